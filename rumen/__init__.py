@@ -1,0 +1,1 @@
+"""Finds where you met the same problem before."""

@@ -1,0 +1,1 @@
+"""The local Postgres behind `demo`, `--demo` and `--local`."""

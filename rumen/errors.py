@@ -1,0 +1,35 @@
+"""Every error that Rumen raises on purpose."""
+
+
+class RumenError(Exception):
+    """Something went wrong. `message` names the cause and `hint` the fix."""
+
+    exit_code = 1
+
+    def __init__(self, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.hint}".strip()
+
+
+class UsageError(RumenError):
+    """A flag, a setting or an argument is wrong."""
+
+    exit_code = 2
+
+
+class BlockedError(RumenError):
+    """Nothing can work until a person acts: an unreadable store, a missing migration."""
+
+    exit_code = 3
+
+
+class OutageError(RumenError):
+    """A server or a whole store failed, so no session is to blame."""
+
+
+class SessionError(RumenError):
+    """One session could not be related, although the store works."""

@@ -1,0 +1,1 @@
+"""The three tables. This is the only code that writes to a user's Postgres."""

@@ -1,0 +1,262 @@
+"""The values that pass between Rumen's stages. They are frozen and do no I/O."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+from uuid import UUID
+
+# A store hands over at most this much of one summary or memory. The head is kept, because a cut
+# anywhere else could drop the opening tag of a <private> block.
+MAX_TEXT_CHARS = 100_000
+MAX_CITATIONS = 5
+MNESTRA = "mnestra"
+
+# The `source_type` of a session that stands in for a memory, as a sighting of a recurring problem.
+SESSION_TYPE = "session"
+TRANSCRIPT_TYPES = frozenset({"session_summary", "pre_compact_snapshot", SESSION_TYPE})
+DERIVED_TYPES = frozenset({"consolidation_summary"})
+DECISION_TYPES = frozenset({"decision", "architecture", "preference", "convention"})
+
+InsightKind = Literal["prior_art", "recurring"]
+InsightState = Literal["open", "useful", "dismissed", "retracted"]
+QuestionKind = Literal["apply_fix", "superseded", "left_open", "make_rule"]
+QuestionState = Literal["open", "answered", "dismissed", "retracted"]
+
+
+def text_hash(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()
+
+
+def known_project(project: str | None) -> str | None:
+    """The project's name, or None where the store does not know it (`global` means unknown)."""
+    return None if not project or project == "global" else project
+
+
+def cross_project(one: str | None, other: str | None) -> bool:
+    return bool(known_project(one) and known_project(other)) and one != other
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Which store something came from. `place` tells two stores of one kind apart."""
+
+    kind: str = MNESTRA
+    place: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """A live memory. `content` is raw: it may hold secrets and <private> blocks."""
+
+    id: UUID
+    content: str
+    source_type: str
+    project: str | None
+    created_at: datetime
+    session_key: str | None = None  # the `Session.key` that the store links it to
+    origin: Origin = Origin()
+
+
+@dataclass(frozen=True, slots=True)
+class SessionRef:
+    """A session without its text: enough to tell whether it is due."""
+
+    id: UUID
+    key: str  # the agent's own session id where known, so one session has one key in every store
+    project: str | None
+    text_hash: str
+    created_at: datetime
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    marked_at: datetime | None = None  # when the TypeScript Rumen finished it
+    origin: Origin = Origin()
+
+    @property
+    def start(self) -> datetime:
+        return self.started_at or self.created_at
+
+    @property
+    def end(self) -> datetime:
+        return self.ended_at or self.created_at
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    """A session with its raw text: the summary, or else its items' content."""
+
+    ref: SessionRef
+    text: str
+    vector: str | None = None  # the stored embedding as a pgvector literal, when asked for
+    vector_model: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Signal:
+    raw: float
+    weight: float
+    final: float
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """A memory that resembles a session. The `final`s of its signals sum to `similarity`."""
+
+    memory: Memory
+    similarity: float
+    signals: Mapping[str, Signal]
+    shared_words: tuple[str, ...]  # as written, most telling first, never from a secret
+    passage: str  # the memory's text, scrubbed and without chatter, in its own order: quote from this
+    occasion: str  # equal for memories that are one piece of evidence
+
+
+@dataclass(frozen=True, slots=True)
+class Replacement:
+    """A decision that was superseded, and the live memory that took its place."""
+
+    old: Memory
+    new: Memory
+
+
+@dataclass(frozen=True, slots=True)
+class Relation:
+    """Everything that was found for one session."""
+
+    session: Session
+    passage: str  # the session's text, scrubbed and without chatter; empty when nothing is left
+    matches: tuple[Match, ...] = ()  # at or above the threshold, best first, at most MAX_CITATIONS
+    near_miss: Match | None = None  # the best one below the threshold
+    # Three or more distinct occasions that all resemble each other, this session among them; else none.
+    sightings: tuple[Match, ...] = ()
+    # The session follows `old` rather than `new`, although it began after the change.
+    leans_on: Replacement | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """What a memory said when it was cited: historical, not verified. Safe to store and show."""
+
+    memory_id: UUID  # a session's id when `source_type` is SESSION_TYPE
+    quote: str
+    project: str | None
+    date: datetime
+    source_type: str
+    content_hash: str
+    similarity: float
+    signals: Mapping[str, Signal] = field(default_factory=dict)
+    shared_words: tuple[str, ...] = ()
+    is_fix: bool = False  # the quote records a fix that was made, not a plan or a symptom
+    occasion: str = ""
+    source: str = MNESTRA
+    place: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """The session that an insight or question is about. Safe to store and show."""
+
+    session_id: UUID
+    quote: str  # what it dealt with; empty once the session is gone or changed
+    project: str | None
+    date: datetime
+    text_hash: str
+    source: str = MNESTRA
+    place: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Insight:
+    kind: InsightKind
+    fingerprint: str
+    text: str
+    confidence: float
+    evidence: tuple[Evidence, ...]  # prior_art: best first. recurring: oldest first
+    subject: Subject | None = None  # prior_art only
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    kind: QuestionKind
+    fingerprint: str  # equal for the same question in other words, so that it is never asked twice
+    text: str
+    context: str
+    evidence: tuple[Evidence, ...] = ()
+    subject: Subject | None = None
+    insight_fingerprint: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    question_id: UUID
+    question: str
+    answer: str
+    answered_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class StoredInsight:
+    """A row of `rumen_insights`. `kind` is None, and `evidence` empty, on the TypeScript Rumen's rows."""
+
+    id: UUID
+    job_id: UUID | None
+    kind: InsightKind | None
+    state: InsightState
+    insight_text: str
+    confidence: float  # 0 once dismissed or retracted
+    similarity: float  # the score, whatever the state
+    projects: tuple[str, ...]
+    source_memory_ids: tuple[UUID, ...]
+    created_at: datetime
+    updated_at: datetime
+    acted_upon: bool = False
+    session_id: UUID | None = None
+    subject: Subject | None = None
+    evidence: tuple[Evidence, ...] = ()
+    fingerprint: str | None = None
+    dismiss_reason: str | None = None
+    answers: tuple[Answer, ...] = ()  # to questions that rested on the same memories
+
+
+@dataclass(frozen=True, slots=True)
+class StoredQuestion:
+    """A row of `rumen_questions`."""
+
+    id: UUID
+    job_id: UUID | None
+    kind: QuestionKind | None
+    state: QuestionState
+    question: str
+    context: str | None
+    created_at: datetime
+    projects: tuple[str, ...] = ()
+    source_memory_ids: tuple[UUID, ...] = ()
+    session_id: UUID | None = None
+    insight_id: UUID | None = None
+    subject: Subject | None = None
+    evidence: tuple[Evidence, ...] = ()
+    asked_at: datetime | None = None
+    answered_at: datetime | None = None
+    answer: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Flow:
+    """How many insights for sessions in `to_project` cite a memory of `from_project`."""
+
+    from_project: str
+    to_project: str
+    count: int
+
+
+@dataclass(frozen=True, slots=True)
+class Brief:
+    generated_at: datetime
+    insights: tuple[StoredInsight, ...]  # best first
+    questions: tuple[StoredQuestion, ...]
+    warnings: tuple[str, ...] = ()
+    more: int = 0  # open insights past the limit
+    flows: tuple[Flow, ...] = ()
+    project: str | None = None
+    since: datetime | None = None
+    last_run_at: datetime | None = None

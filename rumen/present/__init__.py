@@ -1,0 +1,1 @@
+"""What people and other programs read: the brief, the MCP server, exports."""

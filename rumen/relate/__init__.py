@@ -1,0 +1,1 @@
+"""Cleaning, the index and scoring: pure functions."""

@@ -1,0 +1,210 @@
+"""Every setting, declared once. Flags beat variables, which beat the dotenv file."""
+
+import os
+import re
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import platformdirs
+from cronsim import CronSim, CronSimError
+from dotenv import dotenv_values
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_validator
+from pydantic.fields import FieldInfo
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+from rumen.errors import UsageError
+
+MAX_BATCH_SIZE = 1_000
+_DAY_MS = 86_400_000
+_UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+
+# Names other than RUMEN_<FIELD>, in the order in which they count. Most are the TypeScript Rumen's.
+OTHER_NAMES = {
+    "database_url": ("DATABASE_URL", "SUPABASE_DB_URL"),
+    "max_sessions": ("RUMEN_MAX_SESSIONS_PER_RUN", "MAX_SESSIONS_PER_RUN"),
+    "anthropic_api_key": ("ANTHROPIC_API_KEY",),
+    "anthropic_base_url": ("ANTHROPIC_BASE_URL",),
+    "openai_api_key": ("OPENAI_API_KEY",),
+    "openai_base_url": ("OPENAI_BASE_URL",),
+}
+
+
+def parse_duration(text: str) -> timedelta | None:
+    """Read `72h`, `30d` and the like. `all` gives None."""
+    text = text.strip().lower()
+    if text == "all":
+        return None
+    found = re.fullmatch(r"(\d{1,9}(?:\.\d{1,9})?) ?([smhdw])", text)
+    seconds = float(found[1]) * _UNITS[found[2]] if found else 0
+    if not 0 < seconds <= 36_500 * _UNITS["d"]:
+        raise ValueError("expected a duration such as 90m, 72h, 30d or 2w (100 years at most), or all")
+    return timedelta(seconds=seconds)
+
+
+def _names(value: object) -> object:
+    if isinstance(value, str):
+        return tuple(part.strip() for part in value.split(",") if part.strip())
+    return value
+
+
+def _aliases(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    pairs = [[side.strip() for side in pair.split("=")] for pair in value.split(",") if pair.strip()]
+    if not all(len(pair) == 2 and all(pair) for pair in pairs):
+        raise ValueError("expected old=new pairs, such as shop-v1=shop,storefront=shop")
+    return dict(pairs)
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
+Milliseconds = Annotated[int, Field(gt=0, le=7 * _DAY_MS)]
+Count = Annotated[int, Field(ge=0)]
+
+
+class _Variables(PydanticBaseSettingsSource):
+    """The environment over a dotenv file, each layer searched under all of a setting's names."""
+
+    def __init__(self, settings: type[BaseSettings], env_file: Path | None) -> None:
+        super().__init__(settings)
+        self._layers = [dict(os.environ), _read_env_file(env_file)]
+
+    def get_field_value(self, field: FieldInfo, field_name: str) -> tuple[Any, str, bool]:
+        names = (f"RUMEN_{field_name.upper()}", *OTHER_NAMES.get(field_name, ()))
+        values = (layer.get(name, "").strip() for layer in self._layers for name in names)
+        return next(filter(None, values), None), field_name, False
+
+    def __call__(self) -> dict[str, Any]:
+        found = (self.get_field_value(field, name) for name, field in self.settings_cls.model_fields.items())
+        return {name: value for value, name, _ in found if value is not None}
+
+
+def _read_env_file(path: Path | None) -> dict[str, str]:
+    if path is None:
+        path = platformdirs.user_config_path("rumen") / "rumen.env"
+        if not os.path.exists(path):  # noqa: PTH110 - unlike Path.exists, it allows an unreadable home
+            return {}
+    try:
+        with path.expanduser().open(encoding="utf-8-sig") as stream:
+            # No interpolation: a `${` in a password is part of the password.
+            values = dotenv_values(stream=stream, interpolate=False)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot read the settings file {path}: {error.strerror}.", "Check --env-file."
+        ) from None
+    except UnicodeDecodeError:
+        raise UsageError(f"The settings file {path} is not UTF-8.", "Save it as UTF-8.") from None
+    return {name: value for name, value in values.items() if value}
+
+
+class Settings(BaseSettings):
+    """Rumen's settings. Arguments beat `RUMEN_*` variables, which beat `env_file`."""
+
+    model_config = SettingsConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+    env_file: Path | None = None
+    database_url: SecretStr | None = None
+
+    lookback: str = "72h"
+    min_similarity: Annotated[float, Field(ge=0, le=1)] = 0.7
+    schedule: str = "0 3 * * *"
+    timezone: str | None = None
+
+    max_sessions: Annotated[int, Field(gt=0)] | None = None
+    batch_size: Annotated[int, Field(gt=0, le=MAX_BATCH_SIZE)] = 100
+    tick_budget_ms: Milliseconds = 3_600_000
+    lease_seconds: Annotated[float, Field(ge=1, le=86_400)] = 120
+    db_connect_timeout_ms: Milliseconds = 15_000
+    db_query_timeout_ms: Milliseconds = 30_000
+    retention_days: Annotated[int, Field(ge=0, le=36_500)] = 30
+
+    scorer: Literal["auto", "store", "rumen"] = "auto"
+    embeddings: Literal["none", "stored", "openai"] = "none"
+    embedding_model: str = "text-embedding-3-large"
+    index_limit: Annotated[int, Field(gt=0, le=100_000_000)] = 250_000
+    same_project_days: Annotated[float, Field(ge=0, le=36_500)] = 14
+
+    sources: Names = ()
+    astramem_key: SecretStr | None = None
+    exclude_projects: Names = ()
+    isolate_projects: Names = ()
+    project_aliases: Annotated[dict[str, str], BeforeValidator(_aliases)] = Field(default_factory=dict)
+    exclude_types: Names = ()
+    healthcheck_url: SecretStr | None = None
+    webhook_url: SecretStr | None = None
+
+    llm: Literal["off", "anthropic", "openai"] = "off"
+    synth_model: str | None = None
+    llm_timeout_ms: Milliseconds = 30_000
+    max_llm_calls_soft: Count = 100
+    max_llm_calls_hard: Count = 500
+    max_llm_tokens_per_day: Count = 500_000
+    anthropic_api_key: SecretStr | None = None
+    anthropic_base_url: str | None = None
+    openai_api_key: SecretStr | None = None
+    openai_base_url: str | None = None
+
+    pg_bin: Path | None = None
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            name, reason = str(first["loc"][0]), first["msg"].removeprefix("Value error, ")
+            raise UsageError(
+                f"The setting {name} is wrong: {reason}.", f"Correct its flag or RUMEN_{name.upper()}."
+            ) from None
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        env_file = init_settings().get("env_file") or os.environ.get("RUMEN_ENV_FILE")
+        return init_settings, _Variables(settings_cls, Path(env_file) if env_file else None)
+
+    @field_validator("lookback")
+    @classmethod
+    def _duration(cls, value: str) -> str:
+        parse_duration(value)
+        return value
+
+    @field_validator("schedule")
+    @classmethod
+    def _crontab(cls, value: str) -> str:
+        try:
+            next(CronSim(value, datetime.now(UTC)))
+        except (CronSimError, StopIteration) as error:
+            raise ValueError(f"expected crontab syntax such as '0 3 * * *' ({error or 'never'})") from None
+        return value
+
+    @field_validator("timezone")
+    @classmethod
+    def _zone(cls, value: str | None) -> str | None:
+        try:
+            return value and ZoneInfo(value).key
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError("expected a zone name such as Europe/Berlin or UTC") from None
+
+    @field_validator("healthcheck_url", "webhook_url")
+    @classmethod
+    def _web_address(cls, value: SecretStr | None) -> SecretStr | None:
+        if value and not re.match(r"https?://[^\s/]", value.get_secret_value()):
+            raise ValueError("expected an http:// or https:// address")
+        return value
+
+    def database(self) -> str:
+        """The database URL. Its absence is an error, so that a lost environment cannot look healthy."""
+        if self.database_url is None:
+            raise UsageError(
+                "No database is set.",
+                "Set RUMEN_DATABASE_URL, DATABASE_URL or SUPABASE_DB_URL, or pass --env-file. "
+                "For the embedded Postgres use `rumen demo`, --demo or --local.",
+            )
+        return self.database_url.get_secret_value()

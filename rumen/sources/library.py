@@ -1,0 +1,76 @@
+"""All of a run's stores as one, with the user's project rules applied."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from heapq import merge
+from itertools import islice
+from typing import TypeVar
+from uuid import UUID
+
+from rumen.model import Memory, Origin, Replacement, Session, SessionRef
+from rumen.projects import ProjectRules
+from rumen.sources.protocol import MemoryStore, Problem, SearchableStore, Standing
+
+_Placed = TypeVar("_Placed", Memory, SessionRef)
+
+
+class Library:
+    """Projects come out under their one name, and nothing excluded comes out at all."""
+
+    def __init__(self, stores: Sequence[MemoryStore], rules: ProjectRules) -> None:
+        self.stores = stores
+        self.rules = rules
+        self.searchable = next((store for store in stores if isinstance(store, SearchableStore)), None)
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [problem for store in self.stores for problem in store.problems]
+
+    def list_sessions(self, since: datetime | None) -> list[SessionRef]:
+        """Newest first. A session that several stores hold comes from the first of them."""
+        by_key: dict[str, SessionRef] = {}
+        for store in self.stores:
+            for ref in store.list_sessions(since):
+                by_key.setdefault(ref.key, ref)
+        admitted = (self._renamed(ref) for ref in by_key.values() if self.rules.admits(ref.project))
+        return sorted(admitted, key=lambda ref: (ref.end, ref.id), reverse=True)
+
+    def read_sessions(self, refs: Sequence[SessionRef], *, vectors: bool = False) -> list[Session]:
+        found: dict[UUID, Session] = {}
+        for store in self.stores:
+            if ids := [ref.id for ref in refs if ref.origin == store.origin]:
+                for session in store.read_sessions(ids, vectors=vectors):
+                    if self.rules.admits(session.ref.project):
+                        found[session.ref.id] = replace(session, ref=self._renamed(session.ref))
+        return [found[ref.id] for ref in refs if ref.id in found]
+
+    def memories(self, limit: int) -> Iterator[Memory]:
+        """The newest `limit` memories of all stores together, newest first."""
+        streams = [store.memories(limit) for store in self.stores]
+        newest = merge(*streams, key=lambda memory: memory.created_at, reverse=True)
+        return self._admitted(islice(newest, limit))
+
+    def read_memories(self, ids: Collection[UUID]) -> list[Memory]:
+        return list(self._admitted(m for store in self.stores if ids for m in store.read_memories(ids)))
+
+    def replacements(self) -> list[Replacement]:
+        pairs = (pair for store in self.stores for pair in store.replacements())
+        admitted = (list(self._admitted((pair.old, pair.new))) for pair in pairs)
+        return [Replacement(*pair) for pair in admitted if len(pair) == 2]
+
+    def standing(self, origin: Origin, ids: Collection[UUID]) -> Mapping[UUID, Standing | None]:
+        """Nothing is known about a store that is not part of this run."""
+        store = next((store for store in self.stores if store.origin == origin), None)
+        return store.standing(ids) if store else {}
+
+    def close(self) -> None:
+        for store in self.stores:
+            store.close()
+
+    def _admitted(self, memories: Iterable[Memory]) -> Iterator[Memory]:
+        return (self._renamed(m) for m in memories if self.rules.admits(m.project, m.source_type))
+
+    def _renamed(self, item: _Placed) -> _Placed:
+        name = self.rules.name(item.project)
+        return item if name == item.project else replace(item, project=name)

@@ -1,0 +1,98 @@
+"""What Rumen asks of a memory store. Nothing here can write."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol, runtime_checkable
+from uuid import UUID
+
+from rumen.model import Memory, Origin, Replacement, Session, SessionRef
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """A file or line that was skipped or cut. `reason` never repeats the text."""
+
+    path: str
+    line: int | None
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.path}{f':{self.line}' if self.line else ''}: {self.reason}"
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """A memory or session as it is now, for checking what was cited earlier."""
+
+    text_hash: str  # `text_hash(memory.content)`, or a session's `SessionRef.text_hash`
+    project: str | None
+    source_type: str
+
+
+class MemoryStore(Protocol):
+    """One store, opened for one run.
+
+    Opening a store that is missing or unreadable raises `BlockedError`. No method returns a memory or
+    session that is private, and only `replacements` returns a memory that is not live. Text is cut to
+    `MAX_TEXT_CHARS`, and times carry a zone.
+    """
+
+    @property
+    def origin(self) -> Origin: ...
+
+    @property
+    def problems(self) -> Sequence[Problem]:
+        """What had to be skipped so far."""
+
+    def list_sessions(self, since: datetime | None) -> list[SessionRef]:
+        """Sessions created or ended at or after `since`; all of them for None."""
+
+    def read_sessions(self, ids: Collection[UUID], *, vectors: bool = False) -> list[Session]:
+        """Those of the sessions that still exist."""
+
+    def memories(self, limit: int) -> Iterator[Memory]:
+        """The newest `limit` live memories, newest first."""
+
+    def read_memories(self, ids: Collection[UUID]) -> list[Memory]:
+        """Those of the memories that are live."""
+
+    def replacements(self) -> list[Replacement]:
+        """Superseded decisions, each with its live successor."""
+
+    def standing(self, ids: Collection[UUID]) -> Mapping[UUID, Standing | None]:
+        """Memories or sessions by id. None means gone, not live, or private.
+
+        An id is left out when the store cannot tell, because part of it could not be read.
+        """
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """A row of the store's own search. It may be private or dead: `read_memories` tells."""
+
+    id: UUID
+    similarity: float | None  # None where the store returns only a rank
+
+
+@runtime_checkable
+class SearchableStore(MemoryStore, Protocol):
+    """A store with a search of its own, and perhaps vectors."""
+
+    @property
+    def gives_similarity(self) -> bool: ...
+
+    @property
+    def search_budget_spent(self) -> bool:
+        """An unindexed search has used its time for this run, and `search` now returns nothing."""
+
+    def search(self, text: str, limit: int, vector: str | None = None) -> list[Hit]:
+        """Best first. Raises `SessionError` if only this query fails, else `OutageError`."""
+
+    def nearest(self, vector: str, model: str | None, limit: int) -> dict[UUID, float]:
+        """The cosines of the closest live memories whose vectors come from the same model."""
+
+    def cosines(self, vector: str, model: str | None, ids: Collection[UUID]) -> dict[UUID, float]:
+        """The cosines of those of the memories whose vectors come from the same model."""
