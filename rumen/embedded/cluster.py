@@ -1,0 +1,115 @@
+"""One Postgres data folder, and its server on a private socket."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+from rumen.embedded.account import hand_over, stand_in
+from rumen.embedded.install import programs
+from rumen.errors import BlockedError
+
+SUPERUSER = "rumen"
+_SOCKET_PREFIX = "rumen-socket-"
+# A socket's path may be about 100 bytes long, which $TMPDIR can exceed.
+_SHORT_TEMP = "/tmp"
+
+
+class Cluster:
+    def __init__(self, bin_folder: Path, folder: Path, options: Mapping[str, str] | None = None) -> None:
+        self._bin = bin_folder
+        self._folder = folder
+        self._data = folder / "data"
+        self._options = options or {}
+        self.socket_folder: Path | None = None
+
+    def url(self, database: str = "postgres", user: str = SUPERUSER) -> str:
+        return f"postgresql://{user}@/{database}?host={quote(str(self.socket_folder))}&port=5432"
+
+    def start(self) -> None:
+        """Start the server, or adopt one that another process started."""
+        if not self._data.exists():
+            self._create()
+        if self._running():
+            self.socket_folder = Path((self._data / "postmaster.pid").read_text().splitlines()[4])
+            if (self.socket_folder / ".s.PGSQL.5432").exists():
+                return
+            self._run("pg_ctl", "stop", "-D", str(self._data), "-m", "fast")  # /tmp was cleaned
+        if not (self.socket_folder and self.socket_folder.is_dir()):
+            self.socket_folder = Path(tempfile.mkdtemp(prefix=_SOCKET_PREFIX, dir=_SHORT_TEMP))
+            hand_over(self.socket_folder)
+        options = {"listen_addresses": "", "unix_socket_directories": self.socket_folder, **self._options}
+        flags = shlex.join(f"--{name}={value}" for name, value in options.items())
+        log = self._folder / "postgres.log"
+        self._run("pg_ctl", "start", "-D", str(self._data), "-w", "-l", str(log), "-o", flags)
+
+    def restart(self, mode: str = "fast") -> None:
+        self._run("pg_ctl", "stop", "-D", str(self._data), "-m", mode)
+        self.start()
+
+    def stop(self) -> None:
+        if self._running():
+            self._run("pg_ctl", "stop", "-D", str(self._data), "-m", "fast")
+        if self.socket_folder and self.socket_folder.name.startswith(_SOCKET_PREFIX):
+            shutil.rmtree(self.socket_folder, ignore_errors=True)
+
+    def _create(self) -> None:
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        hand_over(self._folder)
+        draft = self._folder / "data.new"  # renamed when whole, so a kill leaves no half-made cluster
+        shutil.rmtree(draft, ignore_errors=True)
+        locale = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
+        # Trust is safe here: there is no TCP port, and only the owner can enter the socket's folder.
+        self._run(
+            "initdb", "-D", str(draft), "-U", SUPERUSER, "-A", "trust", "-E", "UTF8", "--locale", locale
+        )
+        draft.rename(self._data)
+
+    def _running(self) -> bool:
+        return self._data.exists() and self._run("pg_ctl", "status", "-D", str(self._data), check=False)
+
+    def _run(self, program: str, *arguments: str, check: bool = True) -> bool:
+        account = stand_in()
+        try:
+            done = subprocess.run(
+                [str(self._bin / program), *arguments],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                cwd="/",
+                env={"PATH": os.defpath, "LC_ALL": "C"},  # no PG* variable, and none of the user's keys
+                user=account.pw_uid if account else None,
+                group=account.pw_gid if account else None,
+                extra_groups=[] if account else None,
+            )
+        except OSError as error:
+            raise BlockedError(
+                f"Could not run {self._bin / program}: {error.strerror}.",
+                "Under root, the account `nobody` must be able to run it. Check RUMEN_PG_BIN.",
+            ) from error
+        if check and done.returncode:
+            raise BlockedError(
+                f"The embedded Postgres failed in {program}: {done.stderr.strip()}",
+                f"Its log is {self._folder / 'postgres.log'}.",
+            )
+        return done.returncode == 0
+
+
+@contextmanager
+def temporary_cluster(options: Mapping[str, str] | None = None) -> Iterator[Cluster]:
+    """A server that is deleted afterwards, for tests and benchmarks."""
+    existing = os.environ.get("RUMEN_PG_BIN")
+    bin_folder = programs(Path(existing) if existing else None)
+    with tempfile.TemporaryDirectory(prefix="rumen-cluster-", dir=_SHORT_TEMP) as folder:
+        cluster = Cluster(bin_folder, Path(folder), options)
+        try:
+            cluster.start()
+            yield cluster
+        finally:
+            cluster.stop()

@@ -1,0 +1,78 @@
+"""The `demo` and `local` databases. A server runs while at least one Rumen process uses it."""
+
+import fcntl
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+import platformdirs
+import psycopg
+
+from rumen.bundled import bundled
+from rumen.embedded.account import exclusive, make_folder, reachable
+from rumen.embedded.cluster import Cluster
+from rumen.embedded.install import programs
+from rumen.errors import BlockedError
+
+Name = Literal["demo", "local"]
+_DATABASE = "rumen"
+_DATA_FOR_ROOT = Path("/var/lib/rumen")
+
+
+@contextmanager
+def embedded_database(name: Name, pg_bin: Path | None, *, fresh: bool = False) -> Iterator[str]:
+    """Yield the database's URL. `fresh` is for the demo, whose sample data ages."""
+    try:
+        home = make_folder(platformdirs.user_data_path("rumen"))
+        bin_folder = programs(pg_bin)
+        users = (home / f"{name}.users").open("a")
+    except OSError as error:
+        raise BlockedError(
+            f"Cannot keep the embedded Postgres in {error.filename}: {error.strerror}.",
+            "Set XDG_DATA_HOME and XDG_CACHE_HOME to folders that you can write.",
+        ) from error
+    gate = home / f"{name}.lock"
+    with users:
+        with exclusive(gate):
+            cluster = Cluster(bin_folder, _data_home(home) / name)
+        try:
+            with exclusive(gate):
+                # The kernel drops this lock when the process dies, so kill -9 cannot spoil the count.
+                fcntl.flock(users, fcntl.LOCK_SH)
+                cluster.start()
+                _provide(cluster, sample=name == "demo", fresh=fresh)
+            yield cluster.url(_DATABASE)
+        finally:
+            with exclusive(gate):
+                try:
+                    fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    pass  # the last one out stops the server
+                else:
+                    cluster.stop()
+                fcntl.flock(users, fcntl.LOCK_UN)
+
+
+def _data_home(home: Path) -> Path:
+    """`home`, or a folder under /var that a link in `home` remembers."""
+    link = home / "elsewhere"
+    if not link.is_symlink() and not reachable(home):
+        link.symlink_to(_DATA_FOR_ROOT / secrets.token_hex(6))
+    return make_folder(link.readlink()) if link.is_symlink() else home
+
+
+def _provide(cluster: Cluster, *, sample: bool, fresh: bool) -> None:
+    with psycopg.connect(cluster.url(), autocommit=True) as admin:
+        if fresh:
+            admin.execute(f"DROP DATABASE IF EXISTS {_DATABASE} WITH (FORCE)")
+        if admin.execute("SELECT 1 FROM pg_database WHERE datname = %s", [_DATABASE]).fetchone():
+            return
+        admin.execute("DROP DATABASE IF EXISTS draft WITH (FORCE)")
+        admin.execute("CREATE DATABASE draft")
+        if sample:
+            with psycopg.connect(cluster.url("draft"), autocommit=True) as draft:
+                for script in ("mnestra.sql", "sample.sql"):
+                    draft.execute((bundled("sql") / script).read_bytes())
+        admin.execute(f"ALTER DATABASE draft RENAME TO {_DATABASE}")

@@ -1,0 +1,1 @@
+"""Connecting to Postgres: what the Mnestra reader and the ledger share."""
