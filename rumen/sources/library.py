@@ -64,10 +64,6 @@ class Library:
         store = next((store for store in self.stores if store.origin == origin), None)
         return store.standing(ids) if store else {}
 
-    def close(self) -> None:
-        for store in self.stores:
-            store.close()
-
     def _admitted(self, memories: Iterable[Memory]) -> Iterator[Memory]:
         return (self._renamed(m) for m in memories if self.rules.admits(m.project, m.source_type))
 

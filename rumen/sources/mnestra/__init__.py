@@ -1,0 +1,1 @@
+"""Mnestra, as the contract has it and as people run it."""

@@ -1,0 +1,186 @@
+"""Each statement that reads Mnestra, built from the columns that this store has.
+
+`m` is a memory and `s` a session throughout. Values are always parameters.
+"""
+
+from psycopg import sql
+
+from rumen.model import DECISION_TYPES, MAX_TEXT_CHARS, SESSION_TYPE, TRANSCRIPT_TYPES
+from rumen.sources.mnestra.catalogue import ITEMS, SESSIONS, Shape
+
+_UUID = "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
+
+
+def _name(*parts: str) -> str:
+    return sql.Identifier(*parts).as_string().replace("%", "%%")
+
+
+def _any_of(names: frozenset[str]) -> str:
+    return f"({', '.join(sql.Literal(name).as_string() for name in sorted(names))})"
+
+
+def _hash(text: str) -> str:
+    """`model.text_hash`, computed in the server so that the text stays there."""
+    return f"encode(sha256(convert_to({text}, 'UTF8')), 'hex')"
+
+
+class Queries:
+    def __init__(self, shape: Shape) -> None:
+        self._shape = shape
+        self._items = _name(shape.schema, ITEMS)
+        self._sessions = _name(shape.schema, SESSIONS)
+
+    def list_sessions(self) -> sql.SQL:
+        ended = self._time("ended_at")
+        return sql.SQL(
+            f"SELECT {self._session_ref()}, {_hash(self._session_text())} FROM {self._sessions} s"
+            f" WHERE (%(since)s::timestamptz IS NULL OR greatest(s.created_at, {ended}) >= %(since)s)"
+            f" AND {self._session_shown()}"
+        )
+
+    def read_sessions(self, *, vectors: bool) -> sql.SQL:
+        vector = model = "NULL"
+        if vectors and "summary_embedding" in self._shape.sessions:
+            vector = "s.summary_embedding::text"
+            # A session's vector has no marker. The memory that the hook wrote beside it has.
+            model = (
+                f"(SELECT {self._model()} FROM {self._items} m WHERE {self._linked()}"
+                " AND m.source_type = 'session_summary' ORDER BY m.created_at DESC LIMIT 1)"
+            )
+        return sql.SQL(
+            f"SELECT {self._session_ref()}, {self._session_text()}, {vector}, {model} FROM {self._sessions} s"
+            f" WHERE s.id = ANY (%(ids)s::uuid[]) AND {self._session_shown()}"
+        )
+
+    def memories(self) -> sql.SQL:
+        return sql.SQL(f"{self._select_memories()} ORDER BY m.created_at DESC, m.id LIMIT %(limit)s")
+
+    def read_memories(self) -> sql.SQL:
+        return sql.SQL(f"{self._select_memories()} AND m.id = ANY (%(ids)s::uuid[]) ORDER BY m.id")
+
+    def superseded(self) -> sql.SQL:
+        """Superseded decisions and their successors' ids, the newest first."""
+        successor = "m.superseded_by" if "superseded_by" in self._shape.items else "NULL::uuid"
+        return sql.SQL(
+            f"SELECT {self._memory()}, {successor} FROM {self._items} m"
+            f" WHERE {successor} IS NOT NULL AND m.source_type::text IN {_any_of(DECISION_TYPES)}"
+            f" AND {self._public()} AND isfinite(m.created_at) ORDER BY m.created_at DESC, m.id LIMIT %(limit)s"
+        )
+
+    def standing(self) -> sql.SQL:
+        return sql.SQL(
+            f"SELECT m.id, {_hash(f'substr(m.content, 1, {MAX_TEXT_CHARS})')}, m.project::text, m.source_type::text"
+            f" FROM {self._items} m WHERE m.id = ANY (%(ids)s::uuid[]) AND {self._live()}"
+            f" UNION ALL SELECT s.id, {_hash(self._session_text())}, s.project::text, '{SESSION_TYPE}'"
+            f" FROM {self._sessions} s WHERE s.id = ANY (%(ids)s::uuid[]) AND {self._session_shown()}"
+        )
+
+    def nearest(self) -> sql.SQL:
+        return sql.SQL(
+            f"{self._select_cosines()} ORDER BY m.embedding <=> %(vector)s::vector LIMIT %(limit)s"
+        )
+
+    def cosines(self) -> sql.SQL:
+        return sql.SQL(f"{self._select_cosines()} AND m.id = ANY (%(ids)s::uuid[])")
+
+    def projects(self) -> sql.SQL:
+        return sql.SQL(
+            f"SELECT project::text FROM {self._items} UNION SELECT project::text FROM {self._sessions}"
+        )
+
+    def activity(self) -> sql.SQL:
+        """Memories and sessions since a time, and how many sessions carry a vector."""
+        vector = "summary_embedding" if "summary_embedding" in self._shape.sessions else "NULL"
+        return sql.SQL(
+            f"SELECT (SELECT count(*) FROM {self._items} WHERE created_at >= %(since)s),"
+            f" count(*), count({vector}) FROM {self._sessions} s"
+            f" WHERE greatest(s.created_at, {self._time('ended_at')}) >= %(since)s"
+        )
+
+    def _select_memories(self) -> str:
+        return f"SELECT {self._memory()} FROM {self._items} m WHERE {self._live()}"
+
+    def _select_cosines(self) -> str:
+        marked = "metadata" in self._shape.items
+        same_model = f"{self._model()} IS NOT DISTINCT FROM %(model)s::text" if marked else "true"
+        return (
+            f"SELECT m.id, 1 - (m.embedding <=> %(vector)s::vector) FROM {self._items} m"
+            f" WHERE m.embedding IS NOT NULL AND {same_model} AND {self._live()}"
+        )
+
+    def _model(self) -> str:
+        return "m.metadata ->> 'embedding_model'" if "metadata" in self._shape.items else "NULL::text"
+
+    def _memory(self) -> str:
+        return (
+            f"m.id, substr(m.content, 1, {MAX_TEXT_CHARS}), coalesce(m.source_type::text, ''), m.project::text,"
+            f" m.created_at::timestamptz, {self._session_key_of_memory()}"
+        )
+
+    def _session_key_of_memory(self) -> str:
+        links = [
+            f"m.{name}::text" for name in ("source_session_id", "session_id") if name in self._shape.items
+        ]
+        link = f"nullif(coalesce({', '.join([*links, 'NULL::text'])}), '')"
+        if not links or "session_id" not in self._shape.sessions:
+            return link
+        # Older rows name the session's `id`, newer ones its `session_id`.
+        return (
+            f"coalesce(CASE WHEN {link} ~ '{_UUID}' THEN (SELECT nullif(s.session_id::text, '')"
+            f" FROM {self._sessions} s WHERE s.id = ({link})::uuid) END, {link})"
+        )
+
+    def _public(self) -> str:
+        return (
+            "coalesce(cardinality(m.privacy_tags), 0) = 0" if "privacy_tags" in self._shape.items else "true"
+        )
+
+    def _live(self) -> str:
+        tests = {
+            "is_active": "m.is_active IS NOT FALSE",
+            "archived": "m.archived IS NOT TRUE",
+            "superseded_by": "m.superseded_by IS NULL",
+        }
+        present = [test for column, test in tests.items() if column in self._shape.items]
+        return " AND ".join([*present, self._public(), "m.content IS NOT NULL", "isfinite(m.created_at)"])
+
+    def _time(self, column: str) -> str:
+        if column not in self._shape.sessions:
+            return "NULL::timestamptz"
+        return f"CASE WHEN isfinite(s.{column}) THEN s.{column}::timestamptz END"
+
+    def _key(self) -> str:
+        own = "nullif(s.session_id::text, ''), " if "session_id" in self._shape.sessions else ""
+        return f"coalesce({own}s.id::text)"
+
+    def _session_ref(self) -> str:
+        times = map(self._time, ("created_at", "started_at", "ended_at", "rumen_processed_at"))
+        return f"s.id, {self._key()}, s.project::text, {', '.join(times)}"
+
+    def _linked(self) -> str:
+        tests = {
+            "source_session_id": f"m.source_session_id IN ({self._key()}, s.id::text)",
+            "session_id": "m.session_id = s.id",
+        }
+        return (
+            f"({' OR '.join(test for name, test in tests.items() if name in self._shape.items) or 'false'})"
+        )
+
+    def _session_text(self) -> str:
+        items = (
+            f"SELECT string_agg(substr(m.content, 1, {MAX_TEXT_CHARS}), E'\\n\\n' ORDER BY m.created_at, m.id)"
+            f" FROM {self._items} m WHERE {self._linked()} AND {self._live()}"
+        )
+        return f"substr(CASE WHEN s.summary ~ '\\S' THEN s.summary ELSE coalesce(({items}), '') END, 1, {MAX_TEXT_CHARS})"
+
+    def _session_shown(self) -> str:
+        """A session is private when the memory that holds its text is."""
+        tests = ["isfinite(s.created_at)"]
+        if "privacy_tags" in self._shape.sessions:
+            tests.append("coalesce(cardinality(s.privacy_tags), 0) = 0")
+        if "privacy_tags" in self._shape.items:
+            tests.append(
+                f"NOT EXISTS (SELECT FROM {self._items} m WHERE {self._linked()}"
+                f" AND m.privacy_tags <> '{{}}' AND m.source_type::text IN {_any_of(TRANSCRIPT_TYPES)})"
+            )
+        return " AND ".join(tests)

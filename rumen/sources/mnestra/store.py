@@ -1,0 +1,162 @@
+"""Mnestra behind the `SearchableStore` protocol."""
+
+import math
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from uuid import UUID
+
+from psycopg import sql
+
+from rumen.errors import BlockedError, OutageError, SessionError
+from rumen.model import Memory, Origin, Replacement, Session, SessionRef, text_hash
+from rumen.postgres.connect import Server
+from rumen.sources.mnestra import catalogue
+from rumen.sources.mnestra.queries import Queries
+from rumen.sources.mnestra.reader import QueryError, Reader, Row
+from rumen.sources.protocol import Hit, Problem, Standing
+
+UNINDEXED_SEARCH_SECONDS = 10.0
+_MAX_REPLACEMENTS = 5_000
+# A query that no session is to blame for. If it fails too, the search is broken for all of them.
+_NEUTRAL_QUERY = "error"
+
+
+@dataclass(frozen=True)
+class Activity:
+    memories: int
+    sessions: int
+    sessions_with_vector: int
+
+
+class Mnestra:
+    origin = Origin()
+    problems: Sequence[Problem] = ()
+
+    def __init__(
+        self, server: Server, scorer: str = "auto", budget: float = UNINDEXED_SEARCH_SECONDS
+    ) -> None:
+        self._reader = Reader(server)
+        try:
+            self.shape = shape = catalogue.inspect(self._reader)
+            catalogue.check_privileges(self._reader, shape)
+            catalogue.check_row_security(self._reader, shape)
+            if scorer == "store" and not self.gives_similarity:
+                raise BlockedError(
+                    "RUMEN_SCORER is store, but this store's search returns a rank, not a similarity.",
+                    "Set RUMEN_SCORER to auto.",
+                )
+        except BaseException:
+            self.close()
+            raise
+        self._reader.schemas = tuple(filter(None, (shape.schema, shape.vector_schema)))
+        self._queries = Queries(shape)
+        self._search = shape.search.call()
+        indispensable = self.gives_similarity and scorer != "rumen"
+        self._seconds_left = math.inf if shape.search_indexed or indispensable else budget
+
+    @property
+    def gives_similarity(self) -> bool:
+        return self.shape.search.gives_similarity
+
+    @property
+    def search_budget_spent(self) -> bool:
+        return self._seconds_left <= 0
+
+    def list_sessions(self, since: datetime | None) -> list[SessionRef]:
+        return [
+            _ref(row, row[-1]) for row in self._reader.rows(self._queries.list_sessions(), {"since": since})
+        ]
+
+    def read_sessions(self, ids: Collection[UUID], *, vectors: bool = False) -> list[Session]:
+        rows = self._reader.rows(self._queries.read_sessions(vectors=vectors), {"ids": list(ids)})
+        return [Session(_ref(row, text_hash(row[-3])), *row[-3:]) for row in rows]
+
+    def memories(self, limit: int) -> Iterator[Memory]:
+        return map(_memory, self._reader.stream(self._queries.memories(), {"limit": limit}))
+
+    def read_memories(self, ids: Collection[UUID]) -> list[Memory]:
+        return [_memory(row) for row in self._reader.rows(self._queries.read_memories(), {"ids": list(ids)})]
+
+    def replacements(self) -> list[Replacement]:
+        rows = self._reader.rows(self._queries.superseded(), {"limit": _MAX_REPLACEMENTS})
+        successors: dict[UUID, UUID] = {row[0]: row[-1] for row in rows}
+        live = {memory.id: memory for memory in self.read_memories(set(successors.values()))}
+        pairs = []
+        for row in rows:
+            current, seen = row[0], set()
+            while current in successors and current not in seen:  # a decision may be replaced twice
+                seen.add(current)
+                current = successors[current]
+            if current in live:
+                pairs.append(Replacement(_memory(row), live[current]))
+        return pairs
+
+    def standing(self, ids: Collection[UUID]) -> Mapping[UUID, Standing | None]:
+        rows = self._reader.rows(self._queries.standing(), {"ids": list(ids)})
+        return dict.fromkeys(ids) | {row[0]: Standing(*row[1:]) for row in rows}
+
+    def search(self, text: str, limit: int, vector: str | None = None) -> list[Hit]:
+        if self.search_budget_spent:
+            return []
+        allowed_ms = self._reader.server.query_timeout_ms
+        timeout_ms = math.ceil(min(allowed_ms, self._seconds_left * 1000))
+        started = time.monotonic()
+        try:
+            rows = self._call_search(text, limit, vector, timeout_ms)
+        except QueryError as error:
+            if not (error.timed_out and timeout_ms < allowed_ms):
+                raise self._blame(error) from None
+            self._seconds_left, rows = 0, []
+        self._seconds_left -= time.monotonic() - started
+        if self.gives_similarity:
+            return [Hit(id_, min(number, 1.0)) for id_, number in rows if number is not None and number >= 0]
+        return [Hit(id_, None) for id_, score in rows if score]  # older stores pad with rows that score 0
+
+    def nearest(self, vector: str, model: str | None, limit: int) -> dict[UUID, float]:
+        return self._cosines(self._queries.nearest(), vector=vector, model=model, limit=limit)
+
+    def cosines(self, vector: str, model: str | None, ids: Collection[UUID]) -> dict[UUID, float]:
+        return self._cosines(self._queries.cosines(), vector=vector, model=model, ids=list(ids))
+
+    def projects(self) -> set[str]:
+        return {name for (name,) in self._reader.rows(self._queries.projects()) if name}
+
+    def activity(self, since: datetime) -> Activity:
+        return Activity(*self._reader.rows(self._queries.activity(), {"since": since})[0])
+
+    def check_search(self) -> None:
+        try:
+            self._call_search(_NEUTRAL_QUERY, 1, None, None)
+        except QueryError as error:
+            raise OutageError(
+                f"The store's search fails for every query: {error.reason}.",
+                "Raise RUMEN_DB_QUERY_TIMEOUT_MS." if error.timed_out else "Repair memory_hybrid_search.",
+            ) from None
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def _call_search(self, text: str, limit: int, vector: str | None, timeout_ms: int | None) -> list[Row]:
+        parameters = {"text": text, "vector": vector, "limit": limit, "semantic_weight": int(bool(vector))}
+        return self._reader.rows(self._search, parameters, timeout_ms=timeout_ms)
+
+    def _blame(self, error: QueryError) -> SessionError:
+        self.check_search()
+        return SessionError(f"The store's search failed: {error.reason}.")
+
+    def _cosines(self, query: sql.SQL, **parameters: object) -> dict[UUID, float]:
+        if "embedding" not in self.shape.items:
+            return {}
+        # A vector of zeros has no direction: pgvector answers NaN.
+        return {id_: cosine for id_, cosine in self._reader.rows(query, parameters) if not math.isnan(cosine)}
+
+
+def _ref(row: Row, hashed: str) -> SessionRef:
+    created, started, ended, marked = (time and time.astimezone(UTC) for time in row[3:7])
+    return SessionRef(row[0], row[1], row[2], hashed, created, started, ended, marked)
+
+
+def _memory(row: Row) -> Memory:
+    return Memory(row[0], row[1], row[2], row[3], row[4].astimezone(UTC), row[5])
