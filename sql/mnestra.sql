@@ -1,0 +1,121 @@
+-- A local Mnestra that follows the v0.1 contract: two tables and one search.
+-- Needs Postgres 14 or later and pgvector 0.5 or later. It creates everything or nothing.
+BEGIN;
+
+DO $$
+DECLARE
+    existing text;
+BEGIN
+    SELECT string_agg(name, ', ' ORDER BY name) INTO existing FROM (
+        SELECT oid::regclass::text FROM pg_class WHERE relname IN ('memory_items', 'memory_sessions')
+        UNION SELECT proname::text FROM pg_proc WHERE proname = 'memory_hybrid_search'
+    ) found (name);
+    IF existing IS NOT NULL THEN
+        RAISE EXCEPTION 'This database already holds a Mnestra (%). Nothing was changed.', existing
+            USING HINT = 'Rumen reads that one as it is. Load mnestra.sql only into a new database.';
+    END IF;
+END $$;
+
+CREATE EXTENSION IF NOT EXISTS vector;
+
+-- The stems that say what a text is about. Punctuation goes first, or the parser would keep a path
+-- whole and drop whatever stands between angle brackets. The listed words describe working rather than
+-- the work; a young store has too few rows to learn that from their frequency.
+CREATE FUNCTION memory_words(body text) RETURNS tsvector LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN ts_delete(
+    to_tsvector('english', regexp_replace(left(body, 100000), '[^[:alnum:]]+', ' ', 'g')),
+    tsvector_to_array(to_tsvector('english', '
+        session messages user assistant checkpoint ok okay yes yeah sure thanks thank please great good
+        let ll ve re d m go ahead look looks see check try need want make made get got use also still
+        next first done finished work continue run ran running rerun test tests suite pass passed green
+        lint linter format commit push pull request pr branch main merge rebase review approved ready
+        change update add fix file code everything anything else would could one two 0 1 2 3 4 5 6 7 8 9'))
+);
+
+CREATE TABLE memory_sessions (
+    id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    project text,
+    summary text,
+    created_at timestamptz NOT NULL DEFAULT now()
+);
+CREATE INDEX ON memory_sessions (created_at);
+
+CREATE TABLE memory_items (
+    id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    content text NOT NULL,
+    source_type text NOT NULL DEFAULT 'fact',
+    project text,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    session_id uuid REFERENCES memory_sessions ON DELETE SET NULL,
+    embedding vector(1536),
+    words tsvector GENERATED ALWAYS AS (strip(memory_words(content))) STORED
+);
+CREATE INDEX ON memory_items (created_at);
+CREATE INDEX ON memory_items (session_id);
+-- No pending list: a search probes this index once for each word, and would read that list each time.
+CREATE INDEX memory_items_words ON memory_items USING gin (words) WITH (fastupdate = off);
+CREATE INDEX memory_items_embedding ON memory_items USING hnsw (embedding vector_cosine_ops);
+
+-- `similarity` is the share of rare words that two texts have in common, stretched so that the same
+-- text scores 1 and two accounts of one problem score 0.7 or more. With an embedding, it is the greater
+-- of that and the cosine. The work is bounded: 400 words of the query, 500 memories for each word.
+CREATE FUNCTION memory_hybrid_search(
+    query_text text, query_embedding vector(1536), limit_count int, project_filter text
+) RETURNS TABLE (
+    id uuid, content text, source_type text, project text, created_at timestamptz, similarity numeric
+) LANGUAGE sql STABLE
+SET search_path FROM CURRENT
+SET enable_seqscan = off  -- under a LIMIT the planner bets on a scan, and loses on every rare word
+SET jit = off
+SET hnsw.ef_search = 200
+AS $$
+    WITH store AS MATERIALIZED (
+        -- The extra 100 keep a word from looking common because two memories of three hold it.
+        SELECT count(*) + 100.0::float8 AS size FROM (SELECT FROM memory_items LIMIT 100000) counted
+    ), asked AS MATERIALIZED (
+        SELECT word.lexeme, holders.ids,
+               (ln(store.size / greatest(cardinality(holders.ids), 1)) / ln(store.size)) ^ 2 AS weight
+        FROM store, (
+            SELECT lexeme FROM unnest(memory_words(query_text))
+            ORDER BY cardinality(positions) DESC, length(lexeme) DESC, lexeme LIMIT 400
+        ) word, LATERAL (
+            SELECT ARRAY(SELECT m.id FROM memory_items m
+                         WHERE m.words @@ quote_literal(word.lexeme)::tsquery LIMIT 500) AS ids
+            OFFSET 0  -- keeps the planner from probing once for each use of `ids`
+        ) holders
+    ), whole AS MATERIALIZED (
+        SELECT count(*)::float8 AS words, avg(weight) AS usual, jsonb_object_agg(lexeme, weight) AS weights
+        FROM asked
+    ), candidates AS (
+        (SELECT holder AS id FROM asked, unnest(ids) holder
+         WHERE project_filter IS NULL
+            OR (SELECT m.project FROM memory_items m WHERE m.id = holder) = project_filter
+         GROUP BY holder ORDER BY sum(weight) DESC, holder LIMIT least(greatest(limit_count, 200), 1000))
+        UNION
+        (SELECT m.id FROM memory_items m
+         WHERE query_embedding IS NOT NULL AND m.embedding IS NOT NULL
+           AND (project_filter IS NULL OR m.project = project_filter)
+         ORDER BY m.embedding <=> query_embedding LIMIT 200)
+    ), measured AS MATERIALIZED (
+        -- The shorter text counts for more, so a transcript is not marked down for all else that it
+        -- covers. It counts as six words at least, so one or two shared words are never enough.
+        SELECT m.id, least(1, coalesce(
+                   (SELECT sum((whole.weights -> lexeme)::float8) FROM unnest(m.words)) / whole.usual, 0)
+                   / greatest(least(whole.words, length(m.words)), 6) ^ 0.7
+                   / greatest(whole.words, length(m.words), 6) ^ 0.3) AS overlap,
+               1 - nullif(m.embedding <=> query_embedding, 'NaN') AS cosine  -- NaN: a vector of zeros
+        FROM candidates JOIN memory_items m USING (id), whole
+    ), scored AS (
+        -- An S-curve through (0, 0), (0.28, 0.7) and (1, 1).
+        SELECT id, round(greatest(overlap ^ 2 / (overlap ^ 2 + 0.065 * (1 - overlap) ^ 2), cosine)::numeric, 4)
+                   AS similarity
+        FROM measured
+    )
+    SELECT m.id, m.content, m.source_type, m.project, m.created_at, scored.similarity
+    FROM scored JOIN memory_items m USING (id)
+    WHERE scored.similarity > 0
+    ORDER BY scored.similarity DESC, m.id
+    LIMIT limit_count
+$$;
+
+COMMIT;
