@@ -32,6 +32,9 @@ RETURN ts_delete(
         change update add fix file code everything anything else would could one two 0 1 2 3 4 5 6 7 8 9'))
 );
 
+CREATE FUNCTION memory_is_transcript(source_type text) RETURNS boolean LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN source_type IN ('session_summary', 'pre_compact_snapshot');
+
 CREATE TABLE memory_sessions (
     id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
     project text,
@@ -52,13 +55,14 @@ CREATE TABLE memory_items (
 );
 CREATE INDEX ON memory_items (created_at);
 CREATE INDEX ON memory_items (session_id);
+CREATE INDEX ON memory_items (source_type);
 -- No pending list: a search probes this index once for each word, and would read that list each time.
 CREATE INDEX memory_items_words ON memory_items USING gin (words) WITH (fastupdate = off);
 CREATE INDEX memory_items_embedding ON memory_items USING hnsw (embedding vector_cosine_ops);
 
--- `similarity` is the share of rare words that two texts have in common, stretched so that the same
--- text scores 1 and two accounts of one problem score 0.7 or more. With an embedding, it is the greater
--- of that and the cosine. The work is bounded: 400 words of the query, 500 memories for each word.
+-- `similarity` is the share of rare words that two texts have in common, stretched so that a quarter
+-- scores 0.7: two accounts of one problem seldom share more. With an embedding, it is the greater of
+-- that and the cosine. The work is bounded: 400 words of the query, and 500 memories for each word.
 CREATE FUNCTION memory_hybrid_search(
     query_text text, query_embedding vector(1536), limit_count int, project_filter text
 ) RETURNS TABLE (
@@ -71,20 +75,28 @@ SET hnsw.ef_search = 200
 AS $$
     WITH store AS MATERIALIZED (
         -- The extra 100 keep a word from looking common because two memories of three hold it.
-        SELECT count(*) + 100.0::float8 AS size FROM (SELECT FROM memory_items LIMIT 100000) counted
+        SELECT count(*) + 100.0::float8 AS size,
+               count(*) FILTER (WHERE memory_is_transcript(source_type)) + 100.0::float8 AS transcripts
+        FROM (SELECT source_type FROM memory_items LIMIT 100000) counted
     ), asked AS MATERIALIZED (
-        SELECT word.lexeme, holders.ids,
-               (ln(store.size / greatest(cardinality(holders.ids), 1)) / ln(store.size)) ^ 2 AS weight
+        -- A word weighs 1 when it is unique and falls towards 0 as it gets common, in the whole store
+        -- or among transcripts alone: that is how an agent's stock phrases give themselves away.
+        SELECT word.lexeme, holders.ids, least(
+                   1 - ln(greatest(holders.total, 1)) / ln(store.size),
+                   1 - ln(greatest(holders.transcripts, 1)) / ln(store.transcripts)) ^ 2 AS weight
         FROM store, (
             SELECT lexeme FROM unnest(memory_words(query_text))
             ORDER BY cardinality(positions) DESC, length(lexeme) DESC, lexeme LIMIT 400
         ) word, LATERAL (
-            SELECT ARRAY(SELECT m.id FROM memory_items m
-                         WHERE m.words @@ quote_literal(word.lexeme)::tsquery LIMIT 500) AS ids
-            OFFSET 0  -- keeps the planner from probing once for each use of `ids`
+            SELECT array_agg(id) AS ids, count(*) AS total,
+                   count(*) FILTER (WHERE memory_is_transcript(source_type)) AS transcripts
+            FROM (SELECT m.id, m.source_type FROM memory_items m
+                  WHERE m.words @@ quote_literal(word.lexeme)::tsquery LIMIT 500) holder
         ) holders
     ), whole AS MATERIALIZED (
-        SELECT count(*)::float8 AS words, avg(weight) AS usual, jsonb_object_agg(lexeme, weight) AS weights
+        -- A memory's own words are not weighed one by one: each counts as a usual word of the query.
+        SELECT sum(weight) AS weight, greatest(avg(weight), 0.25) AS usual,
+               jsonb_object_agg(lexeme, weight) AS weights
         FROM asked
     ), candidates AS (
         (SELECT holder AS id FROM asked, unnest(ids) holder
@@ -98,16 +110,16 @@ AS $$
          ORDER BY m.embedding <=> query_embedding LIMIT 200)
     ), measured AS MATERIALIZED (
         -- The shorter text counts for more, so a transcript is not marked down for all else that it
-        -- covers. It counts as six words at least, so one or two shared words are never enough.
+        -- covers. It counts as nine words at least, so that a word or two in common prove little.
         SELECT m.id, least(1, coalesce(
                    (SELECT sum((whole.weights -> lexeme)::float8) FROM unnest(m.words)) / whole.usual, 0)
-                   / greatest(least(whole.words, length(m.words)), 6) ^ 0.7
-                   / greatest(whole.words, length(m.words), 6) ^ 0.3) AS overlap,
+                   / greatest(least(whole.weight / whole.usual, length(m.words)), 9) ^ 0.7
+                   / greatest(whole.weight / whole.usual, length(m.words), 9) ^ 0.3) AS overlap,
                1 - nullif(m.embedding <=> query_embedding, 'NaN') AS cosine  -- NaN: a vector of zeros
         FROM candidates JOIN memory_items m USING (id), whole
     ), scored AS (
-        -- An S-curve through (0, 0), (0.28, 0.7) and (1, 1).
-        SELECT id, round(greatest(overlap ^ 2 / (overlap ^ 2 + 0.065 * (1 - overlap) ^ 2), cosine)::numeric, 4)
+        -- An S-curve through (0, 0), (0.24, 0.7) and (1, 1).
+        SELECT id, round(greatest(overlap ^ 2 / (overlap ^ 2 + 0.042 * (1 - overlap) ^ 2), cosine)::numeric, 4)
                    AS similarity
         FROM measured
     )

@@ -112,6 +112,7 @@ class Outline:
         return moment.astimezone(self._brief.generated_at.tzinfo)
 
     def _insight(self, insight: StoredInsight) -> Card:
+        lines: list[Line]
         if not insight.evidence:
             names = ", ".join(dict.fromkeys(map(project_name, insight.projects[:_STOPS])))
             title, lines = f"Insight from {names}" if names else "Insight", []
