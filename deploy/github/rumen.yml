@@ -1,0 +1,33 @@
+# Copy to .github/workflows/ in a private copy of this repository. See docs/running.md.
+name: Rumen
+
+on:
+  schedule:
+    - cron: "17 3 * * *" # UTC. Off the hour, when GitHub delays scheduled runs the most
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+concurrency: rumen
+
+jobs:
+  run:
+    runs-on: ubuntu-latest
+    timeout-minutes: 90 # a run stops claiming work after an hour
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+          cache: pip
+          cache-dependency-path: constraints.txt
+      - run: pip install -c constraints.txt .
+      # Only the report goes to stdout, and it may quote memories. The logs on stderr never do.
+      - run: rumen run --once >/dev/null
+        env:
+          RUMEN_DATABASE_URL: ${{ secrets.RUMEN_DATABASE_URL }}
+          RUMEN_WEBHOOK_URL: ${{ secrets.RUMEN_WEBHOOK_URL }}
+          RUMEN_HEALTHCHECK_URL: ${{ secrets.RUMEN_HEALTHCHECK_URL }}
