@@ -3,8 +3,8 @@
 So all that Rumen prints has a fixed shape, declared here beside the code that recognises it:
 
 - a listing runs from BRIEF_OPEN to BRIEF_CLOSE;
-- an insight or a question starts with one of the openers, and ends at the first `”.`, or at the first
-  `?` outside curly quotes;
+- an insight, a question or its context starts with one of the openers. A question ends at the first
+  `?` outside curly quotes, and the others with the first quote that is not in parentheses;
 - JSON holds such a text, or keys that only Rumen uses.
 
 A hook joins a message's lines and cuts it, so nothing here relies on line breaks or on the ending.
@@ -37,7 +37,8 @@ _MARK = re.compile(
     rf"(?P<open>{_loosely(BRIEF_OPEN)})|(?P<close>{_loosely(BRIEF_CLOSE)})|(?P<text>{_OPENER})"
 )
 _TURN = re.compile(r"^(\[(?:user|assistant)\] )", re.MULTILINE)
-_SENTENCES = re.compile(r"(?:[^“”?]|“[^“”]*+”(?!\\?\.))*+(?:\?|“[^“”]*+”\\?\.)")
+_QUESTION = re.compile(r"(?:[^“”?]|“[^“”]*+”)*+\?")
+_STATEMENT = re.compile(r"(?:[^“”]|“[^“”]*+”\\?\))*+“[^“”]*+”")
 _KEYS = ("insight_text", "source_memory_ids", "shared_words", "insights_generated")
 _OWN_JSON = re.compile(rf'"(?:{"|".join(_KEYS)})"\s?:|"(?:Rumen brief|{_OPENER})')
 _JSON_START = re.compile(r'\{\s*+"|"(?:\w{1,40})":')
@@ -64,15 +65,16 @@ def _without_prose(message: str) -> str:
         elif not listing and mark.start() >= position:
             kept.append(body[position : mark.start()])
             listing = bool(mark["open"])
-            position = len(body) if listing else _end_of_text(body, mark.start())
+            position = len(body) if listing else _end_of_text(body, mark)
         elif mark["open"]:
             position, listing = len(body), True
     return " ".join(filter(None, [*kept, body[position:]])) + message[len(body) :]
 
 
-def _end_of_text(body: str, start: int) -> int:
+def _end_of_text(body: str, opener: re.Match[str]) -> int:
+    start, shape = opener.start(), _QUESTION if "asks" in opener[0] else _STATEMENT
     # Wrapping and escaping lengthen a text.
-    if whole := _SENTENCES.match(body, start, start + 3 * MAX_OWN_CHARS):
+    if whole := shape.match(body, start, start + 3 * MAX_OWN_CHARS):
         return whole.end()
     # It was cut, or retyped with straight quotes.
     blank_line = body.find("\n\n", start, start + MAX_OWN_CHARS)

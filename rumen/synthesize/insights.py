@@ -1,0 +1,162 @@
+"""The two kinds of insight: prior art for one session, and a problem that keeps coming back."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from statistics import median
+
+from rumen.model import (
+    DECISION_TYPES,
+    TRANSCRIPT_TYPES,
+    Evidence,
+    Insight,
+    InsightKind,
+    Relation,
+    Subject,
+    known_project,
+    text_hash,
+)
+from rumen.relate.own_text import NOTICED, RECALLS
+from rumen.synthesize import cues
+from rumen.synthesize.quotes import evidence_of, subject_of
+from rumen.synthesize.sentences import terms
+from rumen.synthesize.wording import compose, day, in_projects, listed, where_and_when
+
+MIN_SIGHTINGS = 3
+MAX_SIGHTINGS = 20
+MIN_SPAN = timedelta(weeks=3)
+# A fix is quoted in place of a better match only if it is nearly as close.
+_FIX_MARGIN = 0.15
+_PROBLEM_TYPES = frozenset({"bug_fix", "bugfix", "bug", "error", "incident", "gotcha"})
+
+
+def prior_art(relation: Relation) -> Insight | None:
+    if not relation.matches:
+        return None
+    subject, evidence = subject_of(relation), tuple(map(evidence_of, relation.matches))
+    return Insight(
+        kind="prior_art",
+        fingerprint="prior_art:" + text_hash(relation.session.ref.key),
+        text=restate("prior_art", subject, evidence),
+        confidence=max(item.similarity for item in evidence),
+        evidence=evidence,
+        subject=subject,
+    )
+
+
+def recurring(relation: Relation) -> Insight | None:
+    seen = [evidence_of(match) for match in relation.sightings]
+    evidence = merge_sightings((), seen)
+    if not still_recurs(evidence) or 2 * sum(map(_is_problem, seen)) < len(seen):
+        return None
+    return Insight(
+        kind="recurring",
+        fingerprint="recurring:" + text_hash(" ".join(map(_occasion, evidence[:MIN_SIGHTINGS]))),
+        text=restate("recurring", None, evidence),
+        confidence=median(item.similarity for item in evidence),
+        evidence=evidence,
+    )
+
+
+def still_recurs(evidence: Sequence[Evidence]) -> bool:
+    """Three occasions, across two projects or three weeks."""
+    occasions = merge_sightings((), evidence)
+    if len(occasions) < MIN_SIGHTINGS:
+        return False
+    projects = {known_project(item.project) for item in occasions} - {None}
+    return len(projects) >= 2 or occasions[-1].date - occasions[0].date >= MIN_SPAN
+
+
+def same_problem(known: Sequence[Evidence], new: Sequence[Evidence]) -> bool:
+    """Whether fresh sightings continue a stored insight."""
+    if not known or not new:
+        return False
+    shared = [item for item in known if any(_same_occasion(item, other) for other in new)]
+    first = min(known, key=lambda item: item.date)
+    if len(shared) >= 2 and (first in shared or 2 * len(shared) > len(known)):
+        return True
+    # Sharing only the newest would let an insight drift, link by link, to another problem. And a
+    # long history is stored in part, so a true continuation may share none. The words decide both.
+    needed = 0.3 if len(shared) >= 2 else 0.6
+    origin = terms(first.quote)
+    return len(origin) >= 3 and 2 * sum(_overlap(origin, terms(item.quote)) >= needed for item in new) > len(
+        new
+    )
+
+
+def merge_sightings(known: Sequence[Evidence], new: Sequence[Evidence]) -> tuple[Evidence, ...]:
+    """One item an occasion, oldest first. Past the limit, the first, the fix and the newest stay."""
+    merged: list[Evidence] = []
+    for item in (*known, *new):
+        index = next((index for index, held in enumerate(merged) if _same_occasion(held, item)), None)
+        if index is None:
+            merged.append(item)
+            continue
+        held = merged[index]
+        rewritten = held.memory_id == item.memory_id and held.content_hash != item.content_hash
+        if rewritten or item.is_fix > held.is_fix:
+            merged[index] = item
+    merged.sort(key=lambda item: item.date)
+    if len(merged) <= MAX_SIGHTINGS:
+        return tuple(merged)
+    precedence = [merged[0], leading("recurring", merged), *reversed(merged)]
+    kept = list(dict.fromkeys(item.memory_id for item in precedence))[:MAX_SIGHTINGS]
+    return tuple(item for item in merged if item.memory_id in kept)
+
+
+def leading(kind: InsightKind, evidence: Sequence[Evidence]) -> Evidence:
+    """The item that the text quotes."""
+    quoted = [item for item in evidence if item.quote] or evidence
+    if kind == "recurring":
+        return next((item for item in reversed(quoted) if item.is_fix), quoted[0])
+    close = quoted[0].similarity - _FIX_MARGIN
+    return next((item for item in quoted if item.is_fix and item.similarity >= close), quoted[0])
+
+
+def restate(kind: InsightKind, subject: Subject | None, evidence: Sequence[Evidence]) -> str:
+    """The text, from stored values alone. `evidence` must not be empty."""
+    lead = leading(kind, evidence)
+    if kind == "recurring":
+        start = f"{NOTICED} one problem came up {timeline(evidence)}"
+        if lead.is_fix:
+            problem = next((item.quote for item in evidence if not item.is_fix), "")
+            return compose(start, problem, f". The fix recorded {where_and_when(lead)}:", lead)
+        return compose(start, "", f". No fix was recorded. First seen {where_and_when(lead)}:", lead)
+    session = f"your session {where_and_when(subject)}" if subject else "a session"
+    others = [item for item in evidence if item is not lead]
+    more = f", and {len(others)} more{in_projects(others, 2)}" if others else ""
+    what = "a session" if lead.source_type in TRANSCRIPT_TYPES else "a note"
+    label = "The fix recorded there" if lead.is_fix else "It says"
+    if others:
+        label = "The first records this fix" if lead.is_fix else "The first says"
+    middle = f" resembles {what} {where_and_when(lead)}{more}. {label}:"
+    return compose(f"{RECALLS} {session}", subject.quote if subject else "", middle, lead)
+
+
+def how_often(evidence: Sequence[Evidence]) -> str:
+    return f"{'at least ' * (len(evidence) >= MAX_SIGHTINGS)}{len(evidence)} times{in_projects(evidence)}"
+
+
+def timeline(evidence: Sequence[Evidence]) -> str:
+    days = sorted({day(item.date) for item in evidence})
+    when = f"on {listed(days)}" if len(days) <= MIN_SIGHTINGS else f"from {days[0]} to {days[-1]}"
+    return f"{how_often(evidence)}, {when}"
+
+
+def _is_problem(item: Evidence) -> bool:
+    if item.is_fix or item.source_type in _PROBLEM_TYPES:
+        return True
+    if item.source_type in DECISION_TYPES or cues.RULE.search(item.quote):
+        return False
+    return bool(cues.PROBLEM.search(item.quote))
+
+
+def _occasion(item: Evidence) -> str:
+    return item.occasion or str(item.memory_id)
+
+
+def _same_occasion(one: Evidence, other: Evidence) -> bool:
+    return one.memory_id == other.memory_id or _occasion(one) == _occasion(other)
+
+
+def _overlap(one: frozenset[str], other: frozenset[str]) -> float:
+    return 2 * len(one & other) / (len(one) + len(other))

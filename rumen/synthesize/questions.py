@@ -1,0 +1,145 @@
+"""The four kinds of question. Rumen asks; it does not resolve."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from rumen.model import Insight, Match, Question, QuestionKind, Relation, Session, cross_project, text_hash
+from rumen.relate.own_text import ASKS, NOTES
+from rumen.synthesize.insights import how_often, leading, timeline
+from rumen.synthesize.quotes import evidence_with, quotable, read, subject_of, subject_with
+from rumen.synthesize.sentences import terms
+from rumen.synthesize.unfinished import open_problem
+from rumen.synthesize.wording import compose, day, where_and_when
+
+__all__ = ["left_open", "make_rule", "open_problem", "questions_for", "rank"]
+
+# A question that may hand over a solution comes before one that only reminds.
+_PRECEDENCE: tuple[QuestionKind, ...] = ("apply_fix", "superseded", "make_rule", "left_open")
+_MIN_SHARED_TERMS = 2
+
+
+def questions_for(relation: Relation, prior: Insight | None) -> list[Question]:
+    return [question for question in (_apply_fix(relation, prior), _superseded(relation)) if question]
+
+
+def _apply_fix(relation: Relation, prior: Insight | None) -> Question | None:
+    project = relation.session.ref.project
+    elsewhere = [match for match in relation.matches if cross_project(project, match.memory.project)]
+    problem = open_problem(relation.session) if elsewhere else None
+    if not problem:
+        return None
+    # The match may rest on another part of the session, so the memory is read anew for this problem.
+    about = terms(problem)
+    for match in elsewhere:
+        reading = read(match, about)
+        if not reading.fix or len(reading.topic & about) < _MIN_SHARED_TERMS:
+            continue
+        subject, fix = subject_with(relation.session, problem), evidence_with(match, reading)
+        start = f"{ASKS} your session {where_and_when(subject)} left a problem open"
+        middle = f". A fix was recorded {where_and_when(fix)}:"
+        return Question(
+            kind="apply_fix",
+            # By its words and not its id: a hook stores one fix in several memories.
+            fingerprint=_fingerprint("apply_fix", project, *sorted(terms(reading.fix))),
+            text=compose(start, subject.quote, middle, fix, " Does it apply here?"),
+            context=compose(
+                f"{NOTES} the session {where_and_when(subject)} ended with this open:", "", "", subject
+            ),
+            evidence=(fix,),
+            subject=subject,
+            insight_fingerprint=prior.fingerprint if prior else None,
+        )
+    return None
+
+
+def _superseded(relation: Relation) -> Question | None:
+    if not relation.leans_on:
+        return None
+    old, new = relation.leans_on.old, relation.leans_on.new
+    unscored = Match(new, 0.0, {}, (), quotable(new.content), str(new.id))
+    match = next((match for match in relation.matches if match.memory.id == new.id), unscored)
+    successor = evidence_with(match, read(match))
+    if not successor.quote:
+        return None
+    # The old decision's words pick the session's sentence; only the session's own are kept.
+    followed = replace(unscored, shared_words=tuple(quotable(old.content).split()[:40]))
+    subject = subject_of(replace(relation, matches=(followed,)))
+    start = f"{ASKS} your session {where_and_when(subject)}"
+    middle = (
+        f" seems to follow a decision of {day(old.created_at)}, superseded {where_and_when(successor)} by:"
+    )
+    return Question(
+        kind="superseded",
+        fingerprint=_fingerprint("superseded", subject.project, str(old.id)),
+        text=compose(start, "", middle, successor, " Is that intended?"),
+        context=compose(f"{NOTES} the session began after the decision changed, and says:", "", "", subject),
+        evidence=(successor,),
+        subject=subject,
+    )
+
+
+def left_open(session: Session, statement: str) -> Question:
+    subject = subject_with(session, statement)
+    start = (
+        f"{ASKS} your session {where_and_when(subject)} left this open, and no later session returned to it:"
+    )
+    return Question(
+        kind="left_open",
+        fingerprint=_fingerprint("left_open", session.ref.key),
+        text=compose(start, "", "", subject, " Does it still matter?"),
+        context=compose(
+            f"{NOTES} the session {where_and_when(subject)} records no fix for:", "", "", subject
+        ),
+        subject=subject,
+    )
+
+
+def make_rule(insight: Insight) -> Question | None:
+    if insight.kind != "recurring" or not insight.evidence:
+        return None
+    lead = leading("recurring", insight.evidence)
+    start = f"{ASKS} one problem came up {how_often(insight.evidence)}"
+    if lead.is_fix:
+        middle = f". The fix recorded {where_and_when(lead)}:"
+        end = " Should that become a rule for your agents?"
+    else:
+        middle, end = ", with no fix recorded:", " Should a rule or a check guard against it?"
+    return Question(
+        kind="make_rule",
+        fingerprint=_fingerprint("make_rule", insight.fingerprint),
+        text=compose(start, "", middle, lead, end),
+        context=compose(
+            f"{NOTES} seen {timeline(insight.evidence)}. The latest:", "", "", insight.evidence[-1]
+        ),
+        evidence=insight.evidence,
+        insight_fingerprint=insight.fingerprint,
+    )
+
+
+def rank(questions: Iterable[Question]) -> list[Question]:
+    """Best first, one a fingerprint, and one about each session's open problem."""
+    ranked: list[Question] = []
+    seen: set[object] = set()
+    for question in sorted(questions, key=_order):
+        marks: set[object] = {question.fingerprint}
+        if question.subject and question.kind in ("apply_fix", "left_open"):
+            marks.add(question.subject.session_id)
+        if not marks & seen:
+            ranked.append(question)
+        seen |= marks
+    return ranked
+
+
+def _order(question: Question) -> tuple[int, bool, int, float, float, str]:
+    return (
+        _PRECEDENCE.index(question.kind),
+        not any(item.is_fix for item in question.evidence),
+        -len(question.evidence),
+        -max((item.similarity for item in question.evidence), default=0),
+        -question.subject.date.timestamp() if question.subject else 0,
+        question.fingerprint,
+    )
+
+
+def _fingerprint(kind: QuestionKind, *parts: str | None) -> str:
+    return f"{kind}:" + text_hash("\n".join(part or "" for part in parts))

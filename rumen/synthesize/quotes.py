@@ -1,0 +1,149 @@
+"""Choosing the sentence of a memory or a session that is worth showing."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from rumen.model import TRANSCRIPT_TYPES, Evidence, Match, Memory, Relation, Session, Subject, text_hash
+from rumen.relate.own_text import strip_own_text
+from rumen.relate.privacy import scrub
+from rumen.synthesize import cues
+from rumen.synthesize.fixes import Fix, find_fix, takes_back
+from rumen.synthesize.sentences import Sentence, clip, is_transcript, sentences, terms
+
+MAX_QUOTE_CHARS = 220
+_TOO_SHORT_CHARS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What a memory says about some words."""
+
+    quote: str
+    fix: str = ""  # the fix alone, without the problem that the quote may lead in with
+    topic: frozenset[str] = frozenset()  # the words of the fix and of the problem that it is for
+
+
+def quotable(raw: str) -> str:
+    return strip_own_text(scrub(raw))
+
+
+def subject_of(relation: Relation) -> Subject:
+    """The session, quoted where it bears on the matches."""
+    weights: dict[str, float] = {}
+    for place, match in enumerate(relation.matches or relation.sightings):
+        for term, weight in _weights(match.shared_words).items():
+            weights[term] = weights.get(term, 0) + weight / (place + 1) ** 2
+    text = sentences(relation.passage) or sentences(quotable(relation.session.text))
+    return subject_with(relation.session, _statement(text, weights))
+
+
+def subject_with(session: Session, quote: str) -> Subject:
+    ref = session.ref
+    return Subject(
+        ref.id, _safe(quote), ref.project, ref.end, ref.text_hash, ref.origin.kind, ref.origin.place
+    )
+
+
+def evidence_of(match: Match) -> Evidence:
+    return evidence_with(match, read(match))
+
+
+def evidence_with(match: Match, reading: Reading) -> Evidence:
+    memory = match.memory
+    return Evidence(
+        memory_id=memory.id,
+        quote=reading.quote,
+        project=memory.project,
+        date=memory.created_at,
+        source_type=memory.source_type,
+        content_hash=text_hash(memory.content),
+        similarity=match.similarity,
+        signals=match.signals,
+        shared_words=match.shared_words,
+        is_fix=bool(reading.fix),
+        occasion=match.occasion,
+        source=memory.origin.kind,
+        place=memory.origin.place,
+    )
+
+
+def read(match: Match, about: frozenset[str] = frozenset()) -> Reading:
+    """The fix if one is recorded, else the statement of the problem; by default, of the shared one."""
+    memory = match.memory
+    weights = dict.fromkeys(about, 1.0) or _weights(match.shared_words)
+    text = sentences(match.passage) or sentences(quotable(memory.content))
+    transcript = memory.source_type in TRANSCRIPT_TYPES and is_transcript(memory.content)
+    fix = find_fix(text, frozenset(weights), transcript=transcript)
+    if not fix or (transcript and _taken_back(text[fix.last], memory)):
+        return Reading(_safe(_statement(text, weights)))
+    nearby = text[max(fix.first - 3, 0) : fix.last + 1] if transcript else text[: fix.last + 1]
+    told = _joined(text[fix.first : fix.last + 1])
+    return Reading(_safe(_with_lead_in(text, fix, frozenset(weights))), told, terms(_joined(nearby)))
+
+
+def _taken_back(fix: Sentence, memory: Memory) -> bool:
+    """ "That didn't work" is chatter to the scorer, so only the whole transcript shows it."""
+    for sentence in reversed(sentences(quotable(memory.content))):
+        if fix.text[:40] in sentence.text:
+            return False
+        if takes_back(sentence.text):
+            return True
+    return False
+
+
+def _weights(shared_words: Sequence[str]) -> dict[str, float]:
+    """The most telling word counts about twice as much as the tenth."""
+    ranked = reversed(list(enumerate(shared_words)))
+    return {term: 8 / (8 + place) for place, word in ranked for term in terms(word)}
+
+
+def _statement(text: Sequence[Sentence], weights: Mapping[str, float]) -> str:
+    if not text:
+        return ""
+    whole = sum(weights.values()) or 1
+
+    def worth(index: int) -> float:
+        sentence = text[index]
+        words = terms(sentence.text[:MAX_QUOTE_CHARS])
+        # Sorted, since a sum of floats depends on its order, and a set's order on the process.
+        score = 0.1 + sum(sorted(weights.get(word, 0) for word in words)) / whole
+        if index == 0 and not sentence.turn:
+            score = 1.5 * score + 0.15  # a note opens with its point
+        if cues.PROBLEM.search(sentence.text):
+            score *= 1.4
+        if sentence.is_code or "://" in sentence.text:
+            score *= 0.4
+        return score * min(len(words) / 4, 1)
+
+    best = max(range(len(text)), key=worth)
+    quote = text[best].text
+    if best + 1 < len(text) and text[best + 1].turn == text[best].turn:
+        longer = _joined(text[best : best + 2])
+        if quote.endswith(":") or (len(quote) < _TOO_SHORT_CHARS and len(longer) <= MAX_QUOTE_CHARS):
+            quote = longer
+    return clip(quote, MAX_QUOTE_CHARS)
+
+
+def _with_lead_in(text: Sequence[Sentence], fix: Fix, focus: frozenset[str]) -> str:
+    """The fix, after its cause or its problem where the fix alone would not tell them and there is room."""
+    quote = _joined(text[fix.first : fix.last + 1])
+    for first in range(fix.first - 1, max(fix.first - 3, -1), -1):
+        sentence, longer = text[first], _joined(text[first : fix.last + 1])
+        if len(longer) > MAX_QUOTE_CHARS or sentence.is_code or sentence.turn != text[fix.first].turn:
+            break
+        new_words = (terms(sentence.text) - terms(quote)) & focus
+        if takes_back(sentence.text) or not (cues.CAUSE.search(sentence.text) or len(new_words) >= 2):
+            break
+        quote = longer
+    return clip(quote, MAX_QUOTE_CHARS, keep=fix.at)
+
+
+def _joined(text: Sequence[Sentence]) -> str:
+    parts = [sentence.text for sentence in text]
+    # A title or a heading has no full stop to end it.
+    return "".join(part + (" — " if part[-1].isalnum() else " ") for part in parts[:-1]) + "".join(parts[-1:])
+
+
+def _safe(quote: str) -> str:
+    """Removing markup can uncover a secret or a control character, so a quote is scrubbed once more."""
+    return clip(" ".join(scrub(quote).split()), MAX_QUOTE_CHARS)
