@@ -151,6 +151,10 @@ class Evidence:
     source: str = MNESTRA
     place: str = ""
 
+    @property
+    def is_session(self) -> bool:
+        return self.source_type == SESSION_TYPE
+
 
 @dataclass(frozen=True, slots=True)
 class Subject:

@@ -23,7 +23,6 @@ _HINT = "Expected postgres://user:password@host:port/database, with special char
 @dataclass(frozen=True)
 class Address:
     parameters: dict[str, str] = field(repr=False)
-    pooler_flag: bool = False
 
     def __str__(self) -> str:
         get = self.parameters.get
@@ -45,9 +44,8 @@ def parse_url(url: str) -> Address:
     if len(url) > 1 and url[0] == url[-1] and url[0] in "'\"":
         url = url[1:-1].strip()
     scheme, separator, rest = url.partition("://")
-    pooler_flag = False
     if separator and scheme.partition("+")[0].lower() in _SCHEMES:
-        url, pooler_flag = _for_libpq(rest)
+        url = _for_libpq(rest)
     elif separator or "=" not in url:
         raise UsageError("The database URL does not start with postgres://.", _HINT)
     try:
@@ -56,10 +54,10 @@ def parse_url(url: str) -> Address:
         raise UsageError("The database URL cannot be read.", _HINT) from None
     if not all(port.isdecimal() for port in parameters.get("port", "").split(",") if port):
         raise UsageError("The database URL's port is not a number.", _HINT)
-    return Address(parameters, pooler_flag)
+    return Address(parameters)
 
 
-def _for_libpq(rest: str) -> tuple[str, bool]:
+def _for_libpq(rest: str) -> str:
     """Drop foreign options, and encode a password that was pasted in as it is."""
     # libpq would split at the first @ and then name the password's tail as an unknown host.
     login, at, place = rest.rpartition("@")
@@ -77,7 +75,7 @@ def _for_libpq(rest: str) -> tuple[str, bool]:
             "The database URL has an option that Postgres does not know.", "Check what follows the ?."
         )
     query = "&".join(kept).replace("sslmode=no-verify", "sslmode=require")
-    return f"postgresql://{login}{at}{place}?{query}", "pgbouncer=true" in options
+    return f"postgresql://{login}{at}{place}?{query}"
 
 
 def _is_query(before_last_at: str) -> bool:

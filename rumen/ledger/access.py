@@ -1,0 +1,78 @@
+"""Whether the ledger exists, is current, and is open to this role and closed to the web."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from sqlalchemy import text
+
+from rumen.errors import BlockedError
+from rumen.ledger.database import Ledger
+from rumen.ledger.tables import REVISION, VERSION_TABLE, metadata
+from rumen.postgres.connect import Server
+from rumen.settings import Settings
+
+_NAMES = [*metadata.tables, VERSION_TABLE]
+_NEEDED = {name: ("SELECT", "INSERT", "UPDATE") for name in metadata.tables} | {
+    "rumen_jobs": ("SELECT", "INSERT", "UPDATE", "DELETE"),
+    VERSION_TABLE: ("SELECT",),
+}
+_ROLE_HINT = "Connect as the tables' owner, or have the owner run sql/role.sql."
+
+_ACCESS = text("""
+SELECT c.relname, current_user AS role, c.relrowsecurity,
+       ARRAY(SELECT p FROM unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) p
+             WHERE has_table_privilege(c.oid, p)) AS held,
+       row_security_active(c.oid) AND NOT EXISTS (
+           SELECT FROM pg_policy, unnest(polroles) r
+           WHERE polrelid = c.oid AND polpermissive AND polcmd IN ('r', '*')
+             AND CASE WHEN r = 0 THEN true ELSE pg_has_role(r, 'USAGE') END) AS hidden,
+       ARRAY(SELECT DISTINCT coalesce(r.rolname::text, 'PUBLIC')
+             FROM aclexplode(c.relacl) grants LEFT JOIN pg_roles r ON r.oid = grants.grantee
+             WHERE grants.grantee = 0 OR r.rolname IN ('anon', 'authenticated')) AS web_roles
+FROM unnest(CAST(:names AS text[])) name JOIN pg_class c ON c.oid = to_regclass(name)
+""")
+
+
+@contextmanager
+def open_ledger(settings: Settings, *, writing: bool = False) -> Iterator[Ledger]:
+    with closing(Ledger(Server.of(settings), settings.lease_seconds)) as ledger:
+        check_ledger(ledger, writing=writing)
+        yield ledger
+
+
+def check_ledger(ledger: Ledger, *, writing: bool) -> str:
+    """Return the ledger's revision. A later one is fine: migrations only add."""
+    tables = {row.relname: row for row in ledger.rows(_ACCESS, names=_NAMES)}
+    if VERSION_TABLE not in tables:
+        raise BlockedError("Rumen's tables are not set up in this database.", "Run `rumen migrate`.")
+    for name in _NAMES:
+        if name not in tables:
+            raise BlockedError(
+                f"The table {name} is missing, although Rumen was migrated here.",
+                "Restore it from a backup, or uninstall Rumen's tables and run `rumen migrate`.",
+            )
+        row = tables[name]
+        if lacking := [need for need in (_NEEDED[name] if writing else ["SELECT"]) if need not in row.held]:
+            raise BlockedError(f"The role {row.role} lacks {', '.join(lacking)} on {name}.", _ROLE_HINT)
+        if row.hidden:
+            raise BlockedError(
+                f"Row security hides every row of {name} from the role {row.role}.", _ROLE_HINT
+            )
+    revision: str = ledger.rows(text(f"SELECT coalesce(max(version_num), '') FROM {VERSION_TABLE}"))[0][0]
+    if revision < REVISION:
+        raise BlockedError(
+            f"Rumen's tables are at migration {revision or 'none'}, and this version needs {REVISION}.",
+            "Run `rumen migrate`.",
+        )
+    return revision
+
+
+def protections_missing(ledger: Ledger) -> list[str]:
+    """The statements that would close the tables to Supabase's REST API again."""
+    statements = []
+    for row in ledger.rows(_ACCESS, names=_NAMES):
+        if row.web_roles:
+            statements.append(f"REVOKE ALL ON {row.relname} FROM {', '.join(row.web_roles)};")
+        if not row.relrowsecurity:
+            statements.append(f"ALTER TABLE {row.relname} ENABLE ROW LEVEL SECURITY;")
+    return statements

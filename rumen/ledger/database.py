@@ -1,0 +1,90 @@
+"""Transactions on the ledger. Nothing outlives one, so a transaction pooler loses nothing."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+from uuid import UUID
+
+import psycopg
+from sqlalchemy import Connection, Table, create_engine, func, select, text
+from sqlalchemy.exc import DBAPIError
+
+from rumen.errors import OutageError, UsageError
+from rumen.postgres.connect import Server
+
+LOCK_KEY = int.from_bytes(b"rumen")
+# The database's clock, read when the statement runs: `now()` would be from before the wait for the lock.
+NOW = func.clock_timestamp()
+
+
+class Ledger:
+    def __init__(self, server: Server, lease_seconds: float = 120) -> None:
+        self.server = server
+        self.lease_seconds = lease_seconds
+        self._engine = create_engine(
+            "postgresql+psycopg://",
+            creator=lambda: server.connect(autocommit=False),
+            use_native_hstore=False,
+            hide_parameters=True,
+            pool_pre_ping=True,
+        )
+
+    @contextmanager
+    def transaction(self, *, read_only: bool = False) -> Iterator[Connection]:
+        timeout = self.server.query_timeout_ms
+        # A frozen worker is thrown out well before those who wait for it give up.
+        idle = max(1_000, int(min(self.lease_seconds * 1000, timeout / 3)))
+        try:
+            with self._engine.begin() as connection:
+                connection.exec_driver_sql(
+                    f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED{', READ ONLY' * read_only};"
+                    f" SET LOCAL statement_timeout = {timeout}; SET LOCAL lock_timeout = {timeout};"
+                    f" SET LOCAL idle_in_transaction_session_timeout = {timeout if read_only else idle};"
+                    " SET LOCAL jit = off"
+                )
+                yield connection
+        except (DBAPIError, psycopg.Error) as error:
+            reason = self.server.describe(getattr(error, "orig", error))
+            raise OutageError(f"Rumen's tables could not be used: {reason}.", "Run `rumen doctor`.") from None
+
+    @contextmanager
+    def locked(self) -> Iterator[Connection]:
+        """One worker at a time. Keep to a few single statements with tiny results.
+
+        A worker that freezes while it receives a large result meets no timeout, and blocks everyone.
+        """
+        with self.transaction() as connection:
+            # In a statement of its own, so that the next one sees what the last holder committed.
+            connection.execute(text(f"SELECT pg_advisory_xact_lock({LOCK_KEY})"))
+            yield connection
+
+    def rows(self, statement: Any, **parameters: object) -> list[Any]:
+        with self.transaction(read_only=True) as connection:
+            return list(connection.execute(statement, parameters))
+
+    def now(self) -> datetime:
+        now: datetime = self.rows(select(NOW))[0][0]
+        return now.astimezone(UTC)
+
+    def resolve(self, table: Table, prefix: str) -> UUID:
+        """The id of the one row whose id starts with `prefix`."""
+        noun = table.name.removeprefix("rumen_")
+        hint = f"`rumen {noun}` lists them."
+        digits = prefix.strip().lower().replace("-", "")
+        if not re.fullmatch(r"[0-9a-f]{1,32}", digits):
+            raise UsageError("An id is a UUID, or its first few characters.", hint)
+        lowest, highest = UUID(digits.ljust(32, "0")), UUID(digits.ljust(32, "f"))
+        found = self.rows(select(table.c.id).where(table.c.id.between(lowest, highest)).limit(2))
+        if not found:
+            raise UsageError(f"No {noun[:-1]} has an id that starts with {prefix.strip()}.", hint)
+        if len(found) > 1:
+            raise UsageError(
+                f"Several {noun} have an id that starts with {prefix.strip()}.", "Give more of it."
+            )
+        id_: UUID = found[0].id
+        return id_
+
+    def close(self) -> None:
+        self._engine.dispose()

@@ -1,0 +1,180 @@
+"""Reading insights, and the user's verdicts on them."""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Literal
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, func, select, update
+
+from rumen.errors import UsageError
+from rumen.ledger.database import NOW, Ledger
+from rumen.ledger.rows import read_insight, users_words, utc
+from rumen.ledger.tables import insights, questions
+from rumen.model import Answer, StoredInsight
+
+Verdict = Literal["useful", "dismissed", "open"]
+DISMISSALS_TO_MUTE = 3
+BAND_PERCENT = 5
+
+
+def list_insights(
+    ledger: Ledger,
+    *,
+    ids: Collection[UUID] | None = None,
+    states: Collection[str] = (),
+    kind: str | None = None,
+    project: str | None = None,
+    since: datetime | None = None,
+    limit: int | None = None,
+) -> list[StoredInsight]:
+    """Newest first."""
+    tests = narrowed(project, since)
+    if ids is not None:
+        tests.append(insights.c.id.in_(list(ids)))
+    if states:
+        tests.append(insights.c.state.in_(list(states)))
+    if kind:
+        tests.append(insights.c.kind == kind)
+    statement = (
+        select(insights).where(*tests).order_by(insights.c.created_at.desc(), insights.c.id).limit(limit)
+    )
+    return [read_insight(row) for row in ledger.rows(statement)]
+
+
+def narrowed(project: str | None, since: datetime | None) -> list[ColumnElement[bool]]:
+    tests: list[ColumnElement[bool]] = []
+    if project:
+        tests.append(insights.c.projects.contains([project]))
+    if since:
+        tests.append(func.coalesce(insights.c.updated_at, insights.c.created_at) >= since)
+    return tests
+
+
+def with_answers(ledger: Ledger, stored: list[StoredInsight]) -> list[StoredInsight]:
+    """Put each earlier answer beside the insights that cite the same memories."""
+    answered = ledger.rows(
+        select(*questions.c["id", "question", "answer", "answered_at", "insight_id", "source_memory_ids"])
+        .where(questions.c.answer.is_not(None), questions.c.answered_at.is_not(None))
+        .order_by(questions.c.answered_at.desc())
+    )
+
+    def answers(insight: StoredInsight) -> tuple[Answer, ...]:
+        cited = {item.memory_id for item in insight.evidence}
+        rows = (row for row in answered if row.insight_id == insight.id or cited & set(row.source_memory_ids))
+        return tuple(Answer(row.id, row.question, row.answer, utc(row.answered_at)) for row in rows)
+
+    return [replace(insight, answers=answers(insight)) for insight in stored]
+
+
+def get_insight(ledger: Ledger, prefix: str) -> StoredInsight:
+    return with_answers(ledger, list_insights(ledger, ids=[ledger.resolve(insights, prefix)]))[0]
+
+
+def judge(ledger: Ledger, prefix: str, verdict: Verdict, reason: str | None = None) -> StoredInsight:
+    insight = get_insight(ledger, prefix)
+    if insight.state == "retracted":
+        raise UsageError("That insight was retracted: its evidence is gone.", "It needs no verdict.")
+    if insight.kind == "recurring" and len(insight.evidence) < 3 and verdict != "dismissed":
+        raise UsageError("Too few of that problem's sightings are left to reopen it.", "It stays dismissed.")
+    this = (insights.c.id == insight.id) & (insights.c.state != "retracted")
+    # A question goes with the insight that it rests on, and comes back with it.
+    before, after = ("open", "dismissed") if verdict == "dismissed" else ("dismissed", "open")
+    its_questions = (questions.c.insight_id == insight.id) & (questions.c.state == before)
+    with ledger.locked() as connection:
+        connection.execute(update(insights).where(this).values(_verdict_values(verdict, reason)))
+        connection.execute(
+            update(questions).where(its_questions, questions.c.evidence != []).values(state=after)
+        )
+    return get_insight(ledger, str(insight.id))
+
+
+def dismiss_adopted(ledger: Ledger, reason: str | None) -> int:
+    """Dismiss every open insight that the TypeScript Rumen wrote."""
+    adopted = insights.c.kind.is_(None) & (insights.c.state == "open")
+    with ledger.transaction() as connection:
+        return connection.execute(
+            update(insights).where(adopted).values(_verdict_values("dismissed", reason))
+        ).rowcount
+
+
+def _verdict_values(verdict: Verdict, reason: str | None) -> dict[str, Any]:
+    score = func.coalesce(insights.c.similarity, insights.c.confidence)
+    dismissed = verdict == "dismissed"
+    return {
+        "state": verdict,
+        "similarity": score,
+        # TermDeck knows no `state`: it hides a confidence of 0, and counts what was not acted upon.
+        "confidence": 0 if dismissed else score,
+        "acted_upon": verdict != "open",
+        "backfilled": False,
+        "dismissed_at": NOW if dismissed else None,
+        "dismissed_memory_ids": insights.c.source_memory_ids if dismissed else [],
+        "dismiss_reason": users_words(reason, "reason") if dismissed and reason else None,
+        "updated_at": NOW,
+    }
+
+
+@dataclass(frozen=True)
+class Dismissals:
+    """What the user does not want to hear again."""
+
+    by_project: dict[str | None, set[UUID]]
+    muted: frozenset[UUID]  # dismissed again and again, so cited nowhere
+    fingerprints: frozenset[str]
+
+    def banned(self, project: str | None) -> frozenset[UUID]:
+        return self.muted | self.by_project.get(project, set())
+
+
+def dismissals(
+    ledger: Ledger, rename: Callable[[str | None], str | None] = lambda project: project
+) -> Dismissals:
+    rows = ledger.rows(
+        select(
+            insights.c.subject["project"].astext.label("project"),
+            *insights.c["dismissed_memory_ids", "fingerprint"],
+        ).where(insights.c.dismissed_at.is_not(None), insights.c.kind == "prior_art")
+    )
+    by_project: dict[str | None, set[UUID]] = {}
+    for row in rows:
+        by_project.setdefault(rename(row.project), set()).update(row.dismissed_memory_ids)
+    times = Counter(id_ for row in rows for id_ in row.dismissed_memory_ids)
+    muted = frozenset(id_ for id_, count in times.items() if count >= DISMISSALS_TO_MUTE)
+    return Dismissals(by_project, muted, frozenset(row.fingerprint for row in rows))
+
+
+@dataclass(frozen=True)
+class Band:
+    low: float
+    high: float
+    useful: int
+    dismissed: int
+    open: int
+    useful_share: float | None  # of those that got a verdict
+
+
+def stats(ledger: Ledger) -> list[Band]:
+    """Verdicts on prior art by similarity, the highest band first."""
+    band = func.least(func.floor(insights.c.similarity * 100 / BAND_PERCENT), 100 // BAND_PERCENT - 1).label(
+        "band"
+    )
+    counts = [func.count().filter(insights.c.state == state) for state in ("useful", "dismissed", "open")]
+    statement = (
+        select(band, *counts)
+        .where(
+            insights.c.kind == "prior_art",
+            insights.c.state != "retracted",
+            insights.c.similarity.is_not(None),
+        )
+        .group_by("band")
+        .order_by(band.desc())
+    )
+    bands = []
+    for number, useful, dismissed, open_ in ledger.rows(statement):
+        low = int(number) * BAND_PERCENT
+        share = round(useful / (useful + dismissed), 3) if useful + dismissed else None
+        bands.append(Band(low / 100, (low + BAND_PERCENT) / 100, useful, dismissed, open_, share))
+    return bands

@@ -1,0 +1,68 @@
+"""Apply the Alembic migrations, or print them."""
+
+import io
+from contextlib import closing
+from dataclasses import dataclass
+
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import Connection, text
+
+from rumen.bundled import bundled
+from rumen.errors import BlockedError, OutageError
+from rumen.ledger.database import Ledger
+from rumen.ledger.tables import REVISION, VERSION_TABLE
+from rumen.postgres.connect import Server
+
+# Tables further down the search path are adopted where they are, not shadowed by new ones.
+_STAY_WITH_EXISTING = text("""
+SELECT set_config('search_path', relnamespace::regnamespace::text, true)
+FROM pg_class WHERE oid = to_regclass('rumen_jobs')
+""")
+
+
+@dataclass(frozen=True)
+class Migration:
+    revision: str
+    applied: bool
+    adopted_insights: int | None = None  # None unless the TypeScript Rumen's tables were there
+
+
+def migrate(server: Server) -> Migration:
+    """All in one locked transaction: of two at once, the second finds nothing to do."""
+    try:
+        with closing(Ledger(server)) as ledger, ledger.locked() as connection:
+            connection.execute(_STAY_WITH_EXISTING)
+            before = _scalar(connection, VERSION_TABLE, "max(version_num)")
+            if before and str(before) >= REVISION:
+                return Migration(str(before), applied=False)
+            adopted = None if before else _scalar(connection, "rumen_insights", "count(*)")
+            config = _config()
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+    except OutageError as error:
+        if "permission denied" in error.message or "must be owner" in error.message:
+            raise BlockedError(error.message, "Run `rumen migrate` as the owner of the tables.") from None
+        raise
+    return Migration(REVISION, True, None if adopted is None else int(adopted))
+
+
+def migration_sql() -> str:
+    """The script for a database that Rumen has not migrated yet."""
+    config = _config()
+    config.output_buffer = script = io.StringIO()
+    command.upgrade(config, "head", sql=True)
+    return script.getvalue()
+
+
+def _config() -> Config:
+    config = Config()
+    config.set_main_option("script_location", str(bundled("alembic")).replace("%", "%%"))
+    return config
+
+
+def _scalar(connection: Connection, table: str, expression: str) -> str | int | None:
+    if connection.scalar(text("SELECT to_regclass(:table) IS NULL"), {"table": table}):
+        return None
+    value: str | int | None = connection.scalar(text(f"SELECT {expression} FROM {table}"))
+    return value

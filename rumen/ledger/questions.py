@@ -1,0 +1,89 @@
+"""Reading, asking and answering questions."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from datetime import datetime
+from uuid import UUID
+
+from sqlalchemy import case, func, select, update
+
+from rumen.ledger.database import NOW, Ledger
+from rumen.ledger.rows import read_question, users_words, utc
+from rumen.ledger.tables import questions
+from rumen.model import StoredQuestion
+
+# Other writers may store an answer, but know no state.
+_STATE = case((questions.c.answer.is_not(None), "answered"), else_=questions.c.state)
+
+
+def list_questions(
+    ledger: Ledger,
+    *,
+    ids: Collection[UUID] | None = None,
+    states: Collection[str] = (),
+    project: str | None = None,
+    since: datetime | None = None,
+    limit: int | None = None,
+) -> list[StoredQuestion]:
+    """Newest first."""
+    statement = select(questions).order_by(questions.c.created_at.desc(), questions.c.id).limit(limit)
+    if ids is not None:
+        statement = statement.where(questions.c.id.in_(list(ids)))
+    if states:
+        statement = statement.where(_STATE.in_(list(states)))
+    if project:
+        statement = statement.where(questions.c.projects.contains([project]))
+    if since:
+        statement = statement.where(questions.c.created_at >= since)
+    return [read_question(row) for row in ledger.rows(statement)]
+
+
+def get_question(ledger: Ledger, prefix: str) -> StoredQuestion:
+    return list_questions(ledger, ids=[ledger.resolve(questions, prefix)])[0]
+
+
+def mark_asked(ledger: Ledger, shown: Sequence[StoredQuestion]) -> list[StoredQuestion]:
+    """Showing an open question is asking it. The first time counts."""
+    fresh = [question.id for question in shown if question.state == "open" and not question.asked_at]
+    if not fresh:
+        return list(shown)
+    asking = (
+        update(questions)
+        .where(questions.c.id.in_(fresh))
+        .values(asked_at=func.coalesce(questions.c.asked_at, NOW))
+    )
+    with ledger.transaction() as connection:
+        times = {
+            id_: utc(at) for id_, at in connection.execute(asking.returning(*questions.c["id", "asked_at"]))
+        }
+    return [replace(question, asked_at=times.get(question.id, question.asked_at)) for question in shown]
+
+
+def answer(ledger: Ledger, prefix: str, words: str) -> StoredQuestion:
+    return _settle(ledger, prefix, state="answered", answer=users_words(words, "answer"), answered_at=NOW)
+
+
+def dismiss(ledger: Ledger, prefix: str) -> StoredQuestion:
+    return _settle(ledger, prefix, state="dismissed")
+
+
+def _settle(ledger: Ledger, prefix: str, **values: object) -> StoredQuestion:
+    id_ = ledger.resolve(questions, prefix)
+    asked = func.coalesce(questions.c.asked_at, func.now())
+    with ledger.transaction() as connection:
+        connection.execute(update(questions).where(questions.c.id == id_).values(asked_at=asked, **values))
+    return get_question(ledger, str(id_))
+
+
+def already_asked(ledger: Ledger, fingerprints: Collection[str]) -> set[str]:
+    """Those that must not be written again: all but the ones withdrawn before anyone saw them."""
+    seen = (questions.c.state != "retracted") | questions.c.asked_at.is_not(None)
+    statement = select(questions.c.fingerprint).where(questions.c.fingerprint.in_(list(fingerprints)), seen)
+    return {row.fingerprint for row in ledger.rows(statement)} if fingerprints else set()
+
+
+def sessions_asked_about(ledger: Ledger, sessions: Collection[UUID]) -> set[UUID]:
+    statement = select(questions.c.session_id).where(
+        questions.c.session_id.in_(list(sessions)), questions.c.kind.in_(["apply_fix", "left_open"])
+    )
+    return {row.session_id for row in ledger.rows(statement)}

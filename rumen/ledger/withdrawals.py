@@ -1,0 +1,95 @@
+"""Taking quotes back out of the ledger."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, Update, case, text, update
+
+from rumen.ledger.database import NOW, Ledger
+from rumen.ledger.rows import WITHDRAWN, insight_values, question_values
+from rumen.ledger.tables import insights, questions
+from rumen.model import SESSION_TYPE, Insight, Origin, Question, StoredInsight
+
+# Only what is needed to check a quote, so that a run with nothing to do stays quick.
+_CITATIONS = """
+SELECT '{noun}', id, memory_id, content_hash, project, source_type, source, place, false
+FROM {table}, jsonb_to_recordset(evidence)
+    AS item (memory_id uuid, content_hash text, project text, source_type text, source text, place text)
+WHERE kind IS NOT NULL
+UNION ALL
+SELECT '{noun}', id, session_id, subject ->> 'text_hash', subject ->> 'project', '{session}',
+       subject ->> 'source', subject ->> 'place', true
+FROM {table} WHERE subject IS NOT NULL
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Citation:
+    """One memory or session that a row quotes, as it was then."""
+
+    noun: Literal["insight", "question"]
+    row_id: UUID
+    id: UUID
+    text_hash: str
+    project: str | None
+    source_type: str
+    origin: Origin
+    is_subject: bool
+
+
+def citations(ledger: Ledger) -> Iterator[Citation]:
+    for noun, table in (("insight", insights), ("question", questions)):
+        for row in ledger.rows(text(_CITATIONS.format(noun=noun, table=table.name, session=SESSION_TYPE))):
+            yield Citation(*row[:6], Origin(row[6], row[7]), row[8])  # type: ignore[call-arg]
+
+
+def retract_insights(which: ColumnElement[bool]) -> Update:
+    # TermDeck knows no `state`: it hides a confidence of 0, and does not count what was acted upon.
+    gone: dict[str, object] = {
+        "insight_text": WITHDRAWN,
+        "subject": None,
+        "evidence": [],
+        "source_memory_ids": [],
+        "projects": [],
+    }
+    return (
+        update(insights)
+        .where(which & insights.c.kind.is_not(None))
+        .values(**gone, state="retracted", confidence=0, acted_upon=True, backfilled=False, updated_at=NOW)
+    )
+
+
+def withdraw_questions(which: ColumnElement[bool]) -> Update:
+    """An answer is the user's own, and stays."""
+    state = case((questions.c.state == "open", "retracted"), else_=questions.c.state)
+    gone: dict[str, object] = {
+        "question": WITHDRAWN,
+        "context": None,
+        "subject": None,
+        "evidence": [],
+        "projects": [],
+    }
+    return update(questions).where(which).values(**gone, state=state)
+
+
+def revise_insight(ledger: Ledger, stored: StoredInsight, revised: Insight | None) -> bool:
+    """Replace or retract the insight, unless it changed since it was read: the next run then sees to it."""
+    unchanged = (insights.c.id == stored.id) & (insights.c.updated_at == stored.updated_at)
+    statement = retract_insights(unchanged)
+    if revised:
+        values = insight_values(revised) | ({"confidence": 0} if stored.state == "dismissed" else {})
+        statement = update(insights).where(unchanged).values(**values, updated_at=NOW)
+    with ledger.locked() as connection:
+        return bool(connection.execute(statement).rowcount)
+
+
+def revise_question(ledger: Ledger, question_id: UUID, revised: Question | None) -> None:
+    this = questions.c.id == question_id
+    statement = withdraw_questions(this)
+    if revised:
+        basis = {name: question_values(revised)[name] for name in ("subject", "evidence")}
+        statement = update(questions).where(this, questions.c.question != WITHDRAWN).values(basis)
+    with ledger.transaction() as connection:
+        connection.execute(statement)
