@@ -1,1 +1,26 @@
-"""Finds where you met the same problem before."""
+"""Finds where you met the same problem before.
+
+These four names are the Python API. Everything else in the package is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from rumen.errors import RumenError
+from rumen.version import __version__
+
+if TYPE_CHECKING:
+    from rumen.job import run_once
+    from rumen.report import RunReport
+    from rumen.settings import Settings
+
+__all__ = ["RumenError", "RunReport", "Settings", "__version__", "run_once"]
+
+_HOMES = {"run_once": "rumen.job", "RunReport": "rumen.report", "Settings": "rumen.settings"}
+
+
+def __getattr__(name: str) -> object:
+    # Imported on first use, so that `rumen --help` does not load the database drivers.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rumen' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -58,7 +58,6 @@ def clone(cluster):
             database.close()
             if migrated:
                 from rumen.ledger.migrations import migrate
-
                 from rumen.postgres.connect import Server
 
                 migrate(Server.of(Settings(database_url=database.url)))

@@ -12,6 +12,8 @@ from rumen.model import Memory, Origin, Replacement, Session, SessionRef
 from rumen.projects import ProjectRules
 from rumen.sources.protocol import MemoryStore, Problem, SearchableStore, Standing
 
+MAX_PROBLEMS_SHOWN = 200
+
 _Placed = TypeVar("_Placed", Memory, SessionRef)
 
 
@@ -21,11 +23,17 @@ class Library:
     def __init__(self, stores: Sequence[MemoryStore], rules: ProjectRules) -> None:
         self.stores = stores
         self.rules = rules
+        self._by_origin = {store.origin: store for store in stores}
         self.searchable = next((store for store in stores if isinstance(store, SearchableStore)), None)
 
     @property
     def problems(self) -> list[Problem]:
         return [problem for store in self.stores for problem in store.problems]
+
+    def problem_lines(self) -> list[str]:
+        problems = self.problems
+        lines = [str(problem) for problem in problems[:MAX_PROBLEMS_SHOWN]]
+        return lines + [f"and {len(problems) - len(lines):,} more"] * (len(problems) > len(lines))
 
     def list_sessions(self, since: datetime | None) -> list[SessionRef]:
         """Newest first. A session that several stores hold comes from the first of them."""
@@ -61,8 +69,10 @@ class Library:
 
     def standing(self, origin: Origin, ids: Collection[UUID]) -> Mapping[UUID, Standing | None]:
         """Nothing is known about a store that is not part of this run."""
-        store = next((store for store in self.stores if store.origin == origin), None)
-        return store.standing(ids) if store else {}
+        return self._by_origin[origin].standing(ids) if origin in self._by_origin else {}
+
+    def store(self, origin: Origin) -> MemoryStore:
+        return self._by_origin[origin]
 
     def _admitted(self, memories: Iterable[Memory]) -> Iterator[Memory]:
         return (self._renamed(m) for m in memories if self.rules.admits(m.project, m.source_type))

@@ -6,7 +6,6 @@ from typing import Any
 
 import psycopg
 from psycopg import sql
-from psycopg.abc import Query
 
 from rumen.errors import OutageError
 from rumen.postgres.connect import Connection, Server
@@ -33,7 +32,11 @@ class Reader:
         self._idle: list[Connection] = []
 
     def rows(
-        self, query: Query, parameters: Mapping[str, object] | None = None, *, timeout_ms: int | None = None
+        self,
+        query: str | sql.SQL | sql.Composed,
+        parameters: Mapping[str, object] | None = None,
+        *,
+        timeout_ms: int | None = None,
     ) -> list[Row]:
         with self._read_only(timeout_ms) as connection:
             return connection.execute(query, parameters).fetchall()
@@ -43,6 +46,11 @@ class Reader:
             connection.execute(sql.SQL("DECLARE stream NO SCROLL CURSOR FOR ") + query, parameters)
             while rows := connection.execute(f"FETCH {_ROWS_A_FETCH} FROM stream").fetchall():
                 yield from rows
+
+    def behind_pooler(self) -> bool:
+        """A pooler greets its client with a process id of its own making."""
+        with self._read_only(None) as connection:
+            return connection.execute("SELECT pg_backend_pid()").fetchone() != (connection.info.backend_pid,)
 
     def close(self) -> None:
         while self._idle:
@@ -74,5 +82,6 @@ class Reader:
         return sql.SQL(
             "BEGIN READ ONLY; SET LOCAL statement_timeout = {}; SET LOCAL jit = off;"
             " SET LOCAL idle_in_transaction_session_timeout = {};"
-            " SELECT set_config('search_path', {} || coalesce(nullif(current_setting('search_path'), ''), '\"\"'), true)"
+            " SELECT set_config('search_path', {} || array_to_string("
+            "ARRAY(SELECT quote_ident(s) FROM unnest(current_schemas(false) || 'pg_temp'::name) s), ', '), true)"
         ).format(timeout_ms, _IDLE_MS, path)

@@ -1,0 +1,3 @@
+from rumen.cli.main import main
+
+main()

@@ -1,0 +1,87 @@
+"""The options that every command shares, and the database that they lead to."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import typer
+
+from rumen.cli.output import Output
+from rumen.errors import BlockedError, UsageError
+from rumen.model import MNESTRA
+
+if TYPE_CHECKING:
+    from rumen.ledger.database import Ledger
+    from rumen.settings import Settings
+
+
+@dataclass
+class Invocation:
+    out: Output
+    cleanup: ExitStack
+    env_file: Path | None = None
+    database_url: str | None = None
+    embedded: Literal["demo", "local"] | None = None
+    flags: dict[str, Any] = field(default_factory=dict)
+    _embedded_url: str | None = None
+
+    def given(self, **flags: object) -> None:
+        """Take a command's flags. One that was left out leaves the setting alone."""
+        self.flags |= {name: value for name, value in flags.items() if value is not None and value != []}
+
+    def settings(self, **overrides: object) -> "Settings":
+        from rumen.settings import Settings
+
+        given = {"env_file": self.env_file, "database_url": self.database_url}
+        return Settings(**{name: value for name, value in given.items() if value} | self.flags | overrides)
+
+    def source_settings(self) -> "Settings":
+        """Settings whose database, if any, is the one to look for Mnestra in."""
+        if self.embedded == "demo":
+            # The user's own sources and monitor have nothing to do with the sample data.
+            sources = self.flags.get("sources", ())
+            return self.settings(database_url=self.start_embedded(), sources=sources, healthcheck_url=None)
+        settings = self.settings()
+        if self.embedded is None or MNESTRA in settings.sources:
+            return settings
+        if not settings.sources:
+            raise UsageError(
+                "--local needs a source to read.", "Pass --source claude-code, or set RUMEN_SOURCES."
+            )
+        return self.settings(database_url=None)
+
+    def ledger_settings(self) -> "Settings":
+        return self.settings(database_url=self.start_embedded()) if self.embedded else self.settings()
+
+    @contextmanager
+    def ledger(self) -> Iterator["Ledger"]:
+        from rumen.ledger.access import open_ledger
+
+        with open_ledger(self.ledger_settings()) as ledger:
+            yield ledger
+
+    def start_embedded(self, *, fresh: bool = False) -> str:
+        """Start and migrate the embedded database. It is stopped when the command ends."""
+        from rumen.embedded.lasting import embedded_database
+        from rumen.ledger.access import open_ledger
+
+        if self._embedded_url is None:
+            database = embedded_database(self.embedded or "demo", self.settings().pg_bin, fresh=fresh)
+            self._embedded_url = self.cleanup.enter_context(database)
+            settings = self.settings(database_url=self._embedded_url)
+            try:
+                with open_ledger(settings):
+                    pass
+            except BlockedError:
+                from rumen.ledger.migrations import migrate
+                from rumen.postgres.connect import Server
+
+                migrate(Server.of(settings))
+        return self._embedded_url
+
+
+def invocation(context: typer.Context) -> Invocation:
+    found: Invocation = context.obj
+    return found

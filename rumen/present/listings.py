@@ -1,0 +1,56 @@
+"""Insights, questions and matches as lines of plain text."""
+
+from collections.abc import Iterator
+
+from rumen.model import MNESTRA, Evidence, StoredInsight, StoredQuestion
+from rumen.present.words import day
+
+
+def insight_lines(insight: StoredInsight) -> Iterator[str]:
+    kind = insight.kind or "adopted"
+    yield f"{str(insight.id)[:8]}  {insight.similarity:.2f}  {kind}  {insight.state}  {day(insight.created_at)}"
+    yield f"  {insight.insight_text}"
+
+
+def insight_details(insight: StoredInsight) -> Iterator[str]:
+    yield from insight_lines(insight)
+    if subject := insight.subject:
+        yield f"  Session {subject.session_id} in {subject.project or 'no project'}, {day(subject.date)}"
+    if insight.dismiss_reason:
+        yield f"  Dismissed because: {insight.dismiss_reason}"
+    for answer in insight.answers:
+        yield f"  On {day(answer.answered_at)} you answered: {answer.answer}"
+    for number, item in enumerate(insight.evidence, 1):
+        yield ""
+        yield from evidence_lines(item, f"{number}.", explained=True)
+
+
+def evidence_lines(item: Evidence, label: str, *, explained: bool) -> Iterator[str]:
+    source = "" if item.source == MNESTRA else f" from {item.source}"
+    place = f"{item.project or 'no project'}, {day(item.date)}, {item.source_type}{source}"
+    yield f"{label} {item.similarity:.2f}  {place}  {item.memory_id}"
+    yield f"   {'Fix: ' * item.is_fix}“{item.quote}”"
+    if item.shared_words:
+        yield f"   Shares: {', '.join(item.shared_words)}"
+    if explained and item.signals:
+        width = max(len(name) for name in (*item.signals, "similarity"))
+        yield f"   {'signal':<{width}}  {'raw':>7}  {'weight':>7}  {'final':>7}"
+        for name, signal in sorted(item.signals.items(), key=lambda pair: -pair[1].final):
+            yield f"   {name:<{width}}  {signal.raw:7.3f}  {signal.weight:7.3f}  {signal.final:7.3f}"
+        yield f"   {'similarity':<{width}}  {item.similarity:25.3f}"
+
+
+def question_lines(question: StoredQuestion) -> Iterator[str]:
+    yield f"{str(question.id)[:8]}  {question.kind or 'adopted'}  {question.state}  {day(question.created_at)}"
+    yield f"  {question.question}"
+    if question.answer:
+        yield f"  Your answer: {question.answer}"
+
+
+def question_details(question: StoredQuestion) -> Iterator[str]:
+    yield from question_lines(question)
+    if question.context:
+        yield f"  {question.context}"
+    for number, item in enumerate(question.evidence, 1):
+        yield ""
+        yield from evidence_lines(item, f"{number}.", explained=False)

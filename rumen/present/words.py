@@ -1,0 +1,18 @@
+"""Numbers and times in sentences."""
+
+from datetime import datetime, timedelta
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def day(time: datetime) -> str:
+    return f"{time.day} {time:%b %Y}"
+
+
+def span(length: timedelta) -> str:
+    if length >= timedelta(days=2):
+        return count(length.days, "day")
+    minutes = max(0, length // timedelta(minutes=1))
+    return count(minutes // 60, "hour") if minutes >= 120 else count(minutes, "minute")

@@ -1,0 +1,1 @@
+"""The steps of a run. `rumen.job` puts them in order."""

@@ -1,0 +1,69 @@
+"""Why a run did what it did, in plain words."""
+
+from datetime import datetime
+
+from rumen.model import MAX_TEXT_CHARS
+from rumen.present.words import count, day
+from rumen.report import RunReport
+from rumen.settings import Settings
+from rumen.sources.library import Library
+from rumen.sources.mnestra.store import UNINDEXED_SEARCH_SECONDS, Mnestra
+
+
+def notes(report: RunReport, settings: Settings, library: Library, *, sessions_cut: int) -> list[str]:
+    said = []
+    skipped, outcomes = report.skipped, report.outcomes
+    if report.caught_up and report.window_start:
+        said.append(
+            f"Catching up: the window reaches back to {day(report.window_start)}, "
+            "because no run has finished its work since then (30 days at most)."
+        )
+    if not report.sessions_in_window:
+        said.append(_no_sessions(report.window_start, library))
+    elif skipped["marked"] and not outcomes and not skipped["done"]:
+        said.append(
+            f"The TypeScript Rumen has already marked {count(skipped['marked'], 'session')} as processed. "
+            "Try `rumen run --once --redo --dry-run` to see what this one finds in them."
+        )
+    elif skipped["done"] and not outcomes and not report.sessions_remaining:
+        said.append(f"Nothing new: {count(skipped['done'], 'session')} in the window had been done already.")
+    if outcomes["no_match"] and not outcomes["insight"]:
+        said.append(
+            f"No earlier memory reached the similarity of {settings.min_similarity:g} "
+            f"for {count(outcomes['no_match'], 'session')}."
+        )
+    if outcomes["empty"]:
+        said.append(f"There was no text, or only routine talk, in {count(outcomes['empty'], 'session')}.")
+    if report.sessions_remaining:
+        said.append(f"Left for the next run: {count(report.sessions_remaining, 'session')}.")
+    if skipped["held"]:
+        said.append(
+            f"Another worker holds {count(skipped['held'], 'session')}, until it finishes or its lease ends."
+        )
+    if skipped["parked"]:
+        said.append(
+            f"Parked after three failures: {count(skipped['parked'], 'session')}. `--redo` tries again."
+        )
+    if sessions_cut:
+        said.append(
+            f"Only the first {MAX_TEXT_CHARS:,} characters were read of {count(sessions_cut, 'session')}."
+        )
+    if report.search.get("search_budget_spent"):
+        said.append(
+            f"The store's search has no index and used up its {UNINDEXED_SEARCH_SECONDS:g} seconds. "
+            "Rumen's own index did the rest."
+        )
+    if report.search.get("index_capped"):
+        said.append(f"Only the newest {settings.index_limit:,} memories were indexed (RUMEN_INDEX_LIMIT).")
+    if stopped := report.llm.get("stopped"):
+        said.append(f"The model was not called again: {stopped}.")
+    return said
+
+
+def _no_sessions(since: datetime | None, library: Library) -> str:
+    if since is None:
+        return "The store holds no sessions."
+    said = f"No session was stored since {day(since)}."
+    if isinstance(library.searchable, Mnestra) and (saved := library.searchable.activity(since).memories):
+        said += f" Yet {count(saved, 'memory', 'memories')} came in: check that Mnestra's session-end hook still runs."
+    return said
