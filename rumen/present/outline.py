@@ -5,14 +5,22 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from rumen.model import MNESTRA, Brief, Evidence, StoredInsight, StoredQuestion, Subject, known_project
-from rumen.relate.own_text import ASKS, NOTES, NOTICED, RECALLS
+from rumen.relate.own_text import ASKS, NOTICED, RECALLS
 from rumen.relate.privacy import plain
+from rumen.synthesize.insights import MAX_SIGHTINGS, leading, restate
 
 ID_CHARS = 8
 _NAME_CHARS, _TEXT_CHARS = 48, 600
 _ANSWERS, _STOPS = 2, 6
-# The stored text may shorten a quote, so only this much of its start is looked for.
-_QUOTE_START = 20
+_QUESTION_TITLES = {
+    "apply_fix": "A fix to try",
+    "superseded": "A decision that changed",
+    "left_open": "Left open",
+    "make_rule": "Worth a rule",
+}
+_OPENER = re.compile(f"^(?:{RECALLS}|{NOTICED}|{ASKS})")
+# A model's rewrite ends by quoting the evidence, which has a line of its own here.
+_CITATION = re.compile(r" (?:Recorded|Seen (?:at least )?\d+ times, once) [^“”]{1,80}: “[^“”]*”\.?$")
 # Splits a warning or note so that the odd parts are the commands that it recommends.
 COMMAND = re.compile(r"`(rumen [\w -]+)`")
 
@@ -69,13 +77,13 @@ class Outline:
     @property
     def dateline(self) -> str:
         brief = self._brief
-        parts = [f"{brief.generated_at:%A} {self.day(brief.generated_at, year=True)}"]
+        parts = [f"{brief.generated_at:%A} {self.day(brief.generated_at)}"]
         if brief.project:
             parts.append(f"project {one_line(brief.project, _NAME_CHARS)}")
         if brief.since:
             parts.append(f"since {self.day(brief.since)}")
         if brief.last_run_at:
-            parts.append(f"last run {self.day(brief.last_run_at)} {self._local(brief.last_run_at):%H:%M %Z}")
+            parts.append(f"last run {self._local(brief.last_run_at):%Y-%m-%d %H:%M %Z}")
         return " · ".join(parts)
 
     @property
@@ -97,10 +105,8 @@ class Outline:
             return "Nothing is waiting for you here. A wider brief may have more."
         return "Nothing is waiting for you. Rumen speaks up only when it finds a real match."
 
-    def day(self, moment: datetime, *, year: bool = False) -> str:
-        local = self._local(moment)
-        this_year = local.year == self._brief.generated_at.year
-        return f"{local.day} {local:%b}" + ("" if this_year and not year else f" {local.year}")
+    def day(self, moment: datetime) -> str:
+        return self._local(moment).date().isoformat()
 
     def quoted(self, label: str, cited: Evidence | Subject, *, key: bool = False) -> Line:
         place = f"{project_name(cited.project)}, {self.day(cited.date)}"
@@ -120,8 +126,8 @@ class Outline:
             title, lines = self._recurring(insight)
         else:
             title, lines = self._prior_art(insight)
-        if _says_more(insight):
-            lines.insert(0, Line("Summary", _without_opener(insight.insight_text), key=not lines))
+        if summary := _own_words(insight):
+            lines.insert(0, Line("Summary", summary, key=not lines))
         for answer in sorted(insight.answers, key=lambda answer: answer.answered_at)[-_ANSWERS:]:
             text = (
                 f"“{one_line(answer.answer, 300)}” Asked: {one_line(_without_opener(answer.question), 160)}"
@@ -133,14 +139,12 @@ class Outline:
         return Card(short, title, score, tuple(lines), command, ("dismiss", "show"))
 
     def _prior_art(self, insight: StoredInsight) -> tuple[str, list[Line]]:
-        best, *others = insight.evidence
+        best = leading("prior_art", insight.evidence)
+        others = [one for one in insight.evidence if one is not best]
         lines = []
         if insight.subject and insight.subject.quote:
             lines.append(self.quoted("Session", insight.subject))
         lines.append(self.quoted("Fix" if best.is_fix else "Before", best, key=True))
-        if fix := None if best.is_fix else next((one for one in others if one.is_fix), None):
-            lines.append(self.quoted("Fix", fix, key=True))
-            others.remove(fix)
         if others:
             lines.append(Line("Also", "; ".join(self.quoted("", one).place for one in others)))
         where = f" in {project_name(best.project)}" if known_project(best.project) else ""
@@ -158,27 +162,48 @@ class Outline:
         lines.append(Line("Timeline", " → ".join(stops)))
         projects = {one.project for one in sightings if known_project(one.project)}
         where = f" in {counted(len(projects), 'project')}" if projects else ""
-        return f"Keeps coming back: {counted(len(sightings), 'time')}{where}", lines
+        at_least = "at least " if len(sightings) >= MAX_SIGHTINGS else ""
+        return f"Keeps coming back: {at_least}{counted(len(sightings), 'time')}{where}", lines
 
     def _question(self, question: StoredQuestion) -> Card:
-        lines = [Line("Question", _without_opener(question.question), key=True)]
-        if question.context:
-            lines.append(Line("Context", _without_opener(question.context)))
-        about = question.subject.project if question.subject else None
-        title = f"About {project_name(about)}" if known_project(about) else "For you"
+        text = self._by_reference(question) or _without_opener(question.question)
+        lines = [Line("Question", text, key=True)]
+        about = question.subject
+        shown = {
+            one.subject.quote for one in self._brief.insights if one.subject and one.id == question.insight_id
+        }
+        if about and about.quote not in shown and one_line(about.quote)[:20] not in text:
+            lines.append(self.quoted("Session", about))
+        elif question.context and not question.kind:  # Rumen's own context only repeats its quotes
+            lines.append(Line("Context", one_line(question.context)))
         short = str(question.id)[:ID_CHARS]
+        title = _QUESTION_TITLES.get(question.kind or "", "A question")
         return Card(short, title, "", tuple(lines), f"{self._program} questions answer {short} TEXT", ())
+
+    def _by_reference(self, question: StoredQuestion) -> str | None:
+        """The question without its quote, when an insight on this page has just shown that fix."""
+        insight = next((one for one in self._brief.insights if one.id == question.insight_id), None)
+        if not (insight and insight.kind and insight.evidence):
+            return None
+        fix = leading(insight.kind, insight.evidence)
+        if not (fix.is_fix and any(one.quote == fix.quote for one in question.evidence)):
+            return None
+        the_fix = f"the fix from {project_name(fix.project)} (insight {str(insight.id)[:ID_CHARS]} above)"
+        if question.kind == "apply_fix" and question.subject:
+            project = project_name(question.subject.project)
+            return f"Your session in {project} left its problem open. Does {the_fix} apply?"
+        return f"Should {the_fix} become a rule for your agents?" if question.kind == "make_rule" else None
 
 
 def _without_opener(text: str) -> str:
-    for opener in (RECALLS, NOTICED, ASKS, NOTES):
-        text = text.removeprefix(opener)
-    text = one_line(text)
-    first = text.partition(" ")[0]
-    return text[:1].upper() + text[1:] if first in {"in", "on", "you", "this", "the", "does"} else text
+    text = one_line(_OPENER.sub("", text))
+    return re.sub(r"^(?:your|one) ", lambda word: word[0].capitalize(), text)
 
 
-def _says_more(insight: StoredInsight) -> bool:
-    """Whether the text is a model's or the TypeScript Rumen's own words, rather than the quotes again."""
-    text = one_line(insight.insight_text)
-    return not any(one_line(one.quote)[:_QUOTE_START] in text for one in insight.evidence)
+def _own_words(insight: StoredInsight) -> str:
+    """What a model or the TypeScript Rumen wrote. The usual text only repeats the subject and the quote."""
+    if not (insight.kind and insight.evidence):
+        return one_line(insight.insight_text)
+    if insight.insight_text == restate(insight.kind, insight.subject, insight.evidence):
+        return ""
+    return _without_opener(_CITATION.sub("", insight.insight_text))

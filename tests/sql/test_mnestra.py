@@ -13,7 +13,8 @@ FIX = (
 )
 PROBLEM = (
     "Spent the afternoon on exports that never start. Jobs vanish from the queue whenever Redis is short of "
-    "memory, and the eviction counter climbs at the same moment. Its policy is allkeys-lru, the provider's default."
+    "memory, and the eviction counter climbs at the same moment. "
+    "Its policy is allkeys-lru, the provider's default."
 )
 
 

@@ -1,0 +1,93 @@
+"""Brief values for the renderers' tests."""
+
+import io
+import uuid
+from datetime import UTC, datetime, timedelta
+
+from rich.console import Console
+
+from rumen.model import Answer, Brief, Evidence, Flow, StoredInsight, StoredQuestion, Subject
+from rumen.present import terminal
+from rumen.synthesize.insights import restate
+
+NOW = datetime(2026, 3, 10, 7, 30, tzinfo=UTC)
+PROBLEM = "Jobs vanish from the mail queue."
+FIX = "Fixed by setting maxmemory_policy to noeviction."
+MARKUP = (
+    "<script>alert(1)</script> <img src=x> [bold red]a[/] [b](https://example.org) **c** _d_ `e` &amp; "
+    "<!channel> <@U1> :fire: {{ 7 * 7 }} | ~~f~~"
+)
+ESCAPES = "\x1b[2J\x1b]0;title\x07\u202e"
+
+
+def evidence(quote=FIX, project="shop", days=60, is_fix=True, **values):
+    date = NOW - timedelta(days=days)
+    return Evidence(uuid.uuid4(), quote, project, date, "bug_fix", "", 0.84, is_fix=is_fix, **values)
+
+
+def subject(quote=PROBLEM, project="billing"):
+    return Subject(uuid.uuid4(), quote, project, NOW - timedelta(days=1), "")
+
+
+def insight(*cited, kind="prior_art", about=None, text=None, **values):
+    cited = (cited or (evidence(),)) if kind else ()
+    about = (about or subject()) if kind == "prior_art" else None
+    text = text or restate(kind, about, cited)
+    fixed = (uuid.uuid4(), None, kind, "open", text, 0.84, 0.84, ("shop",), (), NOW, NOW)
+    return StoredInsight(*fixed, subject=about, evidence=cited, **values)
+
+
+def question(text="Rumen asks: your session left the exports broken. Does it still matter?", **values):
+    kind, context = values.pop("kind", "left_open"), values.pop("context", None)
+    return StoredQuestion(uuid.uuid4(), None, kind, "open", text, context, NOW, **values)
+
+
+def brief(*insights, questions=(), **values):
+    return Brief(NOW, insights, tuple(questions), **values)
+
+
+def everywhere(text):
+    """A brief with this text in each place that a store or a user can fill."""
+    cited = [evidence(text, text, days, source=text) for days in (90, 60, 30)]
+    answer = Answer(uuid.uuid4(), text, text, NOW)
+    return brief(
+        insight(*cited, about=subject(text, text), answers=(answer,)),
+        insight(*cited, kind="recurring", text=text),
+        insight(kind=None, text=text),
+        questions=[question(text, kind=None, context=text)],
+        warnings=(text,),
+        flows=(Flow(text, "shop", 1),),
+        project=text,
+    )
+
+
+def crowded():
+    """Long names, 50 sightings, 20 projects and Japanese."""
+    names = [
+        "請求システム",
+        "a-very-long-project-name-from-a-monorepo-" * 4,
+        *(f"service-{n}" for n in range(18)),
+    ]
+    japanese = (
+        "夜間に書いたメモが前日の日付で表示される問題を、タイムゾーンを変換してから日付を取ることで修正した。"
+        * 3
+    )
+    sightings = [evidence(japanese, names[n % 20], 700 - n * 14, is_fix=n == 31) for n in range(50)]
+    answer = Answer(uuid.uuid4(), "Does it apply here?", "Yes, but only behind the pooler.", NOW)
+    path = "/very/long/path/without/any/space" * 9
+    return brief(
+        insight(*sightings, kind="recurring"),
+        insight(evidence(path, names[1], source="claude-code"), *sightings[:4], answers=(answer,)),
+        insight(evidence(MARKUP, None, is_fix=False), about=subject(japanese, names[0])),
+        questions=[question()],
+        warnings=("The last run failed: the server did not answer. `rumen jobs show 0a1b2c3d` explains it.",),
+        more=12,
+        flows=tuple(Flow(names[n % 7], names[7 + n % 13], 400 // (n + 1) ** 2 + 1) for n in range(40)),
+        last_run_at=NOW,
+    )
+
+
+def on_terminal(value, width=1000, **options):
+    page = io.StringIO()
+    Console(file=page, width=width, color_system=None).print(terminal.render(value, **options))
+    return page.getvalue()

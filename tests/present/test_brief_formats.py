@@ -1,0 +1,147 @@
+"""What every format of the brief has to say, as its reader sees it."""
+
+import html as entities
+import re
+import uuid
+from dataclasses import replace
+from zoneinfo import ZoneInfo
+
+import pytest
+from markdown_it import MarkdownIt
+from rich.cells import cell_len
+
+from rumen.model import Answer
+from rumen.present import html, markdown, slack
+from rumen.relate.own_text import BRIEF_CLOSE, BRIEF_OPEN, strip_own_text
+from tests.present.briefs import (
+    ESCAPES,
+    FIX,
+    MARKUP,
+    NOW,
+    PROBLEM,
+    brief,
+    crowded,
+    everywhere,
+    evidence,
+    insight,
+    on_terminal,
+    question,
+    subject,
+)
+
+
+def visible(page):
+    return entities.unescape(re.sub(r"<[^>]*>", "", page.rpartition("<body>")[2]))
+
+
+def in_slack(value):
+    blocks = slack.payload(value)["blocks"]
+    objects = (one for block in blocks for one in block.get("elements", [block.get("text")]) if one)
+    return entities.unescape("\n".join(one["text"] for one in objects))
+
+
+READERS = {
+    "terminal": on_terminal,
+    "markdown": lambda value: visible(MarkdownIt().enable("strikethrough").render(markdown.render(value))),
+    "html": lambda value: visible(html.render(value)),
+    "slack": in_slack,
+}
+
+
+@pytest.fixture(params=READERS)
+def read(request):
+    return lambda value: " ".join(READERS[request.param](value).split())
+
+
+def test_an_insight_says_what_where_when_and_how_to_act_once(read):
+    one = insight()
+    page = read(brief(one))
+    assert page.count(PROBLEM) == page.count(FIX) == 1
+    for part in (
+        "billing, 2026-03-09",
+        "shop, 2026-01-09",
+        "0.84",
+        f"rumen insights useful {str(one.id)[:8]}",
+    ):
+        assert part in page
+    assert "mnestra" not in page.lower()
+
+
+def test_only_a_recorded_fix_is_called_one(read):
+    page = read(brief(insight(evidence("Jobs go missing.", "global", is_fix=False, source="astramem"))))
+    assert "Fix" not in page
+    assert "unknown project, 2026-01-09, from astramem" in page
+
+
+def test_a_models_words_stand_beside_the_quote(read):
+    text = f"Rumen recalls: Eviction ate your jobs before. Recorded in shop on 2026-01-09: “{FIX}”"
+    page = read(brief(insight(text=text)))
+    assert "Eviction ate your jobs before." in page
+    assert page.count(FIX) == 1
+
+
+def test_answers_warnings_and_the_rest_are_shown(read):
+    answer = Answer(uuid.uuid4(), "Does it apply?", "Only on staging.", NOW)
+    asked = question()
+    page = read(brief(insight(answers=(answer,)), questions=[asked], warnings=("It failed.",), more=7))
+    for part in ("Only on staging.", "Warning: It failed.", "7 more insights", "rumen brief --limit 8"):
+        assert part in page
+    assert f"rumen questions answer {str(asked.id)[:8]} TEXT" in page
+
+
+def test_a_question_repeats_a_fix_only_when_its_insight_is_not_shown(read):
+    one = insight()
+    values = {"kind": "apply_fix", "insight_id": one.id, "evidence": one.evidence, "subject": subject()}
+    asked = question(f"Rumen asks: a fix was recorded: “{FIX}” Does it apply here?", **values)
+    assert read(brief(questions=[asked])).count(FIX) == 1
+    page = read(brief(one, questions=[asked]))
+    assert page.count(FIX) == page.count(PROBLEM) == 1
+    assert f"Does the fix from shop (insight {str(one.id)[:8]} above) apply?" in page
+
+
+def test_a_recurring_problem_shows_its_span_and_its_fix(read):
+    seen = [evidence(PROBLEM, "api", 90, False), evidence(), evidence(PROBLEM, "api", 2, False)]
+    page = read(brief(insight(*seen, kind="recurring")))
+    for part in ("3 times in 2 projects", "2025-12-10", "2026-03-08", FIX):
+        assert part in page
+
+
+def test_a_broken_run_does_not_read_as_a_quiet_night(read):
+    assert "Nothing is waiting" in read(brief())
+    assert "Nothing is waiting" not in read(brief(warnings=("It failed.",)))
+
+
+def test_dates_are_in_the_briefs_own_zone(read):
+    value = replace(brief(insight()), generated_at=NOW.astimezone(ZoneInfo("Pacific/Honolulu")))
+    assert "shop, 2026-01-08" in read(value)
+
+
+def test_markup_stays_text_and_escapes_are_dropped(read):
+    page = read(everywhere(ESCAPES + MARKUP))
+    assert f"“{MARKUP}”" in page
+    assert f"Warning: {MARKUP}" in page
+    assert not set("\x1b\x07\u202e") & set(page)
+
+
+def test_a_pasted_brief_leaves_no_evidence(read):
+    page = read(crowded())
+    assert page.startswith(BRIEF_OPEN)
+    assert page.endswith(BRIEF_CLOSE)
+    assert strip_own_text(f"Before. {page} After.").split() == ["Before.", "After."]
+
+
+def test_a_quoted_closing_line_does_not_end_the_brief_early(read):
+    page = read(brief(insight(about=subject(BRIEF_CLOSE))))
+    assert FIX in page
+    assert FIX not in strip_own_text(page)
+
+
+def test_a_narrow_terminal_loses_nothing():
+    page = on_terminal(crowded(), width=50)
+    assert max(map(cell_len, page.splitlines())) <= 50
+    assert "/very/long/path/without/any/space" * 9 in "".join(page.split())
+
+
+def test_commands_name_the_program_as_the_reader_calls_it():
+    for render in (on_terminal, markdown.render, html.render):
+        assert "rumen --demo insights useful" in render(brief(insight()), program="rumen --demo")
