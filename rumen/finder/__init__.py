@@ -1,0 +1,1 @@
+"""Joins the stores to the scorer: what to read, what to ask, and which rules apply."""

@@ -1,0 +1,115 @@
+"""Everything that is read once a run: the index, and who wrote each of its rows, where and when."""
+
+from collections.abc import Callable, Collection, Iterator
+from datetime import timedelta
+from heapq import nsmallest
+from uuid import UUID
+
+import numpy as np
+
+from rumen.model import (
+    DERIVED_TYPES,
+    SESSION_TYPE,
+    TRANSCRIPT_TYPES,
+    Memory,
+    Session,
+    SessionRef,
+    known_project,
+)
+from rumen.relate.candidates import Scorer
+from rumen.relate.corpus import Flags
+from rumen.relate.index import Index
+from rumen.relate.meaning import BACKGROUND_SIZE
+from rumen.relate.occasions import Occasions
+from rumen.sources.library import Library
+
+_MAX_STAND_INS = 1_000
+_MAX_COMPANIONS = 20
+_PROGRESS_EVERY = 1_000
+
+
+def stand_in(session: Session) -> Memory:
+    ref = session.ref
+    return Memory(ref.id, session.text, SESSION_TYPE, ref.project, ref.end, ref.key, ref.origin)
+
+
+class Shelf:
+    def __init__(self, library: Library, limit: int, progress: Callable[[int], None] | None) -> None:
+        self._library = library
+        self.read = 0
+        index = Index(self._stream(limit, progress))
+        self.indexed = len(index)
+        # Excluded memories use up the limit unseen, so under exclusions a short count proves nothing.
+        self.capped = self.read >= limit
+        refs = library.list_sessions(None)
+        occasions = Occasions(refs)
+        mirrored = {occasions.session_key(m) for m in index.memories if m.source_type in TRANSCRIPT_TYPES}
+        alone = [ref for ref in refs[:_MAX_STAND_INS] if ref.key not in mirrored]
+        index.extend(map(stand_in, library.read_sessions(alone)))
+        self.scorer = Scorer(index, occasions)
+
+        self._memories = memories = index.memories
+        self._projects: dict[str | None, int] = {}
+        self._project = np.array(
+            [self._projects.setdefault(m.project, len(self._projects)) for m in memories], int
+        )
+        self._time = np.array([memory.created_at.timestamp() for memory in memories])
+        self.stored: Flags = np.arange(len(memories)) < self.indexed  # a memory, not a session's stand-in
+        origin = library.searchable.origin if library.searchable else None
+        self.searchable: Flags = np.array([m.origin == origin for m in memories], bool) & self.stored
+
+    def background(self) -> list[UUID]:
+        """Arbitrary memories of the searchable store, and always the same ones."""
+        return nsmallest(BACKGROUND_SIZE, (self._memories[row].id for row in np.flatnonzero(self.searchable)))
+
+    def fetch(self, ids: Collection[UUID]) -> list[Memory]:
+        """Those that are live and may be evidence, from the index or else from their store."""
+        rows = self.scorer.rows
+        found = [self._memories[rows[id_]] for id_ in ids if id_ in rows]
+        found += self._library.read_memories([id_ for id_ in ids if id_ not in rows])
+        return [memory for memory in found if memory.source_type not in DERIVED_TYPES]
+
+    def reachable(self, project: str | None) -> Flags:
+        rules = self._library.rules
+        if not rules.isolated:
+            return np.ones(len(self._memories), bool)
+        return np.array([rules.may_relate(project, other) for other in self._projects], bool)[self._project]
+
+    def prior(self, ref: SessionRef, gap: timedelta) -> Flags:
+        """The rows for which `is_prior` holds."""
+        start = ref.start.timestamp()
+        return (self._time < start) & ~(self._in_project(ref) & (self._time > start - gap.total_seconds()))
+
+    def later(self, ref: SessionRef) -> Flags:
+        return self._time > ref.end.timestamp()
+
+    def during(self, ref: SessionRef) -> Flags:
+        return self._in_project(ref) & (self._time >= ref.start.timestamp()) & ~self.later(ref)
+
+    def companions(self, ref: SessionRef) -> list[Memory]:
+        """The notes that were saved in the session's project while it ran, the latest first."""
+        saved = (self._memories[row] for row in np.flatnonzero(self.during(ref)).tolist())
+        notes = (
+            m for m in saved if m.source_type not in TRANSCRIPT_TYPES and m.session_key in (None, ref.key)
+        )
+        return list(notes)[:_MAX_COMPANIONS]
+
+    def _in_project(self, ref: SessionRef) -> Flags:
+        number = self._projects.get(ref.project, -1) if known_project(ref.project) else -1
+        return np.equal(self._project, number)
+
+    def _stream(self, limit: int, progress: Callable[[int], None] | None) -> Iterator[Memory]:
+        for memory in self._library.memories(limit):
+            self.read += 1
+            if progress and self.read % _PROGRESS_EVERY == 0:
+                progress(self.read)
+            if memory.source_type not in DERIVED_TYPES:
+                yield memory
+        if progress:
+            progress(self.read)
+
+
+def is_prior(memory: Memory, ref: SessionRef, gap: timedelta) -> bool:
+    """Older than the session; in its own project by `gap`, since the developer remembers last week."""
+    own_project = known_project(ref.project) is not None and memory.project == ref.project
+    return memory.created_at < ref.start and not (own_project and memory.created_at > ref.start - gap)

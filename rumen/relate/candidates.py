@@ -1,0 +1,121 @@
+"""Finding and scoring the memories that resemble a text."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from uuid import UUID
+
+import numpy as np
+
+from rumen.model import Match, Memory
+from rumen.relate.corpus import Flags, Floats
+from rumen.relate.index import Index
+from rumen.relate.occasions import Occasions
+from rumen.relate.own_text import strip_own_text
+from rumen.relate.privacy import scrub, strip_private
+from rumen.relate.profile import Profile
+from rumen.relate.reading import Reading
+from rumen.relate.score import Score, given, score
+
+# A memory with more telling words than this is also compared passage by passage.
+_LONG = 250
+
+
+def clean(text: str) -> str:
+    """Text that may be compared and shown: no private block, no secret, nothing that Rumen wrote."""
+    return strip_own_text(scrub(text))
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    reading: Reading
+    typed: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    memory: Memory
+    similarity: float
+    score: Score | None = None  # None where the similarity is the store's own
+    meaning: float | None = None
+
+
+class Scorer:
+    def __init__(self, index: Index, occasions: Occasions) -> None:
+        self.index = index
+        self.occasions = occasions
+        self.rows = {memory.id: row for row, memory in enumerate(index.memories)}
+        self._clean = lru_cache(maxsize=4_096)(clean)
+        self._read = lru_cache(maxsize=4_096)(index.reader.read)
+
+    def reading(self, memory: Memory) -> Reading:
+        return self._read(self._clean(memory.content))
+
+    def closeness(self, query: Query) -> list[Floats]:
+        """Rough scores of every row, which only pick the rows that are worth a close look."""
+        whole, rarity = query.reading.wholes[-1], self.index.reader.rarity
+        found = [self.index.cosines(each.terms, each.weights) for each in query.reading.wholes]
+        if query.reading.parts and whole.specific.any():  # a passage can only match on these
+            terms = whole.terms[whole.specific]
+            found.append(self.index.cosines(terms, rarity.of(terms) ** 2))
+        return found
+
+    def shortlist(self, closeness: Sequence[Floats], allowed: Flags, size: int) -> list[Memory]:
+        rows: dict[int, None] = {}
+        for at, rough in enumerate(closeness):
+            rows |= dict.fromkeys(_best(rough * allowed, size if at == 0 else size // 3 + 1))
+        return [self.index.memories[row] for row in rows]
+
+    def score(
+        self, query: Query, memories: Iterable[Memory], meanings: Mapping[UUID, float] | None = None
+    ) -> list[Candidate]:
+        """Best first."""
+        unique = list({memory.id: memory for memory in memories}.values())
+        extra = [(meanings or {}).get(memory.id) for memory in unique]
+        views = [self._views(memory) for memory in unique]
+        scores = score(query.reading, views, self.index.reader.rarity, extra, typed=query.typed)
+        found = zip(unique, scores, extra, strict=True)
+        return ranked(Candidate(memory, each.similarity, each, meaning) for memory, each, meaning in found)
+
+    def verified(self, query: Query, candidate: Candidate) -> Candidate:
+        """Scored again without its secrets. Scrubbing every memory for the index would take too long."""
+        memory = candidate.memory
+        if candidate.score is None or self._clean(memory.content) == strip_private(memory.content):
+            return candidate
+        reading = self.reading(memory)
+        views = [*reading.wholes, *(reading.parts if len(reading.wholes[0].sequence) > _LONG else ())]
+        rarity = self.index.reader.rarity
+        (again,) = score(query.reading, [views], rarity, [candidate.meaning], typed=query.typed)
+        return Candidate(memory, again.similarity, again, candidate.meaning)
+
+    def is_own_text(self, memory: Memory) -> bool:
+        """Nothing is left of it to cite, or it is mostly Rumen's output."""
+        shown = scrub(memory.content)
+        return len(strip_own_text(shown).strip()) * 2 <= len(shown.strip())
+
+    def match(self, query: Query, candidate: Candidate) -> Match:
+        reading = self.reading(candidate.memory)
+        return Match(
+            candidate.memory,
+            candidate.similarity,
+            candidate.score.signals() if candidate.score else given(candidate.similarity),
+            self.index.reader.shared_words(query.reading, reading),
+            reading.passage,
+            self.occasions.of(candidate.memory),
+        )
+
+    def _views(self, memory: Memory) -> list[Profile]:
+        row = self.rows.get(memory.id)
+        whole = self.reading(memory).wholes[0] if row is None else self.index.profile(row)
+        return [whole, *(self.reading(memory).parts if len(whole.sequence) > _LONG else ())]
+
+
+def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda each: (-each.similarity, each.memory.id))
+
+
+def _best(scores: Floats, size: int) -> list[int]:
+    """The rows with the highest positive scores. Of equal ones, the first."""
+    least = np.partition(scores, -size)[-size] if len(scores) > size else 0
+    rows = np.flatnonzero(scores >= max(float(least), 1e-9))
+    return [int(row) for row in rows[np.argsort(-scores[rows], kind="stable")[:size]]]

@@ -1,0 +1,99 @@
+"""Telling a transcript's talk from its subject.
+
+A few general words mark the first lines as talk. The words of those lines then mark further lines, while
+the words of notes and of the remaining lines pull the other way. So the store's own habits are learned,
+with or without notes to compare with.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from rumen.relate.corpus import Corpus, Flags, Floats, Ints, look_up, owners
+from rumen.relate.words import NO_TERM, Vocabulary
+
+ROUNDS = 4
+MAX_TRANSCRIPTS = 3_000
+# A word has to turn up in talk more often than this to count as talk: a problem may recur a few times.
+FORGIVEN = 3.0
+SMOOTHING = 3.0
+ROUTINE_LEAN, CONVERSATION_LEAN, SPECIFIC_LEAN, PLAIN_LEAN = 1.0, 1.5, -1.5, -0.3
+MAX_LEAN = 3.0
+NEIGHBOURS = 0.0
+CUT = 0.2
+DAMPING = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class _Lines:
+    """The words that tell anything, each with its line."""
+
+    heads: Ints
+    line: Ints
+    prior: Floats
+    sizes: Floats
+
+    @classmethod
+    def of(cls, corpus: Corpus, vocabulary: Vocabulary, chosen: Flags) -> Self:
+        line = owners(corpus.line_bounds)
+        words, line = corpus.words[chosen[line]], line[chosen[line]]
+        heads = look_up(vocabulary.head, words)
+        conversational = look_up(vocabulary.conversational, words) > 0
+        prior = np.where(look_up(vocabulary.specific, words), SPECIFIC_LEAN, PLAIN_LEAN)
+        prior[heads <= vocabulary.routine[-1]] = ROUTINE_LEAN  # these were numbered first
+        prior[conversational] = CONVERSATION_LEAN
+        telling = (heads != NO_TERM) | conversational
+        sizes = np.bincount(line[telling], minlength=len(chosen)).astype(float)
+        return cls(heads[telling], line[telling], prior[telling], sizes)
+
+    def lean(self, learned: Floats) -> Floats:
+        """Each line's mean lean: positive for talk."""
+        each = self.prior + learned[np.minimum(self.heads, len(learned) - 1)]
+        return (np.bincount(self.line, each, len(self.sizes)) + 0.5) / (self.sizes + 1)
+
+
+class Chatter:
+    def __init__(self, vocabulary: Vocabulary, corpora: Sequence[Corpus], teaches: Sequence[Flags]) -> None:
+        """`teaches` picks the texts to learn from, so that many copies of one session count once."""
+        self._vocabulary = vocabulary
+        size = vocabulary.term_count + 1  # the last place stands for every term that comes later
+        in_notes = np.zeros(size)
+        samples, left = [], MAX_TRANSCRIPTS
+        for corpus, chosen in zip(corpora, teaches, strict=True):
+            written = np.repeat(~corpus.spoken_lines, np.diff(corpus.line_bounds))
+            in_notes += np.bincount(look_up(vocabulary.head, corpus.words[written]), minlength=size)
+            chosen = chosen & corpus.spoken
+            chosen &= np.cumsum(chosen) <= left
+            left -= int(chosen.sum())
+            if chosen.any():
+                samples.append(_Lines.of(corpus, vocabulary, chosen[owners(corpus.text_bounds)]))
+        self._learned: Floats = np.zeros(size)
+        for _ in range(ROUNDS if samples else 0):
+            self._learned = self._relearn(samples, in_notes)
+
+    def subject_lines(self, corpus: Corpus) -> Flags:
+        """Which lines to keep. Every line of a note is kept."""
+        spoken = corpus.spoken_lines
+        if not spoken.any():
+            return ~spoken
+        lines = _Lines.of(corpus, self._vocabulary, spoken)
+        return ~spoken | ((lines.lean(self._learned) < CUT) & (lines.sizes > 0))
+
+    def damping(self) -> Floats:
+        """For each term, a factor that is below 1 where this store uses it mostly in talk."""
+        return np.exp(-DAMPING * np.maximum(self._learned, 0))
+
+    def _relearn(self, samples: Sequence[_Lines], in_notes: Floats) -> Floats:
+        talk, subject = np.zeros(len(in_notes)), in_notes.copy()
+        for lines in samples:
+            is_talk = (lines.lean(self._learned) >= CUT)[lines.line]
+            talk += np.bincount(lines.heads[is_talk], minlength=len(talk))
+            subject += np.bincount(lines.heads[~is_talk], minlength=len(talk))
+        talk[NO_TERM] = subject[NO_TERM] = 0
+        # How much more subject than talk there is. Below 1 it would only magnify chance.
+        ratio = max((subject.sum() + 1) / (talk.sum() + 1), 1.0)
+        often = np.maximum(talk - FORGIVEN, 0) * np.sqrt(ratio)
+        lean = np.log((often + SMOOTHING) / (subject / np.sqrt(ratio) + SMOOTHING))
+        return np.clip(lean, -MAX_LEAN, MAX_LEAN)

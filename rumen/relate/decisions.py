@@ -1,0 +1,58 @@
+"""Noticing that a session follows a decision which had been replaced before it began."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from rumen.model import Memory, Replacement, SessionRef
+from rumen.relate.candidates import Query, Scorer, clean
+from rumen.relate.corpus import look_up
+from rumen.relate.reading import Reader
+from rumen.relate.score import CITABLE
+
+_TELLING = 0.55
+# A successor often names what it replaces, and so does a session that is moving on from it.
+_REJECTED = re.compile(
+    r"\b(?:instead of|rather than|no longer|not|never|don't|stop(?:ped)?|drop(?:ped|ping)?|remov(?:e|ed|ing)"
+    r"|replac(?:e|es|ed|ing)|supersedes?|(?:mov|switch|migrat)(?:e|ed|ing)?(?: \w+){0,4}? (?:from|off)"
+    r"|away from|statt)\s(?:(?!\b(?:with|to|by|for|and|because|in|use)\b)[^,;:.\n]|\.(?=\w)){1,60}",
+    re.IGNORECASE,
+)
+
+
+class Decisions:
+    def __init__(self, scorer: Scorer, replacements: Sequence[Replacement]) -> None:
+        self._scorer = scorer
+        self._pairs: list[tuple[Replacement, set[int], set[int]]] = []
+        self._by_term: dict[int, list[int]] = defaultdict(list)
+        reader = scorer.index.reader
+        for pair in replacements:
+            old, new = (_upheld(reader, clean(memory.content)) for memory in (pair.old, pair.new))
+            for term in old - new:
+                self._by_term[term].append(len(self._pairs))
+            self._pairs.append((pair, old - new, new - old))
+
+    def leaned_on(
+        self, session: SessionRef, query: Query, admits: Callable[[Memory], bool]
+    ) -> Replacement | None:
+        if not self._pairs:
+            return None
+        used = _upheld(self._scorer.index.reader, query.reading.passage)
+        mentioned = set(query.reading.wholes[0].terms.tolist())
+        suspects = {}
+        for at in sorted({at for term in used for at in self._by_term.get(term, ())}):
+            pair, only_old, only_new = self._pairs[at]
+            for_old, for_new = len(only_old & used), len(only_new & mentioned)
+            follows_old = for_old >= max(1, min(len(only_old) / 3, 3)) and for_new * 4 < for_old
+            if follows_old and pair.new.created_at < session.start and admits(pair.old) and admits(pair.new):
+                suspects[pair.old.id] = pair
+        scored = self._scorer.score(query, (pair.old for pair in suspects.values()))
+        return suspects[scored[0].memory.id] if scored and scored[0].similarity >= CITABLE else None
+
+
+def _upheld(reader: Reader, text: str) -> set[int]:
+    """The telling terms of a text, but for those that it names only to reject them."""
+    heads = np.unique(look_up(reader.vocabulary.head, reader.read(_REJECTED.sub(" ", text)).words))
+    return set(heads[(reader.rarity.of(heads) >= _TELLING) & (heads > 0)].tolist())

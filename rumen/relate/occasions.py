@@ -1,0 +1,132 @@
+"""Which memories are one piece of evidence: by link, by time, or by repeating each other's text."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import lru_cache
+
+from rumen.model import TRANSCRIPT_TYPES, Memory, SessionRef, known_project
+from rumen.relate.lines import split_lines
+from rumen.relate.words import split_words
+
+# A terminal left open for a month must not turn that month into one occasion.
+LONGEST = timedelta(days=1)
+# The hook writes a session's memory just before the session's row.
+_HOOK_DELAY = timedelta(minutes=2)
+_COPY_SHARE = 0.8
+_SHINGLE = 3
+_COMPARED_CHARS = 20_000
+
+
+@dataclass(slots=True)
+class _Stretch:
+    start: datetime
+    end: datetime
+    name: str
+
+
+class Occasions:
+    """Names the stretch of work that something belongs to, after the first session in it."""
+
+    def __init__(self, sessions: Iterable[SessionRef]) -> None:
+        self._names: dict[str, str] = {}
+        self._stretches: dict[str | None, list[_Stretch]] = defaultdict(list)
+        self._ends: dict[str | None, list[tuple[datetime, str]]] = defaultdict(list)
+        for ref in sorted(sessions, key=lambda ref: (_start(ref), ref.key)):
+            name = f"session:{ref.key}"
+            if known_project(ref.project) and _start(ref) < ref.end:
+                stretches = self._stretches[ref.project]
+                if stretches and _start(ref) < min(stretches[-1].end, stretches[-1].start + LONGEST):
+                    stretches[-1].end, name = max(stretches[-1].end, ref.end), stretches[-1].name
+                else:
+                    stretches.append(_Stretch(_start(ref), ref.end, name))
+            self._names[ref.key] = name
+            self._ends[ref.project].append((ref.end, ref.key))
+        for ends in self._ends.values():
+            ends.sort()
+
+    def of_session(self, key: str) -> str:
+        return self._names.get(key, f"session:{key}")
+
+    def session_key(self, memory: Memory) -> str | None:
+        """The session that a memory is linked to, or else the one whose hook must have written it."""
+        if memory.session_key or memory.source_type not in TRANSCRIPT_TYPES:
+            return memory.session_key
+        ends = self._ends.get(memory.project, [])
+        at = bisect_left(ends, (memory.created_at, ""))
+        near = [(abs(end - memory.created_at), key) for end, key in ends[max(at - 1, 0) : at + 1]]
+        return min(near)[1] if near and min(near)[0] <= _HOOK_DELAY else None
+
+    def of(self, memory: Memory) -> str:
+        if key := self.session_key(memory):
+            return self.of_session(key)
+        stretches = self._stretches.get(memory.project, [])
+        at = bisect_left(stretches, memory.created_at, key=lambda stretch: stretch.start)
+        if at and memory.created_at <= stretches[at - 1].end:
+            return stretches[at - 1].name
+        return f"memory:{memory.id}"
+
+    def same(self, one: Memory, other: Memory) -> bool:
+        """One occasion. The same note written again weeks later, or elsewhere, is a second one."""
+        if self.of(one) == self.of(other):
+            return True
+        if one.project != other.project:
+            return False
+        close = abs(one.created_at - other.created_at) <= LONGEST
+        if one.source_type in TRANSCRIPT_TYPES and other.source_type in TRANSCRIPT_TYPES:
+            return continues(one.content, other.content)
+        return close and copies(one.content, other.content)
+
+
+def _start(ref: SessionRef) -> datetime:
+    return min(max(ref.start, ref.end - LONGEST), ref.end)
+
+
+def is_own(memory: Memory, session: Memory) -> bool:
+    """Linked to the session (given as its stand-in), or of its project and repeating its text."""
+    if memory.id == session.id or memory.session_key == session.session_key:
+        return True
+    if known_project(memory.project) != known_project(session.project):
+        return False
+    repeats = continues if memory.source_type in TRANSCRIPT_TYPES else copies
+    return repeats(memory.content, session.content)
+
+
+def copies(one: str, other: str) -> bool:
+    """Nearly the same text."""
+    mine, theirs = _shingles(one), _shingles(other)
+    return len(mine & theirs) >= _COPY_SHARE * max(len(mine), len(theirs), 1)
+
+
+def continues(one: str, other: str) -> bool:
+    """Two states of one transcript: one has grown from the other, or its window of messages has slid on."""
+    mine, theirs = _shingles(one), _shingles(other)
+    if len(mine & theirs) >= _COPY_SHARE * max(min(len(mine), len(theirs)), 1):
+        return True
+    first, second = _lines(one), _lines(other)
+    return _slides(first, second) or _slides(second, first)
+
+
+def _slides(earlier: list[str], later: list[str]) -> bool:
+    """The later text opens with the earlier one's last lines. Its very first line may have been cut."""
+    return any(
+        size >= 2 and earlier[-size:] == later[skip : skip + size] and sum(map(len, earlier[-size:])) >= 120
+        for skip in (0, 1)
+        for size in range(1, min(len(earlier), len(later) - skip, 200) + 1)
+        if earlier[-size] == later[skip]
+    )
+
+
+@lru_cache(maxsize=256)
+def _lines(text: str) -> list[str]:
+    return split_lines(text)[0]
+
+
+@lru_cache(maxsize=256)
+def _shingles(text: str) -> frozenset[tuple[str, ...]]:
+    words = split_words("\n".join(_lines(text))[:_COMPARED_CHARS].lower())
+    if len(words) < _SHINGLE:
+        return frozenset([tuple(words)] if words else [])
+    return frozenset(zip(*(words[at:] for at in range(_SHINGLE)), strict=False))

@@ -1,0 +1,97 @@
+"""One text, read with a store's statistics: what is left without chatter, and its profiles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rumen.relate.chatter import Chatter
+from rumen.relate.corpus import Corpus, Flags, Ints, bounds_of, look_up, spans
+from rumen.relate.lines import speaker, split_lines
+from rumen.relate.profile import Profile, Profiles, Rarity, Subjects
+from rumen.relate.words import Vocabulary
+
+PASSAGE_WORDS = 60
+MAX_PASSAGES = 48
+_MAX_SHARED_WORDS = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    passage: str  # the text without its chatter
+    words: Ints
+    wholes: tuple[Profile, ...]  # the text; then, where it has companions, the text with them
+    parts: tuple[Profile, ...]  # its passages that hold something specific
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    vocabulary: Vocabulary
+    chatter: Chatter
+    rarity: Rarity
+
+    def read(self, text: str, companions: Sequence[str] = (), *, typed: bool = False) -> Reading:
+        """`typed` text is a question put to Rumen, so none of it is dropped if all of it looks like talk."""
+        texts = [split_lines(each) for each in (text, *companions)]
+        corpus = Corpus.of(texts, self.vocabulary)
+        kept = self.chatter.subject_lines(corpus)
+        if typed and not kept.any():
+            kept = ~kept
+        subjects = Subjects.of(corpus, kept)
+        wholes = [(0, int(subjects.bounds[1]))] + [(0, len(subjects.words))] * bool(companions)
+        parts = self._passages(subjects.words, np.diff(corpus.line_bounds)[kept])
+        if companions:
+            parts += zip(subjects.bounds[1:-1].tolist(), subjects.bounds[2:].tolist(), strict=True)
+        starts, ends = np.array(wholes + parts).T
+        chosen = spans(starts, ends - starts)
+        views = Subjects(subjects.words[chosen], subjects.opening[chosen], bounds_of(ends - starts))
+        counted = Profiles.count(views, self.vocabulary)
+        counted.weigh(self.rarity)
+        profiles = tuple(counted[at] for at in range(len(counted)))
+        return Reading(
+            _join(texts[0][0], kept), subjects.words, profiles[: len(wholes)], profiles[len(wholes) :]
+        )
+
+    def shared_words(self, one: Reading, other: Reading) -> tuple[str, ...]:
+        """The words that weigh most in both, as `other` writes them."""
+        mine, theirs = one.wholes[-1], other.wholes[-1]
+        terms, here, there = np.intersect1d(mine.terms, theirs.terms, True, return_indices=True)
+        weights = mine.weights[here] * theirs.weights[there] * self.rarity.of(terms)
+        weight = dict(zip(terms.tolist(), weights.tolist(), strict=True))
+        found: dict[int, str] = {}
+        for reading in (other, one):  # one side may have the word only inside an identifier
+            heads = look_up(self.vocabulary.head, reading.words)
+            for head, word in zip(heads.tolist(), reading.words.tolist(), strict=True):
+                if head in weight and head not in found:
+                    found[head] = self.vocabulary.written[word]
+        best = sorted(found, key=lambda head: -weight[head])
+        return tuple(found[head] for head in best[:_MAX_SHARED_WORDS])
+
+    def _passages(self, words: Ints, line_sizes: Ints) -> list[tuple[int, int]]:
+        """Overlapping runs of whole lines. A very long line is cut."""
+        if len(words) <= PASSAGE_WORDS:
+            return []
+        cuts, end = [0], 0
+        for size in line_sizes.tolist():
+            end += size
+            while end - cuts[-1] > PASSAGE_WORDS * 3 // 2:
+                cuts.append(cuts[-1] + PASSAGE_WORDS)
+            if end - cuts[-1] >= PASSAGE_WORDS // 3:
+                cuts.append(end)
+        cuts += [end] * (cuts[-1] < end)
+        runs = list(zip(cuts, cuts[2:], strict=False)) or list(zip(cuts, cuts[1:], strict=False))
+        rarity = self.rarity.of(look_up(self.vocabulary.head, words))
+        specific = rarity * look_up(self.vocabulary.specific, words)
+        best = {run: float(specific[run[0] : run[1]].max()) for run in runs}
+        return sorted((run for run in runs if best[run]), key=lambda run: -best[run])[:MAX_PASSAGES]
+
+
+def _join(lines: list[str], kept: Flags) -> str:
+    """The kept lines. One that continues a dropped line inherits its speaker."""
+    chosen, pending = [], ""
+    for line, keep in zip(lines, kept.tolist(), strict=False):
+        marker = speaker(line)
+        if keep:
+            chosen.append(line if marker or not pending else f"{pending} {line}")
+        pending = "" if keep else marker or pending
+    return "\n".join(chosen)

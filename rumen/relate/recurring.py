@@ -1,0 +1,70 @@
+"""One problem, seen on three or more occasions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from rumen.model import TRANSCRIPT_TYPES, Match, Memory
+from rumen.relate.candidates import Candidate, Query, Scorer
+
+# Well above what prior art needs: "related" is not enough, it has to be the same problem.
+SAME_PROBLEM = 0.85
+MIN_SIGHTINGS, MAX_SIGHTINGS = 3, 12
+_MAX_TRIED = 40
+
+
+def sightings(
+    scorer: Scorer,
+    query: Query,
+    session: Memory,
+    candidates: Sequence[Candidate],
+    threshold: float,
+    admits: Callable[[Memory], bool],
+) -> tuple[Match, ...]:
+    """Occasions that all resemble each other, oldest first. `session` is the session's stand-in."""
+    bar = max(SAME_PROBLEM, threshold)
+    close = [each for each in candidates if each.similarity >= bar]
+    if len(close) < MIN_SIGHTINGS - 1:
+        return ()
+    distinct: list[Candidate] = []
+    # Of one occasion, a note says more than the transcript does.
+    for each in sorted(close, key=lambda each: each.memory.source_type in TRANSCRIPT_TYPES):
+        known = [session, *(other.memory for other in distinct)]
+        if any(scorer.occasions.same(each.memory, other) for other in known) or not admits(each.memory):
+            continue
+        if (verified := scorer.verified(query, each)).similarity >= bar:
+            distinct.append(verified)
+        if len(distinct) == _MAX_TRIED:
+            break
+    if len(distinct) < MIN_SIGHTINGS - 1:
+        return ()
+    distinct.sort(key=lambda each: -each.similarity)
+    group = _largest_group(scorer, distinct, bar)
+    if len(group) < MIN_SIGHTINGS - 1:
+        return ()
+    matches = [scorer.match(query, each) for each in group]
+    # The session is as much a member as its closest fellow makes it.
+    own = replace(
+        matches[0], memory=session, passage=query.reading.passage, occasion=scorer.occasions.of(session)
+    )
+    return tuple(sorted([own, *matches], key=lambda match: (match.memory.created_at, match.memory.id)))
+
+
+def _largest_group(scorer: Scorer, members: Sequence[Candidate], bar: float) -> list[Candidate]:
+    """Grown greedily from each of the closest members, since the very closest may resemble no other."""
+    memories = [each.memory for each in members]
+    alike: dict[Memory, set[Memory]] = {}
+
+    def resembles(one: Memory, other: Memory) -> bool:
+        if one not in alike:
+            scored = scorer.score(Query(scorer.reading(one)), memories)
+            alike[one] = {each.memory for each in scored if each.similarity >= bar}
+        return other in alike[one]
+
+    best: list[Candidate] = []
+    for at, seed in enumerate(members[:3]):
+        group = [seed]
+        for each in members[at + 1 :]:
+            if len(group) < MAX_SIGHTINGS - 1 and all(resembles(m.memory, each.memory) for m in group):
+                group.append(each)
+        best = max(best, group, key=len)
+    return best
