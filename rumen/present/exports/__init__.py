@@ -1,0 +1,1 @@
+"""Insights in the formats of other tools."""

@@ -1,0 +1,36 @@
+"""`rumen export`: the same rows always give the same bytes, and only at `output`."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from rumen.errors import BlockedError, UsageError
+from rumen.model import StoredInsight, StoredQuestion
+from rumen.present.exports import aicx, astramem, everything, memcommit
+
+FORMATS = ("astramem", "aicx", "memcommit", "jsonl", "markdown")
+
+_SIBLINGS = {"astramem": astramem.write, "aicx": aicx.write, "memcommit": memcommit.write}
+_COMPLETE = {"jsonl": everything.write_jsonl, "markdown": everything.write_markdown}
+
+
+def export(
+    format: str, output: Path, insights: Sequence[StoredInsight], questions: Sequence[StoredQuestion]
+) -> dict[str, int]:
+    """Returns how many insights and questions were written."""
+    if format not in FORMATS:
+        raise UsageError(f"There is no export format called {format!r}.", f"Use one of {', '.join(FORMATS)}.")
+    output = Path(os.path.expanduser(output))  # noqa: PTH111 - allows a name such as ~old
+    try:
+        if format in _COMPLETE:
+            _COMPLETE[format](output, insights, questions)
+            return {"insights": len(insights), "questions": len(questions)}
+        # Another tool would serve whatever it is given as true.
+        live = [row for row in insights if row.kind and row.evidence and row.state in ("open", "useful")]
+        _SIBLINGS[format](output, live)
+    except OSError as error:
+        raise BlockedError(
+            f"Cannot write the export to {output}: {error.strerror}.",
+            "Check its permissions and the free space, or choose another --output.",
+        ) from None
+    return {"insights": len(live), "questions": 0}

@@ -1,0 +1,1 @@
+"""Readers of the stores that live in files. None of them writes."""

@@ -1,0 +1,130 @@
+"""A conversation of any length as a short text, in the shape that Mnestra's hook gives it."""
+
+import re
+from collections import deque
+from dataclasses import dataclass
+from itertools import count
+from typing import Literal
+
+from rumen.relate.own_text import strip_own_text
+from rumen.relate.privacy import plain, redact, strip_private
+from rumen.sources.files.error_lines import error_lines
+
+MAX_DIGEST_CHARS = 8_000
+_MESSAGE_CHARS = 400
+_KEY_MESSAGE_CHARS = 1_200  # the opening request, and the last reply
+_ERROR_CHARS = 300
+_PAST_THE_CUT = 1_000  # enough to recognise a secret that lies across the cut
+_LAST_MESSAGES = 30
+_FIRST_ERRORS, _LAST_ERRORS = 6, 4
+_MAX_PRIVATE_DEPTH = 10
+_END = " \x01"  # `plain` removes it, so no text holds it
+_WORD = re.compile(r"[!-~]*")  # keys are ASCII, and Chinese has no spaces to cut at
+
+Role = Literal["user", "assistant"]
+
+
+@dataclass(slots=True)
+class _Line:
+    order: int
+    role: Role
+    text: str
+    reply: "_Line | None" = None  # to an error: it usually names the cause
+
+
+class Digest:
+    """Keeps the opening request, the errors with the reply to each, and the ending."""
+
+    def __init__(self) -> None:
+        self._order = count(1)
+        self._messages = 0
+        self._private_depth = 0
+        self._title: _Line | None = None
+        self._opening: _Line | None = None
+        self._last_reply: _Line | None = None
+        self._ending: deque[_Line] = deque(maxlen=_LAST_MESSAGES)
+        self._first_errors: list[_Line] = []
+        self._last_errors: deque[_Line] = deque(maxlen=_LAST_ERRORS)
+        self._unanswered: _Line | None = None
+
+    def title(self, text: str) -> None:
+        self._title = _Line(0, "assistant", _head(strip_own_text(strip_private(plain(text)))))
+
+    def say(self, role: Role, text: str) -> None:
+        text = strip_own_text(self._public(plain(text))).strip()
+        if not text:
+            return
+        line = _Line(next(self._order), role, _head(text))
+        self._messages += 1
+        self._ending.append(line)
+        if role == "assistant":
+            self._last_reply = line
+            if self._unanswered:
+                self._unanswered.reply, self._unanswered = line, None
+            return
+        self._opening = self._opening or line
+        room = _KEY_MESSAGE_CHARS if line is self._opening else _MESSAGE_CHARS
+        if len(text) > room:  # a pasted log ends with its error
+            self._keep_errors([error for error in error_lines(text) if error not in text[:room]])
+
+    def output(self, text: str, *, failed: bool = False) -> None:
+        """What a command printed."""
+        if not self._private_depth:
+            # A progress bar's carriage returns would otherwise join it to the error that follows.
+            text = strip_own_text(strip_private(plain(text.replace("\r", "\n"))))
+            self._keep_errors(error_lines(text, failed=failed))
+
+    def text(self) -> str:
+        if not self._messages and not self._title:
+            return ""
+        errors = [*self._first_errors, *self._last_errors]
+        ending = list(reversed(self._ending))
+        by_worth = [
+            (self._opening, _KEY_MESSAGE_CHARS),
+            (self._last_reply, _KEY_MESSAGE_CHARS),
+            (self._title, _MESSAGE_CHARS),
+            *((line, _ERROR_CHARS) for line in errors),
+            *((line, _MESSAGE_CHARS) for line in ending[:4]),
+            *((line.reply, _MESSAGE_CHARS) for line in errors),
+            *((line, _MESSAGE_CHARS) for line in ending[4:]),
+        ]
+        header = f"Session with {self._messages} messages.\n"
+        room, chosen = MAX_DIGEST_CHARS - len(header), {}
+        for line, limit in by_worth:
+            if line and line.order not in chosen and (text := _shortened(line.text, limit)):
+                text = f"[{line.role}] {text}"
+                room -= len(text) + 1
+                if room < 0:
+                    break
+                chosen[line.order] = text
+        return "\n".join([header, *(chosen[order] for order in sorted(chosen))]) if chosen else ""
+
+    def _public(self, text: str) -> str:
+        """A <private> block may open in one message and close in a later one."""
+        text = "<private>" * self._private_depth + text
+        for depth in range(_MAX_PRIVATE_DEPTH + 1):
+            self._private_depth = depth
+            if (kept := strip_private(text + " </private>" * depth + _END)).endswith(_END):
+                return kept.removesuffix(_END)
+        return strip_private(text)
+
+    def _keep_errors(self, errors: list[str]) -> None:
+        for error in errors:
+            if all(error != line.text for line in (*self._first_errors, *self._last_errors)):
+                self._unanswered = line = _Line(next(self._order), "user", error)
+                first = len(self._first_errors) < _FIRST_ERRORS
+                (self._first_errors if first else self._last_errors).append(line)
+
+
+def _head(text: str, limit: int = _KEY_MESSAGE_CHARS + _PAST_THE_CUT) -> str:
+    """Cut between words, since half a key is no longer known for one."""
+    if len(text) <= limit:
+        return text
+    broken = _WORD.match(text[limit::-1])
+    return text[: limit + 1 - (broken.end() if broken else 0)]
+
+
+def _shortened(text: str, limit: int) -> str:
+    # Secrets go first: their patterns rely on line breaks and on what follows them.
+    text = " ".join(redact(_head(text, limit + _PAST_THE_CUT)).split())
+    return text if len(text) <= limit else f"{_head(text, limit).rstrip() or text[:limit]} …"

@@ -1,0 +1,47 @@
+"""The lines of a command's output that say what went wrong."""
+
+import re
+
+MAX_LINES = 3
+_EACH_END = 20_000  # errors come first or last; the middle of a long log is progress
+_MAX_LINE_CHARS = 2_000
+
+_CLUE = re.compile(
+    r"err|exception|fail|fatal|panic|denied|refused|not found|no such|timed out|fault|\be[a-z]{4}"
+)
+_ERROR = re.compile(
+    r"\b[A-Z]\w{0,60}(?:Error|Exception)(?: \[\w+\])?: \S"
+    r"|\b[a-z_]\w{0,40}\.(?:errors|exceptions|exc)\.[A-Z]\w+: \S"
+    r"|(?:^|[\s\]])(?i:error|fatal(?: error)?|panic)(?:\[\w+\]| [A-Z]{1,4}\d+)?: +\S"
+    r"|^(?:\S+ ){0,3}\[?(?:ERROR|FATAL|CRITICAL)\]? +\S"
+    r"|^(?:FAILED|FAIL|--- FAIL:|npm (?:ERR!|error)) +\S"
+    r"|\bE(?:CONN[A-Z]+|ADDR[A-Z]+|ACCES|NOENT|PERM|PIPE|MFILE|NOSPC|TIMEDOUT|NOTFOUND|RESOLVE)\b"
+    r"|: (?i:command not found|permission denied|no such file or directory|connection refused)"
+    r"|\bSegmentation fault\b|' panicked at "
+)
+# Source code, a diff or a search result mentions errors without having met one.
+_NOT_AN_EVENT = re.compile(
+    r"^(?:[+>#*]|-(?!-- FAIL)|//|\d+\s*[→|:]|\S+:\d+:\s\s)"
+    r"|^(?:raise|throw|except|catch|return|def|class|if|at) "
+    r"|^error: (?:\w+[;,]|\w+\(|[{\[\"'])|(?:console|log|logger|logging)\.\w+\(|print(?:ln|f)?\("
+    r"|complete log of this run|[Ee]xit (?:code|status) \d+\.?$"
+)
+
+
+def error_lines(output: str, *, failed: bool = False) -> list[str]:
+    """The first few and the last. Of a command that `failed` in unknown words, its last line."""
+    lines = output.split("\n") if len(output) <= 2 * _EACH_END else _ends(output)
+    short = [line.strip() for line in lines if len(line) <= _MAX_LINE_CHARS]  # longer ones are data
+    found = list(dict.fromkeys(line for line in short if _CLUE.search(line.lower()) and _is_error(line)))
+    if failed and not found:
+        return [line for line in short[-5:] if line.count(" ") >= 3 and not _NOT_AN_EVENT.search(line)][-1:]
+    return found if len(found) <= MAX_LINES else [*found[: MAX_LINES - 1], found[-1]]
+
+
+def _is_error(line: str) -> bool:
+    return bool(_ERROR.search(line)) and not _NOT_AN_EVENT.search(line)
+
+
+def _ends(output: str) -> list[str]:
+    """Whole lines only: half a line could hold half a secret."""
+    return [*output[:_EACH_END].split("\n")[:-1], *output[-_EACH_END:].split("\n")[1:]]

@@ -1,0 +1,67 @@
+"""From `KIND[:PATH]` to an open store."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from importlib import import_module
+from pathlib import Path
+from typing import Protocol, cast
+
+from rumen.errors import BlockedError, UsageError
+from rumen.model import Origin
+from rumen.settings import Settings
+from rumen.sources.files.jsonfiles import open_file
+from rumen.sources.files.places import locate
+from rumen.sources.files.shelf import Shelf
+from rumen.sources.files.store import FileStore, Part
+from rumen.sources.protocol import MemoryStore
+
+KINDS = ("astramem", "aicx", "memcommit", "sirius", "claude-code", "jsonl")
+
+
+class _Reader(Protocol):
+    """The module that is named after a kind."""
+
+    def read(self, path: Path, shelf: Shelf, settings: Settings) -> Iterable[Part]:
+        """Fill the shelf, and return whatever can be read later."""
+
+
+def open_source(spec: str, settings: Settings) -> MemoryStore:
+    name, _, given = spec.strip().partition(":")
+    kind = name.strip().lower().replace("_", "-")
+    if kind not in KINDS:
+        raise UsageError(
+            f"There is no kind of source called {name!r}.",
+            f"Write KIND or KIND:PATH, where KIND is one of {', '.join(KINDS)}.",
+        )
+    reader = cast(_Reader, import_module(f"{__package__}.{kind.replace('-', '_')}"))
+    try:
+        path = locate(kind, given.strip())
+        (os.scandir(path) if path.is_dir() else open_file(path)).close()
+    except OSError as error:
+        where = f" at {error.filename or given}" if error.filename or given else ""
+        raise BlockedError(
+            f"Cannot read the {kind} source{where}: {error.strerror}.",
+            f"Check the path and its permissions, or name another place with --source {kind}:PATH.",
+        ) from None
+    shelf = Shelf(kind, path)
+    try:
+        if path.is_file() and not path.stat().st_size:
+            # More likely an export that failed than a history that was erased.
+            shelf.problems.lost(path, None, "is empty")
+            parts = []
+        else:
+            parts = list(reader.read(path, shelf, settings))
+            _refuse_if_nothing_was_understood(shelf, parts)
+    except BaseException:
+        shelf.spool.close()
+        raise
+    return FileStore(Origin(kind, hashlib.sha256(os.fsencode(path)).hexdigest()[:12]), shelf, parts)
+
+
+def _refuse_if_nothing_was_understood(shelf: Shelf, parts: list[Part]) -> None:
+    if shelf.problems.losses and not shelf.understood and not parts:
+        raise BlockedError(
+            f"Nothing in the {shelf.kind} source could be read. {shelf.problems.listed(shelf.path)[0]}.",
+            "Correct that, or check the source's kind and path.",
+        )

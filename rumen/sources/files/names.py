@@ -1,0 +1,54 @@
+"""Ids, session keys and project names. None depends on where a file lies or on a place within it."""
+
+import re
+from uuid import UUID, uuid5
+
+_NAMESPACE = UUID("6f1d3c52-8a47-4b0e-9d35-52756d656e21")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_HOME = re.compile(r"(?:[A-Za-z]:)?(?:/(?:home|Users)/[^/]+|/root|/tmp)?|~")
+_WORKTREE = re.compile(r"/\.(?:claude/worktrees|worktrees)/.*")
+_LOW_BITS = (1 << 64) - 1
+MAX_NAME_CHARS = 300
+
+
+def storable(text: str) -> str:
+    """JSON can spell NUL and half a surrogate pair; Postgres can store neither."""
+    text = text.replace("\0", "")
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()
+
+
+def stable_id(*parts: object) -> UUID:
+    return uuid5(_NAMESPACE, storable("\x1f".join(map(str, parts))))
+
+
+def own_uuid(text: str) -> UUID | None:
+    return UUID(text) if _UUID.fullmatch(text) else None
+
+
+def session_key(kind: str, project: str | None, name: str) -> str:
+    """A name that holds a UUID means the same in every store. Any other could be anyone's `s1`."""
+    name = storable(name.strip())[:MAX_NAME_CHARS]
+    if _UUID.fullmatch(name):
+        return name.lower()
+    return name if _UUID.search(name) else f"{kind}:{project or ''}:{name}"
+
+
+def session_id(key: str) -> UUID:
+    return own_uuid(key) or stable_id("session", key)
+
+
+def id_within(key: str, *parts: object) -> UUID:
+    """An id that shares its `family` with the session's, so that it leads to the files that hold it."""
+    return UUID(int=session_id(key).int & ~_LOW_BITS | stable_id(key, *parts).int & _LOW_BITS)
+
+
+def family(id_: UUID) -> int:
+    return id_.int >> 64
+
+
+def project_name(place: str | None) -> str | None:
+    """The last part of a folder or of `org/repo`, which is what Mnestra calls the project."""
+    path = _WORKTREE.sub("", storable(place or "").strip().replace("\\", "/")).rstrip("/")
+    if _HOME.fullmatch(path):
+        return None
+    return path.rpartition("/")[2].removesuffix(".git")[:MAX_NAME_CHARS] or None

@@ -1,0 +1,141 @@
+"""Sirius's ledger. It holds no prose, so each iteration's text is composed here."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from rumen.errors import BlockedError
+from rumen.settings import Settings
+from rumen.sources.files.dates import OptionalTime, Time
+from rumen.sources.files.jsonfiles import parse_json
+from rumen.sources.files.names import project_name, stable_id
+from rumen.sources.files.shelf import Shelf
+from rumen.sources.files.sqlite import Database, read_database
+from rumen.sources.files.store import Part
+
+MAX_SYMBOLS = 50
+_TROUBLE = {"error": "Agent error", "agent_timeout": "Agent timed out"}
+
+
+def _json(cell: object) -> object:
+    return parse_json(cell.encode()) if isinstance(cell, str) and cell.strip() else None
+
+
+_Symbols = Annotated[list[str] | None, BeforeValidator(_json)]
+
+
+class _Row(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: str
+
+
+class _Iteration(_Row):
+    worker_id: str | None
+    issue_ref: str | None
+    entities: _Symbols
+    started_at: Time
+    ended_at: OptionalTime
+    outcome: str | None
+    gate_result: str | None
+
+
+class _Receipt(_Row):
+    kind: str
+    ref: str
+    symbols: _Symbols
+    created_at: Time
+
+
+class _Event(_Row):
+    iteration_id: str | None
+    detail: Annotated[dict[str, Any] | None, BeforeValidator(_json)]
+    created_at: Time
+
+
+def read(path: Path, shelf: Shelf, settings: Settings) -> Iterable[Part]:
+    project = project_name(str(path.parent.parent if path.parent.name == ".sirius" else path.parent))
+    with read_database(path, "Sirius") as database:
+        _check_version(path, database)
+        gates = _Gates(path, database, shelf)
+        keys: dict[object, str] = {}
+        required = ("id", "issue_ref", "entities", "started_at", "ended_at", "outcome")
+        for row in database.rows("iterations", required, ("worker_id", "gate_result", "receipt_id")):
+            with shelf.record(path, None, f"iteration {row['id']!s:.40}: "):
+                step = _Iteration.model_validate(row)
+                if step.ended_at:
+                    # Every ledger counts from 1, so the number alone would collide.
+                    key = f"sirius:{stable_id(step.id, step.worker_id, step.issue_ref, step.started_at)}"
+                    keys[row["receipt_id"]] = key
+                    text = _describe(step, gates.tier(step, step.ended_at))
+                    shelf.add_session(key, text, project, step.started_at, step.ended_at)
+        if database.columns("receipts"):
+            for row in database.rows("receipts", ("id", "kind", "ref", "symbols", "created_at")):
+                with shelf.record(path, None, f"receipt {row['id']!s:.40}: "):
+                    receipt = _Receipt.model_validate(row)
+                    id_ = stable_id("sirius", receipt.id, receipt.kind, receipt.ref, receipt.created_at)
+                    text = f"Receipt for {receipt.kind} {receipt.ref}: {_listed(receipt.symbols)}."
+                    shelf.add_memory(id_, text, "receipt", project, receipt.created_at, keys.get(row["id"]))
+    return ()
+
+
+def _check_version(path: Path, database: Database) -> None:
+    versions = {str(database.user_version())} - {"0"}
+    if database.columns("meta"):
+        rows = database.rows("meta", ("key", "value"))
+        versions |= {str(row["value"]) for row in rows if row["key"] == "schema_version"}
+    if unknown := sorted(version for version in versions if version.partition(".")[0] != "1"):
+        raise BlockedError(
+            f"{path} is a Sirius ledger of version {unknown[0]:.40}; Rumen reads version 1.", "Upgrade Rumen."
+        )
+
+
+class _Gates:
+    """Which gate ran. Its event seldom names the iteration, so the issue and the time must tell."""
+
+    def __init__(self, path: Path, database: Database, shelf: Shelf) -> None:
+        self._by_iteration: dict[str, str] = {}
+        self._by_issue: defaultdict[str, list[tuple[datetime, str]]] = defaultdict(list)
+        if not database.columns("policy_events"):
+            return
+        for row in database.rows("policy_events", ("id", "kind", "detail", "created_at"), ("iteration_id",)):
+            if row["kind"] == "gate_tier":
+                with shelf.record(path, None, f"policy event {row['id']!s:.40}: "):
+                    self._add(_Event.model_validate(row))
+        for events in self._by_issue.values():
+            events.sort()
+
+    def tier(self, step: _Iteration, end: datetime) -> str:
+        events = self._by_issue.get(step.issue_ref or "", [])
+        last = bisect_right(events, end, key=lambda event: event[0]) - 1
+        during = events[last][1] if last >= 0 and events[last][0] >= step.started_at else ""
+        return self._by_iteration.get(step.id, during)
+
+    def _add(self, event: _Event) -> None:
+        detail = event.detail or {}
+        tier = str(detail.get("tier") or "")
+        if event.iteration_id:
+            self._by_iteration[event.iteration_id] = tier
+        else:
+            self._by_issue[str(detail.get("issue"))].append((event.created_at, tier))
+
+
+def _describe(step: _Iteration, tier: str) -> str:
+    """Few fixed words, so that the symbols decide what resembles what."""
+    symbols = _listed(step.entities) if step.entities else f"issue {step.issue_ref}"
+    if step.gate_result == "fail" or step.outcome == "gate_failed":
+        return f"{f'The {tier} gate' if tier else 'The gate'} failed on {symbols}."
+    if step.outcome in _TROUBLE:
+        return f"{_TROUBLE[step.outcome]} on {symbols}."
+    return f"Issue {step.issue_ref} {step.outcome or 'ended'}: {_listed(step.entities)}."
+
+
+def _listed(symbols: list[str] | None) -> str:
+    names = sorted(set(symbols or ()))
+    more = f" and {len(names) - MAX_SYMBOLS} more" if len(names) > MAX_SYMBOLS else ""
+    return ", ".join(names[:MAX_SYMBOLS]) + more or "no symbols"

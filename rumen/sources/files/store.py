@@ -1,0 +1,113 @@
+"""The `MemoryStore` that all file readers share."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from rumen.model import Memory, Origin, Replacement, Session, SessionRef
+from rumen.sources.files.names import family
+from rumen.sources.files.shelf import Entry, Shelf
+from rumen.sources.protocol import Problem, Standing
+
+# A file's time and the times inside it may come from different clocks.
+_CLOCK_SLACK_SECONDS = 86_400
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """The files of one session, which need not be read until someone asks about that session."""
+
+    family: int  # of every id in it
+    modified: float
+    read: Callable[[], None]
+
+
+class FileStore:
+    def __init__(self, origin: Origin, shelf: Shelf, parts: Iterable[Part] = ()) -> None:
+        self.origin = origin
+        self._shelf = shelf
+        self._unread: dict[int, list[Part]] = {}
+        for part in parts:
+            self._unread.setdefault(part.family, []).append(part)
+        self._all_damaged = bool(shelf.problems.losses)
+        self._damaged: set[int] = set()
+
+    @property
+    def problems(self) -> Sequence[Problem]:
+        return self._shelf.problems.listed(self._shelf.path)
+
+    def list_sessions(self, since: datetime | None) -> list[SessionRef]:
+        oldest = since.timestamp() - _CLOCK_SLACK_SECONDS if since else float("-inf")
+        self._read([key for key, parts in self._unread.items() if any(p.modified >= oldest for p in parts)])
+        sessions = self._shelf.sessions.items()
+        return [self._ref(id_, entry) for id_, entry in sessions if since is None or entry.time >= since]
+
+    def read_sessions(self, ids: Collection[UUID], *, vectors: bool = False) -> list[Session]:
+        found = self._find(self._shelf.sessions, ids)
+        return [Session(self._ref(id_, entry), self._shelf.text(entry)) for id_, entry in found]
+
+    def memories(self, limit: int) -> Iterator[Memory]:
+        self._read(list(self._unread))
+        entries = self._shelf.memories
+        newest = sorted(sorted(entries), key=lambda id_: entries[id_].time, reverse=True)[:limit]
+        return (self._memory(id_, entries[id_]) for id_ in newest)
+
+    def read_memories(self, ids: Collection[UUID]) -> list[Memory]:
+        return [self._memory(id_, entry) for id_, entry in self._find(self._shelf.memories, ids)]
+
+    def replacements(self) -> list[Replacement]:
+        shelf, pairs = self._shelf, []
+        last: dict[UUID, UUID] = {}
+        for id_, old in shelf.superseded.items():
+            current, chain = id_, set()
+            while current in shelf.successors and current not in chain:  # it may be replaced twice
+                chain.add(current)
+                current = last.get(current, shelf.successors[current])
+            last.update(dict.fromkeys(chain, current))
+            if new := shelf.memories.get(current):
+                pairs.append(Replacement(self._memory(id_, old), self._memory(current, new)))
+        return pairs
+
+    def standing(self, ids: Collection[UUID]) -> Mapping[UUID, Standing | None]:
+        self._read(map(family, ids))
+        shelf = self._shelf
+        known: dict[UUID, Standing | None] = {}
+        for id_ in ids:
+            if entry := shelf.memories.get(id_) or shelf.sessions.get(id_):
+                if not (entry.pieced and (self._all_damaged or family(id_) in self._damaged)):
+                    known[id_] = Standing(entry.text_hash, entry.project, entry.source_type)
+            elif id_ in shelf.dead or not shelf.problems.losses:
+                known[id_] = None
+        return known
+
+    def close(self) -> None:
+        self._shelf.spool.close()
+
+    def _read(self, families: Iterable[int]) -> None:
+        for key in families:
+            losses = self._shelf.problems.losses
+            for part in self._unread.pop(key, ()):
+                part.read()
+            if self._shelf.problems.losses > losses:
+                self._damaged.add(key)
+
+    def _find(self, entries: Mapping[UUID, Entry], ids: Collection[UUID]) -> list[tuple[UUID, Entry]]:
+        self._read(map(family, ids))
+        return [(id_, entries[id_]) for id_ in dict.fromkeys(ids) if id_ in entries]
+
+    def _ref(self, id_: UUID, entry: Entry) -> SessionRef:
+        return SessionRef(
+            id=id_,
+            key=entry.key or str(id_),
+            project=entry.project,
+            text_hash=entry.text_hash,
+            created_at=entry.time,
+            started_at=entry.started_at,
+            ended_at=entry.time,
+            origin=self.origin,
+        )
+
+    def _memory(self, id_: UUID, entry: Entry) -> Memory:
+        text = self._shelf.text(entry)
+        return Memory(id_, text, entry.source_type, entry.project, entry.time, entry.key, self.origin)
