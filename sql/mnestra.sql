@@ -1,5 +1,5 @@
 -- A local Mnestra that follows the v0.1 contract: two tables and one search.
--- Needs Postgres 14 or later and pgvector 0.5 or later. It creates everything or nothing.
+-- Tested on Postgres 17 and 18 with pgvector 0.8. It creates everything or nothing.
 BEGIN;
 
 DO $$
