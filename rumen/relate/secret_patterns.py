@@ -22,16 +22,23 @@ class Rule:
     accept: Callable[[re.Match[str]], bool] = bool
 
     def spans(self, text: str) -> Iterator[tuple[int, int]]:
-        for found in re.finditer(self.pattern, text):
+        pattern = re.compile(self.pattern)
+        for found in pattern.finditer(text):
             if self.accept(found):
                 yield found.span(found.lastindex or 0)
+                continue
+            # A harmless value may hold a secret of its own. Looking only one level down stays linear.
+            within = pattern.finditer(text, *found.span(found.lastindex)) if found.lastindex else ()
+            yield from (inner.span(inner.lastindex or 0) for inner in within if self.accept(inner))
 
 
 _PLACEHOLDER = (
     r"\$[{(].*|\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|%\w+%|%\(?\w*\)?s|[{<\[].*[}>\]]|\{\{.*|\[redacted.*"
+    r"|[A-Za-z_]+(?:\.[A-Za-z_]+)+\(.*|\+[A-Za-z_]+\+?|https?://[^@]*"
     r"|[*x.…•_?-]+|(?:process\.env|os\.environ|import\.meta|env|self|this|config|settings|secrets)[.\[].*"
     r"|[A-Za-z_][A-Za-z_.]*[(\[](?:[\"')\]].*|[A-Za-z_.]*[)\]]?)"
 )
+_VARIABLE = r"[a-z]+[A-Za-z_.]{0,40}(?:Password|Token|Secret|Key|[_.](?:password|token|secret|key))[)}]?"
 _ORDINARY = frozenset(
     """a an and any are authentication bad be bool boolean bytes can cannot changed command could denied
     does empty error expected expired failed false field for from has if in incorrect int invalid is it
@@ -80,6 +87,8 @@ def _is_assigned_secret(found: re.Match[str]) -> bool:
         return False  # the working directory
     if not _is_literal(found):
         return found["sign"] == "=" and value.lower() in ("password", "secret", "pass")
+    if found["bare"] and found["sign"] != "=" and re.fullmatch(_VARIABLE, value):
+        return False
     if found["sure"]:
         return True
     # "token" and "key" also name parser tokens, cache keys and columns.
@@ -145,7 +154,8 @@ RULES = (
     # A database URL that the hook cut inside its password.
     Rule(
         ("://",),
-        r"(?m)(?:postgres(?:ql)?|mysql|rediss?|mongodb(?:\+srv)?|amqps?)://[\w.-]{0,64}:([^\s\d@][^\s@]{0,99})$",
+        r"(?m)(?:postgres(?:ql)?|mysql|rediss?|mongodb(?:\+srv)?|amqps?)://"
+        r"[\w.-]{0,64}:([^\s\d@][^\s@]{0,99})$",
         _is_literal,
     ),
     Rule(
@@ -181,7 +191,8 @@ RULES = (
     ),
     Rule(
         ("passw", "key", "token", "secret"),
-        r"""(?i)(?:password|api[ _]?key|access[ _]key|token|secret) (?:is |was )?["'`]?([\w+/=!@#$%-]{12,})""",
+        r"""(?i)(?:password|api[ _]?key|access[ _]key|token|secret) "
+        r"(?:is |was )?["'`]?([\w+/=!@#$%-]{12,})""",
         lambda found: _is_random(found) and sum(map(str.isdigit, _value(found))) >= 2,
     ),
 )

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from rumen.synthesize import cues
 from rumen.synthesize.sentences import Sentence, terms
 
 # A note of up to this many sentences is taken to be about one thing.
 SHORT_NOTE = 8
-_MIN_DETAIL_CHARS = 8
+_MAX_DETAIL_LINES = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,8 +24,8 @@ class Fix:
 def find_fix(text: Sequence[Sentence], focus: frozenset[str], *, transcript: bool) -> Fix | None:
     """The fix for the problem that the words in `focus` describe."""
     stated = [fix for fix in _stated(text) if _bears_on(fix, text, focus, transcript)]
-    if not stated and not transcript and len(text) <= SHORT_NOTE:
-        stated = list(_implied(text))
+    if not stated:
+        stated = [fix for fix in _implied(text) if not transcript or _bears_on(fix, text, focus, transcript)]
     if not stated:
         return None
     later = range(len(text) - 1, stated[0].last, -1)
@@ -36,7 +37,7 @@ def find_fix(text: Sequence[Sentence], focus: frozenset[str], *, transcript: boo
 
 
 def takes_back(sentence: str) -> bool:
-    return bool(cues.CORRECTION.search(sentence) or cues.LEFT_OPEN.search(sentence))
+    return bool(cues.CORRECTION.search(sentence) or cues.UNSOLVED.search(sentence))
 
 
 def is_asserted(sentence: str, start: int, end: int) -> bool:
@@ -65,67 +66,71 @@ def fix_offset(sentence: str) -> int:
 
 def _stated(text: Sequence[Sentence]) -> Iterator[Fix]:
     for index, sentence in enumerate(text):
-        words = sentence.text
-        if " " not in words:
-            words += ":"  # a heading
+        words = sentence.text + ":" * sentence.text.replace("-", "").isalpha()  # one word is a heading
         told = cues.FIX.search(words)
         found = told or (None if sentence.turn else cues.BARE_FIX.search(words))
         if not found or not is_asserted(words, *found.span()):
             continue
-        last, detail = index, words[found.end() :].strip()
-        follows = index + 1 < len(text) and text[index + 1].turn == sentence.turn
-        if words.endswith((":", "：")):
-            if not follows:
-                continue
-            last += 1
-            detail = f"{detail} {text[last].text}"
-            if detail.endswith("?") or takes_back(detail):
-                continue
-        elif not told and follows and cues.CHANGE_MADE.search(text[index + 1].text):
-            last += 1
-        opening = " ".join(detail.split()[:3])
-        if cues.UNSURE.search(opening) or cues.DENIAL.search(opening.partition(" ")[0].replace("never", "")):
+        after = [
+            later for later in text[index + 1 : index + 1 + _MAX_DETAIL_LINES] if later.turn == sentence.turn
+        ]
+        # "Fix:" or "... like this" goes on in the next line, and code in the lines after that.
+        announces = words.endswith((":", "：")) or bool(after and after[0].is_code and words[-1] not in ".!")
+        lines = int(announces or (not told and bool(after and cues.CHANGE_MADE.search(after[0].text))))
+        if lines > len(after):
             continue
-        if cues.UNSURE.search(" ".join(found[0].split()[-4:])):
+        while 0 < lines < len(after) and after[lines].is_code:
+            lines += 1
+        detail = " ".join([words[found.end() :], *(line.text for line in after[:lines])]).strip()
+        around = " ".join([*found[0].split()[-6:], *detail.split()[:3]])
+        if cues.UNSURE.search(around) or cues.NOT_YET.search(detail) or detail.endswith("?"):
             continue
-        if len(detail) >= _MIN_DETAIL_CHARS or len(terms(words)) >= 2:
-            yield Fix(index, last, found.end())
+        if not takes_back(detail) and terms(f"{words} {detail}"):
+            yield Fix(index, index + lines, found.end())
 
 
 def _implied(text: Sequence[Sentence]) -> Iterator[Fix]:
     """As in "The pool ran dry under load. Raised its size to 20." A report's steps read alike, though."""
-    whole = " ".join(sentence.text for sentence in text)
-    if cues.REPORT.search(whole):
-        return
-    offset = 0
-    for index, sentence in enumerate(text):
-        made = cues.CHANGE_MADE.search(sentence.text)
-        found = made or cues.CHANGE_ADVISED.search(sentence.text)
-        if found and not sentence.is_code and is_asserted(sentence.text, *found.span()):
-            before, after = whole[: offset + found.start()], whole[offset + found.start() :]
-            purpose = cues.PURPOSE.search(after)
-            explained = made or purpose or cues.CAUSE.search(before)
-            cured = purpose and purpose[0].startswith("to ") and cues.PROBLEM.search(after[purpose.end() :])
-            trouble_after = cues.PROBLEM.search(after[: purpose.start()] if purpose else after)
-            if (cues.PROBLEM.search(before) or cured) and explained and not trouble_after:
-                if not cues.UNSURE.search(after):
+    for _, group in groupby(range(len(text)), key=lambda index: text[index].turn):
+        message = list(group)
+        if len(message) > SHORT_NOTE:
+            continue
+        whole, offset = " ".join(text[index].text for index in message), 0
+        for index in message:
+            words = text[index].text
+            found = cues.CHANGE_MADE.search(words) or cues.CHANGE_ADVISED.search(words)
+            if found and not text[index].is_code and is_asserted(words, *found.span()):
+                cut = offset + found.start()
+                if _ends_the_trouble(whole[:cut], whole[cut:]) and not cues.REPORT.search(whole):
                     yield Fix(index, index, found.end())
-        offset += len(sentence.text) + 1
+            offset += len(words) + 1
+
+
+def _ends_the_trouble(before: str, change: str) -> bool:
+    if cues.UNSURE.search(change) or cues.PROBING.search(change) or len(terms(change)) < 2:
+        return False
+    purpose = cues.PURPOSE.search(change)
+    if cues.PROBLEM.search(change[: purpose.start()] if purpose else change):
+        return False
+    cured = purpose and purpose[0].startswith("to ") and cues.PROBLEM.search(change[purpose.end() :])
+    # Advice needs a reason. So does "I added ...", which is how a reporter tells what led to the trouble.
+    made = cues.CHANGE_MADE.search(change)
+    outright = made and made.start() == 0 and not made[0].startswith("i ")
+    return bool(
+        (cured or cues.PROBLEM.search(before)) and (outright or purpose or cues.CAUSE.search(before + change))
+    )
 
 
 def _bears_on(fix: Fix, text: Sequence[Sentence], focus: frozenset[str], transcript: bool) -> bool:
-    own = _words(text, fix.first, fix.last)
     if not focus:
         return not transcript
+    own = _words(text, fix.first, fix.last)
     if len(own & focus) >= (2 if transcript else 1):
         return True
-    # "Fixed the typo by ..." names its own problem; "Fixed it by ..." and "Fix: ..." lean on what came before.
-    found = cues.FIX.search(text[fix.first].text) or cues.BARE_FIX.search(text[fix.first].text)
+    # "Fixed the typo by ..." names its own problem; "Fixed it by ..." and "Fix: ..." lean on earlier words.
     before = _words(text, max(fix.first - 3, 0), fix.first - 1)
-    named = (
-        terms(found[0]) - terms("workaround resolution remedy real actual final temporary") if found else own
-    )
-    if len(named) > 1 and not own & before:
+    thing = cues.FIXED_THING.search(text[fix.first].text)
+    if thing and (named := terms(thing[1])) and not named & before:
         return False
     return len(own) >= 2 and len(before & focus) >= 2 if transcript else True
 

@@ -122,14 +122,16 @@ def restate(kind: InsightKind, subject: Subject | None, evidence: Sequence[Evide
             return compose(start, problem, f". The fix recorded {where_and_when(lead)}:", lead)
         return compose(start, "", f". No fix was recorded. First seen {where_and_when(lead)}:", lead)
     session = f"your session {where_and_when(subject)}" if subject else "a session"
-    others = [item for item in evidence if item is not lead]
-    more = f", and {len(others)} more{in_projects(others, 2)}" if others else ""
-    what = "a session" if lead.source_type in TRANSCRIPT_TYPES else "a note"
-    label = "The fix recorded there" if lead.is_fix else "It says"
-    if others:
-        label = "The first records this fix" if lead.is_fix else "The first says"
-    middle = f" resembles {what} {where_and_when(lead)}{more}. {label}:"
-    return compose(f"{RECALLS} {session}", subject.quote if subject else "", middle, lead)
+    if len(evidence) == 1:
+        what = "another" if lead.source_type in TRANSCRIPT_TYPES else "a note"
+        middle = f" resembles {what} {where_and_when(lead)}, which"
+    else:
+        which = "The closest" if lead is evidence[0] else "One"
+        middle = (
+            f" resembles {len(evidence)} memories{in_projects(evidence, 2)}. {which}, {where_and_when(lead)},"
+        )
+    verb = "records this fix" if lead.is_fix else "says"
+    return compose(f"{RECALLS} {session}", subject.quote if subject else "", f"{middle} {verb}:", lead)
 
 
 def how_often(evidence: Sequence[Evidence]) -> str:
@@ -143,8 +145,10 @@ def timeline(evidence: Sequence[Evidence]) -> str:
 
 
 def _is_problem(item: Evidence) -> bool:
-    if item.is_fix or item.source_type in _PROBLEM_TYPES:
+    if item.is_fix:
         return True
+    if item.source_type in _PROBLEM_TYPES:
+        return not cues.WISH.search(item.quote) or bool(cues.PROBLEM.search(item.quote))
     if item.source_type in DECISION_TYPES or cues.RULE.search(item.quote):
         return False
     return bool(cues.PROBLEM.search(item.quote))

@@ -23,7 +23,11 @@ _WRAPPED = re.compile(
     r"|!?\[([^\[\]\n]{1,200})\]\(https?://[^\s()]{1,400}\)|\[([^\[\]|\n]{1,200})\|https?://[^\s\]]{1,400}\]"
 )
 _BULLET = re.compile(r"(?:(?:[-*#>•=]{1,6}|\d{1,2}[.)]|\[[ x]\])\s+)+")
-_CODE_LINE = re.compile(r"[{};]$|^(?:at [\w.$<>]+ ?\(|File \"|//|/\*|\$ |[})\]]|(?:var|const|let) \w+ ?=)")
+_CODE_LINE = re.compile(
+    r"[{};]$|^(?:File \"|//|/\*|\$ |[})\]]|(?:var|const|let) \w+ ?=|\[?(?:TRACE|DEBUG|INFO)\b)"
+    r"|\bat [\w.$<>]{1,200} ?\("
+)
+_PLAIN_WORD = re.compile(r"""[("'`]?[^\W\d_]+(?:['’-][^\W\d_]+)*[.,:;!?)"'`]{0,3}""")
 
 
 def readable_lines(message: str) -> Iterator[tuple[str, bool]]:
@@ -43,4 +47,13 @@ def readable_lines(message: str) -> Iterator[tuple[str, bool]]:
             if bullet := _BULLET.match(line):
                 line = line[bullet.end() :]
             if any(map(str.isalnum, line)):
-                yield line, fenced or bool(_CODE_LINE.search(line))
+                yield line, _is_code(line, fenced)
+
+
+def _is_code(line: str, fenced: bool) -> bool:
+    """Fences alone do not tell: many people use none, and one of a pair is lost when a message is cut."""
+    words = line[:400].split()
+    prose = sum(len(word) for word in words if _PLAIN_WORD.fullmatch(word)) / sum(map(len, words))
+    if len(words) >= 6 and prose > 0.7:
+        return False
+    return fenced or bool(_CODE_LINE.search(line)) or (prose < 0.4 and sum(map(line.count, "{};=")) >= 3)

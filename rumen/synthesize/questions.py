@@ -13,7 +13,8 @@ from rumen.synthesize.wording import compose, day, where_and_when
 
 __all__ = ["left_open", "make_rule", "open_problem", "questions_for", "rank"]
 
-# A question that may hand over a solution comes before one that only reminds.
+# A question that may hand over a solution comes before one that only reminds. A rule with no fix to
+# put in it comes last.
 _PRECEDENCE: tuple[QuestionKind, ...] = ("apply_fix", "superseded", "make_rule", "left_open")
 _MIN_SHARED_TERMS = 2
 
@@ -130,10 +131,10 @@ def rank(questions: Iterable[Question]) -> list[Question]:
     return ranked
 
 
-def _order(question: Question) -> tuple[int, bool, int, float, float, str]:
+def _order(question: Question) -> tuple[bool, int, int, float, float, str]:
     return (
+        question.kind == "make_rule" and not any(item.is_fix for item in question.evidence),
         _PRECEDENCE.index(question.kind),
-        not any(item.is_fix for item in question.evidence),
         -len(question.evidence),
         -max((item.similarity for item in question.evidence), default=0),
         -question.subject.date.timestamp() if question.subject else 0,

@@ -74,7 +74,7 @@ def read(match: Match, about: frozenset[str] = frozenset()) -> Reading:
     text = sentences(match.passage) or sentences(quotable(memory.content))
     transcript = memory.source_type in TRANSCRIPT_TYPES and is_transcript(memory.content)
     fix = find_fix(text, frozenset(weights), transcript=transcript)
-    if not fix or (transcript and _taken_back(text[fix.last], memory)):
+    if not fix or _taken_back(text[fix.last], memory):
         return Reading(_safe(_statement(text, weights)))
     nearby = text[max(fix.first - 3, 0) : fix.last + 1] if transcript else text[: fix.last + 1]
     told = _joined(text[fix.first : fix.last + 1])
@@ -82,7 +82,7 @@ def read(match: Match, about: frozenset[str] = frozenset()) -> Reading:
 
 
 def _taken_back(fix: Sentence, memory: Memory) -> bool:
-    """ "That didn't work" is chatter to the scorer, so only the whole transcript shows it."""
+    """To the scorer "that didn't work" is chatter, so only the whole memory shows it."""
     for sentence in reversed(sentences(quotable(memory.content))):
         if fix.text[:40] in sentence.text:
             return False
@@ -107,12 +107,14 @@ def _statement(text: Sequence[Sentence], weights: Mapping[str, float]) -> str:
         words = terms(sentence.text[:MAX_QUOTE_CHARS])
         # Sorted, since a sum of floats depends on its order, and a set's order on the process.
         score = 0.1 + sum(sorted(weights.get(word, 0) for word in words)) / whole
-        if index == 0 and not sentence.turn:
-            score = 1.5 * score + 0.15  # a note opens with its point
+        if index == 0:  # a note opens with its point, and a conversation often does
+            score = 1.5 * score + (0 if sentence.turn else 0.25)
         if cues.PROBLEM.search(sentence.text):
             score *= 1.4
-        if sentence.is_code or "://" in sentence.text:
-            score *= 0.4
+        if sentence.is_code:
+            score *= 0.25
+        elif "://" in sentence.text or sentence.text.endswith("?") or not sentence.text[0].isupper():
+            score *= 0.7  # a link, a question or a fragment
         return score * min(len(words) / 4, 1)
 
     best = max(range(len(text)), key=worth)

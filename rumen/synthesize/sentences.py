@@ -12,9 +12,10 @@ from rumen.synthesize.markup import readable_lines
 # Longer sentences are split, which bounds the work of every pattern that reads one.
 MAX_SENTENCE_CHARS = 500
 
-_TURN = re.compile(r"^\[(?:user|assistant)\] ?", re.MULTILINE)
+_TURN = re.compile(r"^\[(?:user|assistant|system|tool)\] ?", re.MULTILINE)
 _END = re.compile(
-    r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\bvs\.)(?<!\betc\.)(?<!\bz\.B\.)(?<!\.\.\.) (?:\d{1,2}[.)] )?|(?<=[。！？]) ?"
+    r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\bvs\.)(?<!\betc\.)(?<!\bz\.B\.)(?<!\.\.\.)"
+    r" (?:\d{1,2}[.)] )?|(?<=[。！？]) ?"
 )
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|[^\W_{_UNSPACED}]+")
@@ -36,7 +37,7 @@ _COMMON = frozenset(
     fixes fixing found happen happening happens idea investigate investigating investigation issue issues
     lint linter linting luck open pass passed passes passing problem problems push reason resolve resolved
     root run running runs session solution solved step steps suite test tests time todo unknown unresolved
-    update user work worked working works wrong
+    update user work workaround worked working works wrong
     aber auch das dem den der des die ein eine einen für immer ist mit nicht noch und von wird
     con del las los para por que una avec dans les pas pour sur une""".split()  # noqa: SIM905 - a word list
 )
@@ -90,7 +91,11 @@ def _stems(word: str) -> tuple[str, ...]:
     parts = {part.lower() for part in (word, *(_HUMP.findall(word) if word.isascii() else ()))}
     # A stemmer must not be shared between threads, and costs little.
     stemmer = Stemmer.Stemmer("english", 0)
-    return tuple(stemmer.stemWord(part) for part in parts if len(part) > 2 and part not in _COMMON)
+    return tuple(stemmer.stemWord(part) for part in parts if _is_telling(part))
+
+
+def _is_telling(word: str) -> bool:
+    return word not in _COMMON if len(word) > 2 else not (word.isalpha() or word.isdigit())  # as in "s3"
 
 
 def clip(text: str, limit: int, keep: int = 0) -> str:

@@ -11,40 +11,38 @@ from rumen.synthesize.sentences import Sentence, clip, sentences, terms
 # How a session ended is told in its last part.
 _TAIL_CHARS = 8_000
 _LAST_TURNS = 3
-_LOOK_BACK = 6
+_LOOK_BACK = 12
 _MIN_TERMS = 2
 
 
 def open_problem(session: Session) -> str | None:
     """The scrubbed statement of the problem that the session left open, if it says that it did."""
-    tail = session.text[-_TAIL_CHARS:]
-    if not any(cues.LEFT_OPEN.search(line) or cues.STILL_FAILING.search(line) for line in tail.split("\n")):
+    lines = session.text[-_TAIL_CHARS:].split("\n")
+    if not any(cues.UNSOLVED.search(line) or cues.STILL_TROUBLED.search(line) for line in lines):
         return None
-    text = [sentence for sentence in sentences(quotable(session.text)[-_TAIL_CHARS:]) if not sentence.is_code]
-    settled: list[frozenset[str]] = []
+    text = [each for each in sentences(quotable(session.text)[-_TAIL_CHARS:]) if not each.is_code]
+    settled: set[str] = set()
     for index in reversed(range(len(text))):
-        sentence = text[index]
-        if _leaves_open(sentence, text[-1].turn):
-            statement = _statement(text, index)
-            # "Works now" settles whatever came before; "fixed the typo in the footer" only that.
-            if statement and not any(
-                len(words) < _MIN_TERMS or words & terms(statement) for words in settled
-            ):
+        words = text[index].text
+        is_last_word = text[-1].turn - text[index].turn < _LAST_TURNS
+        if _leaves_open(words, is_last_word):
+            statement = _statement(text, index, is_last_word)
+            if statement and not settled & terms(statement):
                 return clip(statement, MAX_QUOTE_CHARS)
-        elif _settles(sentence.text):
-            leans_back = sentence.turn or cues.LEANS_BACK.search(sentence.text)
-            settled.append(frozenset() if leans_back else terms(sentence.text))
+        elif _settles(words):
+            # "Fixed the typo in the footer" settles only that; "it works now" whatever came before.
+            thing = cues.FIXED_THING.search(words)
+            if not thing or not terms(thing[1]):
+                return None
+            settled |= terms(words)
     return None
 
 
-def _leaves_open(sentence: Sentence, last_turn: int) -> bool:
-    words = sentence.text
-    found = cues.LEFT_OPEN.search(words)
-    if not found and last_turn - sentence.turn < _LAST_TURNS:
-        found = cues.STILL_FAILING.search(words)
-    if not found or words.endswith("?") or cues.SUPPOSING.search(words[: found.start()]):
+def _leaves_open(words: str, is_last_word: bool) -> bool:
+    found = cues.UNSOLVED.search(words) or (cues.STILL_TROUBLED.search(words) if is_last_word else None)
+    if not found or words.endswith("?") or cues.INTENDED.search(words):
         return False
-    return not _settles(words[found.end() :])
+    return not cues.SUPPOSING.search(words[: found.start()]) and not _settles(words[found.end() :])
 
 
 def _settles(words: str) -> bool:
@@ -52,41 +50,36 @@ def _settles(words: str) -> bool:
     return bool(found and is_asserted(words, *found.span()))
 
 
-def _statement(text: Sequence[Sentence], index: int) -> str | None:
-    """The sentence itself if it names the problem, else the nearest one before it that does."""
+def _statement(text: Sequence[Sentence], index: int, is_last_word: bool) -> str | None:
+    """The sentence itself if it names the failure, else the nearest one before it that does."""
     ending = text[index]
-    own = _own_words(ending.text)
-    if (
-        len(own) >= _MIN_TERMS
-        and not cues.ATTEMPT.search(ending.text)
-        and cues.PROBLEM.search(_without_cue(ending.text))
-    ):
-        return ending.text
-    earlier = [
-        sentence.text
-        for sentence in reversed(text[max(index - _LOOK_BACK, 0) : index])
-        if ending.turn - sentence.turn <= _LAST_TURNS
-    ]
-    for words in earlier:
-        if _settles(words):
+    outright = bool(cues.UNSOLVED.search(ending.text))
+    # The further back a conversation's sentence lies, the likelier it is about something else.
+    reach = _LOOK_BACK if outright and is_last_word else 1
+    candidates = [ending.text] if _is_concrete(ending.text, _MIN_TERMS) else []
+    for sentence in reversed(text[max(index - _LOOK_BACK, 0) : index]):
+        if ending.turn - sentence.turn > reach or _settles(sentence.text):
             break
-        named = len(_own_words(words)) > _MIN_TERMS and not cues.ATTEMPT.search(words)
-        if named and cues.PROBLEM.search(words):
-            return words
-    if ending.turn:
+        if _is_concrete(sentence.text, _MIN_TERMS + (sentence.turn != ending.turn)):
+            candidates.append(sentence.text)
+    if failure := next((words for words in candidates if cues.FAILURE.search(words)), None):
+        return failure
+    if ending.turn or not candidates:
         return None
-    # A summary that says "not resolved" is about a problem, whatever words it has for it.
-    return next((words for words in (text[0].text, ending.text) if _is_topic(words)), None)
+    if problem := next((words for words in candidates if cues.PROBLEM.search(_without_cue(words))), None):
+        return problem
+    # A summary that says "not resolved" or "still failing" is about a problem, whatever its words for it.
+    return candidates[-1] if outright or cues.FAILURE.search(ending.text) else None
 
 
-def _is_topic(words: str) -> bool:
-    return len(_own_words(words)) > _MIN_TERMS and not _settles(words)
+def _is_concrete(words: str, least: int) -> bool:
+    return len(terms(_without_cue(words))) >= least and not cues.ASIDE.search(words) and words[-1] != "?"
 
 
 def _without_cue(words: str) -> str:
-    found = cues.LEFT_OPEN.search(words)
-    return f"{words[: found.start()]} {words[found.end() :]}" if found else words
-
-
-def _own_words(words: str) -> frozenset[str]:
-    return terms(_without_cue(words))
+    found = cues.UNSOLVED.search(words) or cues.STILL_TROUBLED.search(words)
+    return (
+        f"{words[: found.start()]} {words[found.end() :]}"
+        if found and not cues.FAILURE.search(found[0])
+        else words
+    )

@@ -39,8 +39,9 @@ def in_projects(evidence: Iterable[Evidence], most: int = 3) -> str:
     names = list(dict.fromkeys(filter(None, (name(known_project(item.project)) for item in evidence))))
     while most > 1 and len(", ".join(names[:most])) > _MAX_NAME_CHARS + 10:
         most -= 1
-    if rest := len(names[most:]):
-        names[most:] = [f"{rest} other project{'s' * (rest > 1)}"]
+    rest = names[most:]
+    if len(rest) > 1 or (rest and len(rest[0]) > len("1 other project")):
+        names[most:] = [f"{len(rest)} other project{'s' * (len(rest) > 1)}"]
     return f" in {listed(names)}" if names else ""
 
 
@@ -56,6 +57,6 @@ def compose(start: str, aside: str, middle: str, quoted: Evidence | Subject, end
     quote = clip(quote, room, keep=fix_offset(quote) if is_fix else 0)
     room = min(room - len(quote) - len(" (“”)"), _MAX_ASIDE_CHARS)
     aside = inline(aside)
-    if aside and aside not in quote and room >= min(len(aside), _MIN_ASIDE_CHARS):
+    if aside and aside[: 2 * _MIN_ASIDE_CHARS] not in quote and room >= min(len(aside), _MIN_ASIDE_CHARS):
         start = f"{start} (“{clip(aside, room)}”)"
     return f"{start}{middle} “{quote}”{end}"

@@ -1,0 +1,117 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rumen.model import text_hash
+from rumen.synthesize.quotes import MAX_QUOTE_CHARS, evidence_of, subject_of
+from tests.synthesize.values import FIX, PROBLEM, match, relation, transcript
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "Fixed by raising statement_timeout.",
+        "Root cause: a sequential scan. Fix: raise statement_timeout.",
+        "The fix was to raise statement_timeout.",
+        "\n## Solution\n- raise **statement_timeout** to a minute",
+        "Raising statement_timeout fixed it.",
+        "Raised statement_timeout to a minute.",
+        "Set statement_timeout to a minute to avoid it.",
+        "Fixed by adding an index. That didn't help. The real fix was raising statement_timeout.",
+        "Lösung: statement_timeout erhöhen.",
+        "statement_timeoutを増やして解決した。",
+    ],
+)
+def test_a_recorded_fix_is_the_quote(rest):
+    item = evidence_of(match(f"{PROBLEM}. {rest}"))
+    assert item.is_fix
+    assert "statement_timeout" in item.quote
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "",
+        "We should fix it by raising the limit.",
+        "Was this fixed by raising the limit?",
+        "Proposed fix: raise the limit.",
+        "Fix: TBD",
+        "Solution: the driver should stream its rows.",
+        "Not fixed by raising the limit.",
+        "Fixed by raising the limit. Update: that didn't help.",
+        "Raised the limit to a minute, but it still fails.",
+        "Fixed the footer typo by editing the locale file.",
+        "Fixed width columns overflow with long names.",
+        "Added logging around the query.",
+        "Steps to reproduce: open the page. Set the range to a year.",
+    ],
+)
+def test_a_symptom_a_plan_or_a_corrected_claim_is_no_fix(rest):
+    item = evidence_of(match(f"{PROBLEM}. {rest}"))
+    assert not item.is_fix
+    assert item.quote.startswith(PROBLEM)
+
+
+def test_a_transcripts_routine_fixes_are_not_the_fix():
+    text = transcript(PROBLEM, "Fixed the lint warnings by running the formatter.", "commit it")
+    item = evidence_of(match(text, kind="session_summary"))
+    assert (item.quote, item.is_fix) == (PROBLEM, False)
+
+
+@pytest.mark.parametrize(("reply", "stands"), [("thanks", True), ("that didn't work", False)])
+def test_a_correction_counts_although_it_was_dropped_as_chatter(reply, stands):
+    text = transcript(PROBLEM, FIX, reply)
+    item = evidence_of(match(text, kind="session_summary", passage=transcript(PROBLEM, FIX)))
+    assert item.is_fix == stands
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{html}<div><p>Invoice <b>export</b> times\nout under load</p></div>{html}",
+        "h3. Problem\n* Invoice *export* times out under load\n{code}\nexport(invoice, load);\n{code}",
+        "# Notes\n1. Invoice [export](https://example.com/x) times out under load\n```py\nexport(load)\n```",
+    ],
+)
+def test_markup_is_left_behind(text):
+    assert evidence_of(match(text)).quote.endswith(PROBLEM)
+
+
+def test_a_long_sentence_is_cut_around_its_fix():
+    item = evidence_of(match(f"{PROBLEM} {'on the big tenant ' * 15}and was fixed by streaming the rows."))
+    assert item.quote.startswith("…")
+    assert item.quote.endswith("fixed by streaming the rows.")
+
+
+def test_text_without_spaces_is_quoted_by_the_sentence():
+    problem = "データベース接続がタイムアウトする。"
+    text = f"今日は画面の配色を変更して確認しました。{problem}明日は休み。"
+    assert problem in evidence_of(match(text, about=problem)).quote
+
+
+def test_unescaping_uncovers_no_secret_and_no_control():
+    found = match(f"<p>{PROBLEM} with password&#61;hunter2&#x202e;</p>")
+    item = evidence_of(found)
+    assert item.quote == f"{PROBLEM} with password=[redacted]"
+    assert item.content_hash == text_hash(found.memory.content)
+
+
+def test_the_subject_is_what_bears_on_the_matches():
+    text = f"Renamed the settings page and its route. {PROBLEM}. Updated the changelog."
+    assert subject_of(relation(match(), text=text)).quote == f"{PROBLEM}."
+
+
+@given(
+    st.lists(st.text() | st.sampled_from(["Fix:", "\n", "```", "<p>", "&#0;", "[user] ", FIX])).map("".join)
+)
+def test_any_text_gives_a_bounded_line(text):
+    quote = evidence_of(match(text)).quote
+    assert len(quote) <= MAX_QUOTE_CHARS
+    assert not {"\n", "\x00"} & set(quote)
+
+
+@pytest.mark.parametrize("unit", ["a", "<p>", "*a ", "[", "{{a", "fixed ", "Fix: use it. ", "going ", "語"])
+def test_the_longest_memory_is_read(unit):
+    assert len(evidence_of(match("x " + unit * (100_000 // len(unit)))).quote) in range(
+        1, MAX_QUOTE_CHARS + 1
+    )
