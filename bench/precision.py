@@ -6,6 +6,9 @@ All labels are model-labelled. `labels/own_texts.jsonl` holds texts written for 
 as they are and again as messages amid the first trial's chatter. `labels/trial_claims.json` judges the
 claims that Rumen makes on the trials' own texts, by a hash of the claim; one with no label counts as
 wrong. `--show` prints one part's mistakes and unlabelled claims. Never tune on `held_out`.
+
+A fix is labelled right if the quote tells of a remedy that was made or is known to work. A feature
+proposal, a symptom, or a quote that stops before the remedy is wrong.
 """
 
 import argparse

@@ -26,7 +26,7 @@ class Cue:
 
 
 _NOT = r"(?:\w{2,6}n't|cannot|not|never)"
-_CLAUSE = r"(?:^|(?<=[;:,—–(-] )|(?<=\() ?)"
+_CLAUSE = r"(?:^|(?<=[;:,—–(>→-] )|(?<=\() ?)"
 _FIXED = r"(?:fixed|solved|resolved|cured|mitigated|addressed|worked around)"
 _LABEL = r"(?:fix|solution|resolution|work-?around|work around|remedy)"
 # "Fixed" is as often an adjective.
@@ -66,6 +66,7 @@ PROBLEM = Cue(
     r"(?:does|did|is|was|are|wo|ca|could)(?:n't| ?not)",
     other_languages=_FAILURES_ABROAD,
 )
+DIAGNOSIS = Cue(r"root cause|found it|found the (?:cause|bug|problem)|the (?:problem|issue|cause) (?:is|was)")
 CAUSE = Cue(r"root cause|cause:|the cause|caused by|because|due to|turned out|culprit|ursache")
 RULE = Cue(r"^(?:always|never|prefer|use|avoid|do not|don't)|prefers?|convention|policy|decided|we use")
 WISH = Cue(rf"{_CLAUSE}(?:add|implement|support|expose|allow|document|create)|feature request|would be nice")
@@ -75,7 +76,9 @@ REPORT = Cue(r"to reproduce|repro steps|(?:expected|actual) (?:result|behaviou?r
 FIX = Cue(
     rf"{_CLAUSE}(?:(?:the|our|my|a) )?(?:(?:real|actual|final|only|temporary|quick|correct|working) )?"
     rf"{_LABEL}(?: (?:for|to) [^:;]{{1,80}}?| applied| that worked)?"
-    r"(?: ?:| [—–-]| (?:was|is)(?= (?:to|a|an|\w+ing) |:))",
+    r"(?: ?:| [—–-]| (?:was|is)(?= (?:to|a|an|(?!working|missing|pending)\w+ing) |:))",
+    rf"{_CLAUSE}the (?:real |actual )?{_LABEL} (?:was|is)(?= (?!in |on |\w+ed |now |also |still )\S+ \S+ \S)",
+    rf"{_FIXED} (?:in|on) \S{{1,40}} by \w+ing",
     # "The name is resolved via DNS" tells of no fix.
     rf"(?<!\bis )(?<!\bare )(?<!\bgets ){_FIXED} "
     r"(?:it |this |that )?(?:by|with|via|through|using|after|once)",
@@ -124,7 +127,8 @@ NOT_YET = Cue(
     r"^(?:tbd|none|unknown|pending|n/a|not?|nothing|keine?|https?://\S+$)",
     r"^(?:(?!so |which |that )[^\s,;]+ ){0,8}(?:should|would|could|might|needs?(?= to| the| an?))",
 )
-DENIAL = Cue(rf"{_NOT}|no|nothing|neither|nicht|keine?|pas")
+# Said of what follows. Further off, a "not" belongs to the problem: "uploads not showing up fixed by ...".
+DENIAL = Cue(rf"(?:{_NOT}|no|nicht|keine?|pas)(?: (?!\w+ing\b)\S+){{0,3}}$|nothing|neither")
 _STILL = r"still (?:\w+ )?(?:fail|crash|hang|happen|occur|tim(?:es|ing) out|leak|throw|flak|deadlock|drop)\w*"
 _PERSISTS = r"(?:it|problem|issue|error|failure|bug|crash) persists|same (?:error|failure|crash)"
 CORRECTION = Cue(
@@ -143,7 +147,8 @@ CORRECTION = Cue(
 # Said of a problem that someone stopped working on.
 UNSOLVED = Cue(
     rf"{_NOT} (?:yet |been |fully |get it )?(?:resolved|fixed|solved|figured|root-caused|diagnosed)"
-    r"(?= yet| out| so far| by| in this| today| ?[.,;:)—–]|$)",
+    r"(?= yet| out| and| so far| by| in this| today| ?[.,;:)—–]|$)",
+    rf"{_NOT} figure (?:it|this|that) out|(?:issue|problem|bug) remains(?=[.,;]|$)|an open (?:problem|bug)",
     r"(?:unresolved|unsolved)(?= for| so far| at| as| after| ?[.,;:)—–-]|$)",
     r"no (?:\w+ )?(?:fix|solution|workaround|resolution|cause|luck)(?: or \w+)?"
     r"(?= found| yet| so far| identified| was found|[.,;]|$)",
@@ -164,7 +169,7 @@ STILL_TROUBLED = Cue(
     r"keeps (?:failing|crashing|timing out|hanging)|(?:no idea|not sure|know|(?:find|figure|work) out) why",
     r"(?:still|remains?|left|leaving)(?: it| this)? open(?=[.,;:]|$| for (?:now|tomorrow))",
     r"(?:^|(?<=[;,] )|(?:i|we) )(?:gave|giving) up",
-    r"ran out of time|park(?:ed|ing) (?:it|this)|blocked on this",
+    r"ran out of time|park(?:ed|ing) (?:it|this)|blocked on this|(?:i'm|we're) stuck",
     other_languages=r"immer noch|sigue fallando|まだ.{0,20}(?:失敗|エラー)|仍然(?:失败|报错)",
 )
 SETTLED = Cue(
@@ -179,5 +184,6 @@ INTENDED = Cue(r"as (?:expected|designed|intended)|on purpose|correctly (?:fail|
 # About the work on a problem, which these leave unnamed.
 ASIDE = Cue(
     _PERSISTS,
+    r"(?:i'm|we're) stuck(?! on| with)",
     r"^(?:(?:i|we|next|now) ){0,2}(?:also |have )?(?:tried|trying|let me|let's|will|i'll|ruled out|checked)",
 )

@@ -45,12 +45,14 @@ def is_asserted(sentence: str, start: int, end: int) -> bool:
     if sentence.rstrip("\"')").endswith(("?", "？")):
         return False
     # An earlier clause may well hold a "not" or a "would": it describes the problem.
-    clause = max(sentence.rfind(mark, 0, start) for mark in (";", ": ", ", ", " — ", " and ", " so ")) + 1
+    clause = (
+        max(sentence.rfind(mark, 0, start) for mark in (";", ": ", ", ", " — ", "-> ", " and ", " so ")) + 1
+    )
     lead = sentence[clause:start]
     heading = sentence[: min(start, 14)]  # "Plan: ...", "If so, ..."
     return not (
         cues.UNSURE.search(lead)
-        or cues.DENIAL.search(lead)
+        or cues.DENIAL.search(lead.rstrip())
         or cues.UNSURE.search(heading)
         or takes_back(sentence[end:])
     )
@@ -116,9 +118,9 @@ def _ends_the_trouble(before: str, change: str) -> bool:
     # Advice needs a reason. So does "I added ...", which is how a reporter tells what led to the trouble.
     made = cues.CHANGE_MADE.search(change)
     outright = made and made.start() == 0 and not made[0].startswith("i ")
-    return bool(
-        (cured or cues.PROBLEM.search(before)) and (outright or purpose or cues.CAUSE.search(before + change))
-    )
+    diagnosed = cues.DIAGNOSIS.search(before)
+    explained = outright or purpose or diagnosed or cues.CAUSE.search(before + change)
+    return bool(explained and (cured or diagnosed or cues.PROBLEM.search(before)))
 
 
 def _bears_on(fix: Fix, text: Sequence[Sentence], focus: frozenset[str], transcript: bool) -> bool:

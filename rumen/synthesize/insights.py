@@ -24,8 +24,9 @@ from rumen.synthesize.wording import compose, day, in_projects, listed, where_an
 MIN_SIGHTINGS = 3
 MAX_SIGHTINGS = 20
 MIN_SPAN = timedelta(weeks=3)
-# A fix is quoted in place of a better match only if it is nearly as close.
-_FIX_MARGIN = 0.15
+# A fix is quoted in place of a better match only if it is nearly as close: further off, it is
+# often the fix for a neighbouring problem.
+_FIX_MARGIN = 0.08
 _PROBLEM_TYPES = frozenset({"bug_fix", "bugfix", "bug", "error", "incident", "gotcha"})
 
 

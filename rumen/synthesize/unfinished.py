@@ -1,8 +1,9 @@
 """Telling whether a session ended with a concrete problem unsolved."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
-from rumen.model import Session
+from rumen.model import MAX_TEXT_CHARS, Session
 from rumen.synthesize import cues
 from rumen.synthesize.fixes import is_asserted
 from rumen.synthesize.quotes import MAX_QUOTE_CHARS, quotable
@@ -17,6 +18,8 @@ _MIN_TERMS = 2
 
 def open_problem(session: Session) -> str | None:
     """The scrubbed statement of the problem that the session left open, if it says that it did."""
+    if len(session.text) >= MAX_TEXT_CHARS:
+        return None  # its ending was cut off
     lines = session.text[-_TAIL_CHARS:].split("\n")
     if not any(cues.UNSOLVED.search(line) or cues.STILL_TROUBLED.search(line) for line in lines):
         return None
@@ -56,20 +59,23 @@ def _statement(text: Sequence[Sentence], index: int, is_last_word: bool) -> str 
     outright = bool(cues.UNSOLVED.search(ending.text))
     # The further back a conversation's sentence lies, the likelier it is about something else.
     reach = _LOOK_BACK if outright and is_last_word else 1
-    candidates = [ending.text] if _is_concrete(ending.text, _MIN_TERMS) else []
-    for sentence in reversed(text[max(index - _LOOK_BACK, 0) : index]):
-        if ending.turn - sentence.turn > reach or _settles(sentence.text):
-            break
-        if _is_concrete(sentence.text, _MIN_TERMS + (sentence.turn != ending.turn)):
-            candidates.append(sentence.text)
-    if failure := next((words for words in candidates if cues.FAILURE.search(words)), None):
-        return failure
-    if ending.turn or not candidates:
-        return None
-    if problem := next((words for words in candidates if cues.PROBLEM.search(_without_cue(words))), None):
-        return problem
+    nearby = reversed(text[max(index - _LOOK_BACK, 0) : index])
+    unsettled = takewhile(lambda each: ending.turn - each.turn <= reach and not _settles(each.text), nearby)
+    candidates = [
+        each
+        for each in (ending, *unsettled)
+        if _is_concrete(each.text, _MIN_TERMS + (each.turn != ending.turn))
+    ]
+    own = [each.text for each in candidates if each.turn == ending.turn]
+    named = [
+        *filter(cues.FAILURE.search, own),
+        *(words for words in own if cues.PROBLEM.search(_without_cue(words))),
+        *(each.text for each in candidates if cues.FAILURE.search(each.text)),
+    ]
+    if named:
+        return named[0]
     # A summary that says "not resolved" or "still failing" is about a problem, whatever its words for it.
-    return candidates[-1] if outright or cues.FAILURE.search(ending.text) else None
+    return own[-1] if own and not ending.turn and (outright or cues.FAILURE.search(ending.text)) else None
 
 
 def _is_concrete(words: str, least: int) -> bool:

@@ -1,6 +1,6 @@
 import pytest
 
-from rumen.model import Replacement
+from rumen.model import MAX_TEXT_CHARS, Replacement
 from rumen.synthesize.insights import prior_art, recurring
 from rumen.synthesize.questions import left_open, make_rule, open_problem, questions_for, rank
 from tests.synthesize.values import FIX, OPEN, PROBLEM, match, relation, session, sightings, transcript
@@ -46,6 +46,10 @@ def test_an_open_problem_meets_another_projects_fix(text, note):
 )
 def test_words_alone_leave_nothing_open(text):
     assert open_problem(session(text)) is None
+
+
+def test_a_session_whose_ending_was_cut_off_is_not_judged():
+    assert open_problem(session(OPEN.rjust(MAX_TEXT_CHARS))) is None
 
 
 def test_an_open_problem_is_scrubbed():
