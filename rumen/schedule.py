@@ -1,11 +1,13 @@
 """Staying up, and running on a crontab schedule."""
 
+import logging
 from collections.abc import Callable
 from datetime import UTC, datetime, tzinfo
 from threading import Event
 from zoneinfo import ZoneInfo
 
 import structlog
+from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 from cronsim import CronSim
@@ -52,7 +54,8 @@ def serve(settings: Settings, run: Callable[[], object], stop: Event) -> None:
             log.error("run_failed", error=type(error).__name__)
         announce()
 
-    scheduler = BackgroundScheduler(timezone=UTC)
+    logging.getLogger("apscheduler").setLevel(logging.ERROR)  # it would warn, in plain text, of each overlap
+    scheduler = BackgroundScheduler(timezone=UTC, executors={"default": ThreadPoolExecutor(1)})
     # No grace time: a late run is better than none.
     scheduler.add_job(run_and_survive, trigger, misfire_grace_time=None, coalesce=True, max_instances=1)
     scheduler.start()

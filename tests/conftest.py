@@ -10,6 +10,8 @@ from hypothesis import settings as hypothesis_settings
 
 from rumen.embedded.cluster import temporary_cluster
 from rumen.embedded.install import programs
+from rumen.ledger.migrations import migrate
+from rumen.postgres.connect import Server
 from rumen.settings import OTHER_NAMES, Settings
 from tests.support.database import LAYERS, Database
 
@@ -57,9 +59,6 @@ def clone(cluster):
                 database.load(layer)
             database.close()
             if migrated:
-                from rumen.ledger.migrations import migrate
-                from rumen.postgres.connect import Server
-
                 migrate(Server.of(Settings(database_url=database.url)))
             templates.add(template)
         return create(f"test_{next(numbers)}", template)
@@ -69,7 +68,7 @@ def clone(cluster):
 
 @pytest.fixture
 def make_db(cluster, clone):
-    """`make_db("018")`: a store of that generation (or "contract", or "empty"), migrated unless told not to."""
+    """`make_db("018")`: a store of that generation, or "contract" or "empty". Migrated by default."""
     made = []
 
     def make(store="036", migrated=True):

@@ -39,17 +39,21 @@ def brief(
         raise UsageError("--max-chars is for Markdown.", "Add --format markdown.")
     with this.ledger() as ledger:
         whole = gather_brief(ledger, this.settings(), limit=limit, project=project, since=moment(since))
-        shown = markdown.fit(whole, max_chars) if max_chars else whole
+        shown = markdown.fit(whole, max_chars, program=this.program)
         if output:  # first, because a question that could not be written was not asked
-            _write(output, _page(whole, form, max_chars))
+            _write(output, _page(whole, form, max_chars, this.program))
         shown = replace(shown, questions=tuple(mark_asked(ledger, shown.questions)))
     if this.out.as_json or output:
-        page = {"page": _page(whole, form, max_chars)} if form in ("markdown", "html") and not output else {}
+        page = (
+            {"page": _page(whole, form, max_chars, this.program)}
+            if form in ("markdown", "html") and not output
+            else {}
+        )
         this.out.result([f"Wrote {output}."], **_fields(shown), **page)
     elif form == "terminal":
-        print_brief(shown)
+        print_brief(shown, this.program)
     else:
-        sys.stdout.buffer.write(_page(whole, form, max_chars).encode())
+        sys.stdout.buffer.write(_page(whole, form, max_chars, this.program).encode())
 
 
 def _fields(brief: Brief) -> dict[str, object]:
@@ -59,23 +63,25 @@ def _fields(brief: Brief) -> dict[str, object]:
     return values
 
 
-def _page(brief: Brief, form: BriefFormat, max_chars: int | None) -> str:
+def _page(brief: Brief, form: BriefFormat, max_chars: int | None, program: str) -> str:
     from rumen.present import html, markdown
 
     if form == "terminal":
-        print_brief(brief, page := io.StringIO())
+        print_brief(brief, program, page := io.StringIO())
         return page.getvalue()
     if form == "json":
         return json.dumps({"ok": True, **_fields(brief)}) + "\n"
-    return html.render(brief) if form == "html" else markdown.render(brief, max_chars)
+    if form == "html":
+        return html.render(brief, program=program)
+    return markdown.render(brief, max_chars, program=program)
 
 
-def print_brief(brief: Brief, file: TextIO | None = None) -> None:
+def print_brief(brief: Brief, program: str, file: TextIO | None = None) -> None:
     from rich.console import Console
 
     from rumen.present import terminal
 
-    Console(file=file).print(terminal.render(brief))
+    Console(file=file).print(terminal.render(brief, program=program))
 
 
 def _write(path: Path, page: str) -> None:

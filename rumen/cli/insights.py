@@ -109,9 +109,8 @@ def stats(context: typer.Context) -> None:
     lines = ["similarity  useful  dismissed  open  useful share"]
     for band in bands:
         share = "-" if band.useful_share is None else f"{band.useful_share:.0%}"
-        lines.append(
-            f"{band.low:.2f}-{band.high:.2f}   {band.useful:>6}  {band.dismissed:>9}  {band.open:>4}  {share:>12}"
-        )
+        verdicts = f"{band.useful:>6}  {band.dismissed:>9}  {band.open:>4}"
+        lines.append(f"{band.low:.2f}-{band.high:.2f}   {verdicts}  {share:>12}")
     lines.append("Set RUMEN_MIN_SIMILARITY to the lowest band that is still worth your time.")
     this.out.result(lines if bands else ["No insights yet."], bands=bands)
 

@@ -27,6 +27,11 @@ class Invocation:
     flags: dict[str, Any] = field(default_factory=dict)
     _embedded_url: str | None = None
 
+    @property
+    def program(self) -> str:
+        """How to start a command that reaches the same ledger."""
+        return f"rumen --{self.embedded}" if self.embedded else "rumen"
+
     def given(self, **flags: object) -> None:
         """Take a command's flags. One that was left out leaves the setting alone."""
         self.flags |= {name: value for name, value in flags.items() if value is not None and value != []}

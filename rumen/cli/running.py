@@ -77,7 +77,7 @@ def demo(context: typer.Context) -> None:
     hint = "This database stays. Try `rumen --demo insights`, or `rumen --demo brief --format html`."
     this.out.result([*report_lines(values), hint, ""], **values, brief=brief)
     if not this.out.as_json:
-        print_brief(brief)
+        print_brief(brief, this.program)
     raise typer.Exit(0 if report.ok else 1)
 
 

@@ -6,10 +6,11 @@ from rumen.doctor.check import Checks
 from rumen.ledger import runs
 from rumen.ledger.database import Ledger
 from rumen.ledger.history import assess
-from rumen.present.words import count, day, span
+from rumen.present.words import count, span
 from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.mnestra.reader import QueryError, Reader
+from rumen.synthesize.wording import day
 from rumen.work.briefing import failure_warning, stale_warning
 from rumen.work.window import MAX_CATCH_UP
 
@@ -43,7 +44,7 @@ def recent_runs(checks: Checks, ledger: Ledger, settings: Settings) -> None:
             closest = (
                 f", and the closest match scored {streak.best_near_miss:.2f}" if streak.best_near_miss else ""
             )
-            why = f"They read {count(streak.sessions, 'session')}{closest}. `rumen jobs show` explains the last one."
+            why = f"They read {count(streak.sessions, 'session')}{closest}. See `rumen jobs show`."
         warning = f"{count(streak.runs, 'run')} since {day(streak.since)} found nothing. {why}"
     checks.add("empty_runs", "There is no long streak of empty runs.", warning)
 

@@ -12,7 +12,7 @@ from rumen.postgres.connect import Server
 from rumen.settings import Settings
 
 _NAMES = [*metadata.tables, VERSION_TABLE]
-_NEEDED = {name: ("SELECT", "INSERT", "UPDATE") for name in metadata.tables} | {
+_NEEDED: dict[str, tuple[str, ...]] = dict.fromkeys(metadata.tables, ("SELECT", "INSERT", "UPDATE")) | {
     "rumen_jobs": ("SELECT", "INSERT", "UPDATE", "DELETE"),
     VERSION_TABLE: ("SELECT",),
 }

@@ -172,7 +172,7 @@ def _upsert_questions(job: Job, asked: Sequence[Question], ids: Mapping[str, UUI
     rows = [
         {**question_values(one), "job_id": job.id, "insight_id": insight_id(one.insight_fingerprint)}
         | {"id": row_id(f"question:{one.fingerprint}"), "state": "open", "created_at": NOW}
-        for one in asked
+        for one in reversed(asked)  # listings are newest first, so the best is written last
     ]
     statement = insert(questions).values(rows)
     return statement.on_conflict_do_update(

@@ -1,5 +1,6 @@
 """Database URLs as installers write them, and keeping their passwords out of sight."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cache
 from urllib.parse import quote, unquote
@@ -40,6 +41,8 @@ def parse_url(url: str) -> Address:
     """No error repeats any part of the URL: in a malformed one, the password may be anywhere."""
     if len(url) > MAX_URL_CHARS:
         raise UsageError(f"The database URL is longer than {MAX_URL_CHARS} characters.", _HINT)
+    if re.search("[\\0\\ud800-\\udfff]", url):
+        raise UsageError("The database URL is not valid UTF-8 text.", _HINT)
     url = url.strip()
     if len(url) > 1 and url[0] == url[-1] and url[0] in "'\"":
         url = url[1:-1].strip()

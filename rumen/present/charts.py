@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rumen.model import Evidence, Flow, known_project
-from rumen.present.outline import counted, project_name
+from rumen.present.outline import project_name
+from rumen.present.words import count
 
 MAX_LANES, MAX_FLOWS = 6, 12
 _THINNEST, _THICKEST = 2, 12
@@ -43,7 +44,7 @@ def timeline(sightings: Sequence[Evidence]) -> list[Lane]:
     counts = Counter(known_project(one.project) for one in ordered)
     named = dict(counts.most_common(MAX_LANES if len(counts) <= MAX_LANES else MAX_LANES - 1))
     lanes = {project: Lane(project_name(project), []) for project in counts if project in named}
-    rest = Lane(counted(len(counts) - len(named), "other"), [])
+    rest = Lane(count(len(counts) - len(named), "other"), [])
     for one in ordered:
         position = 100 * (one.date - ordered[0].date).total_seconds() / span if span else 50
         lanes.get(known_project(one.project), rest).marks.append((round(position, 1), one))

@@ -4,7 +4,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rumen.model import Brief
 from rumen.present.charts import flow_chart, timeline
-from rumen.present.outline import COMMAND, Outline, counted, project_name
+from rumen.present.outline import COMMAND, Outline, project_name
+from rumen.present.words import count
 from rumen.relate.own_text import BRIEF_CLOSE, BRIEF_OPEN
 
 _TEMPLATES = Environment(
@@ -16,7 +17,7 @@ _TEMPLATES = Environment(
     keep_trailing_newline=True,
 )
 _TEMPLATES.globals.update(timeline=timeline, flow_chart=flow_chart, split_commands=COMMAND.split)
-_TEMPLATES.filters.update(project=project_name, counted=counted)
+_TEMPLATES.filters.update(project=project_name, counted=count)
 
 
 def render(brief: Brief, *, program: str = "rumen") -> str:

@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 
 from rumen.model import MNESTRA, Evidence, StoredInsight, StoredQuestion
-from rumen.present.words import day
+from rumen.synthesize.wording import day
 
 
 def insight_lines(insight: StoredInsight) -> Iterator[str]:
     kind = insight.kind or "adopted"
-    yield f"{str(insight.id)[:8]}  {insight.similarity:.2f}  {kind}  {insight.state}  {day(insight.created_at)}"
+    yield "  ".join(
+        (str(insight.id)[:8], f"{insight.similarity:.2f}", kind, insight.state, day(insight.created_at))
+    )
     yield f"  {insight.insight_text}"
 
 
@@ -41,7 +43,9 @@ def evidence_lines(item: Evidence, label: str, *, explained: bool) -> Iterator[s
 
 
 def question_lines(question: StoredQuestion) -> Iterator[str]:
-    yield f"{str(question.id)[:8]}  {question.kind or 'adopted'}  {question.state}  {day(question.created_at)}"
+    yield "  ".join(
+        (str(question.id)[:8], question.kind or "adopted", question.state, day(question.created_at))
+    )
     yield f"  {question.question}"
     if question.answer:
         yield f"  Your answer: {question.answer}"

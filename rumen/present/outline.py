@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from rumen.model import MNESTRA, Brief, Evidence, StoredInsight, StoredQuestion, Subject, known_project
+from rumen.present.words import count
 from rumen.relate.own_text import ASKS, NOTICED, RECALLS
 from rumen.relate.privacy import plain
 from rumen.synthesize.insights import MAX_SIGHTINGS, leading, restate
@@ -56,10 +57,6 @@ def one_line(text: str, limit: int = _TEXT_CHARS) -> str:
     return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def project_name(project: str | None) -> str:
     return one_line(known_project(project) or "", _NAME_CHARS) or "unknown project"
 
@@ -92,11 +89,11 @@ class Outline:
         brief = self._brief
         if isinstance(brief, Shortened):
             lost = {"warning": brief.more_warnings, "insight": brief.more, "question": brief.more_questions}
-            names = ", ".join(counted(number, noun) for noun, number in lost.items() if number)
+            names = ", ".join(count(number, noun) for noun, number in lost.items() if number)
             return f"Left out for space: {names}. See `{self._program} brief`."
         if brief.more:
             everything = len(brief.insights) + brief.more
-            return f"{counted(brief.more, 'more insight')}: `{self._program} brief --limit {everything}`."
+            return f"{count(brief.more, 'more insight')}: `{self._program} brief --limit {everything}`."
         if brief.insights or brief.questions:
             return ""
         if brief.warnings:  # a broken run must not read as a quiet night
@@ -161,9 +158,9 @@ class Outline:
             stops[2:-3] = [f"{len(stops) - 5} more"]
         lines.append(Line("Timeline", " → ".join(stops)))
         projects = {one.project for one in sightings if known_project(one.project)}
-        where = f" in {counted(len(projects), 'project')}" if projects else ""
+        where = f" in {count(len(projects), 'project')}" if projects else ""
         at_least = "at least " if len(sightings) >= MAX_SIGHTINGS else ""
-        return f"Keeps coming back: {at_least}{counted(len(sightings), 'time')}{where}", lines
+        return f"Keeps coming back: {at_least}{count(len(sightings), 'time')}{where}", lines
 
     def _question(self, question: StoredQuestion) -> Card:
         text = self._by_reference(question) or _without_opener(question.question)

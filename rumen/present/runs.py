@@ -22,7 +22,7 @@ _OUTCOMES = {
 
 def report_lines(report: Mapping[str, Any]) -> Iterator[str]:
     """From `RunReport.as_dict()`, or as much of it as a job has."""
-    made = f"{count(report['insights_generated'], 'insight')} and {count(report['questions_generated'], 'question')}"
+    made = " and ".join(count(report[f"{noun}s_generated"], noun) for noun in ("insight", "question"))
     sessions = count(report["sessions_processed"], "session")
     if report.get("dry_run"):
         yield f"Dry run: {sessions} would give {made}. Nothing was written."
@@ -48,8 +48,9 @@ def report_lines(report: Mapping[str, Any]) -> Iterator[str]:
 
 def job_line(job: StoredJob) -> str:
     when = f"{job.started_at:%Y-%m-%d %H:%M} UTC" if job.started_at else "no start time"
-    made = (count(job.sessions_processed, "session"), count(job.insights_generated, "insight"))
-    line = f"{str(job.id)[:8]}  {when}  {job.status:<7}  {', '.join(made)}, {count(job.questions_generated, 'question')}"
+    numbers = (job.sessions_processed, job.insights_generated, job.questions_generated)
+    made = ", ".join(map(count, numbers, ("session", "insight", "question")))
+    line = f"{str(job.id)[:8]}  {when}  {job.status:<7}  {made}"
     return "  ".join(filter(None, (line, None if job.version else "(TypeScript Rumen)", job.error_message)))
 
 

@@ -10,7 +10,8 @@ from typing import Any
 
 from rumen.model import Brief
 from rumen.present.budget import shorten
-from rumen.present.outline import Card, Outline, counted
+from rumen.present.outline import Card, Outline
+from rumen.present.words import count
 from rumen.relate.own_text import BRIEF_CLOSE, BRIEF_OPEN
 
 MAX_BLOCKS, MAX_TEXT_CHARS = 50, 3_000
@@ -24,7 +25,7 @@ def payload(brief: Brief) -> dict[str, Any]:
     insights, questions = len(brief.insights) + brief.more, len(brief.questions)
     return {
         # The notification. Slack does parse this field, so it holds nothing from a memory.
-        "text": f"{BRIEF_OPEN}. {counted(insights, 'insight')}, {counted(questions, 'question')}.",
+        "text": f"{BRIEF_OPEN}. {count(insights, 'insight')}, {count(questions, 'question')}.",
         "blocks": _blocks(fit(brief)),
         "unfurl_links": False,
         "unfurl_media": False,

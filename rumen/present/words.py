@@ -1,14 +1,10 @@
 """Numbers and times in sentences."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def day(time: datetime) -> str:
-    return f"{time.day} {time:%b %Y}"
 
 
 def span(length: timedelta) -> str:

@@ -62,5 +62,5 @@ def stale_warning(last: runs.StoredJob | None, settings: Settings, now: datetime
         later - earlier for earlier, later in pairwise(islice(CronSim(settings.schedule, now), 200))
     )
     if now - last.started_at > max(longest_gap * 1.5, timedelta(hours=1)):
-        return f"The last run is stale: it was {span(now - last.started_at)} ago. Check the scheduler, then `rumen doctor`."
+        return f"The last run is stale: it was {span(now - last.started_at)} ago. Check your scheduler."
     return None

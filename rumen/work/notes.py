@@ -3,11 +3,12 @@
 from datetime import datetime
 
 from rumen.model import MAX_TEXT_CHARS
-from rumen.present.words import count, day
+from rumen.present.words import count
 from rumen.report import RunReport
 from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.mnestra.store import UNINDEXED_SEARCH_SECONDS, Mnestra
+from rumen.synthesize.wording import day
 
 
 def notes(report: RunReport, settings: Settings, library: Library, *, sessions_cut: int) -> list[str]:
@@ -32,8 +33,6 @@ def notes(report: RunReport, settings: Settings, library: Library, *, sessions_c
             f"No earlier memory reached the similarity of {settings.min_similarity:g} "
             f"for {count(outcomes['no_match'], 'session')}."
         )
-    if outcomes["empty"]:
-        said.append(f"There was no text, or only routine talk, in {count(outcomes['empty'], 'session')}.")
     if report.sessions_remaining:
         said.append(f"Left for the next run: {count(report.sessions_remaining, 'session')}.")
     if skipped["held"]:
@@ -65,5 +64,6 @@ def _no_sessions(since: datetime | None, library: Library) -> str:
         return "The store holds no sessions."
     said = f"No session was stored since {day(since)}."
     if isinstance(library.searchable, Mnestra) and (saved := library.searchable.activity(since).memories):
-        said += f" Yet {count(saved, 'memory', 'memories')} came in: check that Mnestra's session-end hook still runs."
+        said += f" Yet {count(saved, 'memory', 'memories')} came in."
+        said += " Check that Mnestra's session-end hook still runs."
     return said

@@ -1,4 +1,4 @@
-"""The two calls that a run makes to the outside. Their addresses are secrets, and stay out of every message."""
+"""The health check and the webhook. Their addresses are secrets, and stay out of every message."""
 
 from urllib.parse import urlsplit
 
@@ -36,7 +36,7 @@ def deliver(ledger: Ledger, settings: Settings) -> str | None:
         if reason := _send(settings.webhook_url.get_secret_value(), slack.payload(brief)):
             log.warning("webhook_failed", reason=reason)
             return f"The webhook did not take the brief ({reason}). The next run tries again."
-        mark_asked(ledger, brief.questions)
+        mark_asked(ledger, slack.fit(brief).questions)
     runs.mark_delivered(ledger, pending)
     return None
 

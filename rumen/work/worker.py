@@ -73,6 +73,8 @@ class Worker:
         ):
             unwanted = dismissals(run.ledger, run.library.rules.name)
             worked = self._work(job.refs, unwanted, lost)
+            if worked.error:  # the first cause, in case the commit fails too
+                run.add_error(run.describe(worked.error))
             left_open = self._left_open() if not (self._backlog.takeable or worked.error) else []
             while True:
                 results = self._plan(worked, unwanted, left_open, job)

@@ -55,7 +55,8 @@ FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace, LATERAL (
            bool_or(pg_get_expr(polqual, polrelid) = 'true') AND bool_and(polpermissive) AS permits_all
     FROM pg_policy
     WHERE polrelid = c.oid AND polcmd IN ('r', '*')
-      AND EXISTS (SELECT FROM unnest(polroles) r WHERE CASE WHEN r = 0 THEN true ELSE pg_has_role(r, 'USAGE') END)
+      AND EXISTS (SELECT FROM unnest(polroles) r
+                  WHERE CASE WHEN r = 0 THEN true ELSE pg_has_role(r, 'USAGE') END)
 ) policies
 WHERE n.nspname = %(schema)s AND c.relname = %(table)s
 """
@@ -133,7 +134,7 @@ def _tables(reader: Reader) -> tuple[str, dict[str, list[str]]]:
     rows = reader.rows(_TABLES, {"items": ITEMS, "sessions": SESSIONS})
     if not rows:
         raise NoMnestraError(
-            f"Expected Mnestra's tables {SESSIONS} and {ITEMS} in {reader.server.address}, and found neither.",
+            f"Expected the tables {SESSIONS} and {ITEMS} in {reader.server.address}, and found neither.",
             "Point the database URL at Mnestra, or name another source with --source.",
         )
     schemas: dict[str, dict[str, list[str]]] = {}
@@ -154,7 +155,8 @@ def _tables(reader: Reader) -> tuple[str, dict[str, list[str]]]:
             )
         if missing := [name for name in required if name not in tables[table]]:
             raise BlockedError(
-                f"Expected {table} to have the column {', '.join(missing)}, and found {', '.join(tables[table])}.",
+                f"Expected {table} to have the column {', '.join(missing)}, "
+                f"and found {', '.join(tables[table])}.",
                 "Apply Mnestra's migrations, or upgrade Rumen.",
             )
     return whole[0], tables

@@ -8,6 +8,7 @@ from psycopg import sql
 from rumen.model import DECISION_TYPES, MAX_TEXT_CHARS, SESSION_TYPE, TRANSCRIPT_TYPES
 from rumen.sources.mnestra.catalogue import ITEMS, SESSIONS, Shape
 
+_CONTENT = f"substr(m.content, 1, {MAX_TEXT_CHARS})"
 _UUID = "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 
 
@@ -64,12 +65,13 @@ class Queries:
         return sql.SQL(
             f"SELECT {self._memory()}, {successor} FROM {self._items} m"
             f" WHERE {successor} IS NOT NULL AND m.source_type::text IN {_any_of(DECISION_TYPES)}"
-            f" AND {self._public()} AND isfinite(m.created_at) ORDER BY m.created_at DESC, m.id LIMIT %(limit)s"
+            f" AND {self._public()} AND isfinite(m.created_at)"
+            " ORDER BY m.created_at DESC, m.id LIMIT %(limit)s"
         )
 
     def standing(self) -> sql.SQL:
         return sql.SQL(
-            f"SELECT m.id, {_hash(f'substr(m.content, 1, {MAX_TEXT_CHARS})')}, m.project::text, m.source_type::text"
+            f"SELECT m.id, {_hash(_CONTENT)}, m.project::text, m.source_type::text"
             f" FROM {self._items} m WHERE m.id = ANY (%(ids)s::uuid[]) AND {self._live()}"
             f" UNION ALL SELECT s.id, {_hash(self._session_text())}, s.project::text, '{SESSION_TYPE}'"
             f" FROM {self._sessions} s WHERE s.id = ANY (%(ids)s::uuid[]) AND {self._session_shown()}"
@@ -113,7 +115,7 @@ class Queries:
 
     def _memory(self) -> str:
         return (
-            f"m.id, substr(m.content, 1, {MAX_TEXT_CHARS}), coalesce(m.source_type::text, ''), m.project::text,"
+            f"m.id, {_CONTENT}, coalesce(m.source_type::text, ''), m.project::text,"
             f" m.created_at::timestamptz, {self._session_key_of_memory()}"
         )
 
@@ -168,10 +170,11 @@ class Queries:
 
     def _session_text(self) -> str:
         items = (
-            f"SELECT string_agg(substr(m.content, 1, {MAX_TEXT_CHARS}), E'\\n\\n' ORDER BY m.created_at, m.id)"
+            f"SELECT string_agg({_CONTENT}, E'\\n\\n' ORDER BY m.created_at, m.id)"
             f" FROM {self._items} m WHERE {self._linked()} AND {self._live()}"
         )
-        return f"substr(CASE WHEN s.summary ~ '\\S' THEN s.summary ELSE coalesce(({items}), '') END, 1, {MAX_TEXT_CHARS})"
+        text = f"CASE WHEN s.summary ~ '\\S' THEN s.summary ELSE coalesce(({items}), '') END"
+        return f"substr({text}, 1, {MAX_TEXT_CHARS})"
 
     def _session_shown(self) -> str:
         """A session is private when the memory that holds its text is."""

@@ -82,6 +82,6 @@ class Reader:
         return sql.SQL(
             "BEGIN READ ONLY; SET LOCAL statement_timeout = {}; SET LOCAL jit = off;"
             " SET LOCAL idle_in_transaction_session_timeout = {};"
-            " SELECT set_config('search_path', {} || array_to_string("
-            "ARRAY(SELECT quote_ident(s) FROM unnest(current_schemas(false) || 'pg_temp'::name) s), ', '), true)"
+            " SELECT set_config('search_path', {} || string_agg(quote_ident(s), ', '), true)"
+            " FROM unnest(current_schemas(false) || 'pg_temp'::name) s"
         ).format(timeout_ms, _IDLE_MS, path)
