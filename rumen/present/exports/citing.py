@@ -16,4 +16,5 @@ def citation(evidence: Evidence) -> str:
     place = known_project(evidence.project) or "an unknown project"
     source = f"{evidence.source} {evidence.memory_id}"
     day = evidence.date.astimezone(UTC).date()
-    return f"{NOTES} {source} in {place} said on {day} (historical, not verified) “{evidence.quote}”."
+    quote = f"“{evidence.quote}”{'' if evidence.quote.endswith('.') else '.'}"
+    return f"{NOTES} {source} in {place} said on {day} (historical, not verified) {quote}"

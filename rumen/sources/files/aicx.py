@@ -100,7 +100,7 @@ def _read_session(key: str, names: list[str], shelf: Shelf) -> None:
                 if not aicx_card.hash_matches(facts, data, text):
                     reason = "does not match its sidecar's content_sha256; it was read as it is now"
                     shelf.problems.note(card, None, reason)
-                session.add(facts, aicx_card.split_header(text)[1])
+                session.add(facts, aicx_card.split_header(plain(text))[1])
     session.shelve(key)
 
 
@@ -122,8 +122,7 @@ class _Session:
         times = [time for time, role, _ in found if role]
         times = [*times, *filter(None, (facts.started_at, facts.completed_at))] or [facts.date]
         self._times |= {min(times), max(times)}
-        visible = plain(body)
-        self._has_private |= strip_private(visible) != visible
+        self._has_private |= strip_private(body) != body
         if facts.frame_kind in ("internal_thought", "system_note"):
             return
         for time, role, text in found:

@@ -19,7 +19,7 @@ _HEADINGS = {"insight": "insight", "intent": "intent", "decision": "decision", "
 _HEADINGS |= {"results": "result", "notes": "highlight", "ultrathink": "ultrathink", "plan mode": "plan_mode"}
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _BRACKET_HEADER = re.compile(r"\s*\[((?:project|agent|date):[^\n]*)\]")
-_MESSAGE = re.compile(r"^\[(\d\d?):(\d\d):(\d\d)\] ([\w-]+): ?", re.MULTILINE)
+_MESSAGE = re.compile(r"^\[(\d\d?):(\d\d):(\d\d)\][ \xa0]([\w-]+):", re.MULTILINE)
 _FILE_NAME = re.compile(r"(\d{4})_(\d\d)(\d\d)_([^_]+)_(.+)_\d+")
 
 

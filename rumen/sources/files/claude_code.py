@@ -10,10 +10,10 @@ from typing import Any
 
 from rumen.settings import Settings
 from rumen.sources.files.dates import optional_time
-from rumen.sources.files.digest import Digest
+from rumen.sources.files.digest import Digest, Role
 from rumen.sources.files.folders import files_under, modified
 from rumen.sources.files.injected import spoken
-from rumen.sources.files.jsonfiles import json_lines
+from rumen.sources.files.jsonfiles import json_records
 from rumen.sources.files.names import family, own_uuid, project_name, session_key
 from rumen.sources.files.problems import BadRecordError, unknown_version
 from rumen.sources.files.shelf import Shelf
@@ -44,7 +44,7 @@ def read(path: Path, shelf: Shelf, settings: Settings) -> Iterable[Part]:
 
 def _read_file(name: str, shelf: Shelf) -> None:
     file, transcript = Path(name), _Transcript()
-    for line, row in json_lines(file, shelf.problems):
+    for line, row in json_records(file, shelf.problems):
         with shelf.record(file, line):
             if not isinstance(row, dict):
                 raise BadRecordError("not a JSON object")
@@ -75,10 +75,11 @@ class _Transcript:
     def add(self, row: dict[str, Any]) -> None:
         if row.get("isSidechain") is True or row.get("agentId"):
             return
-        if row.get("type") == "summary" and isinstance(row.get("summary"), str):
+        kind = str(row.get("type")).strip().lower()
+        if kind == "summary" and isinstance(row.get("summary"), str):
             self._add_summary(row["summary"], row.get("leafUuid"))
-        elif row.get("type") in ("user", "assistant"):
-            self._add_message(row)
+        elif kind in ("user", "assistant"):
+            self._add_message(row, "user" if kind == "user" else "assistant")
 
     def text(self) -> str:
         return self._digest.text()
@@ -90,7 +91,7 @@ class _Transcript:
         elif len(self._summaries) < _RECENT and len(summary) < 10 * _RECENT:
             self._summaries[leaf[:100]] = summary
 
-    def _add_message(self, row: dict[str, Any]) -> None:
+    def _add_message(self, row: dict[str, Any], role: Role) -> None:
         message = row.get("message")
         if not isinstance(message, dict) or not isinstance(message.get("content"), str | list):
             # Rows carry the program's version, which says nothing until their shape changes.
@@ -118,9 +119,9 @@ class _Transcript:
             elif (text := _text(block)).lstrip().startswith(("<bash-stdout>", "<bash-stderr>")):
                 self._digest.output(_SHELL_OUTPUT.sub("\n", text))
             elif text:
-                said.append(spoken(text) if row["type"] == "user" else text)
+                said.append(spoken(text) if role == "user" else text)
         if said:
-            self._digest.say(row["type"], "\n".join(said))
+            self._digest.say(role, "\n".join(said))
 
     def _add_result(self, block: dict[str, Any]) -> None:
         if block.get("tool_use_id") not in self._muted_calls:

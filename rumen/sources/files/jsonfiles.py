@@ -77,31 +77,16 @@ def parse_json(data: bytes) -> Any:
         raise BadRecordError(f"not valid JSON: {reason}") from None
 
 
-def json_lines(path: Path, problems: Problems) -> Numbered:
-    """Each line's number and value. A last line that is still being written is passed over."""
-    try:
-        with open_file(path) as stream:
-            for number, line in enumerate(_lines(stream), 1):
-                if line is None:
-                    problems.lost(path, number, f"longer than the limit of {MAX_LINE_BYTES // 2**20} MiB")
-                elif data := line.removeprefix(codecs.BOM_UTF8).strip(_PADDING):
-                    try:
-                        yield number, parse_json(data)
-                    except BadRecordError as error:
-                        if line.endswith(b"\n") or not isinstance(error, UnfinishedError):
-                            problems.lost(path, number, str(error))
-    except OSError as error:
-        problems.unreadable(path, error)
-
-
 def json_records(path: Path, problems: Problems) -> Numbered:
     """The records of a file that holds them one a line, in an array, or one after another."""
     try:
         if _is_lines(path):
-            for number, value in json_lines(path, problems):
-                yield from ((number, item) for item in (value if isinstance(value, list) else [value]))
+            values = _json_lines(path, problems)
         else:
-            yield from _document(path, decode(read_bytes(path, MAX_DOCUMENT_BYTES)), problems)
+            values = _document(path, decode(read_bytes(path, MAX_DOCUMENT_BYTES)), problems)
+        for number, value in values:
+            for record in value if isinstance(value, list) else [value]:
+                yield number, record
     except OSError as error:
         problems.unreadable(path, error)
     except BadRecordError as error:
@@ -109,11 +94,25 @@ def json_records(path: Path, problems: Problems) -> Numbered:
         problems.lost(path, None, f"{error}{advice}")
 
 
+def _json_lines(path: Path, problems: Problems) -> Numbered:
+    """A last line that is still being written is passed over."""
+    with open_file(path) as stream:
+        for number, line in enumerate(_lines(stream), 1):
+            if line is None:
+                problems.lost(path, number, f"longer than the limit of {MAX_LINE_BYTES // 2**20} MiB")
+            elif data := line.removeprefix(codecs.BOM_UTF8).strip(_PADDING):
+                try:
+                    yield number, parse_json(data)
+                except BadRecordError as error:
+                    if line.endswith(b"\n") or not isinstance(error, UnfinishedError):
+                        problems.lost(path, number, str(error))
+
+
 def _is_lines(path: Path) -> bool:
     with open_file(path) as stream:
         head = stream.read(2**16)
     first = head.decode(_wide_encoding(head) or "utf-8-sig", "ignore").lstrip().partition("\n")[0].strip()
-    if first in ("[", "{", "[{"):
+    if first in ("[", "{", "[{") or (first.startswith("[{") and first.endswith("},")):
         return False
     return path.suffix.lower() != ".json" or (first.startswith("{") and first.endswith("}"))
 

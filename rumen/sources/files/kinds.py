@@ -60,8 +60,11 @@ def open_source(spec: str, settings: Settings) -> MemoryStore:
 
 
 def _refuse_if_nothing_was_understood(shelf: Shelf, parts: list[Part]) -> None:
-    if shelf.problems.losses and not shelf.understood and not parts:
+    if shelf.understood or parts or not shelf.problems.losses:
+        return
+    first = shelf.problems.listed(shelf.path)[0]
+    if not Path(first.path).is_dir():  # a folder that is still empty must not stop the other sources
         raise BlockedError(
-            f"Nothing in the {shelf.kind} source could be read. {shelf.problems.listed(shelf.path)[0]}.",
+            f"Nothing in the {shelf.kind} source could be read. {first}.",
             "Correct that, or check the source's kind and path.",
         )

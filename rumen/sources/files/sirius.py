@@ -1,9 +1,11 @@
 """Sirius's ledger. It holds no prose, so each iteration's text is composed here."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
+from itertools import accumulate
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,13 +15,16 @@ from rumen.errors import BlockedError
 from rumen.settings import Settings
 from rumen.sources.files.dates import OptionalTime, Time
 from rumen.sources.files.jsonfiles import parse_json
-from rumen.sources.files.names import project_name, stable_id
-from rumen.sources.files.shelf import Shelf
+from rumen.sources.files.names import id_within, project_name, stable_id
+from rumen.sources.files.shelf import SUMMARY_TYPE, Shelf
 from rumen.sources.files.sqlite import Database, read_database
 from rumen.sources.files.store import Part
 
-MAX_SYMBOLS = 50
-_TROUBLE = {"error": "Agent error", "agent_timeout": "Agent timed out"}
+MAX_SYMBOL_WORDS = 100
+_FAILURE_WORDS = 8
+_SIGNATURE_GROUPS = 4
+_WORD = re.compile(r"[\w.-]+")
+_TROUBLE = {"error": "The agent failed", "agent_timeout": "The agent timed out"}
 
 
 def _json(cell: object) -> object:
@@ -69,11 +74,8 @@ def read(path: Path, shelf: Shelf, settings: Settings) -> Iterable[Part]:
             with shelf.record(path, None, f"iteration {row['id']!s:.40}: "):
                 step = _Iteration.model_validate(row)
                 if step.ended_at:
-                    # Every ledger counts from 1, so the number alone would collide.
-                    key = f"sirius:{stable_id(step.id, step.worker_id, step.issue_ref, step.started_at)}"
-                    keys[row["receipt_id"]] = key
-                    text = _describe(step, gates.tier(step, step.ended_at))
-                    shelf.add_session(key, text, project, step.started_at, step.ended_at)
+                    tier = gates.tier(step, step.ended_at)
+                    keys[row["receipt_id"]] = _add(step, step.ended_at, tier, project, shelf)
         if database.columns("receipts"):
             for row in database.rows("receipts", ("id", "kind", "ref", "symbols", "created_at")):
                 with shelf.record(path, None, f"receipt {row['id']!s:.40}: "):
@@ -125,17 +127,40 @@ class _Gates:
             self._by_issue[str(detail.get("issue"))].append((event.created_at, tier))
 
 
-def _describe(step: _Iteration, tier: str) -> str:
-    """Few fixed words, so that the symbols decide what resembles what."""
-    symbols = _listed(step.entities) if step.entities else f"issue {step.issue_ref}"
+def _add(step: _Iteration, end: datetime, tier: str, project: str | None, shelf: Shelf) -> str:
+    # Every ledger counts from 1, so the number alone would collide.
+    key = f"sirius:{stable_id(step.id, step.worker_id, step.issue_ref, step.started_at)}"
+    trouble = _TROUBLE.get(step.outcome or "")
     if step.gate_result == "fail" or step.outcome == "gate_failed":
-        return f"{f'The {tier} gate' if tier else 'The gate'} failed on {symbols}."
-    if step.outcome in _TROUBLE:
-        return f"{_TROUBLE[step.outcome]} on {symbols}."
-    return f"Issue {step.issue_ref} {step.outcome or 'ended'}: {_listed(step.entities)}."
+        trouble = f"The {tier} gate failed" if tier else "The gate failed"
+    if trouble:
+        shelf.add_session(key, _failure(step, end, trouble), project, step.started_at, end)
+        return key
+    # Work that went well is no problem to look up, so only its memory names the symbols.
+    outcome = step.outcome or "ended"
+    shelf.add_session(key, f"Iteration {step.id} {outcome}.", project, step.started_at, end, mirror=False)
+    text = f"{step.issue_ref} {outcome}, after work on {_listed(step.entities)}."
+    shelf.add_memory(id_within(key, "outcome"), text, SUMMARY_TYPE, project, end, key)
+    return key
 
 
-def _listed(symbols: list[str] | None) -> str:
+def _failure(step: _Iteration, end: datetime, trouble: str) -> str:
+    """Composed for a scorer that compares words.
+
+    The signature is equal for one failure on one set of symbols. As the first line it outweighs the fixed
+    words and the words that different symbols share. The day and the number keep a repeat from reading as a
+    copy, which is also why few symbols are listed.
+    """
+    symbols = sorted(set(step.entities or ())) or [str(step.issue_ref)]
+    number = stable_id(trouble, *symbols).int
+    signature = "_".join(str(1000 + number // 9000**n % 9000) for n in range(_SIGNATURE_GROUPS))
+    listed = _listed(symbols, _FAILURE_WORDS)
+    return f"F{signature}\n{trouble} on {end:%Y-%m-%d} for {listed} (#{step.id}, {step.issue_ref})."
+
+
+def _listed(symbols: list[str] | None, words: int = MAX_SYMBOL_WORDS) -> str:
     names = sorted(set(symbols or ()))
-    more = f" and {len(names) - MAX_SYMBOLS} more" if len(names) > MAX_SYMBOLS else ""
-    return ", ".join(names[:MAX_SYMBOLS]) + more or "no symbols"
+    sizes = accumulate(len(_WORD.findall(name)) for name in names[:words])
+    shown = max(sum(size <= words for size in sizes), 1)
+    more = f" and {len(names) - shown} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + more or "no symbols"

@@ -1,0 +1,82 @@
+import pytest
+
+from tests.sources.samples import Log, ago
+from tests.sources.stores import opened, sessions, texts
+
+
+@pytest.fixture(params=["log.jsonl", "log.sqlite"])
+def write(request, tmp_path):
+    return lambda log, folder="a": f"memcommit:{log.write(tmp_path / folder / request.param)}"
+
+
+def test_the_log_is_replayed(write):
+    log = Log()
+    log.apply("move", log.note("a", "Moved.", ago(9)), tier="long")
+    log.apply("restore", log.apply("stale", log.note("b", "Restored\u2028again.", ago(8))))
+    log.apply("move", log.apply("stale", log.note("c", "Stale.", ago(7))), tier="long")
+    log.apply("retract", log.note("d", "Retracted.", ago(6)))
+    log.apply("move", log.note("e", "Archived.", ago(5)), tier="archive")
+    log.note("f", "Restricted.", ago(4), scope="coder")
+    log.put("receipt", "g", {"text": "Bookkeeping."}, ago(3))
+    log.put("finding", "h", {"db": {"password": "hunter2"}, "text": "Custom."}, ago(2))
+    assert texts(write(log)) == (["Custom.\npassword: hunter2", "Restored\u2028again.", "Moved."], [])
+
+
+def test_compaction_changes_no_id(write):
+    log = Log()
+    log.apply("retract", log.note("a", "Purged.", ago(9)))
+    log.note("b", "Kept.", ago(8))
+    log.trace("run", ago(7), ("user", "Hello."))
+    with opened(write(log)) as store:
+        before = [(m.id, m.session_key, m.created_at) for m in store.memories(10)]
+    del log.records[:2]
+    with opened(write(log, "compacted")) as store:
+        assert [(m.id, m.session_key, m.created_at) for m in store.memories(10)] == before
+    assert len(before) == 2
+
+
+def test_a_trace_is_its_summary_or_else_its_steps(write):
+    log = Log()
+    trace = log.trace("one", ago(9), ("user", "Deploy it."))
+    log.put("error", "e", {"trace": trace["id"], "error": "the disk is full again"}, ago(8), tier="archive")
+    log.put("thought", "t", {"trace": trace["id"], "text": "Hmm."}, ago(8))
+    summarised = log.trace("two", ago(5), ("user", "Long talk."))
+    log.put("summary", "s", {"trace": summarised["id"], "task": "session", "content": "In short."}, ago(4))
+    log.put("summary", "m", {"merged": 2, "content": "Of many runs."}, ago(3))
+    log.trace("three", ago(2), ("user", "Restricted."), scope="coder/notes")
+    spec = write(log)
+    first, second = sessions(spec)
+    assert first.text.split("\n")[2:] == ["[user] Deploy it.", "[user] the disk is full again"]
+    assert (first.ref.start, first.ref.end, second.text) == (ago(9), ago(8), "In short.")
+    with opened(spec) as store:
+        assert [(m.source_type, m.session_key) for m in store.memories(10)] == [
+            ("consolidation_summary", None),
+            ("session_summary", second.ref.key),
+            ("session_summary", first.ref.key),
+        ]
+
+
+def test_equal_traces_in_two_logs_are_two_sessions(write):
+    keys = set()
+    for days in (1, 2):
+        log = Log()
+        log.trace("run-1", ago(days), ("user", "Hello."))
+        keys.add(sessions(write(log, str(days)))[0].ref.key)
+    assert len(keys) == 2
+
+
+def test_a_revised_decision_is_a_replacement(write):
+    log = Log()
+    old = log.put("decision", "api", {"text": "Use REST."}, ago(9))
+    log.put("decision", "api", {"text": "Use gRPC."}, ago(5))
+    log.apply("stale", old)
+    with opened(write(log)) as store:
+        assert [(p.old.content, p.new.content) for p in store.replacements()] == [("Use REST.", "Use gRPC.")]
+
+
+def test_a_wrong_id_is_reported(write):
+    log = Log()
+    log.note("a", "Original.", ago(1))["body"]["text"] = "Edited."
+    found, (problem,) = texts(write(log))
+    assert found == ["Edited."]
+    assert "lsn 1: the id does not match" in problem
