@@ -3,6 +3,7 @@
 import json
 import os
 from datetime import UTC, datetime
+from uuid import uuid4
 
 import pytest
 
@@ -86,6 +87,7 @@ def test_a_project_is_named_after_its_folder(place, name):
     [
         (lambda: b"x" * (MAX_LINE_BYTES + 1), "longer than the limit of 32 MiB"),
         (lambda: b"[" * 100_000 + b"]" * 100_000, "nested more than 200 levels"),
+        (lambda: b'["\\ud83d",' + b"[" * 300 + b"]" * 301, "nested more than 200 levels"),
         (lambda: b"[" + b"{}," * MAX_VALUES + b"{}]", "more than 2,000,000 values"),
         (lambda: b'{"content": "caf\xe9 hunter2"}', "not UTF-8"),
         (lambda: b'{"content": "hunter2', "ends too early"),
@@ -144,7 +146,7 @@ def test_a_file_of_another_kind_blocks(tmp_path):
 def test_an_empty_file_or_folder_retracts_nothing(kind, tmp_path):
     with opened(source(tmp_path, "") if kind == "jsonl" else f"{kind}:{tmp_path}") as store:
         assert len(store.problems) == 1
-        assert store.standing([samples.uuid.uuid4()]) == {}
+        assert store.standing([uuid4()]) == {}
 
 
 def test_a_pipe_or_a_circular_link_does_not_hang_the_reader(tmp_path):

@@ -66,7 +66,7 @@ def parse_json(data: bytes) -> Any:
         raise BadRecordError(_TOO_DEEP)
     try:
         # JavaScript writes half a surrogate pair where it cut an emoji. Only this parser takes that.
-        return json.loads(data.decode(), strict=False)
+        repaired = json.dumps(json.loads(data.decode(), strict=False), ensure_ascii=False)
     except RecursionError:
         raise BadRecordError(_TOO_DEEP) from None
     except ValueError as error:
@@ -75,6 +75,10 @@ def parse_json(data: bytes) -> Any:
         if isinstance(error, UnicodeError):
             raise BadRecordError("not UTF-8; save the file as UTF-8") from None
         raise BadRecordError(f"not valid JSON: {reason}") from None
+    try:
+        return from_json(repaired.encode("utf-8", "replace"))  # so that the limit on depth holds here too
+    except ValueError:
+        raise BadRecordError(_TOO_DEEP) from None
 
 
 def json_records(path: Path, problems: Problems) -> Numbered:

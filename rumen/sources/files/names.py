@@ -30,7 +30,7 @@ def session_key(kind: str, project: str | None, name: str) -> str:
     name = storable(name.strip())[:MAX_NAME_CHARS]
     if _UUID.fullmatch(name):
         return name.lower()
-    return name if _UUID.search(name) else f"{kind}:{project or ''}:{name}"
+    return name if _UUID.search(name) else f"{kind}:{storable(project or '')[:MAX_NAME_CHARS]}:{name}"
 
 
 def session_id(key: str) -> UUID:
