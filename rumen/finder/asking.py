@@ -1,7 +1,7 @@
 """Everything that is asked of the searchable store for one text."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from uuid import UUID
@@ -13,7 +13,7 @@ from rumen.finder.shelf import Shelf
 from rumen.model import Memory, Session
 from rumen.relate.candidates import Candidate
 from rumen.relate.corpus import look_up
-from rumen.relate.meaning import above_background
+from rumen.relate.meaning import Background
 from rumen.relate.reading import Reading
 from rumen.settings import Settings
 from rumen.sources.protocol import SearchableStore
@@ -74,12 +74,12 @@ class Asker:
     def nearest(self, vector: Vector) -> dict[UUID, float]:
         return self._store.nearest(vector.literal, vector.model, _NEAREST)
 
-    def meanings(self, vector: Vector, ids: Collection[UUID]) -> dict[UUID, float]:
-        cosines = self._store.cosines(vector.literal, vector.model, {*ids, *self._background})
-        return above_background(cosines, [cosines[id_] for id_ in self._background if id_ in cosines])
+    def meanings(self, vector: Vector, memories: Sequence[Memory]) -> dict[UUID, float]:
+        ids = self._background.ids | {memory.id for memory in memories}
+        return self._background.above(self._store.cosines(vector.literal, vector.model, ids), memories)
 
     @cached_property
-    def _background(self) -> list[UUID]:
+    def _background(self) -> Background:
         return self._shelf.background()
 
     def _keywords(self, reading: Reading) -> str:

@@ -57,7 +57,7 @@ class Embedder:
             raise OutageError("The embeddings server sent no embedding.", "Check OPENAI_BASE_URL.") from None
         if len(vector) != DIMENSIONS or not all(map(math.isfinite, vector)):
             raise BlockedError(
-                f"The model {self._model} sent {len(vector)} numbers, but the store holds {DIMENSIONS} finite ones.",
+                f"{self._model} sent {len(vector)} numbers, but the store holds {DIMENSIONS} finite ones.",
                 "Set RUMEN_EMBEDDING_MODEL to the model that filled the store.",
             )
         return json.dumps(vector)

@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import cached_property, partial
 from uuid import UUID
 
+import numpy as np
+
 from rumen.errors import SessionError
 from rumen.finder.asking import Asker
-from rumen.finder.shelf import Shelf, is_prior, stand_in
+from rumen.finder.citing import SHORTLIST, Citer
+from rumen.finder.shelf import Shelf, stand_in
 from rumen.model import (
     MAX_CITATIONS,
     MAX_TEXT_CHARS,
-    Match,
     Memory,
     Relation,
     Session,
@@ -20,9 +22,7 @@ from rumen.model import (
     cross_project,
     text_hash,
 )
-from rumen.relate.candidates import Candidate, Query, clean
-from rumen.relate.choose import choose
-from rumen.relate.corpus import Flags, Floats
+from rumen.relate.candidates import Query, clean
 from rumen.relate.decisions import Decisions
 from rumen.relate.occasions import copies, is_own
 from rumen.relate.recurring import SAME_PROBLEM, sightings
@@ -30,11 +30,10 @@ from rumen.relate.score import CITABLE
 from rumen.settings import Settings
 from rumen.sources.library import Library
 
-_SHORTLIST, _LONGEST_SHORTLIST = 24, 1_536
 # Low on purpose: a needless "you left this open" annoys more than a missing one costs.
 _TAKEN_UP = 0.55
-
-_Rule = Callable[[Memory], bool]
+# No row with a rough score below this can be a sighting, and most sessions then have none to score.
+_WORTH_A_LOOK = 0.3
 
 
 class Finder:
@@ -43,7 +42,6 @@ class Finder:
     def __init__(self, library: Library, settings: Settings) -> None:
         self._library = library
         self._settings = settings
-        self._gap = timedelta(days=settings.same_project_days)
         store = library.searchable
         self._store_scores = bool(store and store.gives_similarity and settings.scorer != "rumen")
         self._counts: Counter[str] = Counter()
@@ -73,8 +71,8 @@ class Finder:
         query = Query(self._shelf.scorer.index.reader.read(cleaned, typed=True), typed=True)
         closeness = self._shelf.scorer.closeness(query)
         admits = partial(self._may_relate, project)
-        matches, near_miss, _ = self._cite(session, cleaned, query, closeness, admits, limit)
-        return Relation(session, query.reading.passage, matches, near_miss)
+        cited = self._citer.cite(session, cleaned, query, closeness, admits, limit)
+        return Relation(session, query.reading.passage, cited.matches, cited.near_miss)
 
     def returned_to(self, session: Session, statement: str, later: Sequence[Session]) -> bool:
         """Whether any later session or memory took up this open problem. In doubt, it did."""
@@ -84,7 +82,7 @@ class Finder:
         allowed = shelf.later(ref) & shelf.reachable(ref.project)
         for text, typed, bar in ((statement, True, _TAKEN_UP), (session.text, False, CITABLE)):
             query = Query(scorer.index.reader.read(clean(text), typed=typed), typed)
-            memories = [*scorer.shortlist(scorer.closeness(query), allowed, _SHORTLIST), *others]
+            memories = [*scorer.shortlist(scorer.closeness(query), allowed, SHORTLIST), *others]
             close = (each.memory for each in scorer.score(query, memories) if each.similarity >= bar)
             if any(scorer.occasions.session_key(memory) != own.session_key for memory in close):
                 return True
@@ -110,9 +108,10 @@ class Finder:
         return self._prepared
 
     @cached_property
-    def _asker(self) -> Asker | None:
+    def _citer(self) -> Citer:
         store = self._library.searchable
-        return Asker(store, self._shelf, self._settings, self._counts) if store else None
+        asker = Asker(store, self._shelf, self._settings, self._counts) if store else None
+        return Citer(self._shelf, asker, self._settings, store_scores=self._store_scores)
 
     @cached_property
     def _decisions(self) -> Decisions:
@@ -138,70 +137,17 @@ class Finder:
             )
 
         closeness = scorer.closeness(query)
-        matches, near_miss, scored = self._cite(session, cleaned, query, closeness, admits, MAX_CITATIONS)
+        cited = self._citer.cite(session, cleaned, query, closeness, admits, MAX_CITATIONS)
         # Sightings may also be recent, later, or other sessions: whatever prior art had to leave out.
-        rest = ~self._citable(session, query) & ~shelf.during(ref) & shelf.reachable(ref.project)
-        found = scorer.score(query, scorer.shortlist(closeness, rest, 2 * _SHORTLIST))
-        found += [each for each in scored if each.similarity >= SAME_PROBLEM]
+        rest = ~self._citer.citable(ref, query) & ~shelf.during(ref) & shelf.reachable(ref.project)
+        found = scorer.score(
+            query,
+            scorer.shortlist(closeness, rest & (np.max(closeness, axis=0) >= _WORTH_A_LOOK), 2 * SHORTLIST),
+        )
+        found += [each for each in cited.scored if each.similarity >= SAME_PROBLEM]
         seen = sightings(scorer, query, own, found, self._settings.min_similarity, admits)
         # Another project may well have decided otherwise.
         leans_on = self._decisions.leaned_on(
             ref, query, lambda memory: not cross_project(ref.project, memory.project) and admits(memory)
         )
-        return Relation(session, query.reading.passage, matches, near_miss, seen, leans_on)
-
-    def _citable(self, session: Session, query: Query) -> Flags:
-        """The rows that Rumen's own similarity may cite."""
-        shelf = self._shelf
-        rows = shelf.stored & shelf.reachable(session.ref.project)
-        if self._store_scores:
-            rows &= ~shelf.searchable
-        return rows if query.typed else rows & shelf.prior(session.ref, self._gap)
-
-    def _cite(
-        self, session: Session, text: str, query: Query, closeness: list[Floats], admits: _Rule, limit: int
-    ) -> tuple[tuple[Match, ...], Match | None, list[Candidate]]:
-        """The matches, the near miss, and all that Rumen scored on the way."""
-        scorer, asker, threshold = self._shelf.scorer, self._asker, self._settings.min_similarity
-        vector = asker.vector(session, query.reading.passage) if asker else None
-        pages: Iterator[list[Candidate]] = iter(())
-        extra: list[Memory] = []
-        if asker and self._store_scores:
-            pages, vector = asker.pages(text, vector, threshold), None
-        elif asker:
-            extra = asker.older(query.reading, text, vector)
-            if not len(query.reading.wholes[-1].terms):
-                vector = None  # the vectors of two runs of chatter are close, and mean nothing
-            extra += self._shelf.fetch(asker.nearest(vector)) if vector else []
-            extra = [memory for memory in extra if query.typed or is_prior(memory, session.ref, self._gap)]
-
-        def usable(memory: Memory) -> bool:
-            return admits(memory) and not (self._store_scores and scorer.is_own_text(memory))
-
-        citable, size, given = self._citable(session, query), max(_SHORTLIST, 2 * limit), next(pages, [])
-        while True:  # widen until copies and exclusions no longer crowd out what could be cited
-            listed = scorer.shortlist(closeness, citable, size)
-            ids = [memory.id for memory in (*listed, *extra)]
-            scored = scorer.score(
-                query, [*listed, *extra], asker.meanings(vector, ids) if asker and vector else None
-            )
-            chosen, near_miss = choose(
-                scorer,
-                query,
-                [*given, *scored],
-                project=session.ref.project,
-                threshold=threshold,
-                limit=limit,
-                admits=usable,
-            )
-            if len(chosen) == limit:
-                break
-            crowded = sum(each.similarity >= threshold for each in scored) * 2 > size
-            if (more := next(pages, None)) is not None:
-                given = more
-            elif crowded and len(listed) >= size and size < _LONGEST_SHORTLIST:
-                size *= 4
-            else:
-                break
-        matches = tuple(scorer.match(query, each) for each in chosen)
-        return matches, scorer.match(query, near_miss) if near_miss else None, scored
+        return Relation(session, query.reading.passage, cited.matches, cited.near_miss, seen, leans_on)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterator
 from datetime import timedelta
-from heapq import nsmallest
 from uuid import UUID
 
 import numpy as np
@@ -19,7 +18,7 @@ from rumen.model import (
 from rumen.relate.candidates import Scorer
 from rumen.relate.corpus import Flags
 from rumen.relate.index import Index
-from rumen.relate.meaning import BACKGROUND_SIZE
+from rumen.relate.meaning import Background
 from rumen.relate.occasions import Occasions
 from rumen.sources.library import Library
 
@@ -36,11 +35,9 @@ def stand_in(session: Session) -> Memory:
 class Shelf:
     def __init__(self, library: Library, limit: int, progress: Callable[[int], None] | None) -> None:
         self._library = library
-        self.read = 0
+        self.capped = False
         index = Index(self._stream(limit, progress))
         self.indexed = len(index)
-        # Excluded memories use up the limit unseen, so under exclusions a short count proves nothing.
-        self.capped = self.read >= limit
         refs = library.list_sessions(None)
         occasions = Occasions(refs)
         mirrored = {occasions.session_key(m) for m in index.memories if m.source_type in TRANSCRIPT_TYPES}
@@ -58,9 +55,8 @@ class Shelf:
         origin = library.searchable.origin if library.searchable else None
         self.searchable: Flags = np.array([m.origin == origin for m in memories], bool) & self.stored
 
-    def background(self) -> list[UUID]:
-        """Arbitrary memories of the searchable store, and always the same ones."""
-        return nsmallest(BACKGROUND_SIZE, (self._memories[row].id for row in np.flatnonzero(self.searchable)))
+    def background(self) -> Background:
+        return Background([self._memories[row] for row in np.flatnonzero(self.searchable).tolist()])
 
     def fetch(self, ids: Collection[UUID]) -> list[Memory]:
         """Those that are live and may be evidence, from the index or else from their store."""
@@ -99,14 +95,18 @@ class Shelf:
         return np.equal(self._project, number)
 
     def _stream(self, limit: int, progress: Callable[[int], None] | None) -> Iterator[Memory]:
-        for memory in self._library.memories(limit):
-            self.read += 1
-            if progress and self.read % _PROGRESS_EVERY == 0:
-                progress(self.read)
+        read = 0
+        for memory in self._library.memories(limit + 1):  # one more shows that the cap left some out
+            if read == limit:
+                self.capped = True
+                continue
+            read += 1
+            if progress and read % _PROGRESS_EVERY == 0:
+                progress(read)
             if memory.source_type not in DERIVED_TYPES:
                 yield memory
         if progress:
-            progress(self.read)
+            progress(read)
 
 
 def is_prior(memory: Memory, ref: SessionRef, gap: timedelta) -> bool:

@@ -10,15 +10,18 @@ import numpy as np
 from rumen.model import Match, Memory
 from rumen.relate.corpus import Flags, Floats
 from rumen.relate.index import Index
+from rumen.relate.lexicon import FUNCTION_WORDS
 from rumen.relate.occasions import Occasions
 from rumen.relate.own_text import strip_own_text
 from rumen.relate.privacy import scrub, strip_private
-from rumen.relate.profile import Profile
+from rumen.relate.profile import ROUTINE_RARITY, Profile
 from rumen.relate.reading import Reading
 from rumen.relate.score import Score, given, score
+from rumen.relate.words import split_words
 
-# A memory with more telling words than this is also compared passage by passage.
-_LONG = 250
+# A memory with more terms than this is also compared passage by passage.
+_LONG = 150
+_SHOWN_SHARE = 0.7
 
 
 def clean(text: str) -> str:
@@ -71,8 +74,11 @@ class Scorer:
     ) -> list[Candidate]:
         """Best first."""
         unique = list({memory.id: memory for memory in memories}.values())
-        extra = [(meanings or {}).get(memory.id) for memory in unique]
         views = [self._views(memory) for memory in unique]
+        extra = [
+            meanings.get(memory.id) if meanings and self.has_subject(whole) else None
+            for memory, (whole, *_) in zip(unique, views, strict=True)
+        ]
         scores = score(query.reading, views, self.index.reader.rarity, extra, typed=query.typed)
         found = zip(unique, scores, extra, strict=True)
         return ranked(Candidate(memory, each.similarity, each, meaning) for memory, each, meaning in found)
@@ -83,15 +89,23 @@ class Scorer:
         if candidate.score is None or self._clean(memory.content) == strip_private(memory.content):
             return candidate
         reading = self.reading(memory)
-        views = [*reading.wholes, *(reading.parts if len(reading.wholes[0].sequence) > _LONG else ())]
+        views = [*reading.wholes, *(reading.parts if len(reading.wholes[0].terms) > _LONG else ())]
         rarity = self.index.reader.rarity
         (again,) = score(query.reading, [views], rarity, [candidate.meaning], typed=query.typed)
         return Candidate(memory, again.similarity, again, candidate.meaning)
 
-    def is_own_text(self, memory: Memory) -> bool:
-        """Nothing is left of it to cite, or it is mostly Rumen's output."""
-        shown = scrub(memory.content)
-        return len(strip_own_text(shown).strip()) * 2 <= len(shown.strip())
+    def rests_on_hidden(self, query: Query, memory: Memory) -> bool:
+        """A store's search also sees private blocks, secrets and Rumen's own text. Did it need them?"""
+        cleaned = self._clean(memory.content)
+        if cleaned == memory.content:
+            return False
+        asked = set(split_words(query.reading.passage.lower())) - FUNCTION_WORDS
+        shown, seen = (len(asked.intersection(split_words(t.lower()))) for t in (cleaned, memory.content))
+        return not cleaned.strip() or shown < _SHOWN_SHARE * seen
+
+    def has_subject(self, profile: Profile) -> bool:
+        """It holds more than routine words. The vectors of two such texts are close, and mean nothing."""
+        return bool((self.index.reader.rarity.of(profile.terms) > ROUTINE_RARITY).any())
 
     def match(self, query: Query, candidate: Candidate) -> Match:
         reading = self.reading(candidate.memory)
@@ -107,7 +121,7 @@ class Scorer:
     def _views(self, memory: Memory) -> list[Profile]:
         row = self.rows.get(memory.id)
         whole = self.reading(memory).wholes[0] if row is None else self.index.profile(row)
-        return [whole, *(self.reading(memory).parts if len(whole.sequence) > _LONG else ())]
+        return [whole, *(self.reading(memory).parts if len(whole.terms) > _LONG else ())]
 
 
 def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:

@@ -21,9 +21,10 @@ FORGIVEN = 3.0
 SMOOTHING = 3.0
 ROUTINE_LEAN, CONVERSATION_LEAN, SPECIFIC_LEAN, PLAIN_LEAN = 1.0, 1.5, -1.5, -0.3
 MAX_LEAN = 3.0
-NEIGHBOURS = 0.0
+# A line with nothing specific that many sessions repeat word for word is a habit, whatever its words.
+REFRAIN_TIMES, REFRAIN_SHARE, REFRAIN_LEAN = 15, 0.02, 10.0
 CUT = 0.2
-DAMPING = 0.5
+DAMPING = 0.4
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,8 @@ class _Lines:
     line: Ints
     prior: Floats
     sizes: Floats
+    unspecific: Flags  # for each line
+    wording: Ints  # for each line: equal where the same words are used
 
     @classmethod
     def of(cls, corpus: Corpus, vocabulary: Vocabulary, chosen: Flags) -> Self:
@@ -46,7 +49,11 @@ class _Lines:
         prior[conversational] = CONVERSATION_LEAN
         telling = (heads != NO_TERM) | conversational
         sizes = np.bincount(line[telling], minlength=len(chosen)).astype(float)
-        return cls(heads[telling], line[telling], prior[telling], sizes)
+        unspecific = (sizes > 0) & (np.bincount(line, prior == SPECIFIC_LEAN, len(chosen)) == 0)
+        mixed = heads.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+        wording = np.zeros(len(chosen), np.uint64)
+        np.add.at(wording, line, mixed ^ mixed >> np.uint64(29))
+        return cls(heads[telling], line[telling], prior[telling], sizes, unspecific, wording)
 
     def lean(self, learned: Floats) -> Floats:
         """Each line's mean lean: positive for talk."""
@@ -70,6 +77,10 @@ class Chatter:
             if chosen.any():
                 samples.append(_Lines.of(corpus, vocabulary, chosen[owners(corpus.text_bounds)]))
         self._learned: Floats = np.zeros(size)
+        wordings = [lines.wording[lines.unspecific] for lines in samples]
+        seen, times = np.unique(np.concatenate([np.zeros(0, np.uint64), *wordings]), return_counts=True)
+        transcripts = MAX_TRANSCRIPTS - left
+        self._refrains = seen[times >= max(REFRAIN_TIMES, REFRAIN_SHARE * transcripts)]
         for _ in range(ROUNDS if samples else 0):
             self._learned = self._relearn(samples, in_notes)
 
@@ -79,16 +90,20 @@ class Chatter:
         if not spoken.any():
             return ~spoken
         lines = _Lines.of(corpus, self._vocabulary, spoken)
-        return ~spoken | ((lines.lean(self._learned) < CUT) & (lines.sizes > 0))
+        return ~spoken | (~self._is_talk(lines) & (lines.sizes > 0))
 
     def damping(self) -> Floats:
         """For each term, a factor that is below 1 where this store uses it mostly in talk."""
         return np.exp(-DAMPING * np.maximum(self._learned, 0))
 
+    def _is_talk(self, lines: _Lines) -> Flags:
+        lean = lines.lean(self._learned)
+        return lean + REFRAIN_LEAN * np.isin(lines.wording, self._refrains) >= CUT
+
     def _relearn(self, samples: Sequence[_Lines], in_notes: Floats) -> Floats:
         talk, subject = np.zeros(len(in_notes)), in_notes.copy()
         for lines in samples:
-            is_talk = (lines.lean(self._learned) >= CUT)[lines.line]
+            is_talk = self._is_talk(lines)[lines.line]
             talk += np.bincount(lines.heads[is_talk], minlength=len(talk))
             subject += np.bincount(lines.heads[~is_talk], minlength=len(talk))
         talk[NO_TERM] = subject[NO_TERM] = 0

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from rumen.model import Memory
 from rumen.relate.chatter import Chatter
-from rumen.relate.corpus import Corpus, Flags, Floats, bounds_of
+from rumen.relate.corpus import Corpus, Flags, Floats, Ints, bounds_of
 from rumen.relate.lines import split_lines
 from rumen.relate.own_text import strip_own_text
 from rumen.relate.privacy import strip_private
@@ -34,11 +34,9 @@ class Index:
             teaches.append(_first_of_each_session(block, corpora[-1].spoken, seen))
         chatter = Chatter(vocabulary, corpora, teaches)
         self._blocks: list[Profiles] = []
-        holders = np.zeros(vocabulary.term_count + 1, np.int64)
         while corpora:
             self._blocks.append(_count(corpora.pop(0), chatter, vocabulary))
-            holders += np.bincount(self._blocks[-1].terms, minlength=len(holders))
-        self.reader = Reader(vocabulary, chatter, Rarity(holders, len(self), chatter.damping(), vocabulary))
+        self.reader = Reader(vocabulary, chatter, Rarity(self._blocks, chatter.damping(), vocabulary))
         for profiles in self._blocks:
             profiles.weigh(self.reader.rarity)
         self._shelves = [(0, self._blocks, self._invert(self._blocks))]
@@ -61,7 +59,7 @@ class Index:
         first, blocks, _ = next(shelf for shelf in reversed(self._shelves) if shelf[0] <= row)
         return blocks[(row - first) // _BLOCK][(row - first) % _BLOCK]
 
-    def cosines(self, terms: np.ndarray, weights: Floats) -> Floats:
+    def cosines(self, terms: Ints, weights: Floats) -> Floats:
         """The product of a weighted query with every row."""
         found = []
         for _, _, postings in self._shelves:

@@ -44,7 +44,8 @@ ROUTINE = _words("""
     confirm context continue current diff docs documentation done edit everything explain file finish fix
     git green help implement lint linter look make merge message need open pass plan pr proceed progress pull
     push read ready rebase remain repo repository request revert review run ran see session show stage start
-    status step suite summary task tell test think today todo try understand update user verify want work write
+    status step suite summary task tell test think today todo try understand update user verify want work
+    write
     ausführen ausgeführt änderung änderungen committen erledigt fertig grün laufen prüfen pushen
     テスト コミット プッシュ 実行 確認 変更 修正 完了 成功 测试 提交 推送 运行
 """)

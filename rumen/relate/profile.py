@@ -1,24 +1,33 @@
-"""A text as weighted terms and phrases: the form in which texts are compared."""
+"""A text as weighted terms: the form in which texts are compared."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
 from rumen.relate.corpus import Corpus, Flags, Floats, Ints, bounds_of, look_up, owners, spans
-from rumen.relate.words import NO_TERM, Vocabulary
+from rumen.relate.words import Vocabulary
 
-OPENING_WORDS = 14
-OPENING_BOOST = 1.5
-PART_SHARE = 0.6
+# People name their problem first and paste details later, so a word counts by how early it comes.
+OPENING_WORDS, OPENING_BOOST, FADE_WORDS = 16, 0.8, 60
+_LAST_PLACE = 255
+# Repeating a word helps less and less, as in BM25.
+SATURATION = 1.6
+# An identifier counts whole and by its parts, so each counts for less than a word of its own.
+COMPOUND_SHARE = 0.65
 # Every text is treated as if it also held a few rare words that match nothing. Two short texts then need
 # more than a chance word or two in common.
 BALLAST = 2.5
-# Rarity is judged as if the store had at least this many texts, since one in thirty is not yet common.
+
+# Rarity is judged as if the store had this many more texts, since one in thirty is not yet common.
 PRIOR_TEXTS = 200
-RARITY_POWER = 1.0
-ROUTINE_FACTOR, COMMON_FACTOR = 0.35, 0.5
+# Below this share of the texts, rarer is no more telling: it is mostly typos and one-off names.
+RARE_SHARE = 1 / 700
+RARITY_POWER = 0.45
+# Words that this store's texts tend to open with name subjects.
+TOPIC_POWER, _TOPIC_PRIOR = 0.12, 5
+ROUTINE_RARITY, COMMON_RARITY = 0.05, 0.15
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +36,6 @@ class Profile:
     weights: Floats  # of length just below 1
     opening: Flags  # the term is among the text's first words
     specific: Flags  # it was written as an identifier, an error code or a flag
-    sequence: Ints  # the words' heads in order, for phrases
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,18 +43,21 @@ class Subjects:
     """The words of some texts that are not chatter."""
 
     words: Ints
-    opening: Flags
+    places: Ints  # 0 in an opening line; else the distance from it
     bounds: Ints
 
     @classmethod
     def of(cls, corpus: Corpus, kept: Flags) -> Self:
         sizes = np.diff(corpus.line_bounds) * kept
         lines = bounds_of(sizes)
-        bounds = lines[corpus.text_bounds]
         words = corpus.words[spans(corpus.line_bounds[:-1], sizes)]
-        text, line = owners(bounds), owners(lines)
-        start = bounds[text]
-        return cls(words, (lines[line] == start) & (np.arange(len(words)) - start < OPENING_WORDS), bounds)
+        # A subject opens where a text does, and again wherever chatter gives way.
+        opens = np.append(True, ~kept)
+        opens[corpus.text_bounds] = True
+        opened = np.maximum.accumulate(lines * opens)[:-1]
+        places = np.arange(len(words)) - np.repeat(opened, sizes)
+        places[np.repeat(lines[:-1] == opened, sizes) & (places < OPENING_WORDS)] = 0
+        return cls(words, np.minimum(places, _LAST_PLACE), lines[corpus.text_bounds])
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,40 +69,37 @@ class Profiles:
     opening: Flags
     specific: Flags
     bounds: Ints
-    sequence: Ints
-    sequence_bounds: Ints
 
     @classmethod
     def count(cls, subjects: Subjects, vocabulary: Vocabulary) -> Self:
-        """The weights reflect repetition and position only, until `weigh` brings in rarity."""
+        """The weights reflect repetition and place only, until `weigh` brings in rarity."""
         starts = look_up(vocabulary.term_bounds, subjects.words)
         sizes = look_up(vocabulary.term_bounds, subjects.words + 1) - starts
-        terms = look_up(vocabulary.terms, spans(starts, sizes))
-        heads = look_up(vocabulary.head, subjects.words)
-        whole = terms == np.repeat(heads, sizes)
-        specific = whole & np.repeat(look_up(vocabulary.specific, subjects.words) > 0, sizes)
-        # Four tallies share one integer, so that a single pass of SciPy adds them all up.
-        opening = np.repeat(subjects.opening, sizes)
-        tallies = np.where(whole, 1, 1 << 18) + opening * (1 << 36) + specific * (1 << 44)
-        shape = (len(subjects.bounds) - 1, vocabulary.term_count)
-        table = sparse.csr_array((tallies, terms, bounds_of(sizes)[subjects.bounds]), shape)
-        table.sum_duplicates()
-        times = (table.data & 0x3FFFF) + PART_SHARE * (table.data >> 18 & 0x3FFFF)
-        opening = (table.data >> 36 & 0xFF) > 0
-        weights = np.where(times > 1, 1 + np.log(times), times) + OPENING_BOOST * opening
-        telling = heads != NO_TERM
+        terms = look_up(vocabulary.terms, spans(starts, sizes)).astype(np.int64)
+        # One integer holds a mention's text, term, place and two flags: a plain sort then groups the
+        # mentions of a term, the earliest first, several times faster than an indirect one.
+        mentions = np.repeat(owners(subjects.bounds) << 42 | subjects.places << 2 | (sizes > 1) << 1, sizes)
+        mentions |= terms << 10
+        marked = (look_up(vocabulary.specific, subjects.words) > 0) & (sizes > 0)
+        mentions[bounds_of(sizes)[:-1][marked]] |= 1  # a word's first term is its head
+        mentions.sort()
+
+        is_first = np.diff(mentions >> 10, prepend=-1) > 0
+        firsts, group = mentions[is_first], np.cumsum(is_first) - 1
+        times = np.bincount(group, np.where(mentions & 2, COMPOUND_SHARE, 1))
+        places = firsts >> 2 & _LAST_PLACE
+        weights = times * (1 + SATURATION) / (times + SATURATION) + OPENING_BOOST * (places == 0)
+        weights *= (1 + np.exp(-places / FADE_WORDS)) / 1.5
         return cls(
-            table.indices.astype(np.int32),
+            (firsts >> 10 & 0xFFFFFFFF).astype(np.int32),
             weights.astype(np.float32),
-            opening,
-            table.data >> 44 > 0,
-            table.indptr,
-            heads[telling],
-            bounds_of(telling)[subjects.bounds],
+            places == 0,
+            np.bincount(group, mentions & 1) > 0,
+            np.searchsorted(firsts >> 42, np.arange(len(subjects.bounds))),
         )
 
     def weigh(self, rarity: "Rarity") -> None:
-        weights = self.weights * rarity.of(self.terms)
+        weights = self.weights * rarity.weight(self.terms)
         text = owners(self.bounds)
         lengths = np.sqrt(np.bincount(text, weights**2, len(self)) + BALLAST**2)
         self.weights[:] = weights / lengths[text]
@@ -101,24 +109,30 @@ class Profiles:
 
     def __getitem__(self, at: int) -> Profile:
         own = slice(self.bounds[at], self.bounds[at + 1])
-        sequence = self.sequence[self.sequence_bounds[at] : self.sequence_bounds[at + 1]]
-        return Profile(self.terms[own], self.weights[own], self.opening[own], self.specific[own], sequence)
+        return Profile(self.terms[own], self.weights[own], self.opening[own], self.specific[own])
 
 
 class Rarity:
-    """How telling each term is, from 0 to 1 whatever the size of the store."""
+    """How telling each term is in one store. The tables' last place stands for every unknown term."""
 
-    def __init__(self, holders: Ints, texts: int, damping: Floats, vocabulary: Vocabulary) -> None:
-        """`holders` counts the texts with each term. Its last place stands for unknown terms."""
-        total = texts + PRIOR_TEXTS
-        rarity = (np.log(total / np.maximum(holders, 2)) / np.log(total / 2)) ** RARITY_POWER * damping
-        rarity[vocabulary.common] = np.minimum(rarity[vocabulary.common], COMMON_FACTOR)
-        rarity[vocabulary.routine] = np.minimum(rarity[vocabulary.routine], ROUTINE_FACTOR)
-        self._table: Floats = rarity
-        self._holders = holders
+    def __init__(self, blocks: Sequence[Profiles], damping: Floats, vocabulary: Vocabulary) -> None:
+        holders, openers = np.zeros(len(damping)), np.zeros(len(damping))
+        for block in blocks:
+            holders += np.bincount(block.terms, minlength=len(damping))
+            openers += np.bincount(block.terms[block.opening], minlength=len(damping))
+        total = sum(map(len, blocks)) + PRIOR_TEXTS
+        few = max(total * RARE_SHARE, 2)
+        rarity = np.log(total / np.maximum(holders, few)) / np.log(total / few) * damping
+        rarity[vocabulary.common] = np.minimum(rarity[vocabulary.common], COMMON_RARITY)
+        rarity[vocabulary.routine] = np.minimum(rarity[vocabulary.routine], ROUTINE_RARITY)
+        usual = (openers.sum() + 1) / (holders.sum() + 1)
+        topical = (openers / usual + _TOPIC_PRIOR) / (holders + _TOPIC_PRIOR)
+        self._rarity: Floats = rarity
+        self._weight: Floats = rarity**RARITY_POWER * topical**TOPIC_POWER
 
     def of(self, terms: Ints) -> Floats:
-        return self._table.take(terms, mode="clip")
+        """From 0 for a word that is everywhere to 1 for a rare one, whatever the size of the store."""
+        return self._rarity.take(terms, mode="clip")
 
-    def holders(self, terms: Ints) -> Ints:
-        return self._holders.take(terms, mode="clip")
+    def weight(self, terms: Ints) -> Floats:
+        return self._weight.take(terms, mode="clip")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -44,7 +45,7 @@ class Reader:
             parts += zip(subjects.bounds[1:-1].tolist(), subjects.bounds[2:].tolist(), strict=True)
         starts, ends = np.array(wholes + parts).T
         chosen = spans(starts, ends - starts)
-        views = Subjects(subjects.words[chosen], subjects.opening[chosen], bounds_of(ends - starts))
+        views = Subjects(subjects.words[chosen], subjects.places[chosen], bounds_of(ends - starts))
         counted = Profiles.count(views, self.vocabulary)
         counted.weigh(self.rarity)
         profiles = tuple(counted[at] for at in range(len(counted)))
@@ -79,7 +80,7 @@ class Reader:
             if end - cuts[-1] >= PASSAGE_WORDS // 3:
                 cuts.append(end)
         cuts += [end] * (cuts[-1] < end)
-        runs = list(zip(cuts, cuts[2:], strict=False)) or list(zip(cuts, cuts[1:], strict=False))
+        runs = list(zip(cuts, cuts[2:], strict=False)) or list(pairwise(cuts))
         rarity = self.rarity.of(look_up(self.vocabulary.head, words))
         specific = rarity * look_up(self.vocabulary.specific, words)
         best = {run: float(specific[run[0] : run[1]].max()) for run in runs}

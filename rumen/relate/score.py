@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import mul
 
 import numpy as np
 
@@ -12,17 +13,20 @@ from rumen.relate.reading import Reading
 from rumen.relate.signals import NAMES, compare
 
 # Fitted by bench/fit.py, and scaled so that a weighted sum of 1 is just worth citing.
-LEXICAL = {"words": 3.6, "opening": 0.5, "phrases": 0.5, "specifics": 0.2}
-WITH_VECTORS = {"words": 2.0, "opening": 0.3, "phrases": 0.3, "specifics": 0.1, "meaning": 1.2}
+LEXICAL = {"words": 3.4, "opening": 0.1, "specifics": 0.1}
+WITH_VECTORS = {"words": 0.9, "opening": 0.15, "specifics": 0.03, "meaning": 1.72}
 
 CITABLE = 0.7
+# Vectors may disagree with the words, but they cannot veto a close lexical match.
+WORDS_ALONE = 0.7
 # Among a long text's many passages one will resemble something by chance.
 PASSAGE_SHARE = 0.65
-_ANCHOR = 0.5
-_SUBSTANCE = 3.0
+# Words are trusted in full from this many telling ones in common, and a passage from this much anchor.
+_SUBSTANCE, _ANCHOR = 3.0, 0.5
 # A typed query is answered by a memory that holds this share of it.
 _COVERAGE = 0.66
 _TYPED_SUBSTANCE = 0.9
+_PASSAGE_NAMES = tuple(f"passage_{name}" for name in NAMES)
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,27 +85,29 @@ def score(
     for at, first in enumerate(firsts[:-1]):
         column = max(range(first, firsts[at + 1]), key=best.__getitem__)
         pair = views[column], column
-        meaning = meanings[at] if meanings else None
-        found = _weigh(overlap.raw[pair].tolist(), float(trust[pair]), bool(whole[pair]), meaning)
+        names = NAMES if whole[pair] else _PASSAGE_NAMES
+        raw, meaning = overlap.raw[pair].tolist(), meanings[at] if meanings else None
+        share = float(trust[pair]) * (1 if meaning is None else WORDS_ALONE)
+        found = _weighed(names, raw, [LEXICAL[name] * share for name in NAMES])
+        if meaning is not None:
+            weights = [*(WITH_VECTORS[name] * float(trust[pair]) for name in NAMES), WITH_VECTORS["meaning"]]
+            found = _stronger(_weighed([*names, "meaning"], [*raw, meaning], weights), found)
         if typed and overlap.substance[0, first] >= _TYPED_SUBSTANCE:
-            found = _with_coverage(found, float(overlap.coverage[0, first]))
+            found = _stronger(found, _with_coverage(found, float(overlap.coverage[0, first])))
         scores.append(found)
     return scores
 
 
-def _weigh(raw: list[float], trust: float, whole: bool, meaning: float | None) -> Score:
-    names = [name if whole else f"passage_{name}" for name in NAMES]
-    weights = [(LEXICAL if meaning is None else WITH_VECTORS)[name] * trust for name in NAMES]
-    if meaning is not None:
-        names, raw, weights = [*names, "meaning"], [*raw, meaning], [*weights, WITH_VECTORS["meaning"]]
-    return Score(sum(map(float.__mul__, raw, weights)), names, raw, weights)
+def _weighed(names: Sequence[str], raw: Sequence[float], weights: Sequence[float]) -> Score:
+    return Score(sum(map(mul, raw, weights)), names, raw, weights)
+
+
+def _stronger(one: Score, other: Score) -> Score:
+    return other if other.strength > one.strength else one
 
 
 def _with_coverage(found: Score, coverage: float) -> Score:
     """A few typed words are a small part of any memory, so what counts is that it holds them."""
-    weight = coverage**2 / _COVERAGE**3
-    # The other signals still order the memories that hold every word.
-    weights = [each / 4 for each in found.weights]
-    strength = found.strength / 4 + coverage * weight * 3 / 4
-    covered = Score(strength, [*found.names, "coverage"], [*found.raw, coverage], [*weights, weight * 3 / 4])
-    return covered if strength > found.strength else found
+    # The other signals keep a quarter, to order the memories that hold every word.
+    weights = [*(each / 4 for each in found.weights), 3 / 4 * coverage**2 / _COVERAGE**3]
+    return _weighed([*found.names, "coverage"], [*found.raw, coverage], weights)

@@ -1,18 +1,16 @@
-"""What two texts have in common, measured in a few independent ways. Each measure lies in [0, 1]."""
+"""What two texts have in common, measured in a few ways. Each signal lies in [0, 1]."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from rumen.relate.corpus import Floats, Ints, bounds_of, owners
+from rumen.relate.corpus import Floats, Ints
 from rumen.relate.profile import Profile, Rarity
 
-NAMES = ("words", "opening", "phrases", "specifics")
+NAMES = ("words", "opening", "specifics")
 # Shared words count as evidence from this rarity up, and in full from the second.
-_ORDINARY, _RARE = 0.2, 0.55
-_OPENING_BALLAST = 1.0
-_PHRASE_BALLAST = 4.0
+_ORDINARY, _RARE = 0.1, 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,68 +23,38 @@ class Overlap:
     coverage: Floats  # the share of the query that the other holds
 
 
-class _Stack:
-    """Some profiles, laid end to end."""
-
-    def __init__(self, profiles: Sequence[Profile], rarity: Rarity) -> None:
-        self.count = len(profiles)
-        self.text = owners(bounds_of(np.array([len(each.terms) for each in profiles])))
-        self.terms = np.concatenate([each.terms for each in profiles])
-        self.weights = np.concatenate([each.weights for each in profiles])
-        self.specific = np.concatenate([each.specific for each in profiles])
-        opening = np.concatenate([each.opening for each in profiles]) * rarity.of(self.terms)
-        self.opening = self._unit(self.text, opening, _OPENING_BALLAST)
-
-        text = owners(bounds_of(np.array([len(each.sequence) for each in profiles])))
-        heads = np.concatenate([each.sequence for each in profiles]).astype(np.int64)
-        pairs = (text[1:] == text[:-1]) & (heads[1:] != heads[:-1])
-        first, second = heads[:-1][pairs], heads[1:][pairs]
-        self.phrase_text = text[1:][pairs]
-        self.phrases = np.minimum(first, second) << 32 | np.maximum(first, second)
-        self.phrase_weights = np.sqrt(rarity.of(first) * rarity.of(second))
-        squares = np.bincount(self.phrase_text, self.phrase_weights**2, self.count)
-        self.phrase_lengths = np.sqrt(squares + _PHRASE_BALLAST)
-
-    def _unit(self, text: Ints, weights: Floats, ballast: float) -> Floats:
-        return weights / np.sqrt(np.bincount(text, weights**2, self.count) + ballast)[text]
+def compare(queries: Sequence[Profile], others: Sequence[Profile], rarity: Rarity) -> Overlap:
+    terms = np.unique(np.concatenate([each.terms for each in queries]))
+    weights, opening, specific = _tables(queries, terms, rarity)
+    their_weights, their_opening, _ = _tables(others, terms, rarity)
+    rare = rarity.of(terms)
+    telling = np.clip((rare - _ORDINARY) / (_RARE - _ORDINARY), 0, 1)
+    held, theirs = np.sign(weights), np.sign(their_weights)
+    anchor = _products(specific * rare**2, theirs)
+    raw = (_products(weights, their_weights), _products(opening, their_opening), anchor / (anchor + 2))
+    coverage = _products(held * rare, theirs) / np.maximum((held * rare).sum(axis=1), 1e-9)[:, None]
+    return Overlap(np.stack(raw, axis=-1), _products(held * telling, theirs), anchor, coverage)
 
 
-def _tables(count: int, text: Ints, keys: Ints, columns: Ints, *values: np.ndarray) -> Floats:
-    """For each of `values`, a dense table of texts by `columns`. Other keys are left out."""
-    tables = np.zeros((len(values), count, len(columns)))
-    if len(columns):
-        at = np.minimum(np.searchsorted(columns, keys), len(columns) - 1)
-        found = np.flatnonzero(columns[at] == keys)
-        tables[:, text[found], at[found]] = [each[found] for each in values]
+def _tables(profiles: Sequence[Profile], columns: Ints, rarity: Rarity) -> Floats:
+    """Dense tables of texts by the terms in `columns`: weights, weights in the opening, and specifics."""
+    tables = np.zeros((3, len(profiles), len(columns)))
+    if not len(columns):
+        return tables
+    text = np.repeat(np.arange(len(profiles)), [len(each.terms) for each in profiles])
+    terms = np.concatenate([each.terms for each in profiles])
+    opening = np.concatenate([each.opening for each in profiles]) * rarity.weight(terms)
+    values = (
+        np.concatenate([each.weights for each in profiles]),
+        opening / np.sqrt(np.bincount(text, opening**2, len(profiles)) + 1)[text],
+        np.concatenate([each.specific for each in profiles]),
+    )
+    at = np.minimum(np.searchsorted(columns, terms), len(columns) - 1)
+    found = np.flatnonzero(columns[at] == terms)
+    tables[:, text[found], at[found]] = [each[found] for each in values]
     return tables
 
 
 def _products(one: Floats, other: Floats) -> Floats:
     # Not `@`: BLAS would start threads for these small tables.
     return np.asarray(np.einsum("ik,jk->ij", one, other))
-
-
-def compare(queries: Sequence[Profile], others: Sequence[Profile], rarity: Rarity) -> Overlap:
-    one, other = stacks = _Stack(queries, rarity), _Stack(others, rarity)
-    terms = np.unique(one.terms)
-    (weights, opening, specific), (their_weights, their_opening, their_specific) = (
-        _tables(s.count, s.text, s.terms, terms, s.weights, s.opening, s.specific) for s in stacks
-    )
-    rare = rarity.of(terms)
-    telling = np.clip((rare - _ORDINARY) / (_RARE - _ORDINARY), 0, 1)
-    held, theirs = (weights > 0) * 1.0, (their_weights > 0) * 1.0
-    anchor = _products(specific * telling * rare, theirs)
-
-    phrases = np.unique(one.phrases)
-    mine, their_phrases = (
-        _tables(s.count, s.phrase_text, s.phrases, phrases, s.phrase_weights)[0] / s.phrase_lengths[:, None]
-        for s in stacks
-    )
-    raw = (
-        _products(weights, their_weights),
-        _products(opening, their_opening),
-        np.sqrt(_products(mine, their_phrases)),
-        anchor / (anchor + 2),
-    )
-    coverage = _products(held * rare, theirs) / np.maximum((held * rare).sum(axis=1), 1e-9)[:, None]
-    return Overlap(np.stack(raw, axis=-1), _products(held * telling, theirs), anchor, coverage)

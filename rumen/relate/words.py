@@ -8,7 +8,7 @@ import Stemmer
 
 from rumen.relate import lexicon
 
-_WORD = re.compile(r"(?:--)?\w+(?:[-.']\w+)*")
+_WORD = re.compile(r"(?:--)?\w+(?:[-.']\w+)*\(?")
 _PART = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _JOINT = re.compile(r"[-._]+")
 _SPECIFIC = re.compile(
@@ -67,10 +67,12 @@ class Vocabulary(dict[str, int]):
         return len(self._ids)
 
     def __missing__(self, written: str) -> int:
-        word = written[:_MAX_WORD].removesuffix("'s")
+        word = written[:_MAX_WORD].removesuffix("'s").removesuffix("(")
         lower = written.lower()
         if lower in lexicon.FUNCTION_WORDS:
             terms = [NO_TERM]
+        elif lower[-1] == "(" and lower[:-1] in lexicon.FUNCTION_WORDS:  # `on(` is a call, not grammar
+            terms = [self._term(lower)]
         elif word.isalpha() and (word[1:].islower() or word.isupper()):
             terms = [self._term(word.lower())]
         else:
@@ -80,7 +82,7 @@ class Vocabulary(dict[str, int]):
         self.term_bounds.append(len(self.terms))
         self.specific.append(terms[0] != NO_TERM and _SPECIFIC.search(word) is not None)
         self.conversational.append(lower in lexicon.CONVERSATION)
-        self.written.append(written)
+        self.written.append(written.removesuffix("("))
         self[written] = number = len(self)
         return number
 
