@@ -33,7 +33,8 @@ MOMENTS = {"claim": 1, "commit's writes": 2, "COMMIT": 3}
 TRAPS = """
 CREATE FUNCTION trap() RETURNS trigger LANGUAGE plpgsql AS
     $$ BEGIN PERFORM pg_advisory_xact_lock_shared(TG_ARGV[0]::int); RETURN NULL; END $$;
-CREATE TRIGGER claim AFTER INSERT ON rumen_jobs FOR EACH ROW WHEN (new.status = 'running') EXECUTE FUNCTION trap(1);
+CREATE TRIGGER claim AFTER INSERT ON rumen_jobs
+    FOR EACH ROW WHEN (new.status = 'running') EXECUTE FUNCTION trap(1);
 CREATE TRIGGER writes AFTER INSERT ON rumen_insights FOR EACH STATEMENT EXECUTE FUNCTION trap(2);
 CREATE CONSTRAINT TRIGGER ending AFTER UPDATE ON rumen_jobs INITIALLY DEFERRED
     FOR EACH ROW WHEN (old.status = 'running' AND new.status = 'done') EXECUTE FUNCTION trap(3)

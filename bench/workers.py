@@ -35,6 +35,4 @@ if __name__ == "__main__":
                 [drain(server, n, embeddings=embeddings) for n in (1, 2)] for _ in range(arguments.repeats)
             ]
             one, two = map(median, zip(*pairs, strict=True))
-            print(
-                f"embeddings {embeddings}: one worker {one:.1f} s, two {two:.1f} s, {one / two:.2f} times as fast"
-            )
+            print(f"{embeddings}: one worker {one:.1f} s, two {two:.1f} s, {one / two:.2f} times as fast")

@@ -1,6 +1,7 @@
 """Staying up, and running on a crontab schedule."""
 
 import logging
+import time
 from collections.abc import Callable
 from datetime import UTC, datetime, tzinfo
 from threading import Event
@@ -17,7 +18,7 @@ from rumen.errors import RumenError
 from rumen.settings import Settings
 
 # Timers stand still while a laptop sleeps, so the wall clock is looked at this often.
-CLOCK_CHECK_SECONDS = 20
+CLOCK_CHECK_SECONDS = 1
 log = structlog.get_logger()
 
 
@@ -32,8 +33,8 @@ class Crontab(BaseTrigger):  # type: ignore[misc]
         # After the last firing and after now: however many were slept through, they make one run.
         after = max(now.astimezone(UTC), (previous_fire_time or now).astimezone(UTC))
         # Compared in UTC, because the hour that a clock change repeats has two of each local time.
-        times = (time.astimezone(UTC) for time in CronSim(self._expression, after.astimezone(self._zone)))
-        return next((time for time in times if time > after), None)
+        times = (due.astimezone(UTC) for due in CronSim(self._expression, after.astimezone(self._zone)))
+        return next((due for due in times if due > after), None)
 
 
 def serve(settings: Settings, run: Callable[[], object], stop: Event) -> None:
@@ -61,7 +62,9 @@ def serve(settings: Settings, run: Callable[[], object], stop: Event) -> None:
     scheduler.start()
     log.info("scheduler_started", schedule=settings.schedule, timezone=str(zone))
     announce()
-    while not stop.wait(CLOCK_CHECK_SECONDS):
+    # Polled, because a signal handler that sets the event could meet its lock held by `stop.wait()`.
+    while not stop.is_set():
+        time.sleep(CLOCK_CHECK_SECONDS)
         scheduler.wakeup()
     scheduler.shutdown(wait=True)
     log.info("scheduler_stopped")

@@ -73,7 +73,8 @@ def test_a_running_typescript_rumen_is_seen_by_its_jobs_or_its_schedule(db):
     assert "cron.alter_job" in _troubles(db)["typescript_rumen"][1]
 
     db.execute("""
-        CREATE SCHEMA cron; CREATE TABLE cron.job AS SELECT 4::bigint jobid, 'rumen-tick' jobname, true active;
+        CREATE SCHEMA cron;
+        CREATE TABLE cron.job AS SELECT 4::bigint jobid, 'rumen-tick' jobname, true active;
         CREATE FUNCTION cron.alter_job(job_id bigint, schedule text DEFAULT NULL, active bool DEFAULT NULL)
         RETURNS void LANGUAGE sql AS 'UPDATE cron.job SET active = $3 WHERE jobid = $1'""")
     db.execute(_troubles(db)["typescript_rumen"][1].partition("Turn it off: ")[2])

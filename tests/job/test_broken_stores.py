@@ -10,7 +10,7 @@ from rumen.sources.mnestra.store import Mnestra
 from tests.support.cases import POOL, furnish, plant, replace_search, restore_search
 from tests.support.database import LAYERS
 
-FAILS_ON_ONE = "IF query_text LIKE '%poison%' THEN RAISE 'cannot parse'; END IF"
+FAILS_ON_ONE = "IF query_text LIKE '%poison%' THEN RAISE 'cannot read %', query_text; END IF"
 EIGHT = """query_text text, query_embedding vector(1536), match_count int DEFAULT 20,
     full_text_weight float DEFAULT 1.0, semantic_weight float DEFAULT 1.0, rrf_k int DEFAULT 60,
     filter_project text DEFAULT NULL, filter_source_type text DEFAULT NULL"""
@@ -72,6 +72,7 @@ def test_one_bad_session_fails_alone_and_is_parked_after_three_runs(make_db):
     parked = next(
         one for one in db.cli("doctor", "--json").json["checks"] if one["name"] == "parked_sessions"
     )
+    assert db.jobs()[1]["error_message"] == "The store's search failed: cannot read …."
     assert parked["level"] == "warn"
     assert str(bad) in parked["detail"]
     assert db.run(redo=True).sessions_failed == 1

@@ -11,7 +11,8 @@ from tests.support.cases import furnish, numbered_sessions, plant, replace_searc
 from tests.support.database import Database, cli
 from tests.support.servers import PASSWORD, eventually, free_port, pgbouncer, proxy
 
-SETTINGS = "SELECT name, setting FROM pg_settings WHERE source = 'session' AND name <> 'application_name'"
+# Names with a dot belong to pgvector, and appear when it is first used.
+SETTINGS = "SELECT name, setting FROM pg_settings WHERE name NOT LIKE '%.%' AND name <> 'application_name'"
 
 
 def _pooled(port, password=PASSWORD):

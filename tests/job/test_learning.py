@@ -6,9 +6,12 @@ from tests.support.cases import CASES, IMAGE, LEFT_OPEN, POOL, STRANGER, furnish
 from tests.support.database import ago
 
 RETOLD = [
-    "Again the webhook worker is out of database connections, with QueuePool limit overflow errors in retry storms.",
-    "QueuePool limit overflow errors: during retry storms the webhook worker runs out of database connections.",
-    "During retry storms we get QueuePool limit overflow errors, as the webhook worker has no database connections left.",
+    "Again the webhook worker is out of database connections, "
+    "with QueuePool limit overflow errors in retry storms.",
+    "QueuePool limit overflow errors: during retry storms "
+    "the webhook worker runs out of database connections.",
+    "During retry storms we get QueuePool limit overflow errors, "
+    "as the webhook worker has no database connections left.",
 ]
 CRASH = "The thumbnail resizer crashes with a heap overflow on large TIFF files."
 

@@ -12,7 +12,8 @@ class Case(NamedTuple):
 POOL = Case(
     "The webhook worker ran out of database connections with QueuePool limit overflow errors during retry "
     "storms. Fixed by closing the SQLAlchemy session in a finally block.",
-    "The webhook worker runs out of database connections: QueuePool limit overflow errors during retry storms.",
+    "The webhook worker runs out of database connections: "
+    "QueuePool limit overflow errors during retry storms.",
     "finally block",
 )
 IMAGE = Case(

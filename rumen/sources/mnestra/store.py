@@ -18,6 +18,7 @@ from rumen.sources.mnestra.reader import QueryError, Reader, Row
 from rumen.sources.protocol import Hit, Problem, Standing
 
 UNINDEXED_SEARCH_SECONDS = 10.0
+_ECHO_CHARS = 12
 _MAX_REPLACEMENTS = 5_000
 # A query that no session is to blame for. If it fails too, the search is broken for all of them.
 _NEUTRAL_QUERY = "error"
@@ -107,7 +108,7 @@ class Mnestra:
             rows = self._call_search(text, limit, vector, timeout_ms)
         except QueryError as error:
             if not (error.timed_out and timeout_ms < allowed_ms):
-                raise self._blame(error) from None
+                raise self._blame(error, text) from None
             self._seconds_left, rows = 0, []
         self._seconds_left -= time.monotonic() - started
         if self.gives_similarity:
@@ -142,9 +143,13 @@ class Mnestra:
         parameters = {"text": text, "vector": vector, "limit": limit, "semantic_weight": int(bool(vector))}
         return self._reader.rows(self._search, parameters, timeout_ms=timeout_ms)
 
-    def _blame(self, error: QueryError) -> SessionError:
+    def _blame(self, error: QueryError, text: str) -> SessionError:
         self.check_search()
-        return SessionError(f"The store's search failed: {error.reason}.")
+        # The server may quote the query, which is the session's text and belongs in no log.
+        reason = error.reason
+        starts = range(len(reason) - _ECHO_CHARS + 1)
+        echo = next((at for at in starts if reason[at : at + _ECHO_CHARS] in text), None)
+        return SessionError(f"The store's search failed: {reason if echo is None else reason[:echo] + '…'}.")
 
     def _cosines(self, query: sql.SQL, **parameters: object) -> dict[UUID, float]:
         if "embedding" not in self.shape.items:
