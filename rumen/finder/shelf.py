@@ -69,7 +69,8 @@ class Shelf:
         rules = self._library.rules
         if not rules.isolated:
             return np.ones(len(self._memories), bool)
-        return np.array([rules.may_relate(project, other) for other in self._projects], bool)[self._project]
+        allowed = np.array([rules.may_relate(project, other) for other in self._projects], bool)
+        return allowed.take(self._project)
 
     def prior(self, ref: SessionRef, gap: timedelta) -> Flags:
         """The rows for which `is_prior` holds."""
@@ -92,7 +93,7 @@ class Shelf:
 
     def _in_project(self, ref: SessionRef) -> Flags:
         number = self._projects.get(ref.project, -1) if known_project(ref.project) else -1
-        return np.equal(self._project, number)
+        return np.asarray(self._project == number)
 
     def _stream(self, limit: int, progress: Callable[[int], None] | None) -> Iterator[Memory]:
         read = 0

@@ -49,10 +49,7 @@ class Scorer:
         self.occasions = occasions
         self.rows = {memory.id: row for row, memory in enumerate(index.memories)}
         self._clean = lru_cache(maxsize=4_096)(clean)
-        self._read = lru_cache(maxsize=4_096)(index.reader.read)
-
-    def reading(self, memory: Memory) -> Reading:
-        return self._read(self._clean(memory.content))
+        self.reading = lru_cache(maxsize=4_096)(self._reading)
 
     def closeness(self, query: Query) -> list[Floats]:
         """Rough scores of every row, which only pick the rows that are worth a close look."""
@@ -86,7 +83,7 @@ class Scorer:
     def verified(self, query: Query, candidate: Candidate) -> Candidate:
         """Scored again without its secrets. Scrubbing every memory for the index would take too long."""
         memory = candidate.memory
-        if candidate.score is None or self._clean(memory.content) == strip_private(memory.content):
+        if candidate.score is None or self._indexed_as_shown(memory):
             return candidate
         reading = self.reading(memory)
         views = [*reading.wholes, *(reading.parts if len(reading.wholes[0].terms) > _LONG else ())]
@@ -118,6 +115,17 @@ class Scorer:
             self.occasions.of(candidate.memory),
         )
 
+    def _indexed_as_shown(self, memory: Memory) -> bool:
+        return self._clean(memory.content) in (memory.content, strip_private(memory.content))
+
+    def _reading(self, memory: Memory) -> Reading:
+        row, text = self.rows.get(memory.id), self._clean(memory.content)
+        if row is not None and self._indexed_as_shown(memory):
+            profile = self.index.profile(row)
+            if len(profile.terms) <= _LONG:
+                return self.index.reader.skim(text, profile)
+        return self.index.reader.read(text)
+
     def _views(self, memory: Memory) -> list[Profile]:
         row = self.rows.get(memory.id)
         whole = self.reading(memory).wholes[0] if row is None else self.index.profile(row)
@@ -130,6 +138,7 @@ def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
 
 def _best(scores: Floats, size: int) -> list[int]:
     """The rows with the highest positive scores. Of equal ones, the first."""
-    least = np.partition(scores, -size)[-size] if len(scores) > size else 0
-    rows = np.flatnonzero(scores >= max(float(least), 1e-9))
+    rows = np.flatnonzero(scores > 0)
+    if len(rows) > size:
+        rows = rows[scores[rows] >= np.partition(scores[rows], -size)[-size]]
     return [int(row) for row in rows[np.argsort(-scores[rows], kind="stable")[:size]]]

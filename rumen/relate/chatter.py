@@ -19,11 +19,13 @@ MAX_TRANSCRIPTS = 3_000
 # A word has to turn up in talk more often than this to count as talk: a problem may recur a few times.
 FORGIVEN = 3.0
 SMOOTHING = 3.0
+# How a word leans before anything is learned: positive towards talk.
 ROUTINE_LEAN, CONVERSATION_LEAN, SPECIFIC_LEAN, PLAIN_LEAN = 1.0, 1.5, -1.5, -0.3
 MAX_LEAN = 3.0
 # A line with nothing specific that many sessions repeat word for word is a habit, whatever its words.
 REFRAIN_TIMES, REFRAIN_SHARE, REFRAIN_LEAN = 15, 0.02, 10.0
-CUT = 0.2
+CUT = 0.2  # a line whose words lean this far, on average, is talk
+FRESH_WORDS = 4
 DAMPING = 0.4
 
 
@@ -57,8 +59,15 @@ class _Lines:
 
     def lean(self, learned: Floats) -> Floats:
         """Each line's mean lean: positive for talk."""
-        each = self.prior + learned[np.minimum(self.heads, len(learned) - 1)]
+        each = self.prior + learned.take(self.heads, mode="clip")
         return (np.bincount(self.line, each, len(self.sizes)) + 0.5) / (self.sizes + 1)
+
+    def names_something(self, learned: Floats) -> Flags:
+        """However chatty, the line has an identifier and a few more words that are no habit of talk."""
+        fresh = (self.prior < 0) & (learned.take(self.heads, mode="clip") <= 0)
+        specific = np.bincount(self.line, fresh & (self.prior == SPECIFIC_LEAN), len(self.sizes))
+        others = np.bincount(self.line, fresh, len(self.sizes))
+        return np.asarray((specific > 0) & (others >= np.maximum(self.sizes / 2, FRESH_WORDS)))
 
 
 class Chatter:
@@ -90,7 +99,7 @@ class Chatter:
         if not spoken.any():
             return ~spoken
         lines = _Lines.of(corpus, self._vocabulary, spoken)
-        return ~spoken | (~self._is_talk(lines) & (lines.sizes > 0))
+        return ~spoken | (~self._is_talk(lines) & (lines.sizes > 0)) | lines.names_something(self._learned)
 
     def damping(self) -> Floats:
         """For each term, a factor that is below 1 where this store uses it mostly in talk."""
@@ -111,4 +120,4 @@ class Chatter:
         ratio = max((subject.sum() + 1) / (talk.sum() + 1), 1.0)
         often = np.maximum(talk - FORGIVEN, 0) * np.sqrt(ratio)
         lean = np.log((often + SMOOTHING) / (subject / np.sqrt(ratio) + SMOOTHING))
-        return np.clip(lean, -MAX_LEAN, MAX_LEAN)
+        return np.asarray(np.clip(lean, -MAX_LEAN, MAX_LEAN))

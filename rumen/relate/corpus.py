@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rumen.relate.lines import said
-from rumen.relate.words import Vocabulary, split_words
+from rumen.relate.words import NO_WORD, Vocabulary, rough_words
 
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
@@ -52,13 +52,13 @@ class Corpus:
         number = vocabulary.__getitem__
         for lines, is_transcript in texts:
             for line in map(said, lines) if is_transcript else lines:
-                words.extend(map(number, split_words(line)))
+                words.extend(map(number, rough_words(line)))
                 line_bounds.append(len(words))
             text_bounds.append(len(line_bounds) - 1)
             spoken.append(is_transcript)
-        return cls(
-            np.array(words, np.int32), np.array(line_bounds), np.array(text_bounds), np.array(spoken, bool)
-        )
+        numbers = np.array(words, np.int32)
+        real = numbers != NO_WORD
+        return cls(numbers[real], bounds_of(real)[line_bounds], np.array(text_bounds), np.array(spoken, bool))
 
     @property
     def spoken_lines(self) -> Flags:

@@ -8,7 +8,7 @@ import numpy as np
 
 from rumen.model import Memory, Replacement, SessionRef
 from rumen.relate.candidates import Query, Scorer, clean
-from rumen.relate.corpus import look_up
+from rumen.relate.corpus import Ints, look_up
 from rumen.relate.reading import Reader
 from rumen.relate.score import CITABLE
 
@@ -41,11 +41,13 @@ class Decisions:
             return None
         used = _upheld(self._scorer.index.reader, query.reading.passage)
         mentioned = set(query.reading.wholes[0].terms.tolist())
+        rejected = _telling(self._scorer.index.reader, query.reading.words) - used
         suspects = {}
         for at in sorted({at for term in used for at in self._by_term.get(term, ())}):
             pair, only_old, only_new = self._pairs[at]
             for_old, for_new = len(only_old & used), len(only_new & mentioned)
             follows_old = for_old >= max(1, min(len(only_old) / 3, 3)) and for_new * 4 < for_old
+            follows_old &= not only_old & rejected
             if follows_old and pair.new.created_at < session.start and admits(pair.old) and admits(pair.new):
                 suspects[pair.old.id] = pair
         scored = self._scorer.score(query, (pair.old for pair in suspects.values()))
@@ -54,5 +56,9 @@ class Decisions:
 
 def _upheld(reader: Reader, text: str) -> set[int]:
     """The telling terms of a text, but for those that it names only to reject them."""
-    heads = np.unique(look_up(reader.vocabulary.head, reader.read(_REJECTED.sub(" ", text)).words))
+    return _telling(reader, reader.read(_REJECTED.sub(" ", text)).words)
+
+
+def _telling(reader: Reader, words: Ints) -> set[int]:
+    heads = np.unique(look_up(reader.vocabulary.head, words))
     return set(heads[(reader.rarity.of(heads) >= _TELLING) & (heads > 0)].tolist())

@@ -39,13 +39,14 @@ class Index:
         self.reader = Reader(vocabulary, chatter, Rarity(self._blocks, chatter.damping(), vocabulary))
         for profiles in self._blocks:
             profiles.weigh(self.reader.rarity)
+        self._learned_from = len(self)
         self._shelves = [(0, self._blocks, self._invert(self._blocks))]
 
     def __len__(self) -> int:
         return len(self.memories)
 
     def extend(self, memories: Iterable[Memory]) -> None:
-        """Add rows that can be found but leave the statistics, and so every other score, as they are."""
+        """Once: add rows that can be found, but leave the statistics and so every other score alone."""
         first, blocks = len(self), []
         for block in _blocks(memories):
             self.memories += block
@@ -56,7 +57,7 @@ class Index:
             self._shelves.append((first, blocks, self._invert(blocks)))
 
     def profile(self, row: int) -> Profile:
-        first, blocks, _ = next(shelf for shelf in reversed(self._shelves) if shelf[0] <= row)
+        first, blocks, _ = self._shelves[0 if row < self._learned_from else -1]
         return blocks[(row - first) // _BLOCK][(row - first) % _BLOCK]
 
     def cosines(self, terms: Ints, weights: Floats) -> Floats:

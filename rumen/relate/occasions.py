@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from rumen.model import TRANSCRIPT_TYPES, Memory, SessionRef, known_project
 from rumen.relate.lines import split_lines
-from rumen.relate.words import split_words
+from rumen.relate.words import rough_words
 
 # A terminal left open for a month must not turn that month into one occasion.
 LONGEST = timedelta(days=1)
@@ -96,6 +96,8 @@ def is_own(memory: Memory, session: Memory) -> bool:
 
 def copies(one: str, other: str) -> bool:
     """Nearly the same text."""
+    if min(len(one), len(other)) * 3 < max(len(one), len(other)) * 2:
+        return False
     mine, theirs = _shingles(one), _shingles(other)
     return len(mine & theirs) >= _COPY_SHARE * max(len(mine), len(theirs), 1)
 
@@ -126,7 +128,7 @@ def _lines(text: str) -> list[str]:
 
 @lru_cache(maxsize=256)
 def _shingles(text: str) -> frozenset[tuple[str, ...]]:
-    words = split_words("\n".join(_lines(text))[:_COMPARED_CHARS].lower())
+    words = rough_words("\n".join(_lines(text))[:_COMPARED_CHARS].lower().replace(".", " "))
     if len(words) < _SHINGLE:
         return frozenset([tuple(words)] if words else [])
     return frozenset(zip(*(words[at:] for at in range(_SHINGLE)), strict=False))

@@ -10,7 +10,7 @@ from rumen.relate.corpus import Corpus, Flags, Floats, Ints, bounds_of, look_up,
 from rumen.relate.words import Vocabulary
 
 # People name their problem first and paste details later, so a word counts by how early it comes.
-OPENING_WORDS, OPENING_BOOST, FADE_WORDS = 16, 0.8, 60
+OPENING_WORDS, OPENING_BOOST, FADE_WORDS = 16, 0.5, 60
 _LAST_PLACE = 255
 # Repeating a word helps less and less, as in BM25.
 SATURATION = 1.6
@@ -18,7 +18,7 @@ SATURATION = 1.6
 COMPOUND_SHARE = 0.65
 # Every text is treated as if it also held a few rare words that match nothing. Two short texts then need
 # more than a chance word or two in common.
-BALLAST = 2.5
+BALLAST = 2.2
 
 # Rarity is judged as if the store had this many more texts, since one in thirty is not yet common.
 PRIOR_TEXTS = 200
@@ -26,7 +26,7 @@ PRIOR_TEXTS = 200
 RARE_SHARE = 1 / 700
 RARITY_POWER = 0.45
 # Words that this store's texts tend to open with name subjects.
-TOPIC_POWER, _TOPIC_PRIOR = 0.12, 5
+TOPIC_POWER, _TOPIC_PRIOR = 0.15, 5
 ROUTINE_RARITY, COMMON_RARITY = 0.05, 0.15
 
 
@@ -89,7 +89,7 @@ class Profiles:
         times = np.bincount(group, np.where(mentions & 2, COMPOUND_SHARE, 1))
         places = firsts >> 2 & _LAST_PLACE
         weights = times * (1 + SATURATION) / (times + SATURATION) + OPENING_BOOST * (places == 0)
-        weights *= (1 + np.exp(-places / FADE_WORDS)) / 1.5
+        weights *= 0.5 + np.exp(-places / FADE_WORDS)
         return cls(
             (firsts >> 10 & 0xFFFFFFFF).astype(np.int32),
             weights.astype(np.float32),

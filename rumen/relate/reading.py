@@ -13,7 +13,8 @@ from rumen.relate.profile import Profile, Profiles, Rarity, Subjects
 from rumen.relate.words import Vocabulary
 
 PASSAGE_WORDS = 60
-MAX_PASSAGES = 48
+_LEAST_PASSAGE_WORDS = 10
+MAX_PASSAGES = 64
 _MAX_SHARED_WORDS = 8
 
 
@@ -53,23 +54,32 @@ class Reader:
             _join(texts[0][0], kept), subjects.words, profiles[: len(wholes)], profiles[len(wholes) :]
         )
 
+    def skim(self, text: str, profile: Profile) -> Reading:
+        """Read a text whose profile is known already and whose passages are not needed."""
+        lines, spoken = split_lines(text)
+        corpus = Corpus.of([(lines, spoken)], self.vocabulary)
+        if not spoken:
+            return Reading("\n".join(lines), corpus.words, (profile,), ())
+        kept = self.chatter.subject_lines(corpus)
+        return Reading(_join(lines, kept), Subjects.of(corpus, kept).words, (profile,), ())
+
     def shared_words(self, one: Reading, other: Reading) -> tuple[str, ...]:
         """The words that weigh most in both, as `other` writes them."""
         mine, theirs = one.wholes[-1], other.wholes[-1]
         terms, here, there = np.intersect1d(mine.terms, theirs.terms, True, return_indices=True)
         weights = mine.weights[here] * theirs.weights[there] * self.rarity.of(terms)
-        weight = dict(zip(terms.tolist(), weights.tolist(), strict=True))
-        found: dict[int, str] = {}
-        for reading in (other, one):  # one side may have the word only inside an identifier
-            heads = look_up(self.vocabulary.head, reading.words)
-            for head, word in zip(heads.tolist(), reading.words.tolist(), strict=True):
-                if head in weight and head not in found:
-                    found[head] = self.vocabulary.written[word]
-        best = sorted(found, key=lambda head: -weight[head])
-        return tuple(found[head] for head in best[:_MAX_SHARED_WORDS])
+        # One side may have the word only inside an identifier. Reversed, so that the first spelling wins.
+        words = np.concatenate([other.words, one.words])[::-1]
+        spelling = dict(zip(look_up(self.vocabulary.head, words).tolist(), words.tolist(), strict=True))
+        found = [
+            (-weight, self.vocabulary.written[spelling[term]])
+            for term, weight in zip(terms.tolist(), weights.tolist(), strict=True)
+            if term in spelling
+        ]
+        return tuple(word for _, word in sorted(found)[:_MAX_SHARED_WORDS])
 
     def _passages(self, words: Ints, line_sizes: Ints) -> list[tuple[int, int]]:
-        """Overlapping runs of whole lines. A very long line is cut."""
+        """Single lines, and overlapping runs of them in which a very long line is cut."""
         if len(words) <= PASSAGE_WORDS:
             return []
         cuts, end = [0], 0
@@ -81,9 +91,12 @@ class Reader:
                 cuts.append(end)
         cuts += [end] * (cuts[-1] < end)
         runs = list(zip(cuts, cuts[2:], strict=False)) or list(pairwise(cuts))
+        lines = pairwise(bounds_of(line_sizes).tolist())
+        runs = sorted({*runs, *(line for line in lines if line[1] - line[0] >= _LEAST_PASSAGE_WORDS)})
         rarity = self.rarity.of(look_up(self.vocabulary.head, words))
         specific = rarity * look_up(self.vocabulary.specific, words)
-        best = {run: float(specific[run[0] : run[1]].max()) for run in runs}
+        listed = specific.tolist()
+        best = {run: max(listed[run[0] : run[1]]) for run in runs}
         return sorted((run for run in runs if best[run]), key=lambda run: -best[run])[:MAX_PASSAGES]
 
 

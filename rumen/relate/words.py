@@ -22,7 +22,8 @@ _UNSPACED = re.compile(
 _CYRILLIC = re.compile(r"[\u0400-\u04ff]")
 _ENDING = re.compile(r"(?<=\w{5})(?:en|er|e)$")
 _MAX_WORD = 80
-NO_TERM = 0
+_SEPARATORS = {code: " " for code in range(128) if not re.match(r"[-.'(\w]", chr(code))}
+NO_TERM = NO_WORD = 0
 
 
 def split_words(text: str) -> list[str]:
@@ -30,6 +31,13 @@ def split_words(text: str) -> list[str]:
     if not text.isascii():
         text = _UNSPACED.sub(_spaced, unicodedata.normalize("NFKC", text).replace("’", "'"))
     return _WORD.findall(text)
+
+
+def rough_words(text: str) -> list[str]:
+    """Like `split_words` and three times as fast, but leaves stray punctuation for `Vocabulary` to shed."""
+    if not text.isascii():
+        return split_words(text)
+    return text.translate(_SEPARATORS).replace("(", "( ").replace("..", " ").replace("--", " --").split()
 
 
 def _spaced(run: re.Match[str]) -> str:
@@ -61,30 +69,36 @@ class Vocabulary(dict[str, int]):
         self.term_bounds = array("i", [0])
         self.routine = self._known(lexicon.ROUTINE | lexicon.CONVERSATION)
         self.common = self._known(lexicon.COMMON)
+        self[""] = self._add("", [NO_TERM])  # NO_WORD
 
     @property
     def term_count(self) -> int:
         return len(self._ids)
 
-    def __missing__(self, written: str) -> int:
+    def __missing__(self, rough: str) -> int:
+        written = rough if rough.isalnum() else next(iter(_WORD.findall(rough)), "")
+        self[rough] = number = self._add(written, self._terms(written)) if written == rough else self[written]
+        return number
+
+    def _terms(self, written: str) -> list[int]:
         word = written[:_MAX_WORD].removesuffix("'s").removesuffix("(")
         lower = written.lower()
         if lower in lexicon.FUNCTION_WORDS:
-            terms = [NO_TERM]
-        elif lower[-1] == "(" and lower[:-1] in lexicon.FUNCTION_WORDS:  # `on(` is a call, not grammar
-            terms = [self._term(lower)]
-        elif word.isalpha() and (word[1:].islower() or word.isupper()):
-            terms = [self._term(word.lower())]
-        else:
-            terms = self._compound(word)
+            return [NO_TERM]
+        if lower[-1] == "(" and lower[:-1] in lexicon.FUNCTION_WORDS:  # `on(` is a call, not grammar
+            return [self._term(lower)]
+        if word.isalpha() and (word[1:].islower() or word.isupper()):
+            return [self._term(word.lower())]
+        return self._compound(word)
+
+    def _add(self, written: str, terms: list[int]) -> int:
         self.head.append(terms[0])
-        self.terms.extend(term for term in dict.fromkeys(terms) if term != NO_TERM)
+        self.terms.extend(filter(None, dict.fromkeys(terms)))  # without NO_TERM
         self.term_bounds.append(len(self.terms))
-        self.specific.append(terms[0] != NO_TERM and _SPECIFIC.search(word) is not None)
-        self.conversational.append(lower in lexicon.CONVERSATION)
+        self.specific.append(terms[0] != NO_TERM and _SPECIFIC.search(written[:_MAX_WORD]) is not None)
+        self.conversational.append(written.lower() in lexicon.CONVERSATION)
         self.written.append(written.removesuffix("("))
-        self[written] = number = len(self)
-        return number
+        return len(self.written) - 1
 
     def _compound(self, word: str) -> list[int]:
         pieces = [piece for piece in _JOINT.split(word) if piece]
