@@ -49,7 +49,7 @@ class Table:
         return cls(signals, present, twin, np.array([case.group == "stranger" for case in cases]))
 
     def loss(self, weights: np.ndarray, silence: float) -> float:
-        """Each session chooses among its candidates and silence. A twin is right, and for a stranger silence."""
+        """Each session chooses among its candidates and silence. Right is a twin, or a stranger's silence."""
         scores = np.where(self.present, self.signals @ weights, -1e3)
         everything = np.logaddexp(logsumexp(scores, axis=1), silence)
         right = np.where(self.stranger, silence, logsumexp(np.where(self.twin, scores, -1e3), axis=1))
@@ -60,7 +60,8 @@ class Table:
         top = np.argsort(-scores, axis=1)[:, :MAX_CITATIONS]
         twins = np.take_along_axis(np.where(self.twin, scores, -1), top, axis=1).max(axis=1)[~self.stranger]
         noise = np.mean(scores[self.stranger].max(axis=1) >= 1)
-        return f"found {np.mean(twins >= 1):.3f}  noise {noise:.3f}  found with no threshold {np.mean(twins >= 0):.3f}"
+        found, ranked = np.mean(twins >= 1), np.mean(twins >= 0)
+        return f"found {found:.3f}  noise {noise:.3f}  found with no threshold {ranked:.3f}"
 
 
 def fit(tables: list[Table], noise: float) -> np.ndarray:

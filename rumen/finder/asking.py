@@ -15,7 +15,6 @@ from rumen.relate.candidates import Candidate
 from rumen.relate.corpus import look_up
 from rumen.relate.meaning import Background
 from rumen.relate.reading import Reading
-from rumen.settings import Settings
 from rumen.sources.protocol import SearchableStore
 
 _FIRST_ROWS, _MOST_ROWS = 40, 10_240
@@ -31,13 +30,19 @@ class Vector:
 
 class Asker:
     def __init__(
-        self, store: SearchableStore, shelf: Shelf, settings: Settings, counts: Counter[str]
+        self,
+        store: SearchableStore,
+        shelf: Shelf,
+        embedder: Embedder | None,
+        counts: Counter[str],
+        *,
+        uses_vectors: bool,
     ) -> None:
         self._store = store
         self._shelf = shelf
         self._counts = counts
-        self._uses_vectors = settings.embeddings != "none"
-        self._embedder = Embedder(settings) if settings.embeddings == "openai" else None
+        self._uses_vectors = uses_vectors
+        self._embedder = embedder
 
     def vector(self, session: Session, passage: str) -> Vector | None:
         if not self._uses_vectors:

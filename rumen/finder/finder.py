@@ -11,6 +11,7 @@ import numpy as np
 from rumen.errors import SessionError
 from rumen.finder.asking import Asker
 from rumen.finder.citing import SHORTLIST, Citer
+from rumen.finder.embedder import Embedder
 from rumen.finder.shelf import Shelf, stand_in
 from rumen.model import (
     MAX_CITATIONS,
@@ -25,15 +26,15 @@ from rumen.model import (
 from rumen.relate.candidates import Query, clean
 from rumen.relate.decisions import Decisions
 from rumen.relate.occasions import copies, is_own
-from rumen.relate.recurring import SAME_PROBLEM, sightings
+from rumen.relate.recurring import same_problem, sightings
 from rumen.relate.score import CITABLE
 from rumen.settings import Settings
 from rumen.sources.library import Library
 
 # Low on purpose: a needless "you left this open" annoys more than a missing one costs.
 _TAKEN_UP = 0.55
-# No row with a rough score below this can be a sighting, and most sessions then have none to score.
-_WORTH_A_LOOK = 0.3
+# No row with a rough score below this is likely to be a sighting, and most sessions then have none to score.
+_WORTH_A_LOOK = 0.25
 
 
 class Finder:
@@ -46,10 +47,13 @@ class Finder:
         self._store_scores = bool(store and store.gives_similarity and settings.scorer != "rumen")
         self._counts: Counter[str] = Counter()
         self._prepared: Shelf | None = None
+        self._embedder: Embedder | None = None
 
     def prepare(self, progress: Callable[[int], None] | None = None) -> None:
         """Build the index. Even beside a store's own similarity it tells chatter and finds sightings."""
         if self._prepared is None:
+            if self._settings.embeddings == "openai":  # a missing key shows before any session is claimed
+                self._embedder = Embedder(self._settings)
             self._prepared = Shelf(self._library, self._settings.index_limit, progress)
 
     def relate(
@@ -109,9 +113,10 @@ class Finder:
 
     @cached_property
     def _citer(self) -> Citer:
-        store = self._library.searchable
-        asker = Asker(store, self._shelf, self._settings, self._counts) if store else None
-        return Citer(self._shelf, asker, self._settings, store_scores=self._store_scores)
+        store, shelf = self._library.searchable, self._shelf
+        uses_vectors = self._settings.embeddings != "none"
+        asker = store and Asker(store, shelf, self._embedder, self._counts, uses_vectors=uses_vectors)
+        return Citer(shelf, asker, self._settings, store_scores=self._store_scores)
 
     @cached_property
     def _decisions(self) -> Decisions:
@@ -121,11 +126,12 @@ class Finder:
         return self._library.rules.may_relate(project, memory.project)
 
     def _relate(self, session: Session, banned: Collection[UUID]) -> Relation:
-        if not (cleaned := clean(session.text)).strip():
-            return Relation(session, "")
         shelf, ref, own = self._shelf, session.ref, stand_in(session)
-        scorer = shelf.scorer
-        query = Query(scorer.index.reader.read(cleaned, [clean(m.content) for m in shelf.companions(ref)]))
+        scorer, cleaned = shelf.scorer, clean(session.text)
+        companions = [clean(memory.content) for memory in shelf.companions(ref)]
+        if not cleaned.strip() and (self._store_scores or not companions):
+            return Relation(session, "")
+        query = Query(scorer.index.reader.read(cleaned, companions))
         dismissed = shelf.fetch(banned)
 
         def admits(memory: Memory) -> bool:
@@ -138,14 +144,13 @@ class Finder:
 
         closeness = scorer.closeness(query)
         cited = self._citer.cite(session, cleaned, query, closeness, admits, MAX_CITATIONS)
+        reachable = shelf.reachable(ref.project)
         # Sightings may also be recent, later, or other sessions: whatever prior art had to leave out.
-        rest = ~self._citer.citable(ref, query) & ~shelf.during(ref) & shelf.reachable(ref.project)
-        found = scorer.score(
-            query,
-            scorer.shortlist(closeness, rest & (np.max(closeness, axis=0) >= _WORTH_A_LOOK), 2 * SHORTLIST),
-        )
-        found += [each for each in cited.scored if each.similarity >= SAME_PROBLEM]
-        seen = sightings(scorer, query, own, found, self._settings.min_similarity, admits)
+        rest = ~self._citer.citable(ref, query) & ~shelf.during(ref) & reachable
+        rest &= np.max(closeness[: len(query.reading.wholes)], axis=0) >= _WORTH_A_LOOK
+        found = scorer.score(query, scorer.shortlist(closeness, rest, 2 * SHORTLIST))
+        bar = max(same_problem(closeness[0] * (reachable & shelf.stored)), self._settings.min_similarity)
+        seen = sightings(scorer, query, own, [*cited.scored, *found], bar, admits)
         # Another project may well have decided otherwise.
         leans_on = self._decisions.leaned_on(
             ref, query, lambda memory: not cross_project(ref.project, memory.project) and admits(memory)

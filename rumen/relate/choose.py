@@ -63,7 +63,7 @@ def _preferred(waiting: Sequence[Candidate], project: str | None, threshold: flo
 
 def _usefulness(memory: Memory, project: str | None) -> int:
     kind = (memory.source_type in _FIX_TYPES) - (memory.source_type in TRANSCRIPT_TYPES)
-    return 2 * cross_project(project, memory.project) + kind
+    return 3 * cross_project(project, memory.project) + kind
 
 
 def _repeats(scorer: Scorer, one: Candidate, other: Candidate) -> bool:

@@ -3,13 +3,31 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from rumen.model import TRANSCRIPT_TYPES, Match, Memory
 from rumen.relate.candidates import Candidate, Query, Scorer
+from rumen.relate.corpus import Floats
+from rumen.relate.score import LEXICAL, similarity_of
 
-# Well above what prior art needs: "related" is not enough, it has to be the same problem.
-SAME_PROBLEM = 0.85
+# Strengths, where prior art needs 1. "Related" is not enough: it has to be the same problem.
+_SAME_PROBLEM = 1.45
+# The crowd is the tenth best of the memories that fall short, and it counts from this strength.
+_CROWD_RANK, _NO_CROWD, _CROWD_SLOPE = 10, 0.5, 0.9
 MIN_SIGHTINGS, MAX_SIGHTINGS = 3, 12
 _MAX_TRIED = 40
+
+
+def same_problem(rough: Floats) -> float:
+    """The similarity that sightings need, given a session's rough score with every memory.
+
+    Where many memories concern the same component, several are close without being one problem. So
+    the bar rises with that crowd.
+    """
+    strengths = rough * LEXICAL["words"]
+    short = strengths[(strengths < _SAME_PROBLEM) & (strengths > _NO_CROWD)]
+    crowd = float(np.partition(short, -_CROWD_RANK)[-_CROWD_RANK]) if len(short) >= _CROWD_RANK else _NO_CROWD
+    return similarity_of(_SAME_PROBLEM + _CROWD_SLOPE * (crowd - _NO_CROWD))
 
 
 def sightings(
@@ -17,11 +35,10 @@ def sightings(
     query: Query,
     session: Memory,
     candidates: Sequence[Candidate],
-    threshold: float,
+    bar: float,
     admits: Callable[[Memory], bool],
 ) -> tuple[Match, ...]:
     """Occasions that all resemble each other, oldest first. `session` is the session's stand-in."""
-    bar = max(SAME_PROBLEM, threshold)
     close = [each for each in candidates if each.similarity >= bar]
     if len(close) < MIN_SIGHTINGS - 1:
         return ()

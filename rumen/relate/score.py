@@ -13,8 +13,8 @@ from rumen.relate.reading import Reading
 from rumen.relate.signals import NAMES, compare
 
 # Fitted by bench/fit.py, and scaled so that a weighted sum of 1 is just worth citing.
-LEXICAL = {"words": 3.35, "opening": 0.15, "specifics": 0.1}
-WITH_VECTORS = {"words": 1.03, "opening": 0.23, "specifics": 0.09, "meaning": 1.59}
+LEXICAL = {"words": 3.14, "opening": 0.15, "specifics": 0.09}
+WITH_VECTORS = {"words": 1.07, "opening": 0.24, "specifics": 0.09, "meaning": 1.65}
 
 CITABLE = 0.7
 # Vectors may disagree with the words, but they cannot veto a close lexical match.

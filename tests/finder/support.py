@@ -1,5 +1,7 @@
 """Running the finder on a test's store."""
 
+# ruff: noqa: E501 (a sample text reads best on one line)
+
 from contextlib import contextmanager
 
 from rumen.finder.finder import Finder

@@ -33,6 +33,19 @@ def test_a_chain_is_not_one_problem(db):
     assert relation.sightings == ()
 
 
+def test_a_crowded_component_is_not_one_problem(db):
+    def report(*words):
+        return f"Map annotation pin callout {' '.join(words)}"
+
+    db.memory(report("flickers", "zooming"), "a")
+    db.memory(report("overlaps", "toolbar"), "b")
+    session = db.session(report("ignores", "colour"))
+    assert len(relate(db, session).sightings) == 3
+    for n in range(12):
+        db.memory(report(*(f"{letter * 3}{'xyzwvutsrqpo'[n]}" for letter in "bcdfghjklmnpqrst")), f"p{n}")
+    assert relate(db, session).sightings == ()
+
+
 def test_a_low_threshold_makes_nothing_recur(db):
     fill(db)
     relation = relate(db, db.session(AGAIN["sqlite"]), min_similarity=0)

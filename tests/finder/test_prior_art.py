@@ -39,6 +39,15 @@ def test_a_note_saved_during_the_session_is_part_of_its_query(db):
     assert cited(db, session) == [fix]
 
 
+def test_a_session_of_chatter_is_related_by_its_notes(db):
+    fix = db.memory(FIXES[0])
+    db.memory(PROBLEM, "billing", created_at=ago(hours=2.5))
+    db.session(transcript())
+    db.session("")
+    db.run()
+    assert [row["source_memory_ids"] for row in db.insights()] == [[fix], [fix]]
+
+
 def test_between_equals_another_project_and_a_fix_go_first(db):
     texts = [" ".join([PROBLEM, *(f"{name}{n}" for n in range(8))]) for name in ("oak", "elm", "ash")]
     own = db.memory(texts[0], "billing")

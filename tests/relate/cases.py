@@ -1,5 +1,7 @@
 """A new user's store and sessions, written and labelled by a model."""
 
+# ruff: noqa: E501 (a sample text reads best on one line)
+
 import itertools
 import random
 import uuid

@@ -1,5 +1,7 @@
 """The quality gate: what must be found, and where to stay silent."""
 
+# ruff: noqa: E501 (a sample text reads best on one line)
+
 import random
 
 import pytest
