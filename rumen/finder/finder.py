@@ -115,7 +115,9 @@ class Finder:
     def _citer(self) -> Citer:
         store, shelf = self._library.searchable, self._shelf
         uses_vectors = self._settings.embeddings != "none"
-        asker = store and Asker(store, shelf, self._embedder, self._counts, uses_vectors=uses_vectors)
+        asker = (
+            Asker(store, shelf, self._embedder, self._counts, uses_vectors=uses_vectors) if store else None
+        )
         return Citer(shelf, asker, self._settings, store_scores=self._store_scores)
 
     @cached_property

@@ -16,7 +16,8 @@ from rumen.relate.words import NO_TERM, Vocabulary
 
 ROUNDS = 4
 MAX_TRANSCRIPTS = 3_000
-# A word has to turn up in talk more often than this to count as talk: a problem may recur a few times.
+# This many sightings of a word in transcripts prove nothing either way: a problem may recur in chatty
+# lines, and a few misjudged lines must not vouch for each other.
 FORGIVEN = 3.0
 SMOOTHING = 3.0
 # How a word leans before anything is learned: positive towards talk.
@@ -110,11 +111,12 @@ class Chatter:
         return lean + REFRAIN_LEAN * np.isin(lines.wording, self._refrains) >= CUT
 
     def _relearn(self, samples: Sequence[_Lines], in_notes: Floats) -> Floats:
-        talk, subject = np.zeros(len(in_notes)), in_notes.copy()
+        talk, subject = np.zeros((2, len(in_notes)))
         for lines in samples:
             is_talk = self._is_talk(lines)[lines.line]
             talk += np.bincount(lines.heads[is_talk], minlength=len(talk))
             subject += np.bincount(lines.heads[~is_talk], minlength=len(talk))
+        subject = np.maximum(subject - FORGIVEN, 0) + in_notes
         talk[NO_TERM] = subject[NO_TERM] = 0
         # How much more subject than talk there is. Below 1 it would only magnify chance.
         ratio = max((subject.sum() + 1) / (talk.sum() + 1), 1.0)
