@@ -116,7 +116,8 @@ class Scorer:
         )
 
     def _indexed_as_shown(self, memory: Memory) -> bool:
-        return self._clean(memory.content) in (memory.content, strip_private(memory.content))
+        cleaned = self._clean(memory.content)
+        return cleaned == memory.content or cleaned == strip_private(memory.content)
 
     def _reading(self, memory: Memory) -> Reading:
         row, text = self.rows.get(memory.id), self._clean(memory.content)

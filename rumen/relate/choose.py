@@ -8,8 +8,6 @@ from rumen.relate.occasions import copies
 
 # Matches this close are as good as each other, and the more useful one goes first.
 NEAR_EQUAL = 0.02
-# Copies score much alike, which saves comparing most texts.
-_COPIES_APART = 0.15
 _FIX_TYPES = DECISION_TYPES | {"bug_fix"}
 
 
@@ -69,6 +67,8 @@ def _usefulness(memory: Memory, project: str | None) -> int:
 def _repeats(scorer: Scorer, one: Candidate, other: Candidate) -> bool:
     if scorer.occasions.same(one.memory, other.memory):
         return True
-    if abs(one.similarity - other.similarity) > _COPIES_APART:
-        return False
-    return copies(scorer.reading(one.memory).passage, scorer.reading(other.memory).passage)
+    first, second = scorer.reading(one.memory), scorer.reading(other.memory)
+    mine, theirs = first.wholes[0].terms.tolist(), second.wholes[0].terms.tolist()
+    if len(set(mine).intersection(theirs)) * 2 < max(len(mine), len(theirs)):
+        return False  # the usual case, and far quicker to see than from the texts
+    return copies(first.passage, second.passage)

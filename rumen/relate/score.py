@@ -20,7 +20,7 @@ CITABLE = 0.7
 # Vectors may disagree with the words, but they cannot veto a close lexical match.
 WORDS_ALONE = 0.7
 # Among a long text's many passages one will resemble something by chance.
-PASSAGE_SHARE = 0.65
+PASSAGE_SHARE = 0.75
 # Words are trusted in full from this many telling ones in common, and a passage from this much anchor.
 _SUBSTANCE, _ANCHOR = 3.0, 0.5
 # A typed query is answered by a memory that holds this share of it.
