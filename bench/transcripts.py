@@ -20,8 +20,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-# Bytes a file; None puts everything in two files.
-SHAPES = {"huge": None, "typical": 500_000, "small": 20_000}
+# Bytes a file; None puts everything in two files. `talk` has no tool output, so the most text is kept.
+SHAPES = {"huge": None, "typical": 500_000, "small": 20_000, "talk": 20_000}
 RECENT_SESSIONS = 20
 MEGABYTE = 1_000_000
 
@@ -40,7 +40,8 @@ assert not store.problems, store.problems[0]
 
 
 class Writer:
-    def __init__(self) -> None:
+    def __init__(self, tools: tuple[str, ...]) -> None:
+        self._tools = tools
         self._random = random.Random(1)
         letters = "etaoinshrdlucmfw"
         self._words = ["".join(self._random.choices(letters, k=3 + n % 8)) for n in range(30_000)]
@@ -51,9 +52,9 @@ class Writer:
         return " ".join(self._random.choices(self._words, cum_weights=self._weights, k=words))
 
     def turn(self) -> Iterator[tuple[str, object]]:
-        """A request, three tool calls and a reply. As in real transcripts, most bytes are tool output."""
+        """A request, the tool calls and a reply. As in real transcripts, most bytes are tool output."""
         yield "user", self.prose(40)
-        for tool in ("Read", "Bash", "Edit"):
+        for tool in self._tools:
             call = f"toolu_{self._random.getrandbits(64):x}"
             output = self._random.choices(self._log_lines, k=self._random.randint(5, 80))
             if tool == "Bash" and self._random.random() < 0.3:
@@ -79,8 +80,9 @@ class Writer:
         return written
 
 
-def write_transcripts(folder: Path, total: int, size: int) -> int:
-    writer, now, files = Writer(), datetime.now(UTC), 0
+def write_transcripts(folder: Path, total: int, shape: str) -> int:
+    writer = Writer(() if shape == "talk" else ("Read", "Bash", "Edit"))
+    size, now, files = SHAPES[shape] or total // 2, datetime.now(UTC), 0
     while total > 0:
         age = timedelta(hours=30) if files < RECENT_SESSIONS else timedelta(days=5, minutes=20 * files)
         total -= writer.transcript(folder, min(size, max(total, 1_000)), now - age)
@@ -114,7 +116,7 @@ def main() -> None:
             with tempfile.TemporaryDirectory(prefix="rumen-bench-") as name:
                 home = Path(name)
                 home.chmod(0o755)  # under root, the embedded Postgres runs as another user
-                files = write_transcripts(home / "projects", total, SHAPES[shape] or total // 2)
+                files = write_transcripts(home / "projects", total, shape)
                 source = f"claude-code:{home / 'projects'}"
                 steps = {"read": ["-c", READ, source, str(files)]}
                 if seconds:

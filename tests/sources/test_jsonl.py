@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from tests.sources.samples import ago, iso, uid, write_lines
 from tests.sources.stores import opened, sessions, texts
 
@@ -53,3 +55,10 @@ def test_the_small_format_needs_only_text_and_a_date(tmp_path):
 def test_a_later_line_replaces_an_earlier_one_with_its_id(tmp_path):
     rows = [row("a"), row("b"), row("a", content="revised"), row("b", archived=True)]
     assert texts(f"jsonl:{write_lines(tmp_path / 'rows.jsonl', rows)}") == (["revised"], [])
+
+
+def test_the_documented_example_is_read(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "sources.md").read_text()
+    (tmp_path / "notes.jsonl").write_text(page.partition("```json\n")[2].partition("```")[0])
+    found, problems = texts(f"jsonl:{tmp_path}")
+    assert (len(found), len(sessions(f"jsonl:{tmp_path}")), problems) == (2, 1, [])

@@ -8,12 +8,14 @@ from uuid import uuid4
 import pytest
 
 from rumen.errors import BlockedError, UsageError
-from rumen.model import MAX_TEXT_CHARS
+from rumen.model import MAX_TEXT_CHARS, Origin
 from rumen.sources.files.dates import parse_time
 from rumen.sources.files.jsonfiles import MAX_LINE_BYTES, MAX_VALUES
 from rumen.sources.files.names import project_name
 from rumen.sources.files.problems import MAX_PER_FILE, BadRecordError
+from rumen.sources.files.shelf import Shelf
 from rumen.sources.files.spool import Spool
+from rumen.sources.files.store import FileStore
 from tests.sources import samples, stores
 from tests.sources.stores import Work, opened, texts
 
@@ -192,3 +194,15 @@ def test_the_spool_returns_text_after_moving_to_disk():
     written = {spool.put(text): text for text in ("é" * 30, "", "b" * 500, "last")}
     assert {place: spool.get(place) for place in written} == written
     spool.close()
+
+
+def test_past_the_limit_the_oldest_transcripts_are_passed_over_but_no_note(tmp_path):
+    shelf = Shelf("claude-code", tmp_path)
+    for days in (1, 2, 3):
+        shelf.add_session(f"s{days}", f"Day {days}.", "shop", None, samples.ago(days))
+    shelf.add_memory(uuid4(), "An old note.", "fact", "shop", samples.ago(9))
+    store = FileStore(Origin("claude-code"), shelf, transcript_chars=12)
+    assert [memory.content for memory in store.memories(10)] == ["Day 1.", "Day 2.", "An old note."]
+    assert "the oldest 1 sessions are not searched" in store.problems[0].reason
+    assert None not in store.standing(list(shelf.memories)).values()
+    store.close()

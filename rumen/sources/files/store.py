@@ -12,6 +12,8 @@ from rumen.sources.protocol import Problem, Standing
 
 # A file's time and the times inside it may come from different clocks.
 _CLOCK_SLACK_SECONDS = 86_400
+# The index needs about five bytes a character. This is over 10,000 sessions of the greatest length.
+MAX_TRANSCRIPT_CHARS = 85_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +26,14 @@ class Part:
 
 
 class FileStore:
-    def __init__(self, origin: Origin, shelf: Shelf, parts: Iterable[Part] = ()) -> None:
+    def __init__(
+        self,
+        origin: Origin,
+        shelf: Shelf,
+        parts: Iterable[Part] = (),
+        transcript_chars: int = MAX_TRANSCRIPT_CHARS,
+    ) -> None:
+        self._transcript_chars = transcript_chars
         self.origin = origin
         self._shelf = shelf
         self._unread: dict[int, list[Part]] = {}
@@ -51,7 +60,20 @@ class FileStore:
         self._read(list(self._unread))
         entries = self._shelf.memories
         newest = sorted(sorted(entries), key=lambda id_: entries[id_].time, reverse=True)[:limit]
-        return (self._memory(id_, entries[id_]) for id_ in newest)
+        room, passed_over = self._transcript_chars, 0
+        for id_ in newest:
+            if entries[id_].pieced and room <= 0:
+                passed_over += 1
+                continue
+            memory = self._memory(id_, entries[id_])
+            room -= len(memory.content) * entries[id_].pieced
+            yield memory
+        if passed_over:
+            reason = (
+                f"the oldest {passed_over:,} sessions are not searched for prior art:"
+                f" the newer ones fill the limit of {self._transcript_chars:,} characters"
+            )
+            self._shelf.problems.note(self._shelf.path, None, reason)
 
     def read_memories(self, ids: Collection[UUID]) -> list[Memory]:
         return [self._memory(id_, entry) for id_, entry in self._find(self._shelf.memories, ids)]
