@@ -51,7 +51,7 @@ def plot(folders: list[Path], file: Path) -> None:
         for at, marker in ((60, "v"), (70, "o"), (80, "^")):
             axes.plot([], [], marker, color="grey", label=f"threshold {at / 100}")
         axes.set(
-            xlim=(0, 0.2), ylim=(0, 0.8), xlabel="noise", title="Stored vectors" if vectors else "Default"
+            xlim=(0, 0.25), ylim=(0, 0.8), xlabel="noise", title="Stored vectors" if vectors else "Default"
         )
         axes.grid(alpha=0.3)
     figure.axes[0].set_ylabel("found")
