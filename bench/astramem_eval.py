@@ -1,6 +1,6 @@
 """AstraMem's retrieval evaluation, answered by `rumen related`.
 
-    python bench/astramem_eval.py FOLDER
+    python -m bench.astramem_eval FOLDER
 
 FOLDER holds corpus.json and queries.json: contracts/fixtures/eval in AstraMem's repository. Rumen has no
 search modes and no filters, so each query's text is sent alone and every query counts.

@@ -1,6 +1,6 @@
 """Fit the scorer's weights on prior-art trials, and check them on each trial left out of the fit.
 
-    python bench/fit.py TRIAL_FOLDER...
+    python -m bench.fit TRIAL_FOLDER...
 
 Prints the two tables of weights for rumen/relate/score.py. Needs no database.
 """
@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from offline import Case, Trial
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
+from bench.offline import Case, Trial
 from rumen.model import MAX_CITATIONS
 from rumen.relate import score
 

@@ -1,6 +1,6 @@
 """How often Rumen is right when it calls a quote a fix, says a problem was left open, or offers a fix.
 
-    python bench/precision.py TRIAL_DIR [TRIAL_DIR ...] [--show tuned|held_out]
+    python -m bench.precision TRIAL_DIR [TRIAL_DIR ...] [--show tuned|held_out]
 
 All labels are model-labelled. `labels/own_texts.jsonl` holds texts written for this, which are judged
 as they are and again as messages amid the first trial's chatter. `labels/trial_claims.json` judges the

@@ -1,6 +1,6 @@
 """Run the real command on prior-art trials, and grade it with the trial.py beside them.
 
-python bench/quality.py TRIAL_FOLDER... [--modes default stored all] [--store 036] [--plot FILE]
+python -m bench.quality TRIAL_FOLDER... [--modes default stored all] [--store 036] [--plot FILE]
 """
 
 import argparse
@@ -9,9 +9,9 @@ import uuid
 from pathlib import Path
 
 import numpy as np
-from offline import Trial, note_id, rows
-from store import stores
 
+from bench.offline import Trial, note_id, rows
+from bench.store import stores
 from rumen.model import MAX_CITATIONS
 
 MODES = {"default": {}, "stored": {"embeddings": "stored"}, "all": {"min_similarity": 0}}

@@ -18,7 +18,8 @@ from rumen.embedded.cluster import temporary_cluster
 # Changes one session's text, so that the next run builds an index, relates it and commits.
 GO_ON = """
 UPDATE memory_sessions SET summary = regexp_replace(summary, '( Step \\d+\\.)?$', ' Step ' || %s::text || '.')
-WHERE id = (SELECT session_id FROM rumen_insights WHERE kind = 'prior_art' ORDER BY id LIMIT 1)
+WHERE id = (SELECT min(s.id::text)::uuid FROM memory_sessions s JOIN rumen_insights i ON i.session_id = s.id
+            WHERE summary IS NOT NULL)
 """
 
 
@@ -44,6 +45,7 @@ def soak(url: str, runs: int) -> None:
                 print(f"after {finished} runs ({busy} with work): {footprint(scheduler.pid)}", flush=True)
             if finished == runs:
                 scheduler.terminate()
+    assert busy > runs * 0.9, "the runs had nothing to do"
     assert finished >= runs, "the scheduler ended early"
 
 

@@ -1,6 +1,6 @@
 """Time whole runs of the real command against baselines measured in the same run.
 
-    python bench/speed.py TRIAL_FOLDER [--rows indexed unindexed large sessions idle]
+    python -m bench.speed TRIAL_FOLDER [--rows indexed unindexed large sessions idle]
 
 `large` loads twenty times the trial's memories, and takes a few minutes.
 """
@@ -16,7 +16,8 @@ from pathlib import Path
 import numpy as np
 import psycopg
 from scipy import sparse
-from store import Store, stores
+
+from bench.store import Store, stores
 
 UNINDEXED_SAMPLE = 8
 EARLIER_JOBS = 100_000

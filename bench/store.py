@@ -11,10 +11,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-import psycopg
-
+from bench.staging import RUMEN, environment, load_trial, query
 from rumen.embedded.cluster import temporary_cluster
-from rumen.settings import OTHER_NAMES
 
 
 @dataclass
@@ -42,12 +40,9 @@ class Store:
 
     def rumen(self, *arguments: str, **settings: object) -> Run:
         """Time the whole process, with none of the caller's own settings."""
-        foreign = {name for names in OTHER_NAMES.values() for name in names}
-        env = {k: v for k, v in os.environ.items() if not k.startswith("RUMEN_") and k not in foreign}
-        env |= {f"RUMEN_{name.upper()}": str(value) for name, value in settings.items()}
-        env |= {"RUMEN_DATABASE_URL": self.url, "RUMEN_ENV_FILE": os.devnull}
+        env = environment(self.url, **settings)
         started = time.perf_counter()
-        command = [sys.executable, "-m", "rumen", *arguments, "--json"]
+        command = [*RUMEN, *arguments, "--json"]
         process = subprocess.Popen(
             command, env=env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
         )
@@ -64,10 +59,8 @@ class Store:
         self.execute("TRUNCATE rumen_questions, rumen_insights, rumen_jobs")
         return self.rumen("run", "--once", **settings)
 
-    def execute(self, query: str, parameters: list | None = None) -> list[tuple]:
-        with psycopg.connect(self.url, autocommit=True) as db:
-            cursor = db.execute(query, parameters)
-            return cursor.fetchall() if cursor.description else []
+    def execute(self, statement: str, parameters: list | None = None) -> list[tuple]:
+        return query(self.url, statement, parameters)
 
 
 @contextmanager
@@ -78,11 +71,8 @@ def stores() -> Iterator:
 
         def load(folder: Path, *options: object) -> Store:
             name = f"trial_{next(numbers)}"
-            Store(cluster.url(), folder).execute(f"CREATE DATABASE {name}")
-            store = Store(cluster.url(name), folder.resolve())
-            store.trial("load", *options)
+            store = Store(load_trial(cluster, name, folder, *options), folder.resolve())
             store.execute("VACUUM")  # or autovacuum would start in the middle of a timing
-            store.rumen("migrate")
             return store
 
         yield load

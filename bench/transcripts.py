@@ -1,6 +1,6 @@
 """Time and peak memory for reading made-up Claude Code transcripts, at one size and at ten times that.
 
-    python bench/transcripts.py [--megabytes 1000] [--shape typical] [--run]
+    python -m bench.transcripts [--megabytes 1000] [--shape typical] [--run]
 
 Each figure comes from a process of its own. With --run that process is a whole `rumen --local run --once`,
 which also indexes every session and relates the recent ones.
@@ -34,8 +34,10 @@ store = open_source(sys.argv[1], Settings())
 if sys.argv[2] == "idle":
     store.list_sessions(datetime.now(UTC))
 else:
-    assert len(store.list_sessions(None)) == sum(1 for _ in store.memories(10**9)) == int(sys.argv[2])
-assert not store.problems, store.problems[0]
+    assert len(store.list_sessions(None)) == int(sys.argv[2])
+    assert not store.problems, store.problems[0]
+    # Fewer memories than sessions only where the store says that its limit on text was reached.
+    assert sum(1 for _ in store.memories(10**9)) == int(sys.argv[2]) or store.problems
 """
 
 

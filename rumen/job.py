@@ -116,6 +116,8 @@ def _steps(run: Run, *, redo: bool) -> None:
 def _finish(run: Run) -> None:
     report = run.report
     report.notes = notes(report, run.settings, run.library, sessions_cut=run.sessions_cut)
+    if run.stop.is_set() and report.sessions_remaining:
+        report.notes.insert(0, "The run was told to stop before it had finished.")
     report.problems = [scrub(line) for line in run.library.problem_lines()]
     for problem in report.problems:
         log.warning("source_problem", problem=problem)

@@ -1,5 +1,6 @@
 """The `rumen` command. Each subcommand imports what it needs only when it runs."""
 
+import gc
 import io
 import os
 import signal
@@ -58,6 +59,7 @@ def shared_options(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # imports and the index make many objects and little garbage
     shared, rest = _split_shared(sys.argv[1:])
     out = Output(as_json="--json" in shared)
     if isinstance(sys.stdout, io.TextIOWrapper):

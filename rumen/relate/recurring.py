@@ -11,9 +11,11 @@ from rumen.relate.corpus import Floats
 from rumen.relate.score import LEXICAL, similarity_of
 
 # Strengths, where prior art needs 1. "Related" is not enough: it has to be the same problem.
-_SAME_PROBLEM = 1.45
+_SAME_PROBLEM = 1.3
 # The crowd is the tenth best of the memories that fall short, and it counts from this strength.
-_CROWD_RANK, _NO_CROWD, _CROWD_SLOPE = 10, 0.5, 0.9
+_CROWD_RANK, _NO_CROWD, _CROWD_SLOPE = 10, 0.5, 1.25
+# Two members, each worded its own way, need this share of the strength that ties them to the session.
+_AMONG_MEMBERS = 0.85
 MIN_SIGHTINGS, MAX_SIGHTINGS = 3, 12
 _MAX_TRIED = 40
 
@@ -55,7 +57,7 @@ def sightings(
     if len(distinct) < MIN_SIGHTINGS - 1:
         return ()
     distinct.sort(key=lambda each: -each.similarity)
-    group = _largest_group(scorer, distinct, bar)
+    group = _largest_group(scorer, distinct, 1 - (1 - bar) ** _AMONG_MEMBERS)
     if len(group) < MIN_SIGHTINGS - 1:
         return ()
     matches = [scorer.match(query, each) for each in group]

@@ -57,7 +57,7 @@ class Library:
         """The newest `limit` memories of all stores together, newest first."""
         streams = [store.memories(limit) for store in self.stores]
         newest = merge(*streams, key=lambda memory: memory.created_at, reverse=True)
-        return self._admitted(islice(newest, limit))
+        return self._admitted(islice(_once_each(newest) if len(streams) > 1 else newest, limit))
 
     def read_memories(self, ids: Collection[UUID]) -> list[Memory]:
         return list(self._admitted(m for store in self.stores if ids for m in store.read_memories(ids)))
@@ -80,3 +80,12 @@ class Library:
     def _renamed(self, item: _Placed) -> _Placed:
         name = self.rules.name(item.project)
         return item if name == item.project else replace(item, project=name)
+
+
+def _once_each(memories: Iterable[Memory]) -> Iterator[Memory]:
+    """An export keeps the ids of the store that it came from."""
+    seen: set[UUID] = set()
+    for memory in memories:
+        if memory.id not in seen:
+            seen.add(memory.id)
+            yield memory

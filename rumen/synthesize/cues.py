@@ -27,7 +27,8 @@ class Cue:
 
 _NOT = r"(?:\w{2,6}n't|cannot|not|never)"
 _CLAUSE = r"(?:^|(?<=[;:,—–(>→-] )|(?<=\() ?)"
-_FIXED = r"(?:fixed|solved|resolved|cured|mitigated|addressed|worked around)"
+# Not the CSS value.
+_FIXED = r"(?:(?<!position:)(?<!position: )(?<!position )(?<!layout: )fixed|solved|resolved|cured|mitigated|addressed|worked around)"
 _LABEL = r"(?:fix|solution|resolution|work-?around|work around|remedy)"
 # "Fixed" is as often an adjective.
 _NO_ADJECTIVE = (

@@ -121,7 +121,7 @@ def restate(kind: InsightKind, subject: Subject | None, evidence: Sequence[Evide
         if lead.is_fix:
             problem = next((item.quote for item in evidence if not item.is_fix), "")
             return compose(start, problem, f". The fix recorded {where_and_when(lead)}:", lead)
-        return compose(start, "", f". No fix was recorded. First seen {where_and_when(lead)}:", lead)
+        return compose(start, "", f". No fix was found. First seen {where_and_when(lead)}:", lead)
     session = f"your session {where_and_when(subject)}" if subject else "a session"
     if len(evidence) == 1:
         what = "another" if lead.source_type in TRANSCRIPT_TYPES else "a note"

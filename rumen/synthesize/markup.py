@@ -24,7 +24,7 @@ _WRAPPED = re.compile(
 )
 _BULLET = re.compile(r"(?:(?:[-*#>•=]{1,6}|\d{1,2}[.)]|\[[ x]\])\s+)+")
 _CODE_LINE = re.compile(
-    r"[{};]$|^(?:File \"|//|/\*|\$ |[})\]]|(?:var|const|let) \w+ ?=|\[?(?:TRACE|DEBUG|INFO)\b)"
+    r"[{};]$|^(?:<!DOCTYPE|File \"|//|/\*|\$ |[})\]]|(?:var|const|let) \w+ ?=|\[?(?:TRACE|DEBUG|INFO)\b)"
     r"|\bat [\w.$<>]{1,200} ?\("
 )
 _PLAIN_WORD = re.compile(r"""[("'`]?[^\W\d_]+(?:['’-][^\W\d_]+)*[.,:;!?)"'`]{0,3}""")

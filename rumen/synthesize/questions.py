@@ -104,7 +104,7 @@ def make_rule(insight: Insight) -> Question | None:
         middle = f". The fix recorded {where_and_when(lead)}:"
         end = " Should that become a rule for your agents?"
     else:
-        middle, end = ", with no fix recorded:", " Should a rule or a check guard against it?"
+        middle, end = ", with no fix in sight:", " Should a rule or a check guard against it?"
     return Question(
         kind="make_rule",
         fingerprint=_fingerprint("make_rule", insight.fingerprint),

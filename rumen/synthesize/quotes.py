@@ -75,10 +75,19 @@ def read(match: Match, about: frozenset[str] = frozenset()) -> Reading:
     transcript = memory.source_type in TRANSCRIPT_TYPES and is_transcript(memory.content)
     fix = find_fix(text, frozenset(weights), transcript=transcript)
     if not fix or _taken_back(text[fix.last], memory):
-        return Reading(_safe(_statement(text, weights)))
+        whole = not transcript and not fix and _is_brief_and_plain(text)
+        return Reading(_safe(_joined(text) if whole else _statement(text, weights)))
     nearby = text[max(fix.first - 3, 0) : fix.last + 1] if transcript else text[: fix.last + 1]
     told = _joined(text[fix.first : fix.last + 1])
     return Reading(_safe(_with_lead_in(text, fix, frozenset(weights))), told, terms(_joined(nearby)))
+
+
+def _is_brief_and_plain(text: Sequence[Sentence]) -> bool:
+    """Such a note is quoted whole, so that a remedy which no cue knows is still in sight."""
+    whole = _joined(text)
+    if len(whole) > MAX_QUOTE_CHARS or whole.endswith(":") or any(sentence.is_code for sentence in text):
+        return False
+    return not ("?" in whole or "://" in whole or cues.UNSURE.search(whole) or takes_back(whole))
 
 
 def _taken_back(fix: Sentence, memory: Memory) -> bool:
@@ -108,7 +117,8 @@ def _statement(text: Sequence[Sentence], weights: Mapping[str, float]) -> str:
         # Sorted, since a sum of floats depends on its order, and a set's order on the process.
         score = 0.1 + sum(sorted(weights.get(word, 0) for word in words)) / whole
         if index == 0:  # a note opens with its point, and a conversation often does
-            score = 1.5 * score + (0 if sentence.turn else 0.25)
+            on_topic = not words.isdisjoint(weights)
+            score = 1.5 * score + (0 if sentence.turn else 0.6 if on_topic else 0.25)
         if cues.PROBLEM.search(sentence.text):
             score *= 1.4
         if sentence.is_code:
@@ -121,7 +131,8 @@ def _statement(text: Sequence[Sentence], weights: Mapping[str, float]) -> str:
     quote = text[best].text
     if best + 1 < len(text) and text[best + 1].turn == text[best].turn:
         longer = _joined(text[best : best + 2])
-        if quote.endswith(":") or (len(quote) < _TOO_SHORT_CHARS and len(longer) <= MAX_QUOTE_CHARS):
+        completes = len(longer) <= MAX_QUOTE_CHARS and not longer.endswith(":")
+        if quote.endswith(":") or (len(quote) < _TOO_SHORT_CHARS and completes):
             quote = longer
     return clip(quote, MAX_QUOTE_CHARS)
 

@@ -79,6 +79,7 @@ def test_sigterm_commits_what_is_done_and_gives_back_the_rest(db, stalled):
     stalled.send_signal(signal.SIGTERM)
     _open_gate(db)
     assert stalled.wait() == 0
+    assert "told to stop" in stalled.stdout.read()
     assert [(job["status"], job["sessions_processed"]) for job in db.jobs()] == [("done", 1)]
     assert db.run().sessions_processed == 2
 

@@ -65,9 +65,7 @@ def test_a_withdrawn_subject_leaves_no_words():
 
 def test_recurring_gives_the_timeline_and_the_fix_or_its_absence():
     unfixed = recurring(relation(sightings=sightings()[::-1]))
-    assert (
-        "3 times in a, b and c, on 2026-06-27, 2026-06-28 and 2026-06-29. No fix was recorded" in unfixed.text
-    )
+    assert "3 times in a, b and c, on 2026-06-27, 2026-06-28 and 2026-06-29. No fix was found" in unfixed.text
     fixed = recurring(relation(sightings=(*sightings(), match())))
     assert f"The fix recorded in billing on 2026-05-31: “{FIX}”" in fixed.text
     assert fixed.evidence[0].is_fix
