@@ -28,7 +28,10 @@ class Cue:
 _NOT = r"(?:\w{2,6}n't|cannot|not|never)"
 _CLAUSE = r"(?:^|(?<=[;:,—–(>→-] )|(?<=\() ?)"
 # Not the CSS value.
-_FIXED = r"(?:(?<!position:)(?<!position: )(?<!position )(?<!layout: )fixed|solved|resolved|cured|mitigated|addressed|worked around)"
+_FIXED = (
+    r"(?:(?<!position:)(?<!position: )(?<!position )(?<!layout: )fixed"
+    r"|solved|resolved|cured|mitigated|addressed|worked around)"
+)
 _LABEL = r"(?:fix|solution|resolution|work-?around|work around|remedy)"
 # "Fixed" is as often an adjective.
 _NO_ADJECTIVE = (
