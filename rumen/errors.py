@@ -33,3 +33,8 @@ class OutageError(RumenError):
 
 class SessionError(RumenError):
     """One session could not be related, although the store works."""
+
+
+def install_hint(extra: str) -> str:
+    """By path: Rumen is not on PyPI, so its name would find nothing there, or a stranger's package."""
+    return f'In Rumen\'s checkout, run `pip install ".[{extra}]"`, or the same with `pipx install --force`.'

@@ -9,7 +9,7 @@ import typer
 from rumen.cli.invocation import invocation
 from rumen.cli.options import MinSimilarity, Sources
 from rumen.cli.output import listing
-from rumen.errors import UsageError
+from rumen.errors import UsageError, install_hint
 from rumen.model import MAX_TEXT_CHARS
 
 ExportFormat = Literal["astramem", "aicx", "memcommit", "jsonl", "markdown"]
@@ -81,9 +81,7 @@ def mcp(context: typer.Context, sources: Sources = None) -> None:
     try:
         from rumen.present.mcp_server import build_server
     except ImportError as error:
-        raise UsageError(
-            f"The MCP SDK is not installed ({error.name}).", 'In Rumen\'s checkout, run: pip install ".[mcp]"'
-        ) from None
+        raise UsageError(f"The MCP SDK is not installed ({error.name}).", install_hint("mcp")) from None
 
     this = invocation(context)
     this.given(sources=sources)

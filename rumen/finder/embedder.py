@@ -3,7 +3,7 @@
 import json
 import math
 
-from rumen.errors import BlockedError, OutageError, SessionError, UsageError
+from rumen.errors import BlockedError, OutageError, SessionError, UsageError, install_hint
 from rumen.settings import Settings
 
 DIMENSIONS = 1536
@@ -19,7 +19,7 @@ class Embedder:
         except ImportError:
             raise UsageError(
                 "RUMEN_EMBEDDINGS is openai, but the openai package is not installed.",
-                "Install rumen-worker[openai], or set RUMEN_EMBEDDINGS to stored.",
+                f"{install_hint('openai')} Or set RUMEN_EMBEDDINGS to stored.",
             ) from None
         key = settings.openai_api_key
         if key is None and not settings.openai_base_url:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from rumen.errors import UsageError
+from rumen.errors import UsageError, install_hint
 from rumen.settings import Settings
 
 MAX_OUTPUT_TOKENS = 400
@@ -28,7 +28,7 @@ def connect(settings: Settings) -> Ask:
     except ImportError:
         raise UsageError(
             f"RUMEN_LLM={settings.llm} needs the {settings.llm} package.",
-            f"Install rumen-worker[{settings.llm}], or unset RUMEN_LLM.",
+            f"{install_hint(settings.llm)} Or unset RUMEN_LLM.",
         ) from None
 
 

@@ -125,6 +125,6 @@ def test_a_missing_key_or_package_names_the_fix(db, server, monkeypatch):
     with pytest.raises(UsageError, match="OPENAI_API_KEY"):
         relate(db, session, embeddings="openai")
     monkeypatch.setitem(sys.modules, "openai", None)
-    with pytest.raises(UsageError, match=r"rumen-worker\[openai\]"):
+    with pytest.raises(UsageError, match=r"pip install .\.\[openai\]"):
         relate(db, session, **server.settings)
     assert cited(db, session) == []

@@ -135,5 +135,5 @@ def test_a_missing_or_wrong_key_blocks_without_being_shown(encrypted, key, reaso
 
 def test_without_the_extra_the_error_names_it(encrypted, monkeypatch):
     monkeypatch.setitem(sys.modules, "apsw", None)
-    with pytest.raises(BlockedError, match=r"rumen-worker\[encrypted\]"):
+    with pytest.raises(BlockedError, match=r"pip install .\.\[encrypted\]"):
         opened(encrypted, astramem_key=KEY)

@@ -177,5 +177,5 @@ def test_a_missing_key_or_package_is_a_usage_error(provider, monkeypatch):
     with pytest.raises(UsageError, match=f"{provider.name.upper()}_API_KEY"):
         Rewriter(Settings(llm=provider.name), 0)
     monkeypatch.setitem(sys.modules, provider.name, None)
-    with pytest.raises(UsageError, match=rf"rumen-worker\[{provider.name}\]"):
+    with pytest.raises(UsageError, match=rf"pip install .\.\[{provider.name}\]"):
         provider.rewriter()

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from rumen.errors import BlockedError
+from rumen.errors import BlockedError, install_hint
 from rumen.sources.files.jsonfiles import MAX_LINE_BYTES, open_file
 
 _BUSY_SECONDS = 10
@@ -82,7 +82,7 @@ def read_encrypted(path: Path, tool: str, key: str | None) -> Iterator[Database]
     if not hasattr(apsw, "mc_version"):  # plain apsw has the same name, and no ciphers
         raise BlockedError(
             f"{path} is encrypted, and the package that can read it is not installed.",
-            "Install it with: pip install 'rumen-worker[encrypted]'",
+            install_hint("encrypted"),
         )
     try:
         flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
