@@ -12,6 +12,7 @@ from rumen.sources.library import Library
 from rumen.sources.mnestra.catalogue import NoMnestraError
 from rumen.sources.mnestra.store import Mnestra
 from rumen.sources.protocol import MemoryStore
+from rumen.sources.shielded import Shielded
 
 
 @contextmanager
@@ -20,20 +21,24 @@ def open_library(settings: Settings) -> Iterator[Library]:
     rules = ProjectRules.of(settings)
     specs = [spec for spec in settings.sources if spec != MNESTRA]
     stores: list[MemoryStore] = []
+    private: set[str] = set()
     with ExitStack() as stack:
         needed = not specs or MNESTRA in settings.sources
         if needed or settings.database_url:
             try:
-                stores.append(stack.enter_context(closing(Mnestra(Server.of(settings), settings.scorer))))
+                mnestra = stack.enter_context(closing(Mnestra(Server.of(settings), settings.scorer)))
             except NoMnestraError:
                 if needed:
                     raise
+            else:
+                stores.append(mnestra)
+                private = mnestra.private_names() if specs else private
         for spec in specs:
             from rumen.sources.files.kinds import open_source
 
             store = stack.enter_context(closing(open_source(spec, settings)))
             if store.origin not in {known.origin for known in stores}:
-                stores.append(store)
+                stores.append(Shielded(store, private) if private else store)
         if settings.scorer == "store" and stores[0].origin.kind != MNESTRA:
             raise UsageError("RUMEN_SCORER is store, but files have no search.", "Set RUMEN_SCORER to auto.")
         yield Library(stores, rules)

@@ -85,6 +85,14 @@ class Queries:
     def cosines(self) -> sql.SQL:
         return sql.SQL(f"{self._select_cosines()} AND m.id = ANY (%(ids)s::uuid[])")
 
+    def private_names(self) -> sql.SQL:
+        tagged = f"FROM {self._items} m WHERE NOT ({self._public()})"
+        return sql.SQL(
+            f"SELECT m.id::text {tagged} UNION SELECT {self._session_key_of_memory()} {tagged}"
+            f" AND m.source_type::text IN {_any_of(TRANSCRIPT_TYPES)}"
+            f" UNION SELECT {self._key()} FROM {self._sessions} s WHERE NOT ({self._untagged_session()})"
+        )
+
     def projects(self) -> sql.SQL:
         return sql.SQL(
             f"SELECT project::text FROM {self._items} UNION SELECT project::text FROM {self._sessions}"
@@ -176,11 +184,13 @@ class Queries:
         text = f"CASE WHEN s.summary ~ '\\S' THEN s.summary ELSE coalesce(({items}), '') END"
         return f"substr({text}, 1, {MAX_TEXT_CHARS})"
 
+    def _untagged_session(self) -> str:
+        tagged = "privacy_tags" in self._shape.sessions
+        return "coalesce(cardinality(s.privacy_tags), 0) = 0" if tagged else "true"
+
     def _session_shown(self) -> str:
         """A session is private when the memory that holds its text is."""
-        tests = ["isfinite(s.created_at)"]
-        if "privacy_tags" in self._shape.sessions:
-            tests.append("coalesce(cardinality(s.privacy_tags), 0) = 0")
+        tests = ["isfinite(s.created_at)", self._untagged_session()]
         if "privacy_tags" in self._shape.items:
             tests.append(
                 f"NOT EXISTS (SELECT FROM {self._items} m WHERE {self._linked()}"

@@ -121,6 +121,10 @@ class Mnestra:
     def cosines(self, vector: str, model: str | None, ids: Collection[UUID]) -> dict[UUID, float]:
         return self._cosines(self._queries.cosines(), vector=vector, model=model, ids=list(ids))
 
+    def private_names(self) -> set[str]:
+        """The ids of private memories and the keys of private sessions."""
+        return {name for (name,) in self._reader.rows(self._queries.private_names()) if name}
+
     def projects(self) -> set[str]:
         return {name for (name,) in self._reader.rows(self._queries.projects()) if name}
 
