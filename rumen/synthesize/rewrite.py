@@ -52,6 +52,10 @@ class Rewriter:
         self._usage["fallbacks"] += 1
         return insight
 
+    def catch_up(self, tokens_used_today: int) -> None:
+        """Other workers spend from the same day's tokens."""
+        self._tokens_today = max(self._tokens_today, tokens_used_today)
+
     def take_usage(self) -> dict[str, int | str]:
         """The counts since this was last called, and why calls have stopped, if they have."""
         usage: dict[str, int | str] = {name: self._usage[name] for name in _COUNTS}

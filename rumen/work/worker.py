@@ -165,6 +165,7 @@ class Worker:
             return self._polished[insight.fingerprint]
         if not (self._rewriter and job) or run.stop.is_set() or run.out_of_time:
             return insight
+        self._rewriter.catch_up(runs.tokens_in_last_day(run.ledger))
         self._polished[insight.fingerprint] = polished = self._rewriter.rewrite(insight)
         usage = self._rewriter.take_usage()
         for totals in (self._usage, run.report.llm):

@@ -60,6 +60,21 @@ def test_secrets_reach_no_model_and_its_tokens_are_counted(db):
     assert POOL.fix in db.insights()[0]["insight_text"]
 
 
+def test_tokens_that_another_worker_spends_meanwhile_count_towards_the_day(db):
+    plant(db)
+    plant(db, IMAGE)
+    db.execute(
+        "CREATE FUNCTION spend() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN"
+        " INSERT INTO rumen_jobs (triggered_by, status, llm_tokens) VALUES ('manual', 'done', 500000);"
+        " RETURN NULL; END $$;"
+        " CREATE TRIGGER spend AFTER UPDATE OF llm_tokens ON rumen_jobs EXECUTE FUNCTION spend()"
+    )
+    with endpoint() as web:
+        report = db.run(llm="openai", openai_base_url=web.url, synth_model="any")
+    assert (report.insights_generated, len(web.requests)) == (2, 1)
+    assert "tokens a day" in report.llm["stopped"]
+
+
 @pytest.mark.parametrize("ending", [name for name in ENDINGS if name not in ("deleted", "rewritten")])
 def test_a_memory_that_is_not_live_is_never_cited(db, ending):
     memory, _ = plant(db)
