@@ -97,7 +97,7 @@ class Finder:
         return {
             "scorer": "store" if self._store_scores else "rumen",
             "memories_indexed": shelf.indexed if shelf else 0,
-            "index_capped": bool(shelf and shelf.capped),
+            "index_capped": self._library.capped,
             "search_budget_spent": bool(store and store.search_budget_spent),
             **{
                 name: self._counts[name]

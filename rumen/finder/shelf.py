@@ -35,7 +35,6 @@ def stand_in(session: Session) -> Memory:
 class Shelf:
     def __init__(self, library: Library, limit: int, progress: Callable[[int], None] | None) -> None:
         self._library = library
-        self.capped = False
         index = Index(self._stream(limit, progress))
         self.indexed = len(index)
         refs = library.list_sessions(None)
@@ -97,11 +96,7 @@ class Shelf:
 
     def _stream(self, limit: int, progress: Callable[[int], None] | None) -> Iterator[Memory]:
         read = 0
-        for memory in self._library.memories(limit + 1):  # one more shows that the cap left some out
-            if read == limit:
-                self.capped = True
-                continue
-            read += 1
+        for read, memory in enumerate(self._library.memories(limit), 1):
             if progress and read % _PROGRESS_EVERY == 0:
                 progress(read)
             if memory.source_type not in DERIVED_TYPES:

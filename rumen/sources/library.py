@@ -23,6 +23,7 @@ class Library:
     def __init__(self, stores: Sequence[MemoryStore], rules: ProjectRules) -> None:
         self.stores = stores
         self.rules = rules
+        self.capped = False  # the limit of `memories` left some out
         self._by_origin = {store.origin: store for store in stores}
         self.searchable = next((store for store in stores if isinstance(store, SearchableStore)), None)
 
@@ -54,10 +55,12 @@ class Library:
         return [found[ref.id] for ref in refs if ref.id in found]
 
     def memories(self, limit: int) -> Iterator[Memory]:
-        """The newest `limit` memories of all stores together, newest first."""
-        streams = [store.memories(limit) for store in self.stores]
-        newest = merge(*streams, key=lambda memory: memory.created_at, reverse=True)
-        return self._admitted(islice(_once_each(newest) if len(streams) > 1 else newest, limit))
+        """The newest `limit` memories of all stores together, newest first. Excluded ones count too."""
+        streams = [store.memories(limit + 1) for store in self.stores]
+        merged = merge(*streams, key=lambda memory: memory.created_at, reverse=True)
+        newest = _once_each(merged) if len(streams) > 1 else iter(merged)
+        yield from self._admitted(islice(newest, limit))
+        self.capped = next(newest, None) is not None
 
     def read_memories(self, ids: Collection[UUID]) -> list[Memory]:
         return list(self._admitted(m for store in self.stores if ids for m in store.read_memories(ids)))

@@ -157,6 +157,14 @@ def test_past_the_cap_the_stores_search_reaches_older_memories(db):
         assert finder.stats().items() >= {"index_capped": True, "memories_indexed": 5, "searches": 1}.items()
 
 
+def test_the_cap_is_reported_also_when_excluded_memories_fill_it(db):
+    fill(db)
+    db.memory(FIXES[0], "client", days=0)
+    with opened(db, index_limit=5, exclude_projects="client") as (finder, _):
+        finder.prepare()
+        assert finder.stats().items() >= {"index_capped": True, "memories_indexed": 4}.items()
+
+
 def test_odd_sessions_harm_no_other_and_change_no_score(db):
     fill(db)
     db.memory(FIXES[0])
