@@ -54,6 +54,8 @@ def _is_code(line: str, fenced: bool) -> bool:
     """Fences alone do not tell: many people use none, and one of a pair is lost when a message is cut."""
     words = line[:400].split()
     prose = sum(len(word) for word in words if _PLAIN_WORD.fullmatch(word)) / sum(map(len, words))
+    if len(words) == 1 and 2 * sum(map(str.isdigit, line)) > len(line):  # an id or a checksum
+        return True
     if len(words) >= 6 and prose > 0.7:
         return False
     return fenced or bool(_CODE_LINE.search(line)) or (prose < 0.4 and sum(map(line.count, "{};=")) >= 3)

@@ -51,7 +51,7 @@ class Worked:
                 "date": miss.memory.created_at.date().isoformat(),
             }
             for miss, ref in misses
-            if miss
+            if miss and round(miss.similarity, 3)
         ]
         return closest(*found)
 

@@ -28,3 +28,7 @@ def test_a_plan_a_question_or_a_lead_in_is_left_out(rest):
 
 def test_a_css_position_is_no_fix():
     assert not _evidence("The port badge jumps when it has position: fixed with a negative margin.").is_fix
+
+
+def test_a_line_that_is_only_an_id_is_left_out():
+    assert _evidence(f"F1074_1921_8618\n{PROBLEM}").quote == PROBLEM
