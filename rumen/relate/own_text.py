@@ -37,12 +37,14 @@ _MARK = re.compile(
     rf"(?P<open>{_loosely(BRIEF_OPEN)})|(?P<close>{_loosely(BRIEF_CLOSE)})|(?P<text>{_OPENER})"
 )
 _TURN = re.compile(r"^(\[(?:user|assistant)\] )", re.MULTILINE)
-_QUESTION = re.compile(r"(?:[^“”?]|“[^“”]*+”)*+\?")
-_STATEMENT = re.compile(r"(?:[^“”]|“[^“”]*+”\\?\))*+“[^“”]*+”")
+_QUESTION = re.compile(r"(?>(?:[^“”?]|“[^“”]*+”)*)\?")
+_STATEMENT = re.compile(r"(?>(?:[^“”]|“[^“”]*+”\\?\))*)“[^“”]*+”")
 _KEYS = ("insight_text", "source_memory_ids", "shared_words", "insights_generated")
 _OWN_JSON = re.compile(rf'"(?:{"|".join(_KEYS)})"\s?:|"(?:Rumen brief|{_OPENER})')
 _JSON_START = re.compile(r'\{\s*+"|"(?:\w{1,40})":')
-_JSON_TOKEN = re.compile(r'\s*+(?:"(?:[^"\\\n]|\\.?)*+"?|[-+.\deE]++(?![^\W\d])|true|false|null|[\[\]{}:,])')
+_JSON_TOKEN = re.compile(
+    r'\s*+(?:"(?>(?:[^"\\\n]|\\.?)*)"?|[-+.\deE]++(?![^\W\d])|true|false|null|[\[\]{}:,])'
+)
 
 
 def strip_own_text(text: str) -> str:

@@ -47,9 +47,9 @@ _ORDINARY = frozenset(
     use value varchar was we when with wrong yes""".split()  # noqa: SIM905 - a word list reads better so
 )
 _VALUE = (
-    r"""(?:\\?"(?P<double>(?:[^"\\\n]|\\[^"\n]|(?<=[^\s])\\"(?=[^\s,}\]]))++)"""
+    r"""(?:\\?"(?P<double>(?>(?:[^"\\\n]|\\[^"\n]|(?<=[^\s])\\"(?=[^\s,}\]]))+))"""
     r"""|'(?P<single>[^'\n]++)|`(?P<tick>[^`\n]++)"""
-    r"""|(?P<bare>[^\s"'`=](?:[^\s"'`,;&]|[,;&](?![\s"']|\Z|\w{1,40}=))*+))"""
+    r"""|(?P<bare>[^\s"'`=](?>(?:[^\s"'`,;&]|[,;&](?![\s"']|\Z|\w{1,40}=))*)))"""
 )
 _PASSWORD = r"pass(?:word|wd|wort|phrase)|(?<![a-z])pwd|[_.-]pass|[_.-]pw|パスワード|密码"
 _KEY = (
@@ -119,7 +119,8 @@ RULES = (
     # The tail of a block whose header was cut off.
     Rule(
         ("private key",),
-        r"(?:[A-Za-z0-9+/=]{40,}+(?:\s|\\n)*+)++(?:[A-Za-z0-9+/=]*+(?:\s|\\n)*+-----END [A-Z ]{0,40}-----)?",
+        r"(?>(?:[A-Za-z0-9+/=]{40,}+(?>(?:\s|\\n)*))+)"
+        r"(?:[A-Za-z0-9+/=]*+(?>(?:\s|\\n)*)-----END [A-Z ]{0,40}-----)?",
         lambda found: "PRIVATE KEY" in found[0],
     ),
     Rule(("eyj",), r"eyJ[\w-]{14,}+(?:\.[\w=-]++){0,4}"),

@@ -9,7 +9,7 @@ _FENCE = re.compile(
 )
 # Without one of these, `<div>` is what the text is about, and stays.
 _IS_HTML = re.compile(r"<p>|</p>|<br ?/?>|\{html\}|</li>")
-_PARAGRAPH = re.compile(r"<(?:p|li)>[^<]*+(?:<(?!/?(?:p|li|pre)\b)[^<]*+)*+")
+_PARAGRAPH = re.compile(r"<(?:p|li)>[^<]*+(?>(?:<(?!/?(?:p|li|pre)\b)[^<]*+)*)")
 _BLOCK_TAG = re.compile(r"</?(?:p|div|br|hr|[uo]l|li|h[1-6]|table|tbody|t[rdh]|blockquote)\b[^<>]{0,400}>")
 _INLINE_TAG = re.compile(r"</?(?:a|b|i|u|em|strong|span|code|tt|font|img)\b[^<>]{0,400}(?:>|\Z)|</?\w{0,6}\Z")
 _BREAK = re.compile(

@@ -1,9 +1,13 @@
 """Words, lines and chatter, on any input."""
 
+import re
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import rumen
 from rumen.relate.lines import split_lines
 from rumen.relate.reading import MAX_PASSAGES
 from rumen.relate.words import Vocabulary, split_words
@@ -107,3 +111,10 @@ def test_reading_other_texts_changes_no_score(other):
     STORE.scored(other)
     expected = [each.similarity for each in Store({**NOTES, "talk": transcript(NOTES["bom"])}).scored(asked)]
     assert [each.similarity for each in STORE.scored(asked)] == expected
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Early Python 3.11, as in Debian 12, matches those wrongly. An atomic group does the same job."""
+    sources = list(Path(rumen.__file__).parent.rglob("*.py"))
+    assert sources
+    assert [path.name for path in sources if re.search(r"(?<!\\)\)[*+?}]\+", path.read_text())] == []
