@@ -51,13 +51,35 @@ _VALUE = (
     r"""|'(?P<single>[^'\n]++)|`(?P<tick>[^`\n]++)"""
     r"""|(?P<bare>[^\s"'`=](?>(?:[^\s"'`,;&]|[,;&](?![\s"']|\Z|\w{1,40}=))*)))"""
 )
-_PASSWORD = r"pass(?:word|wd|wort|phrase)|(?<![a-z])pwd|[_.-]pass|[_.-]pw|パスワード|密码"
+_PASSWORD = (
+    r"pass(?:word|wd|wort|phrase)|(?<![a-z])pwd|(?:[_.-]|db|pg)pass|[_.-]pw|(?<![a-z])(?-i:PASS)(?==)"
+    r"|kennwort|mot de passe|contraseña|senha|пароль|パスワード|密码"
+)
 _KEY = (
     r"secret(?:[_-]?key(?:[_-]?base)?)?|credentials?|(?:api|access|account|admin|anon|app|auth|client"
     r"|encryption|license|master|private|role|service|signing|subscription)[ _-]?key"
 )
+_SURE = f"{_PASSWORD}|{_KEY}|token"
+_QUOTE = r"""\\?["']?"""
 _NAME = rf"(?i:(?P<sure>{_PASSWORD}|{_KEY})|token|[_-]key|[_-]auth|[_-]pat|[?&](?:key|sig)|signature)"
-_NAME_CLUES = ("pass", "pw", "secret", "credential", "key", "token", "auth", "pat", "sig", "パス", "密码")
+_SURE_CLUES = ("pass", "pw", "secret", "credential", "key", "token")
+_NAME_CLUES = (
+    *_SURE_CLUES,
+    "auth",
+    "pat",
+    "sig",
+    "kennwort",
+    "contraseña",
+    "senha",
+    "пароль",
+    "パス",
+    "密码",
+)
+# As in API_KEY_2 or DB_PASSWORD_PROD, but not where the ending says that the value is about the secret.
+_ENDING = (
+    r"s?(?:[_-](?!file|path|dir|name|id|ur[il]|header|algo|type|ttl|expir|len|m(?:in|ax)|time|version)"
+    r"[a-z0-9]{1,12}){0,2}"
+)
 
 
 def _value(found: re.Match[str]) -> str:
@@ -96,6 +118,12 @@ def _is_assigned_secret(found: re.Match[str]) -> bool:
     if name.lower() == "token" and (name == "TOKEN" or in_compound or found["sign"] == "="):
         return len(value) >= 6
     return _looks_random(value) and (name.lower() == "token" or len(value) >= 16)
+
+
+def _is_unlike_a_setting(found: re.Match[str]) -> bool:
+    """Where the name or its place leaves doubt, the value has to mix letters and digits."""
+    value = _value(found)[:200]
+    return _is_random(found) and any(map(str.isalpha, value)) and not value.startswith(("/", "./", "~", "-"))
 
 
 def _is_told_password(found: re.Match[str]) -> bool:
@@ -173,9 +201,18 @@ RULES = (
         rf"(?:\*\*(?= ))?[ \t]{{0,40}}){_VALUE}",
         _is_assigned_secret,
     ),
+    # A longer name, a space for the sign (Dockerfiles, `aws configure set`), or a name and a value field.
+    Rule(
+        _SURE_CLUES,
+        rf"(?i)(?:{_SURE}){_ENDING}{_QUOTE}(?: ?[:=]|,?\s{{1,40}}{_QUOTE}value{_QUOTE}:) ?{_VALUE}",
+        _is_unlike_a_setting,
+    ),
+    Rule(_SURE_CLUES, rf"(?i)_(?:{_SURE}){_ENDING} {_VALUE}", _is_unlike_a_setting),
+    Rule(("login",), rf"login [^\n]{{0,120}}?(?<= )-p {_VALUE}", _is_literal),
+    Rule(("@tcp(", "@unix("), r"\w:([^\s:]{1,200})@(?:tcp|unix)\(", _is_literal),
     Rule(
         ("--",),
-        rf"(?i)--[a-z-]{{0,20}}(?:password|passphrase|secret|token|api-?key) (?!-){_VALUE}",
+        rf"(?i)--[a-z-]{{0,20}}(?:(?<=-)pass|password|passphrase|secret|token|api-?key) (?!-){_VALUE}",
         _is_literal,
     ),
     Rule(("curl",), r"""\s(?:-u|--user)[ =]["']?[\w.@-]{0,64}:([^\s"']+)""", _is_literal),

@@ -79,6 +79,21 @@ def test_a_key_goes_and_its_sentence_stays(key):
         "<password>{}</password>",
         "the password is {}.",
         "https://hooks.slack.com/services/T0/B0/{}",
+        "DB_PASSWORD_PROD={}",
+        "API_KEY_2={} API_KEYS=x",
+        "API_KEYS={}",
+        "GITHUB_TOKEN_CI: '{}'",
+        "PASS={}",
+        "DBPASS={}",
+        "connect --pass {}",
+        "aws configure set aws_secret_access_key {}",
+        "ENV DB_PASSWORD {}",
+        "docker login ghcr.io -u bob -p {}",
+        "- name: DB_PASSWORD\n  value: {}",
+        '{{"name": "API_TOKEN", "value": "{}"}}',
+        "app:{}@tcp(db:3306)/shop",
+        "Пароль: {}",
+        "contraseña: {}",
     ],
 )
 def test_a_password_goes_wherever_it_stands(shape):
@@ -107,6 +122,8 @@ def test_a_private_key_goes_with_either_end_missing():
         "commit 3f786850e387550fdab836ed7e6dc881de23001b, id 123e4567-e89b-12d3-a456-426614174000",
         "task-runner-configuration-2024 uses sk-learn; PWD=/srv/app",
         "The password is wrong, so the Bearer token is missing.",
+        "PASSWORD_MIN_LENGTH=12 DB_PASSWORD_FILE=/run/db1 secret_name=prod-db-01 max_tokens=10000000",
+        "PASS: test_login2, and the access_token expired after docker login failed",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
@@ -149,6 +166,7 @@ def test_a_key_goes_amid_any_text(before, key, after):
             ("", unit)
             for unit in ("<private ", "</private ", "\x1b]", "\x1b[1", "sk-", "eyJ", "://a:", "_key=")
         ),
+        *(("", unit) for unit in ("_token ", "login ", "a:", "token_a", "secret\n")),
         *(("", unit) for unit in ('token="', "password ", "--", "mysql ", "-----BEGIN PRIVATE KEY", "M.")),
         *(
             (start, "a")
