@@ -12,11 +12,13 @@ from uuid import UUID
 MAX_TEXT_CHARS = 100_000
 MAX_CITATIONS = 5
 MNESTRA = "mnestra"
+WITHDRAWN = "Withdrawn: what this rested on has changed or is gone."  # in place of a retracted text
 
 # The `source_type` of a session that stands in for a memory, as a sighting of a recurring problem.
 SESSION_TYPE = "session"
 TRANSCRIPT_TYPES = frozenset({"session_summary", "pre_compact_snapshot", SESSION_TYPE})
 DERIVED_TYPES = frozenset({"consolidation_summary"})
+PLAN_TYPES = frozenset({"todo", "plan"})
 DECISION_TYPES = frozenset({"decision", "architecture", "preference", "convention"})
 
 InsightKind = Literal["prior_art", "recurring"]
@@ -131,6 +133,11 @@ class Relation:
     sightings: tuple[Match, ...] = ()
     # The session follows `old` rather than `new`, although it began after the change.
     leans_on: Replacement | None = None
+    met_dismissed: bool = False  # no match is left, but one that the user dismissed was close enough
+
+    @property
+    def everything(self) -> tuple[Match, ...]:
+        return (*self.matches, *self.sightings)
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,7 +21,6 @@ from rumen.model import (
 )
 from rumen.relate.privacy import scrub
 
-WITHDRAWN = "Withdrawn: what this rested on has changed or is gone."
 MAX_WORDS_CHARS = 10_000
 
 

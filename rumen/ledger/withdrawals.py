@@ -8,9 +8,9 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, Update, case, text, update
 
 from rumen.ledger.database import NOW, Ledger
-from rumen.ledger.rows import WITHDRAWN, insight_values, question_values
+from rumen.ledger.rows import insight_values, question_values
 from rumen.ledger.tables import insights, questions
-from rumen.model import SESSION_TYPE, Insight, Origin, Question, StoredInsight
+from rumen.model import SESSION_TYPE, WITHDRAWN, Insight, Origin, Question, StoredInsight
 
 # Only what is needed to check a quote, so that a run with nothing to do stays quick.
 _CITATIONS = """

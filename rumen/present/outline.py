@@ -4,7 +4,16 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from rumen.model import MNESTRA, Brief, Evidence, StoredInsight, StoredQuestion, Subject, known_project
+from rumen.model import (
+    MNESTRA,
+    WITHDRAWN,
+    Brief,
+    Evidence,
+    StoredInsight,
+    StoredQuestion,
+    Subject,
+    known_project,
+)
 from rumen.present.words import count
 from rumen.relate.own_text import ASKS, NOTICED, RECALLS
 from rumen.relate.privacy import plain
@@ -126,9 +135,8 @@ class Outline:
         if summary := _own_words(insight):
             lines.insert(0, Line("Summary", summary, key=not lines))
         for answer in sorted(insight.answers, key=lambda answer: answer.answered_at)[-_ANSWERS:]:
-            text = (
-                f"“{one_line(answer.answer, 300)}” Asked: {one_line(_without_opener(answer.question), 160)}"
-            )
+            asked = "" if answer.question == WITHDRAWN else one_line(_without_opener(answer.question), 160)
+            text = f"“{one_line(answer.answer, 300)}”{asked and f' Asked: {asked}'}"
             lines.append(Line("You said", text, self.day(answer.answered_at)))
         short = str(insight.id)[:ID_CHARS]
         score = f"{'similarity' if insight.kind else 'confidence'} {insight.similarity:.2f}"

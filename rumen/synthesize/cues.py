@@ -126,6 +126,14 @@ UNSURE = Cue(
     r"(?:can|must|to) be|supposed\w*|claimed|consider|part(?:ly|ial\w*)|next step|untested|looks like",
     other_languages=r"vielleicht|sollte|könnte|peut-être|quizá|かもしれ|予定|可能",
 )
+# Said in the same message as "Fix: ..." or "The fix is ...", these make it an offer.
+OFFER = Cue(
+    r"(?:my|the|proposed|this) plan(?= ?:| is\b|$)|^plan(?= ?:|$)",
+    r"option (?:[a-d]|\d)|(?:two|three|few) options",
+    r"(?:shall|should) (?:i|we)|(?:want|like) me to|which (?:one )?(?:do|would) you|ok(?:ay)? to proceed",
+)
+# The cue of a fix that was made, whatever is offered next.
+DONE = Cue(_FIXED, r"was|applied|worked|did the trick|went away|stopped")
 # After "Fix:", these make it a wish or a blank.
 NOT_YET = Cue(
     r"^(?:tbd|none|unknown|pending|n/a|not?|nothing|keine?|https?://\S+$)",
@@ -144,6 +152,9 @@ CORRECTION = Cue(
     r"revert(?:ed|ing)|(?:rolled|backed) (?:it |that )?(?:back|out)",
     r"came back|is back|no (?:effect|difference)",
     rf"(?:i|that|this|diagnosis|fix) was wrong|{_NOT} the (?:real |actual |root )?(?:cause|fix|problem)",
+    rf"still {_NOT} work\w*|(?:that|this) (?:was|is)(?:n't| not) it|spoke too soon|^nope|no dice",
+    r"undo (?:that|it|this|the)|undid|^undone|(?:happened|happening|died|broke|broken) again",
+    r"(?:fail|crash|die|break)\w* (?:in |exactly )?the same way|(?:chang|help)(?:ed|es|s) nothing",
     r"red herring|correction:|scratch that|made (?:it|things) worse|(?:fail|crash)\w* again",
     other_languages=r"immer noch|nicht geholfen|sigue fallando|直らな|解決しな|仍然",
 )
@@ -181,6 +192,7 @@ SETTLED = Cue(
     r"now (?:works?|pass\w*)|(?:that|it) (?:worked|works|did it)",
     r"tests? (?:are )?(?:pass(?:es|ed|ing)?|green)",
     r"went away|is gone|all green|found (?:it|the (?:root )?cause)|never ?mind|won't fix",
+    r"i got it(?=[.,!]| working|$)|figured it out|^all good",
     other_languages=r"behoben|gelöst|解決し[たま]|已解决",
 )
 SUPPOSING = Cue(r"if|whether|unless|in case|should|would|ma[dk]e sure|verif\w+|ensure\w*|(?:was|were)(?= $)")

@@ -40,6 +40,18 @@ def takes_back(sentence: str) -> bool:
     return bool(cues.CORRECTION.search(sentence) or cues.UNSOLVED.search(sentence))
 
 
+def is_offered(text: Sequence[Sentence], index: int) -> bool:
+    """Whether this sentence only puts a fix forward, as part of a plan or a choice."""
+    sentence = text[index]
+    cue = cues.FIX.search(sentence.text)
+    if cue and cues.DONE.search(cue[0]):
+        return False
+    if not cue and cues.CHANGE_MADE.search(sentence.text):
+        return False
+    near = text[max(index - SHORT_NOTE, 0) : index + SHORT_NOTE]
+    return any(each.turn == sentence.turn and cues.OFFER.search(each.text) for each in near)
+
+
 def is_asserted(sentence: str, start: int, end: int) -> bool:
     """Whether the claim at these offsets is made outright: not asked, hoped for, denied or undone."""
     if sentence.rstrip("\"')").endswith(("?", "？")):

@@ -33,7 +33,8 @@ _PROBLEM_TYPES = frozenset({"bug_fix", "bugfix", "bug", "error", "incident", "go
 def prior_art(relation: Relation) -> Insight | None:
     if not relation.matches:
         return None
-    subject, evidence = subject_of(relation), tuple(map(evidence_of, relation.matches))
+    subject = subject_of(relation)
+    evidence = tuple(evidence_of(match, relation.everything) for match in relation.matches)
     return Insight(
         kind="prior_art",
         fingerprint="prior_art:" + text_hash(relation.session.ref.key),
@@ -45,7 +46,7 @@ def prior_art(relation: Relation) -> Insight | None:
 
 
 def recurring(relation: Relation) -> Insight | None:
-    seen = [evidence_of(match) for match in relation.sightings]
+    seen = [evidence_of(match, relation.everything) for match in relation.sightings]
     evidence = merge_sightings((), seen)
     if not still_recurs(evidence) or 2 * sum(map(_is_problem, seen)) < len(seen):
         return None
@@ -93,8 +94,9 @@ def merge_sightings(known: Sequence[Evidence], new: Sequence[Evidence]) -> tuple
             merged.append(item)
             continue
         held = merged[index]
-        rewritten = held.memory_id == item.memory_id and held.content_hash != item.content_hash
-        if rewritten or item.is_fix > held.is_fix:
+        # The same memory, rewritten or with a fix that has since been taken back.
+        changed = (held.content_hash, held.is_fix) != (item.content_hash, item.is_fix)
+        if (held.memory_id == item.memory_id and changed) or item.is_fix > held.is_fix:
             merged[index] = item
     merged.sort(key=lambda item: item.date)
     if len(merged) <= MAX_SIGHTINGS:

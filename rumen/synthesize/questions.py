@@ -6,7 +6,7 @@ from dataclasses import replace
 from rumen.model import Insight, Match, Question, QuestionKind, Relation, Session, cross_project, text_hash
 from rumen.relate.own_text import ASKS, NOTES
 from rumen.synthesize.insights import how_often, leading, timeline
-from rumen.synthesize.quotes import evidence_with, quotable, read, subject_of, subject_with
+from rumen.synthesize.quotes import disowns, evidence_with, quotable, read, subject_of, subject_with
 from rumen.synthesize.sentences import terms
 from rumen.synthesize.unfinished import open_problem
 from rumen.synthesize.wording import compose, day, where_and_when
@@ -32,8 +32,10 @@ def _apply_fix(relation: Relation, prior: Insight | None) -> Question | None:
     # The match may rest on another part of the session, so the memory is read anew for this problem.
     about = terms(problem)
     for match in elsewhere:
-        reading = read(match, about)
+        reading = read(match, about, relation.everything)
         if not reading.fix or len(reading.topic & about) < _MIN_SHARED_TERMS:
+            continue
+        if disowns(relation.session.text, reading.fix, about):  # the session has tried it already
             continue
         subject, fix = subject_with(relation.session, problem), evidence_with(match, reading)
         start = f"{ASKS} your session {where_and_when(subject)} left a problem open"

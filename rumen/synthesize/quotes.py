@@ -3,11 +3,21 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from rumen.model import TRANSCRIPT_TYPES, Evidence, Match, Memory, Relation, Session, Subject, text_hash
+from rumen.model import (
+    PLAN_TYPES,
+    TRANSCRIPT_TYPES,
+    Evidence,
+    Match,
+    Memory,
+    Relation,
+    Session,
+    Subject,
+    text_hash,
+)
 from rumen.relate.own_text import strip_own_text
 from rumen.relate.privacy import scrub
 from rumen.synthesize import cues
-from rumen.synthesize.fixes import Fix, find_fix, takes_back
+from rumen.synthesize.fixes import Fix, find_fix, fix_offset, is_offered, takes_back
 from rumen.synthesize.sentences import Sentence, clip, is_transcript, sentences, terms
 
 MAX_QUOTE_CHARS = 220
@@ -34,7 +44,9 @@ def subject_of(relation: Relation) -> Subject:
         for term, weight in _weights(match.shared_words).items():
             weights[term] = weights.get(term, 0) + weight / (place + 1) ** 2
     text = sentences(relation.passage) or sentences(quotable(relation.session.text))
-    return subject_with(relation.session, _statement(text, weights))
+    # The match may rest on a note that was saved meanwhile, and the session's own words on nothing of it.
+    bears = not weights or any(not terms(sentence.text).isdisjoint(weights) for sentence in text)
+    return subject_with(relation.session, _statement(text, weights) if bears else "")
 
 
 def subject_with(session: Session, quote: str) -> Subject:
@@ -44,8 +56,8 @@ def subject_with(session: Session, quote: str) -> Subject:
     )
 
 
-def evidence_of(match: Match) -> Evidence:
-    return evidence_with(match, read(match))
+def evidence_of(match: Match, others: Sequence[Match] = ()) -> Evidence:
+    return evidence_with(match, read(match, others=others))
 
 
 def evidence_with(match: Match, reading: Reading) -> Evidence:
@@ -67,18 +79,28 @@ def evidence_with(match: Match, reading: Reading) -> Evidence:
     )
 
 
-def read(match: Match, about: frozenset[str] = frozenset()) -> Reading:
-    """The fix if one is recorded, else the statement of the problem; by default, of the shared one."""
+def read(match: Match, about: frozenset[str] = frozenset(), others: Sequence[Match] = ()) -> Reading:
+    """The fix if one is recorded, else the statement of the problem; by default, of the shared one.
+
+    A fix does not stand if one of the `others`, later and in its project, takes it back.
+    """
     memory = match.memory
     weights = dict.fromkeys(about, 1.0) or _weights(match.shared_words)
     text = sentences(match.passage) or sentences(quotable(memory.content))
     transcript = memory.source_type in TRANSCRIPT_TYPES and is_transcript(memory.content)
     fix = find_fix(text, frozenset(weights), transcript=transcript)
-    if not fix or _taken_back(text[fix.last], memory):
-        whole = not transcript and not fix and _is_brief_and_plain(text)
+    if not fix:
+        whole = not transcript and _is_brief_and_plain(text)
         return Reading(_safe(_joined(text) if whole else _statement(text, weights)))
-    nearby = text[max(fix.first - 3, 0) : fix.last + 1] if transcript else text[: fix.last + 1]
     told = _joined(text[fix.first : fix.last + 1])
+    later = (
+        other.memory.content
+        for other in others
+        if other.memory.project == memory.project and other.memory.created_at > memory.created_at
+    )
+    if not _stands(text[fix.first], memory) or any(disowns(each, told, frozenset(weights)) for each in later):
+        return Reading(_safe(_statement([*text[: fix.first], *text[fix.last + 1 :]] or text, weights)))
+    nearby = text[max(fix.first - 3, 0) : fix.last + 1] if transcript else text[: fix.last + 1]
     return Reading(_safe(_with_lead_in(text, fix, frozenset(weights))), told, terms(_joined(nearby)))
 
 
@@ -90,12 +112,28 @@ def _is_brief_and_plain(text: Sequence[Sentence]) -> bool:
     return not ("?" in whole or "://" in whole or cues.UNSURE.search(whole) or takes_back(whole))
 
 
-def _taken_back(fix: Sentence, memory: Memory) -> bool:
-    """To the scorer "that didn't work" is chatter, so only the whole memory shows it."""
-    for sentence in reversed(sentences(quotable(memory.content))):
-        if fix.text[:40] in sentence.text:
+def _stands(fix: Sentence, memory: Memory) -> bool:
+    """To the scorer "that didn't work" and "shall I?" are chatter, so only the whole memory shows them."""
+    if memory.source_type in PLAN_TYPES:
+        return False
+    whole = sentences(quotable(memory.content))
+    for index in reversed(range(len(whole))):
+        if fix.text[:40] in whole[index].text:
+            return not is_offered(whole, index)
+        if takes_back(whole[index].text):
             return False
-        if takes_back(sentence.text):
+    return True
+
+
+def disowns(text: str, fix: str, problem: frozenset[str]) -> bool:
+    """Whether the text names this remedy, and says that it did not help or was undone."""
+    remedy = terms(fix[fix_offset(fix) :]) - problem or terms(fix) - problem
+    said = [sentence.text for sentence in sentences(quotable(text))]
+    corrections = (at for at, sentence in enumerate(said) if cues.CORRECTION.search(sentence))
+    for at in corrections:
+        # "Tried X. That didn't help." names it a sentence earlier.
+        named = terms(" ".join(said[max(at - 1, 0) : at + 1]))
+        if remedy and len(remedy & named) >= min(2, len(remedy) / 2):
             return True
     return False
 

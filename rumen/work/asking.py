@@ -30,4 +30,4 @@ def related(settings: Settings, text: str, project: str | None, limit: int) -> R
         )
         notes += [scrub(problem) for problem in library.problem_lines()]
     miss = evidence_of(relation.near_miss) if relation.near_miss and not relation.matches else None
-    return Related([evidence_of(match) for match in relation.matches], miss, notes)
+    return Related([evidence_of(match, relation.matches) for match in relation.matches], miss, notes)

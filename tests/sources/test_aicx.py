@@ -81,3 +81,16 @@ def test_an_unknown_version_is_refused_by_name(tmp_path):
     found, (problem,) = texts(f"aicx:{tmp_path}")
     assert len(found) == 1
     assert "'card.v3' is unknown" in problem
+
+
+@pytest.mark.parametrize(("order", "stands"), [(1, False), (-1, True)])
+def test_a_signal_does_not_outlive_its_correction(tmp_path, order, stands):
+    claim = "Fixed the timeout by raising the prefetch."
+    turns = [("assistant", claim), ("user", "That didn't help.")][::order]
+    write_card(tmp_path, uid(1), "shop", NOON, *turns, signals=[("outcome", claim)])
+    assert (claim in texts(f"aicx:{tmp_path}")[0]) == stands
+
+
+def test_a_card_of_plans_reads_as_a_plan(tmp_path):
+    write_card(tmp_path, uid(1), "shop", NOON, ("assistant", "Fix: lower the batch size."), kind="plans")
+    assert sessions(f"aicx:{tmp_path}")[0].text.endswith("[assistant] Plan: Fix: lower the batch size.")

@@ -176,3 +176,18 @@ def test_code_that_mentions_an_error_is_not_one(line):
 def test_a_failed_command_in_unknown_words_gives_its_last_line():
     output = "Exit code 1\nchecking\nthe lock file is out of date\n"
     assert (error_lines(output, failed=True), error_lines(output)) == (["the lock file is out of date"], [])
+
+
+@pytest.mark.parametrize(("verdict", "kept"), [("Thanks.", True), ("That didn't help.", False)])
+def test_a_claimed_fix_is_not_kept_without_its_correction(said, verdict, kept):
+    claim = "Fixed by closing the session."
+    rest = [(("user", "assistant")[n % 2], f"Reword heading {n}.") for n in range(40)]
+    lines = said(("user", "It dies."), *tool_call(POOL_ERROR), ("assistant", claim), ("user", verdict), *rest)
+    assert (f"[assistant] {claim}" in lines) == kept
+
+
+@pytest.mark.parametrize("length", [20, 200])
+def test_a_cut_message_keeps_the_words_that_take_its_fix_back(said, length):
+    message = f"Fixed by closing the session. {'Then I watched the dashboards. ' * length}That didn't help."
+    lines = said(("user", "It dies."), ("assistant", message), ("assistant", "Goodbye."))
+    assert lines[1].endswith("… didn't help")

@@ -112,3 +112,8 @@ def test_ranking_puts_fixes_first_and_drops_repeats():
     rule = make_rule(recurring(relation(sightings=(*sightings(), match()))))
     empty_rule = make_rule(recurring(relation(sightings=sightings())))
     assert rank([empty_rule, same_session, reminder, rule, fix, fix]) == [fix, rule, reminder, empty_rule]
+
+
+def test_a_fix_that_the_session_has_tried_is_not_offered():
+    tried = relation(match(), text=f"Raising statement_timeout did not help. {OPEN}")
+    assert (len(questions_for(relation(match()), None)), questions_for(tried, None)) == (1, [])

@@ -18,6 +18,7 @@ from tests.synthesize.values import FIX, PROBLEM, match, relation, transcript
         "Raised statement_timeout to a minute.",
         "Set statement_timeout to a minute to avoid it.",
         "Fixed by adding an index. That didn't help. The real fix was raising statement_timeout.",
+        "Fixed by raising statement_timeout. Shall I open a pull request?",
         "Lösung: statement_timeout erhöhen.",
         "statement_timeoutを増やして解決した。",
     ],
@@ -40,6 +41,13 @@ def test_a_recorded_fix_is_the_quote(rest):
         "Not fixed by raising the limit.",
         "Fixed by raising the limit. Update: that didn't help.",
         "Raised the limit to a minute, but it still fails.",
+        "Fixed by raising the limit. Still not working.",
+        "Fixed by raising the limit. That wasn't it.",
+        "Fixed by raising the limit. I spoke too soon.",
+        "Fixed by raising the limit. Nope, it died the same way.",
+        "Here is my plan:\n1. Profile it\n2. Fix: raise the limit\n3. Redeploy",
+        "Option A - Fix: raise the limit. Option B - stream the rows.",
+        "The fix is to raise the limit. Want me to apply it?",
         "Fixed the footer typo by editing the locale file.",
         "Fixed width columns overflow with long names.",
         "Added logging around the query.",
@@ -50,6 +58,30 @@ def test_a_symptom_a_plan_or_a_corrected_claim_is_no_fix(rest):
     item = evidence_of(match(f"{PROBLEM}. {rest}"))
     assert not item.is_fix
     assert item.quote.startswith(PROBLEM)
+
+
+def test_a_todo_is_no_fix():
+    assert not evidence_of(match(f"{PROBLEM}. Fix: raise statement_timeout.", kind="todo")).is_fix
+
+
+@pytest.mark.parametrize(
+    ("words", "project", "days", "stands"),
+    [
+        ("Raising statement_timeout did not help, so I reverted it.", "billing", 10, False),
+        ("Reverted the statement_timeout change.", "billing", 10, False),
+        ("Tried raising statement_timeout. That didn't help.", "billing", 10, False),
+        ("Raising statement_timeout did not help.", "billing", 50, True),
+        ("Raising statement_timeout did not help.", "blog", 10, True),
+        ("Adding an index did not help.", "billing", 10, True),
+    ],
+)
+def test_a_later_memory_of_its_project_can_take_a_fix_back(words, project, days, stands):
+    item = evidence_of(match(f"{PROBLEM}. {FIX}"), [match(f"{PROBLEM}. {words}", project, days)])
+    assert (item.is_fix, "statement_timeout" in item.quote) == (stands, stands)
+
+
+def test_a_session_that_shares_no_word_with_its_match_is_not_quoted():
+    assert subject_of(relation(match(), text="Done, I saved a note.")).quote == ""
 
 
 def test_a_transcripts_routine_fixes_are_not_the_fix():

@@ -14,7 +14,7 @@ from rumen.relate.privacy import plain, strip_private
 from rumen.settings import Settings
 from rumen.sources.files import aicx_card
 from rumen.sources.files.aicx_card import MAX_CARD_BYTES, Facts, Signal
-from rumen.sources.files.digest import Digest
+from rumen.sources.files.digest import Digest, claims_fix
 from rumen.sources.files.folders import files_under, modified
 from rumen.sources.files.injected import spoken
 from rumen.sources.files.jsonfiles import read_bytes
@@ -23,6 +23,7 @@ from rumen.sources.files.own_exports import WRITER, is_own_markdown
 from rumen.sources.files.problems import BadRecordError
 from rumen.sources.files.shelf import Shelf
 from rumen.sources.files.store import Part
+from rumen.synthesize import cues
 
 _CARD_FOLDERS = ("store", "non-repository-contexts")
 _NOT_CARDS = frozenset({"context-corpus", "canonical-projection-v1", "extracts"})
@@ -128,7 +129,11 @@ class _Session:
         for time, role, text in found:
             role = "tool" if facts.frame_kind == "tool_call" else role or "assistant"
             if (mark := (time, role, text_hash(text))) not in self._messages:  # chunks overlap
-                self._messages[mark] = (role, self._shelf.spool.put(text))
+                planned = facts.kind == "plans" and role == "assistant"
+                self._messages[mark] = (
+                    role,
+                    self._shelf.spool.put(f"Plan: {text.lstrip()}" if planned else text),
+                )
         for signal in facts.signals or aicx_card.signals_in(block):
             self._add_signal(signal, max(times))
 
@@ -136,8 +141,15 @@ class _Session:
         if not self._times:
             return
         digest = Digest()
+        # A signal that tells of a fix stands unless a correction follows the message that it was lifted from.
+        claims = {text for _, text in self._signals if claims_fix(text)}
+        taken_back: set[str] = set()
         for _, (role, place) in sorted(self._messages.items(), key=lambda item: item[0][0]):
             text = self._shelf.spool.get(place)
+            if claims and role in ("user", "assistant"):
+                taken_back = (
+                    claims if cues.CORRECTION.search(text) else {c for c in taken_back if c not in text}
+                )
             if role == "user":
                 digest.say("user", spoken(text))
             elif role == "assistant":
@@ -147,7 +159,7 @@ class _Session:
         # A signal is a line lifted from a message, perhaps from between a <private> block's tags.
         signals = {} if self._has_private else self._signals
         for (kind, text), time in signals.items():
-            if kind in _MEMORY_SIGNALS:
+            if kind in _MEMORY_SIGNALS and text not in taken_back:
                 self._shelf.add_memory(
                     id_within(key, "aicx", kind, text), text, kind, self._project, time, key
                 )

@@ -44,6 +44,7 @@ class Facts(BaseModel):
     started_at: OptionalTime = None
     completed_at: OptionalTime = None
     content_sha256: str | None = None
+    kind: str | None = None
     frame_kind: str | None = None
     signals: list[Signal] | None = None
     truth_status: _TruthStatus | None = None

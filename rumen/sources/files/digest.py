@@ -9,6 +9,7 @@ from typing import Literal
 from rumen.relate.own_text import strip_own_text
 from rumen.relate.privacy import plain, redact, strip_private
 from rumen.sources.files.error_lines import error_lines
+from rumen.synthesize import cues
 
 MAX_DIGEST_CHARS = 8_000
 _MESSAGE_CHARS = 400
@@ -18,6 +19,7 @@ _PAST_THE_CUT = 1_000  # enough to recognise a secret that lies across the cut
 _LAST_MESSAGES = 30
 _FIRST_ERRORS, _LAST_ERRORS = 6, 4
 _MAX_PRIVATE_DEPTH = 10
+_WATCHED_MESSAGES = 12  # after a claimed fix, for a correction
 _END = " \x01"  # `plain` removes it, so no text holds it
 _WORD = re.compile(r"[!-~]*")  # keys are ASCII, and Chinese has no spaces to cut at
 
@@ -30,10 +32,14 @@ class _Line:
     role: Role
     text: str
     reply: "_Line | None" = None  # to an error: it usually names the cause
+    tail: str = ""  # the end of a message that `text` lacks, where it may take back its own claim
 
 
 class Digest:
-    """Keeps the opening request, the errors with the reply to each, and the ending."""
+    """Keeps the opening request, the errors with the reply to each, and the ending.
+
+    It never keeps a claimed fix while dropping the words that took it back.
+    """
 
     def __init__(self) -> None:
         self._order = count(1)
@@ -46,6 +52,7 @@ class Digest:
         self._first_errors: list[_Line] = []
         self._last_errors: deque[_Line] = deque(maxlen=_LAST_ERRORS)
         self._unanswered: _Line | None = None
+        self._claimed: list[_Line] = []  # errors whose reply claims a fix
 
     def title(self, text: str) -> None:
         self._title = _Line(0, "assistant", _head(strip_own_text(strip_private(plain(text)))))
@@ -55,11 +62,15 @@ class Digest:
         if not text:
             return
         line = _Line(next(self._order), role, _head(text))
+        if len(line.text) < len(text):
+            line.tail = text[-_KEY_MESSAGE_CHARS:]
         self._messages += 1
         self._ending.append(line)
+        self._watch(line)
         if role == "assistant":
             self._last_reply = line
             if self._unanswered:
+                self._claimed += [self._unanswered] * claims_fix(line.text)
                 self._unanswered.reply, self._unanswered = line, None
             return
         self._opening = self._opening or line
@@ -92,12 +103,20 @@ class Digest:
         room, chosen = MAX_DIGEST_CHARS - len(header), {}
         for line, limit in by_worth:
             if line and line.order not in chosen and (text := _shortened(line.text, limit)):
-                text = f"[{line.role}] {text}"
+                text = f"[{line.role}] {text}{_lost_correction(line, limit)}"
                 room -= len(text) + 1
                 if room < 0:
                     break
                 chosen[line.order] = text
         return "\n".join([header, *(chosen[order] for order in sorted(chosen))]) if chosen else ""
+
+    def _watch(self, line: _Line) -> None:
+        self._claimed = [
+            e for e in self._claimed if e.reply and line.order - e.reply.order <= _WATCHED_MESSAGES
+        ]
+        if self._claimed and cues.CORRECTION.search(line.text):
+            for error in self._claimed:
+                error.reply = None  # if it is part of the ending, so is this line
 
     def _public(self, text: str) -> str:
         """A <private> block may open in one message and close in a later one."""
@@ -114,6 +133,20 @@ class Digest:
                 self._unanswered = line = _Line(next(self._order), "user", error)
                 first = len(self._first_errors) < _FIRST_ERRORS
                 (self._first_errors if first else self._last_errors).append(line)
+
+
+def claims_fix(text: str) -> bool:
+    """Rough, because it is asked about most of a transcript."""
+    lowered = text.lower()
+    return any(word in lowered for word in ("fix", "solv", "solution", "workaround", "worked around"))
+
+
+def _lost_correction(line: _Line, limit: int) -> str:
+    """The few words by which the part that was cut off takes back a fix."""
+    if len(line.text) <= limit or not claims_fix(line.text[:limit]):
+        return ""
+    found = cues.CORRECTION.search(f"{line.text[limit:]} {line.tail}")
+    return f" {found[0][:60]}" if found else ""
 
 
 def _head(text: str, limit: int = _KEY_MESSAGE_CHARS + _PAST_THE_CUT) -> str:
