@@ -34,6 +34,11 @@ class ProjectRules:
     def name(self, project: str | None) -> str | None:
         return self._names.get(project, project) if project else project
 
+    def names(self, project: str | None) -> list[str]:
+        """Every name of the project: a row keeps the one that it had when it was written."""
+        name = self.name(project)
+        return [name, *(old for old, new in self._names.items() if new == name)] if name else []
+
     def admits(self, project: str | None, source_type: str | None = None) -> bool:
         return self.name(project) not in self.excluded and source_type not in self.excluded_types
 

@@ -38,10 +38,10 @@ def list_(
 
     this = invocation(context)
     states = ["open", "useful"] if state is None else [] if state == "all" else [state]
-    project = ProjectRules.of(this.settings()).name(project)
+    names = ProjectRules.of(this.settings()).names(project)
     with this.ledger() as ledger:
         found = list_insights(
-            ledger, states=states, kind=kind, project=project, since=moment(since), limit=limit
+            ledger, states=states, kind=kind, projects=names, since=moment(since), limit=limit
         )
         found = with_answers(ledger, found)
     nothing = "No insights. `rumen jobs show` says what the last run did."

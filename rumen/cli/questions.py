@@ -29,9 +29,9 @@ def list_(
     from rumen.projects import ProjectRules
 
     this = invocation(context)
-    project = ProjectRules.of(this.settings()).name(project)
+    names = ProjectRules.of(this.settings()).names(project)
     with this.ledger() as ledger:
-        found = list_questions(ledger, states=[] if state == "all" else [state], project=project, limit=limit)
+        found = list_questions(ledger, states=[] if state == "all" else [state], projects=names, limit=limit)
         found = mark_asked(ledger, found)
     this.out.result(listing(map(question_lines, found), "No questions."), questions=found)
 

@@ -1,5 +1,6 @@
 """`rumen run` and `rumen demo`."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +10,7 @@ from rumen.cli.brief import print_brief
 from rumen.cli.invocation import Invocation, invocation
 from rumen.cli.options import MinSimilarity, Sources
 from rumen.cli.output import listing, progress_bar
-from rumen.errors import OutageError, UsageError
+from rumen.errors import OutageError, RumenError, UsageError
 
 if TYPE_CHECKING:
     from rumen.job import Options
@@ -60,14 +61,12 @@ def demo(context: typer.Context) -> None:
     from rumen.job import Options
     from rumen.ledger.questions import mark_asked
     from rumen.present.runs import report_lines
-    from rumen.settings import Settings
     from rumen.work.briefing import gather_brief
 
     this = invocation(context)
     this.embedded = "demo"
     # The same result for everyone, and nothing sent anywhere, whatever the user has set up.
-    defaults = Settings.model_construct().model_dump(exclude={"env_file", "database_url", "pg_bin"})
-    this.flags |= defaults
+    this.flags |= _defaults_but("database_url", "pg_bin")
     this.start_embedded(fresh=True)
     report = _run_once(this, Options())
     with this.ledger() as ledger:
@@ -81,10 +80,23 @@ def demo(context: typer.Context) -> None:
     raise typer.Exit(0 if report.ok else 1)
 
 
+def _defaults_but(*kept: str) -> dict[str, object]:
+    from rumen.settings import Settings
+
+    return Settings.model_construct().model_dump(exclude={"env_file", *kept})
+
+
 def _run_once(this: Invocation, options: "Options") -> "RunReport":
     from rumen.job import run_job
+    from rumen.work.notify import ping
 
-    settings, ledger = this.source_settings(), this.ledger_settings()
+    try:
+        settings, ledger = this.source_settings(), this.ledger_settings()
+    except RumenError:
+        if not (options.dry_run or this.embedded == "demo"):
+            with suppress(UsageError):  # the monitor's own address may be what is wrong
+                ping(this.settings(**_defaults_but("healthcheck_url")), ok=False)
+        raise
     with progress_bar() as progress:
         return run_job(settings, replace(options, ledger=ledger, progress=progress))
 

@@ -21,6 +21,7 @@ class Cited:
     matches: tuple[Match, ...]
     near_miss: Match | None
     scored: Sequence[Candidate]  # all that Rumen's own similarity judged on the way
+    given: Sequence[Candidate]  # and all that the store's did
 
 
 class Citer:
@@ -83,7 +84,7 @@ class Citer:
             else:
                 break
         matches = tuple(scorer.match(query, each) for each in chosen)
-        return Cited(matches, scorer.match(query, near_miss) if near_miss else None, scored)
+        return Cited(matches, scorer.match(query, near_miss) if near_miss else None, scored, given)
 
     def _ask(
         self, session: Session, text: str, query: Query

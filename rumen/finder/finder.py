@@ -136,13 +136,14 @@ class Finder:
         query = Query(scorer.index.reader.read(cleaned, companions))
         dismissed = shelf.fetch(banned)
 
-        def admits(memory: Memory) -> bool:
-            if memory.id in banned or not self._may_relate(ref.project, memory) or is_own(memory, own):
-                return False
-            return not any(
+        def is_dismissed(memory: Memory) -> bool:
+            return memory.id in banned or any(
                 scorer.occasions.same(memory, other) or copies(memory.content, other.content)
                 for other in dismissed
             )
+
+        def admits(memory: Memory) -> bool:
+            return self._may_relate(ref.project, memory) and not (is_own(memory, own) or is_dismissed(memory))
 
         closeness = scorer.closeness(query)
         cited = self._citer.cite(session, cleaned, query, closeness, admits, MAX_CITATIONS)
@@ -151,10 +152,17 @@ class Finder:
         rest = ~self._citer.citable(ref, query) & ~shelf.during(ref) & reachable
         rest &= np.max(closeness[: len(query.reading.wholes)], axis=0) >= _WORTH_A_LOOK
         found = scorer.score(query, scorer.shortlist(closeness, rest, 2 * SHORTLIST))
-        bar = max(same_problem(closeness[0] * (reachable & shelf.stored)), self._settings.min_similarity)
+        threshold = self._settings.min_similarity
+        if self._store_scores:  # what the store scores below the threshold is cited nowhere
+            passed = {each.memory.id for each in cited.given if each.similarity >= threshold}
+            found = [one for one in found if one.memory.id in passed or not shelf.is_searchable(one.memory)]
+        bar = max(same_problem(closeness[0] * (reachable & shelf.stored)), threshold)
         seen = sightings(scorer, query, own, [*cited.scored, *found], bar, admits)
         # Another project may well have decided otherwise.
         leans_on = self._decisions.leaned_on(
             ref, query, lambda memory: not cross_project(ref.project, memory.project) and admits(memory)
         )
-        return Relation(session, query.reading.passage, cited.matches, cited.near_miss, seen, leans_on)
+        close = (each.memory for each in (*cited.given, *cited.scored) if each.similarity >= threshold)
+        met_dismissed = not cited.matches and any(map(is_dismissed, close))
+        passage = query.reading.passage
+        return Relation(session, passage, cited.matches, cited.near_miss, seen, leans_on, met_dismissed)

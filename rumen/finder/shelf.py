@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from datetime import timedelta
+from itertools import chain
 from uuid import UUID
 
 import numpy as np
@@ -25,6 +26,7 @@ from rumen.sources.library import Library
 _MAX_STAND_INS = 1_000
 _MAX_COMPANIONS = 20
 _PROGRESS_EVERY = 1_000
+_UNTIMED_LENGTH = timedelta(hours=6)
 
 
 def stand_in(session: Session) -> Memory:
@@ -39,9 +41,14 @@ class Shelf:
         self.indexed = len(index)
         refs = library.list_sessions(None)
         occasions = Occasions(refs)
-        mirrored = {occasions.session_key(m) for m in index.memories if m.source_type in TRANSCRIPT_TYPES}
+        # A session's row stands in for a memory that it never had, not for one that was put away or excluded.
+        mirrors = chain(
+            index.memories, library.searchable.retired_transcripts() if library.searchable else ()
+        )
+        mirrored = {occasions.session_key(m) for m in mirrors if m.source_type in TRANSCRIPT_TYPES}
         alone = [ref for ref in refs[:_MAX_STAND_INS] if ref.key not in mirrored]
-        index.extend(map(stand_in, library.read_sessions(alone)))
+        if library.rules.excluded_types.isdisjoint({"session_summary", SESSION_TYPE}):
+            index.extend(map(stand_in, library.read_sessions(alone)))
         self.scorer = Scorer(index, occasions)
 
         self._memories = memories = index.memories
@@ -49,6 +56,8 @@ class Shelf:
         self._project = np.array(
             [self._projects.setdefault(m.project, len(self._projects)) for m in memories], int
         )
+        unknown = [number for name, number in self._projects.items() if not known_project(name)]
+        self._unknown: Flags = np.isin(self._project, unknown)
         self._time = np.array([memory.created_at.timestamp() for memory in memories])
         self.stored: Flags = np.arange(len(memories)) < self.indexed  # a memory, not a session's stand-in
         origin = library.searchable.origin if library.searchable else None
@@ -64,6 +73,9 @@ class Shelf:
         found += self._library.read_memories([id_ for id_ in ids if id_ not in rows])
         return [memory for memory in found if memory.source_type not in DERIVED_TYPES]
 
+    def is_searchable(self, memory: Memory) -> bool:
+        return bool(self.searchable[self.scorer.rows[memory.id]])
+
     def reachable(self, project: str | None) -> Flags:
         rules = self._library.rules
         if not rules.isolated:
@@ -73,8 +85,10 @@ class Shelf:
 
     def prior(self, ref: SessionRef, gap: timedelta) -> Flags:
         """The rows for which `is_prior` holds."""
-        start = ref.start.timestamp()
-        return (self._time < start) & ~(self._in_project(ref) & (self._time > start - gap.total_seconds()))
+        start, beside = ref.start.timestamp(), self._in_project(ref)
+        if _unplaced(ref):
+            beside, gap = self._unknown, min(gap, _UNTIMED_LENGTH)
+        return (self._time < start) & ~(beside & (self._time > start - gap.total_seconds()))
 
     def later(self, ref: SessionRef) -> Flags:
         return self._time > ref.end.timestamp()
@@ -107,5 +121,12 @@ class Shelf:
 
 def is_prior(memory: Memory, ref: SessionRef, gap: timedelta) -> bool:
     """Older than the session; in its own project by `gap`, since the developer remembers last week."""
-    own_project = known_project(ref.project) is not None and memory.project == ref.project
-    return memory.created_at < ref.start and not (own_project and memory.created_at > ref.start - gap)
+    beside = known_project(ref.project) is not None and memory.project == ref.project
+    if _unplaced(ref):
+        beside, gap = not known_project(memory.project), min(gap, _UNTIMED_LENGTH)
+    return memory.created_at < ref.start and not (beside and memory.created_at > ref.start - gap)
+
+
+def _unplaced(ref: SessionRef) -> bool:
+    """With no project and no start, only nearness in time tells the session's own notes."""
+    return ref.started_at is None and not known_project(ref.project)

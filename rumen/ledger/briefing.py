@@ -1,6 +1,7 @@
 """Choosing what the brief shows: the best open insights, each lesson once."""
 
 from collections import Counter
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
@@ -27,10 +28,10 @@ _OUTLINE = select(
 
 
 def choose(
-    ledger: Ledger, now: datetime, project: str | None, since: datetime | None
+    ledger: Ledger, now: datetime, projects: Collection[str], since: datetime | None
 ) -> tuple[list[UUID], tuple[Flow, ...]]:
     """The ids of the insights worth showing, best first, and which projects feed which."""
-    rows = ledger.rows(_OUTLINE.where(*narrowed(project, since)))
+    rows = ledger.rows(_OUTLINE.where(*narrowed(projects, since)))
     covered = _Covered(ledger, {row.id for row in rows if _waiting(row)})
     chosen, leads = [], set()
     for row in sorted(filter(_waiting, rows), key=lambda row: (row.backfilled, -_worth(row, now), row.id)):

@@ -26,12 +26,12 @@ def list_insights(
     ids: Collection[UUID] | None = None,
     states: Collection[str] = (),
     kind: str | None = None,
-    project: str | None = None,
+    projects: Collection[str] = (),
     since: datetime | None = None,
     limit: int | None = None,
 ) -> list[StoredInsight]:
     """Newest first."""
-    tests = narrowed(project, since)
+    tests = narrowed(projects, since)
     if ids is not None:
         tests.append(insights.c.id.in_(list(ids)))
     if states:
@@ -44,10 +44,10 @@ def list_insights(
     return [read_insight(row) for row in ledger.rows(statement)]
 
 
-def narrowed(project: str | None, since: datetime | None) -> list[ColumnElement[bool]]:
+def narrowed(projects: Collection[str], since: datetime | None) -> list[ColumnElement[bool]]:
     tests: list[ColumnElement[bool]] = []
-    if project:
-        tests.append(insights.c.projects.contains([project]))
+    if projects:
+        tests.append(insights.c.projects.overlap(list(projects)))
     if since:
         tests.append(func.coalesce(insights.c.updated_at, insights.c.created_at) >= since)
     return tests
@@ -82,7 +82,11 @@ def judge(ledger: Ledger, prefix: str, verdict: Verdict, reason: str | None = No
     this = (insights.c.id == insight.id) & (insights.c.state != "retracted")
     # A question goes with the insight that it rests on, and comes back with it.
     before, after = ("open", "dismissed") if verdict == "dismissed" else ("dismissed", "open")
-    its_questions = (questions.c.insight_id == insight.id) & (questions.c.state == before)
+    its_own = questions.c.insight_id == insight.id
+    if insight.kind == "recurring":  # the brief shows it in place of its sessions' prior art
+        members = [item.memory_id for item in insight.evidence]
+        its_own |= (questions.c.kind == "apply_fix") & questions.c.source_memory_ids.overlap(members)
+    its_questions = its_own & (questions.c.state == before)
     with ledger.locked() as connection:
         connection.execute(update(insights).where(this).values(_verdict_values(verdict, reason)))
         connection.execute(

@@ -21,7 +21,7 @@ def list_questions(
     *,
     ids: Collection[UUID] | None = None,
     states: Collection[str] = (),
-    project: str | None = None,
+    projects: Collection[str] = (),
     since: datetime | None = None,
     limit: int | None = None,
 ) -> list[StoredQuestion]:
@@ -31,8 +31,8 @@ def list_questions(
         statement = statement.where(questions.c.id.in_(list(ids)))
     if states:
         statement = statement.where(_STATE.in_(list(states)))
-    if project:
-        statement = statement.where(questions.c.projects.contains([project]))
+    if projects:
+        statement = statement.where(questions.c.projects.overlap(list(projects)))
     if since:
         statement = statement.where(questions.c.created_at >= since)
     return [read_question(row) for row in ledger.rows(statement)]

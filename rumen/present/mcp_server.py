@@ -75,7 +75,9 @@ def build_server(source_settings: Callable[[], Settings], ledger_settings: Setti
     ) -> dict[str, Any]:
         """Rumen's questions for the developer, newest first."""
         with ledger() as opened:
-            found = questions.list_questions(opened, states=[state], project=rules.name(project), limit=limit)
+            found = questions.list_questions(
+                opened, states=[state], projects=rules.names(project), limit=limit
+            )
             return _historical(questions=questions.mark_asked(opened, found))
 
     @server.tool(annotations=_NOTES)

@@ -40,7 +40,8 @@ _TURN = re.compile(r"^(\[(?:user|assistant)\] )", re.MULTILINE)
 _QUESTION = re.compile(r"(?>(?:[^“”?]|“[^“”]*+”)*)\?")
 _STATEMENT = re.compile(r"(?>(?:[^“”]|“[^“”]*+”\\?\))*)“[^“”]*+”")
 _KEYS = ("insight_text", "source_memory_ids", "shared_words", "insights_generated")
-_OWN_JSON = re.compile(rf'"(?:{"|".join(_KEYS)})"\s?:|"(?:Rumen brief|{_OPENER})')
+_HITS = "astramem-retrieval-result@"  # from AstraMem itself it is no news either
+_OWN_JSON = re.compile(rf'"(?:{"|".join(_KEYS)})"\s?:|"(?:Rumen brief|{_HITS}|{_OPENER})')
 _JSON_START = re.compile(r'\{\s*+"|"(?:\w{1,40})":')
 _JSON_TOKEN = re.compile(
     r'\s*+(?:"(?>(?:[^"\\\n]|\\.?)*)"?|[-+.\deE]++(?![^\W\d])|true|false|null|[\[\]{}:,])'
@@ -49,7 +50,7 @@ _JSON_TOKEN = re.compile(
 
 def strip_own_text(text: str) -> str:
     """The text without whatever Rumen wrote."""
-    if "Rumen" not in text and not ('":' in text and any(key in text for key in _KEYS)):
+    if "Rumen" not in text and not ('":' in text and any(key in text for key in (*_KEYS, _HITS))):
         return text
     # A paste ends with its message, at the latest.
     return "".join(_without_prose(_without_json(part)) for part in _TURN.split(text))

@@ -88,6 +88,9 @@ class SearchableStore(MemoryStore, Protocol):
     def search_budget_spent(self) -> bool:
         """An unindexed search has used its time for this run, and `search` now returns nothing."""
 
+    def retired_transcripts(self) -> list[Memory]:
+        """The sessions' memories that are no longer live, without their text."""
+
     def search(self, text: str, limit: int, vector: str | None = None) -> list[Hit]:
         """Best first. Raises `SessionError` if only this query fails, else `OutageError`."""
 

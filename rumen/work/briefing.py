@@ -26,20 +26,21 @@ def gather_brief(
     since: datetime | None = None,
 ) -> Brief:
     now = ledger.now()
-    project = ProjectRules.of(settings).name(project)
-    ids, flows = briefing.choose(ledger, now, project, since)
+    rules = ProjectRules.of(settings)
+    names = rules.names(project)
+    ids, flows = briefing.choose(ledger, now, names, since)
     shown = sorted(list_insights(ledger, ids=ids[:limit]), key=lambda insight: ids.index(insight.id))
     last = runs.last_job(ledger, ours=True)
     return Brief(
         generated_at=now,
         insights=tuple(with_answers(ledger, shown)),
-        questions=tuple(list_questions(ledger, states=["open"], project=project, since=since, limit=limit)),
+        questions=tuple(list_questions(ledger, states=["open"], projects=names, since=since, limit=limit)),
         warnings=tuple(
             filter(None, (failure_warning(ledger, last, now), stale_warning(last, settings, now)))
         ),
         more=len(ids) - len(shown),
         flows=flows,
-        project=project,
+        project=rules.name(project),
         since=since,
         last_run_at=last.started_at if last else None,
     )

@@ -60,10 +60,14 @@ def notes(report: RunReport, settings: Settings, library: Library, *, sessions_c
 
 
 def _no_sessions(since: datetime | None, library: Library) -> str:
+    mnestra = library.searchable if isinstance(library.searchable, Mnestra) else None
+    activity = mnestra.activity(since) if mnestra and since else None
+    if (activity and activity.sessions) or any(store.list_sessions(since) for store in library.stores):
+        return "Every session in the window is private, or in a project of RUMEN_EXCLUDE_PROJECTS."
     if since is None:
         return "The store holds no sessions."
     said = f"No session was stored since {day(since)}."
-    if isinstance(library.searchable, Mnestra) and (saved := library.searchable.activity(since).memories):
+    if activity and (saved := activity.memories):
         said += f" Yet {count(saved, 'memory', 'memories')} came in."
         said += " Check that Mnestra's session-end hook still runs."
     return said

@@ -10,6 +10,7 @@ from rumen.ledger.database import Ledger
 from rumen.ledger.insights import Dismissals, list_insights
 from rumen.ledger.questions import already_asked
 from rumen.model import Insight, Question, text_hash
+from rumen.projects import ProjectRules
 from rumen.synthesize import insights, questions
 from rumen.work.batch import Draft, Worked
 from rumen.work.window import Window
@@ -32,7 +33,8 @@ class _Problem:
 class RecurringProblems:
     """The stored recurring insights, as this job's sightings add to them."""
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, rules: ProjectRules) -> None:
+        self._rules = rules
         stored = list_insights(ledger, kind="recurring", states=["open", "useful", "dismissed"])
         self.all = [
             _Problem(
@@ -43,7 +45,7 @@ class RecurringProblems:
         ]
 
     def add(self, draft: Insight, *, may_start: bool, backfill: bool) -> _Problem | None:
-        problem = next((one for one in self.all if _continues(one.insight, draft)), None)
+        problem = next((one for one in self.all if self._continues(one.insight, draft)), None)
         if problem is None:
             if not may_start:
                 return None
@@ -61,9 +63,13 @@ class RecurringProblems:
     def dismissed_members(self) -> set[UUID]:
         return {item.memory_id for one in self.all if one.dismissed for item in one.insight.evidence}
 
-
-def _continues(known: Insight, draft: Insight) -> bool:
-    return known.fingerprint == draft.fingerprint or insights.same_problem(known.evidence, draft.evidence)
+    def _continues(self, known: Insight, draft: Insight) -> bool:
+        if known.fingerprint == draft.fingerprint:
+            return True
+        # Each side is within one border already, so any member speaks for it.
+        return insights.same_problem(known.evidence, draft.evidence) and self._rules.may_relate(
+            known.evidence[0].project, draft.evidence[0].project
+        )
 
 
 def plan(
@@ -72,13 +78,14 @@ def plan(
     window: Window,
     dismissals: Dismissals,
     *,
+    rules: ProjectRules,
     polish: Polish,
     left_open: Sequence[Question],
     questions_allowed: int,
 ) -> Results:
     # The stamp is taken first: a change after it makes the commit refuse this plan.
     results = Results(done=dict(worked.gone), failed=dict(worked.failed), stamp=recurring_stamp(ledger))
-    problems = RecurringProblems(ledger)
+    problems = RecurringProblems(ledger, rules)
     unwanted = problems.dismissed_members()
     raised: list[Question] = []
     for draft in worked.drafts:
@@ -93,12 +100,15 @@ def plan(
         elif prior:
             prior = polish(prior)
             outcome = "insight" if prior else "vetoed"
+        elif draft.relation.met_dismissed:
+            outcome = "dismissed"
         if prior:
             results.insights.append(prior)
             results.backfilled.update([prior.fingerprint] * backfill)
         results.done[ref.id] = Outcome(ref.text_hash, outcome)
         if window.now - ref.end <= QUESTION_HORIZON:
-            raised += questions.questions_for(draft.relation, prior)
+            relation = replace(draft.relation, matches=()) if outcome == "dismissed" else draft.relation
+            raised += questions.questions_for(relation, prior)
 
     asked_about = {one.subject.session_id for one in raised if one.subject and one.kind == "apply_fix"}
     raised += [one for one in left_open if one.subject and one.subject.session_id not in asked_about]

@@ -144,6 +144,7 @@ class Worker:
             worked,
             run.window,
             unwanted,
+            rules=run.library.rules,
             polish=lambda insight: self._polish(insight, job),
             left_open=left_open,
             questions_allowed=planning.QUESTIONS_A_RUN - run.report.questions_generated,

@@ -21,6 +21,7 @@ def test_a_row_at_the_threshold_is_cited_and_one_below_is_not(db):
 
     (insight,) = db.insights()
     assert (insight["source_memory_ids"], float(insight["confidence"])) == ([at], 0.7)
+    assert db.insights("recurring") == []
     assert insight["projects"] == ["billing", "shop"]
     assert db.jobs()[0]["source_session_ids"] == [session]
 

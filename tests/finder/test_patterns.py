@@ -15,10 +15,13 @@ def test_one_memory_and_two_sessions_are_three_occasions(make_db, store):
     old, mirror = db.memory(FIXES[0]), store != "contract"
     last_week = db.session(transcript(FIXES[1], seed=1), hours=150, mirror=mirror)
     today = db.session(transcript(PROBLEM, seed=2), mirror=mirror)
-    seen = relate(db, today).sightings
+    # The contract's stand-in scores a reworded problem too low for any use.
+    seen = relate(db, today, scorer="rumen").sightings
     assert len(seen) == 3
     assert (seen[0].memory.id, seen[2].memory.id, seen[2].memory.source_type) == (old, today, SESSION_TYPE)
-    assert [each.occasion for each in relate(db, last_week).sightings] == [each.occasion for each in seen]
+    assert [each.occasion for each in relate(db, last_week, scorer="rumen").sightings] == [
+        each.occasion for each in seen
+    ]
 
 
 def test_two_occasions_are_not_recurring(db):

@@ -21,9 +21,10 @@ def test_the_monitor_hears_of_success_and_of_each_kind_of_failure(make_db, web):
     db.execute("DROP FUNCTION memory_hybrid_search")
     codes.append(db.cli("run", "--once", env=env).code)
     codes.append(db.cli("run", "--once", env={**env, "DATABASE_URL": ""}).code)
+    codes.append(db.cli("run", "--once", env={**env, "RUMEN_MIN_SIMILARITY": "70"}).code)
 
-    assert codes == [0, 0, 1, 3, 2]
-    assert [path for path, _ in web.requests] == ["/ping/abc?rid=1", *["/ping/abc/fail?rid=1"] * 3]
+    assert codes == [0, 0, 1, 3, 2, 2]
+    assert [path for path, _ in web.requests] == ["/ping/abc?rid=1", *["/ping/abc/fail?rid=1"] * 4]
 
 
 def test_an_unreachable_monitor_fails_no_run_and_its_address_stays_secret(db):

@@ -9,10 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rumen.model import Replacement
+from rumen.present.exports.astramem import retrieval_result
 from rumen.present.markdown import escape
 from rumen.relate.own_text import BRIEF_CLOSE, BRIEF_OPEN, strip_own_text
 from rumen.synthesize import insights, questions
 from rumen.synthesize.prompt import apply_reply
+from rumen.synthesize.quotes import evidence_of
 from tests.synthesize.values import FIX, PROBLEM, match, relation, session, sightings
 
 
@@ -81,3 +83,8 @@ def test_work_is_linear(unit):
     """Quadratic work on half a megabyte would not end."""
     text = 'Rumen "shared_words": ' + unit * (500_000 // len(unit))
     assert "shared_words" not in strip_own_text(text)
+
+
+def test_a_retrieval_result_goes():
+    result = json.dumps(retrieval_result(PROBLEM, [evidence_of(match())]), indent=2)
+    assert strip_own_text(f"a {result} b").split() == ["a", "b"]

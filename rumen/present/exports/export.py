@@ -20,13 +20,15 @@ def export(
     """Returns how many insights and questions were written."""
     if format not in FORMATS:
         raise UsageError(f"There is no export format called {format!r}.", f"Use one of {', '.join(FORMATS)}.")
+    if str(output) == "-":
+        raise UsageError("An export is not written to stdout.", "Give --output a file's or folder's path.")
     output = Path(os.path.expanduser(output))  # noqa: PTH111 - allows a name such as ~old
     try:
         if format in _COMPLETE:
             _COMPLETE[format](output, insights, questions)
             return {"insights": len(insights), "questions": len(questions)}
         # Another tool would serve whatever it is given as true.
-        live = [row for row in insights if row.kind and row.evidence and row.state in ("open", "useful")]
+        live = _wanted(insights)
         _SIBLINGS[format](output, live)
     except OSError as error:
         raise BlockedError(
@@ -34,3 +36,15 @@ def export(
             "Check its permissions and the free space, or choose another --output.",
         ) from None
     return {"insights": len(live), "questions": 0}
+
+
+def _wanted(insights: Sequence[StoredInsight]) -> list[StoredInsight]:
+    """Useful ones, and open ones that do not retell a dismissed recurring problem."""
+    dismissed = (row for row in insights if row.kind == "recurring" and row.state == "dismissed")
+    told = {item.memory_id for row in dismissed for item in row.evidence}
+
+    def retells(row: StoredInsight) -> bool:
+        return row.kind == "prior_art" and bool(told & {row.session_id, row.evidence[0].memory_id})
+
+    ours = (row for row in insights if row.kind and row.evidence)
+    return [row for row in ours if row.state == "useful" or (row.state == "open" and not retells(row))]

@@ -12,8 +12,8 @@ from rumen.sources.protocol import Problem, Standing
 
 # A file's time and the times inside it may come from different clocks.
 _CLOCK_SLACK_SECONDS = 86_400
-# The index needs about five bytes a character. This is over 10,000 sessions of the greatest length.
-MAX_TRANSCRIPT_CHARS = 85_000_000
+# The index needs about six bytes a character. This is over 8,000 sessions of the greatest length.
+MAX_TRANSCRIPT_CHARS = 70_000_000
 
 
 @dataclass(frozen=True, slots=True)

@@ -69,6 +69,13 @@ class Queries:
             " ORDER BY m.created_at DESC, m.id LIMIT %(limit)s"
         )
 
+    def retired_transcripts(self) -> sql.SQL:
+        columns = self._memory(content="''")
+        return sql.SQL(
+            f"SELECT {columns} FROM {self._items} m WHERE m.source_type::text IN {_any_of(TRANSCRIPT_TYPES)}"
+            f" AND isfinite(m.created_at) AND NOT ({self._live()})"
+        )
+
     def standing(self) -> sql.SQL:
         return sql.SQL(
             f"SELECT m.id, {_hash(_CONTENT)}, m.project::text, m.source_type::text"
@@ -121,9 +128,9 @@ class Queries:
     def _model(self) -> str:
         return "m.metadata ->> 'embedding_model'" if "metadata" in self._shape.items else "NULL::text"
 
-    def _memory(self) -> str:
+    def _memory(self, content: str = _CONTENT) -> str:
         return (
-            f"m.id, {_CONTENT}, coalesce(m.source_type::text, ''), m.project::text,"
+            f"m.id, {content}, coalesce(m.source_type::text, ''), m.project::text,"
             f" m.created_at::timestamptz, {self._session_key_of_memory()}"
         )
 

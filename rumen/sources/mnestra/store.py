@@ -98,6 +98,9 @@ class Mnestra:
         rows = self._reader.rows(self._queries.standing(), {"ids": list(ids)})
         return dict.fromkeys(ids) | {row[0]: Standing(*row[1:]) for row in rows}
 
+    def retired_transcripts(self) -> list[Memory]:
+        return [_memory(row) for row in self._reader.rows(self._queries.retired_transcripts())]
+
     def search(self, text: str, limit: int, vector: str | None = None) -> list[Hit]:
         if self.search_budget_spent:
             return []
