@@ -59,7 +59,7 @@ _KEY = (
     r"secret(?:[_-]?key(?:[_-]?base)?)?|credentials?|(?:api|access|account|admin|anon|app|auth|client"
     r"|encryption|license|master|private|role|service|signing|subscription)[ _-]?key"
 )
-_SURE = f"{_PASSWORD}|{_KEY}|token"
+_SURE = r"pass(?:word|wd)?|secret|credential|token|a(?:pi|ccess|uth)[_-]?key|private[_-]?key"
 _QUOTE = r"""\\?["']?"""
 _NAME = rf"(?i:(?P<sure>{_PASSWORD}|{_KEY})|token|[_-]key|[_-]auth|[_-]pat|[?&](?:key|sig)|signature)"
 _SURE_CLUES = ("pass", "pw", "secret", "credential", "key", "token")
@@ -229,8 +229,8 @@ RULES = (
     ),
     Rule(
         ("passw", "key", "token", "secret"),
-        r"""(?i)(?:password|api[ _]?key|access[ _]key|token|secret) "
-        r"(?:is |was )?["'`]?([\w+/=!@#$%-]{12,})""",
+        r"""(?i)(?:password|api[ _]?key|access[ _]key|token|secret) """
+        r"""(?:is |was )?["'`]?([\w+/=!@#$%-]{12,})""",
         lambda found: _is_random(found) and sum(map(str.isdigit, _value(found))) >= 2,
     ),
 )

@@ -102,6 +102,10 @@ def test_a_password_goes_wherever_it_stands(shape):
     assert REDACTED in cleaned
 
 
+def test_a_random_word_after_its_name_goes():
+    assert redact(f"Use the API key {body(20)} there") == f"Use the API key {REDACTED} there"
+
+
 def test_a_private_key_goes_with_either_end_missing():
     begin, end = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
     lines = f"{body(64)}\n{body(64)}\n{body(20)}=="
