@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import compress
 from uuid import UUID
 
 import numpy as np
@@ -55,8 +56,13 @@ class Scorer:
         """Rough scores of every row, which only pick the rows that are worth a close look."""
         whole, rarity = query.reading.wholes[-1], self.index.reader.rarity
         found = [self.index.cosines(each.terms, each.weights) for each in query.reading.wholes]
-        if query.reading.parts and whole.specific.any():  # a passage can only match on these
+        if query.reading.parts and whole.specific.any():  # a passage matches on these, or on an error's words
             terms = whole.terms[whole.specific]
+            found.append(self.index.cosines(terms, rarity.of(terms) ** 2))
+        if len(whole.terms) > _LONG and (
+            errors := list(compress(query.reading.parts, query.reading.failing))
+        ):
+            terms = np.unique(np.concatenate([each.terms for each in errors]))
             found.append(self.index.cosines(terms, rarity.of(terms) ** 2))
         return found
 

@@ -61,3 +61,11 @@ COMMON = _words("""
     take thing three time turn two type use used using value version way week well went whole wrong
     fehler problem behoben lösung neu neue エラー 問題 原因 解決 発生 対応 错误 问题
 """)
+
+# A message with one of these reports an error, which is often spelled in plain words.
+FAILURE = _words("""
+    error errors exception fail fails failed failing failure crash crashes crashed crashing dies died panic
+    panics panicked segfault deadlock hangs timeout denied refused rejected throws warns warning invalid
+    400 401 403 404 405 408 409 413 415 422 429 500 502 503 504
+    fehler fehlgeschlagen absturz erreur échec fallo falha erro ошибка ошибкой падает エラー 失敗 错误 失败 报错
+""")

@@ -9,12 +9,13 @@ import numpy as np
 from rumen.relate.chatter import Chatter
 from rumen.relate.corpus import Corpus, Flags, Ints, bounds_of, look_up, spans
 from rumen.relate.lines import speaker, split_lines
-from rumen.relate.profile import Profile, Profiles, Rarity, Subjects
+from rumen.relate.profile import OPENING_WORDS, Profile, Profiles, Rarity, Subjects
 from rumen.relate.words import Vocabulary
 
 PASSAGE_WORDS = 60
-_LEAST_PASSAGE_WORDS = 10
+_LEAST_PASSAGE_WORDS, _LEAST_MESSAGE_WORDS = 10, 6
 MAX_PASSAGES = 64
+_FAILURE_WORTH = 0.5  # when passages compete for those places, against 1 for a rare identifier
 _MAX_SHARED_WORDS = 8
 
 
@@ -24,6 +25,7 @@ class Reading:
     words: Ints
     wholes: tuple[Profile, ...]  # the text; then, where it has companions, the text with them
     parts: tuple[Profile, ...]  # its passages that hold something specific
+    failing: tuple[bool, ...] = ()  # for each of those: it is a message that tells of a failure
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,17 +43,27 @@ class Reader:
             kept = ~kept
         subjects = Subjects.of(corpus, kept)
         wholes = [(0, int(subjects.bounds[1]))] + [(0, len(subjects.words))] * bool(companions)
-        parts = self._passages(subjects.words, np.diff(corpus.line_bounds)[kept])
+        spoken = bool(corpus.spoken[0])
+        parts = self._passages(subjects.words, np.diff(corpus.line_bounds)[kept], spoken)
         if companions:
             parts += zip(subjects.bounds[1:-1].tolist(), subjects.bounds[2:].tolist(), strict=True)
         starts, ends = np.array(wholes + parts).T
         chosen = spans(starts, ends - starts)
         views = Subjects(subjects.words[chosen], subjects.places[chosen], bounds_of(ends - starts))
+        if spoken:  # any message may open a subject, however late it comes
+            first = views.bounds[len(wholes)]
+            within = (chosen - np.repeat(starts, ends - starts))[first:]
+            views.places[first:] = np.minimum(views.places[first:], within * (within >= OPENING_WORDS))
         counted = Profiles.count(views, self.vocabulary)
         counted.weigh(self.rarity)
         profiles = tuple(counted[at] for at in range(len(counted)))
+        failures = bounds_of(look_up(self.vocabulary.failure, subjects.words))
         return Reading(
-            _join(texts[0][0], kept), subjects.words, profiles[: len(wholes)], profiles[len(wholes) :]
+            _join(texts[0][0], kept),
+            subjects.words,
+            profiles[: len(wholes)],
+            profiles[len(wholes) :],
+            tuple(spoken and bool(failures[end] > failures[start]) for start, end in parts),
         )
 
     def skim(self, text: str, profile: Profile) -> Reading:
@@ -78,7 +90,7 @@ class Reader:
         ]
         return tuple(word for _, word in sorted(found)[:_MAX_SHARED_WORDS])
 
-    def _passages(self, words: Ints, line_sizes: Ints) -> list[tuple[int, int]]:
+    def _passages(self, words: Ints, line_sizes: Ints, spoken: bool) -> list[tuple[int, int]]:
         """Single lines, and overlapping runs of them in which a very long line is cut."""
         if len(words) <= PASSAGE_WORDS:
             return []
@@ -92,9 +104,12 @@ class Reader:
         cuts += [end] * (cuts[-1] < end)
         runs = list(zip(cuts, cuts[2:], strict=False)) or list(pairwise(cuts))
         lines = pairwise(bounds_of(line_sizes).tolist())
-        runs = sorted({*runs, *(line for line in lines if line[1] - line[0] >= _LEAST_PASSAGE_WORDS)})
+        least = _LEAST_MESSAGE_WORDS if spoken else _LEAST_PASSAGE_WORDS
+        runs = sorted({*runs, *(line for line in lines if line[1] - line[0] >= least)})
         rarity = self.rarity.of(look_up(self.vocabulary.head, words))
         specific = rarity * look_up(self.vocabulary.specific, words)
+        if spoken:
+            specific = np.maximum(specific, _FAILURE_WORTH * look_up(self.vocabulary.failure, words))
         listed = specific.tolist()
         best = {run: max(listed[run[0] : run[1]]) for run in runs}
         return sorted((run for run in runs if best[run]), key=lambda run: -best[run])[:MAX_PASSAGES]

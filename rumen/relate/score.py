@@ -13,8 +13,8 @@ from rumen.relate.reading import Reading
 from rumen.relate.signals import NAMES, compare
 
 # Fitted by bench/fit.py, and scaled so that a weighted sum of 1 is just worth citing.
-LEXICAL = {"words": 3.14, "opening": 0.15, "specifics": 0.09}
-WITH_VECTORS = {"words": 1.07, "opening": 0.24, "specifics": 0.09, "meaning": 1.65}
+LEXICAL = {"words": 3.12, "opening": 0.18, "specifics": 0.09}
+WITH_VECTORS = {"words": 1.04, "opening": 0.25, "specifics": 0.1, "meaning": 1.64}
 
 CITABLE = 0.7
 # Vectors may disagree with the words, but they cannot veto a close lexical match.
@@ -23,6 +23,8 @@ WORDS_ALONE = 0.7
 PASSAGE_SHARE = 0.75
 # Words are trusted in full from this many telling ones in common, and a passage from this much anchor.
 _SUBSTANCE, _ANCHOR = 3.0, 0.5
+# A message that tells of a failure needs no identifier if it shares this many telling words.
+_ERROR_WORDS = 4
 # A typed query is answered by a memory that holds this share of it.
 _COVERAGE = 0.66
 _TYPED_SUBSTANCE = 0.9
@@ -77,7 +79,9 @@ def score(
     whole = np.zeros(overlap.anchor.shape, bool)
     whole[: len(query.wholes), firsts[:-1]] = True
     trust: Floats = np.minimum((overlap.substance + overlap.anchor) / _SUBSTANCE, 1) ** 2
-    trust *= np.where(whole, 1, PASSAGE_SHARE * np.minimum(overlap.anchor / _ANCHOR, 1))
+    failing = np.array([*(False for _ in query.wholes), *query.failing])[:, None]
+    anchored = np.maximum(overlap.anchor / _ANCHOR, failing * (overlap.substance - _ERROR_WORDS + 1))
+    trust *= np.where(whole, 1, PASSAGE_SHARE * np.minimum(anchored, 1))
     strengths = (overlap.raw * list(LEXICAL.values())).sum(axis=-1) * trust
     views, best = strengths.argmax(axis=0).tolist(), strengths.max(axis=0).tolist()
 

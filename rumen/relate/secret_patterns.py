@@ -59,7 +59,7 @@ _KEY = (
     r"secret(?:[_-]?key(?:[_-]?base)?)?|credentials?|(?:api|access|account|admin|anon|app|auth|client"
     r"|encryption|license|master|private|role|service|signing|subscription)[ _-]?key"
 )
-_SURE = r"pass(?:word|wd)?|secret|credential|token|a(?:pi|ccess|uth)[_-]?key|private[_-]?key"
+_SURE = r"pass(?:word|wd|(?=_))|secret|credential|token|a(?:pi|ccess|uth)[_-]?key|private[_-]?key"
 _QUOTE = r"""\\?["']?"""
 _NAME = rf"(?i:(?P<sure>{_PASSWORD}|{_KEY})|token|[_-]key|[_-]auth|[_-]pat|[?&](?:key|sig)|signature)"
 _SURE_CLUES = ("pass", "pw", "secret", "credential", "key", "token")

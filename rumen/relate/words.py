@@ -65,6 +65,7 @@ class Vocabulary(dict[str, int]):
         self.head = array("i")
         self.specific = array("b")  # shaped like an identifier, an error code or a flag
         self.conversational = array("b")
+        self.failure = array("b")
         self.terms = array("i")
         self.term_bounds = array("i", [0])
         self.routine = self._known(lexicon.ROUTINE | lexicon.CONVERSATION)
@@ -97,6 +98,7 @@ class Vocabulary(dict[str, int]):
         self.term_bounds.append(len(self.terms))
         self.specific.append(terms[0] != NO_TERM and _SPECIFIC.search(written[:_MAX_WORD]) is not None)
         self.conversational.append(written.lower() in lexicon.CONVERSATION)
+        self.failure.append(written.lower() in lexicon.FAILURE)
         self.written.append(written.removesuffix("("))
         return len(self.written) - 1
 

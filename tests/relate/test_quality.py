@@ -4,6 +4,7 @@
 
 import random
 
+import numpy as np
 import pytest
 
 from tests.relate.cases import AGAIN, NOTES, UNRELATED, Store, chatter, transcript
@@ -96,6 +97,16 @@ def test_one_passage_of_a_long_session_is_enough():
     assert store.names[best.memory.id] == "stream"
     assert best.similarity >= 0.7
     assert "passage_words" in best.score.signals()
+
+
+@pytest.mark.parametrize("name", ["pooler", "webhook", "alpine", "hydration"])
+def test_a_late_message_with_an_error_is_enough_with_or_without_an_identifier(name):
+    lines = [f"[user] {line}" for line in (*filler(1), AGAIN[name], *filler(2))]
+    store = Store(NOTES)
+    query = store.query("\n".join(lines))
+    listed = store.scorer.shortlist(store.scorer.closeness(query), np.ones(len(NOTES), bool), 2)
+    cited = [each for each in store.scorer.score(query, listed) if each.similarity >= 0.7]
+    assert [store.names[each.memory.id] for each in cited] == [name]
 
 
 def test_one_passage_of_a_long_memory_is_enough():
