@@ -67,5 +67,6 @@ FAILURE = _words("""
     error errors exception fail fails failed failing failure crash crashes crashed crashing dies died panic
     panics panicked segfault deadlock hangs timeout denied refused rejected throws warns warning invalid
     400 401 403 404 405 408 409 413 415 422 429 500 502 503 504
-    fehler fehlgeschlagen absturz erreur échec fallo falha erro ошибка ошибкой падает エラー 失敗 错误 失败 报错
+    fehler fehlgeschlagen absturz erreur échec fallo falha erro ошибка ошибкой падает
+    エラー 失敗 错误 失败 报错
 """)
