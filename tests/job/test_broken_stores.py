@@ -195,3 +195,4 @@ def test_pgvector_and_mnestra_may_live_in_any_schema(make_db, store, schema):
     plant(furnish(db))
     report = db.run(embeddings="stored")
     assert (report.ok, report.insights_generated) == (True, 1)
+    assert db.cli("doctor", env={"RUMEN_EXCLUDE_PROJECTS": "blog"}).code == 0

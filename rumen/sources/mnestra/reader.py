@@ -39,7 +39,8 @@ class Reader:
         timeout_ms: int | None = None,
     ) -> list[Row]:
         with self._read_only(timeout_ms) as connection:
-            return connection.execute(query, parameters).fetchall()
+            # Never None, or psycopg would leave the doubled % in a schema's name as it is.
+            return connection.execute(query, parameters or {}).fetchall()
 
     def stream(self, query: sql.Composable, parameters: Mapping[str, object]) -> Iterator[Row]:
         with self._read_only(None) as connection:
