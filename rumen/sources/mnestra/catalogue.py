@@ -6,7 +6,7 @@ from psycopg import sql
 
 from rumen.errors import BlockedError
 from rumen.sources.mnestra.reader import Reader
-from rumen.sources.mnestra.signature import SEARCH, Signature, choose
+from rumen.sources.mnestra.signature import SEARCH, Signature, choose, verbatim
 
 ITEMS, SESSIONS = "memory_items", "memory_sessions"
 ROLE_HINT = "Connect as the tables' owner, or have the owner run sql/role.sql and connect as rumen_worker."
@@ -121,11 +121,12 @@ def check_row_security(reader: Reader, shape: Shape) -> None:
         role, _, active, permits, permits_all, has_data = access
         if not active or permits_all:
             continue
-        name = sql.Identifier(shape.schema, table)
-        if not permits or (has_data and not reader.rows(sql.SQL("SELECT FROM {} LIMIT 1").format(name))):
+        name = sql.Identifier(shape.schema, table).as_string()
+        any_row = sql.SQL("SELECT FROM {} LIMIT 1").format(verbatim(name))
+        if not permits or (has_data and not reader.rows(any_row)):
             raise BlockedError(
                 f"Row security hides every row of {table} from the role {role}.",
-                f"{ROLE_HINT} Or add a policy: CREATE POLICY rumen_read ON {name.as_string()} "
+                f"{ROLE_HINT} Or add a policy: CREATE POLICY rumen_read ON {name} "
                 f"FOR SELECT TO {sql.Identifier(role).as_string()} USING (true);",
             )
 

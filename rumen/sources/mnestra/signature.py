@@ -66,19 +66,19 @@ class Signature:
     def call(self) -> sql.Composed:
         arguments = sql.SQL(", ").join(
             sql.SQL("{} => {}::{}").format(
-                sql.Identifier(name), _ARGUMENTS[name], _verbatim(self.arguments[name])
+                sql.Identifier(name), _ARGUMENTS[name], verbatim(self.arguments[name])
             )
             for name in self.named
         )
         number = sql.Identifier("similarity" if self.gives_similarity else "score")
         return sql.SQL("SELECT id, {number}::float8 FROM {function}({arguments}) ORDER BY 2 DESC, 1").format(
             number=number,
-            function=_verbatim(sql.Identifier(self.schema, SEARCH).as_string()),
+            function=verbatim(sql.Identifier(self.schema, SEARCH).as_string()),
             arguments=arguments,
         )
 
 
-def _verbatim(quoted_name: str) -> sql.SQL:
+def verbatim(quoted_name: str) -> sql.SQL:
     """A name as the catalogue spells it, in which a % must not pass for a parameter."""
     return sql.SQL(quoted_name.replace("%", "%%"))
 
