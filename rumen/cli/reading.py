@@ -71,7 +71,7 @@ def export(
     this = invocation(context)
     with this.ledger() as ledger:
         insights, questions = with_answers(ledger, list_insights(ledger)), list_questions(ledger)
-    counts = write(form, output.expanduser(), insights[::-1], questions[::-1])
+    counts = write(form, output, insights[::-1], questions[::-1])
     written = ", ".join(f"{name}: {number:,}" for name, number in counts.items())
     this.out.result([f"Wrote {output} ({written})."], format=form, output=str(output), **counts)
 
