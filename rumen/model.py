@@ -11,6 +11,7 @@ from uuid import UUID
 # anywhere else could drop the opening tag of a <private> block.
 MAX_TEXT_CHARS = 100_000
 MAX_CITATIONS = 5
+MIN_SIGHTINGS = 3  # of a problem, before it counts as recurring
 MNESTRA = "mnestra"
 WITHDRAWN = "Withdrawn: what this rested on has changed or is gone."  # in place of a retracted text
 

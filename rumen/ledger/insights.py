@@ -13,7 +13,7 @@ from rumen.errors import UsageError
 from rumen.ledger.database import NOW, Ledger
 from rumen.ledger.rows import read_insight, users_words, utc
 from rumen.ledger.tables import insights, questions
-from rumen.model import Answer, StoredInsight
+from rumen.model import MIN_SIGHTINGS, Answer, StoredInsight
 
 Verdict = Literal["useful", "dismissed", "open"]
 DISMISSALS_TO_MUTE = 3
@@ -77,7 +77,7 @@ def judge(ledger: Ledger, prefix: str, verdict: Verdict, reason: str | None = No
     insight = get_insight(ledger, prefix)
     if insight.state == "retracted":
         raise UsageError("That insight was retracted: its evidence is gone.", "It needs no verdict.")
-    if insight.kind == "recurring" and len(insight.evidence) < 3 and verdict != "dismissed":
+    if insight.kind == "recurring" and len(insight.evidence) < MIN_SIGHTINGS and verdict != "dismissed":
         raise UsageError("Too few of that problem's sightings are left to reopen it.", "It stays dismissed.")
     this = (insights.c.id == insight.id) & (insights.c.state != "retracted")
     # A question goes with the insight that it rests on, and comes back with it.

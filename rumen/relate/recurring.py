@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rumen.model import TRANSCRIPT_TYPES, Match, Memory
+from rumen.model import MIN_SIGHTINGS, TRANSCRIPT_TYPES, Match, Memory
 from rumen.relate.candidates import Candidate, Query, Scorer
 from rumen.relate.corpus import Floats
 from rumen.relate.score import LEXICAL, similarity_of
@@ -16,7 +16,7 @@ _SAME_PROBLEM = 1.3
 _CROWD_RANK, _NO_CROWD, _CROWD_SLOPE = 10, 0.5, 1.25
 # Two members, each worded its own way, need this share of the strength that ties them to the session.
 _AMONG_MEMBERS = 0.85
-MIN_SIGHTINGS, MAX_SIGHTINGS = 3, 12
+MAX_SIGHTINGS = 12
 _MAX_TRIED = 40
 
 

@@ -6,6 +6,7 @@ from statistics import median
 
 from rumen.model import (
     DECISION_TYPES,
+    MIN_SIGHTINGS,
     TRANSCRIPT_TYPES,
     Evidence,
     Insight,
@@ -21,7 +22,6 @@ from rumen.synthesize.quotes import evidence_of, subject_of
 from rumen.synthesize.sentences import terms
 from rumen.synthesize.wording import compose, day, in_projects, listed, where_and_when
 
-MIN_SIGHTINGS = 3
 MAX_SIGHTINGS = 20
 MIN_SPAN = timedelta(weeks=3)
 # A fix is quoted in place of a better match only if it is nearly as close: further off, it is
