@@ -38,7 +38,7 @@ class _Line:
 class Digest:
     """Keeps the opening request, the errors with the reply to each, and the ending.
 
-    It never keeps a claimed fix while dropping the words that took it back.
+    A claimed fix that is soon taken back is kept only together with that correction.
     """
 
     def __init__(self) -> None:
