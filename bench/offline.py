@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from rumen.model import Memory
-from rumen.relate.candidates import Candidate, Query, Scorer, clean
+from rumen.relate.candidates import Candidate, Query, Scorer
 from rumen.relate.index import Index
 from rumen.relate.meaning import Background
 from rumen.relate.occasions import Occasions
+from rumen.text.own_text import clean
 
 END = datetime(2030, 1, 1, tzinfo=UTC)
 DIMENSIONS = 384

@@ -22,10 +22,10 @@ from pathlib import Path
 from uuid import uuid4
 
 from rumen.model import Match, Memory, Relation, Session, SessionRef, text_hash
-from rumen.relate.privacy import scrub
 from rumen.synthesize.questions import open_problem, questions_for
 from rumen.synthesize.quotes import evidence_of
-from rumen.synthesize.sentences import terms
+from rumen.text.privacy import scrub
+from rumen.text.sentences import terms
 
 LABELS = Path(__file__).parent / "labels"
 NOW = datetime.now(UTC)

@@ -29,15 +29,15 @@ READ = """
 import sys
 from datetime import UTC, datetime
 from rumen.settings import Settings
-from rumen.sources.files.kinds import open_source
+from rumen.sources.kinds import open_source
 store = open_source(sys.argv[1], Settings())
 if sys.argv[2] == "idle":
     store.list_sessions(datetime.now(UTC))
 else:
     assert len(store.list_sessions(None)) == int(sys.argv[2])
-    assert not store.problems, store.problems[0]
+    assert not store.skips, store.skips[0]
     # Fewer memories than sessions only where the store says that its limit on text was reached.
-    assert sum(1 for _ in store.memories(10**9)) == int(sys.argv[2]) or store.problems
+    assert sum(1 for _ in store.memories(10**9)) == int(sys.argv[2]) or store.skips
 """
 
 

@@ -10,13 +10,13 @@ from rumen.errors import RumenError
 from rumen.version import __version__
 
 if TYPE_CHECKING:
-    from rumen.job import run_once
-    from rumen.report import RunReport
+    from rumen.run.job import run_once
+    from rumen.run.report import RunReport
     from rumen.settings import Settings
 
 __all__ = ["RumenError", "RunReport", "Settings", "__version__", "run_once"]
 
-_HOMES = {"run_once": "rumen.job", "RunReport": "rumen.report", "Settings": "rumen.settings"}
+_HOMES = {"run_once": "rumen.run.job", "RunReport": "rumen.run.report", "Settings": "rumen.settings"}
 
 
 def __getattr__(name: str) -> object:

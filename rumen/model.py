@@ -11,6 +11,7 @@ from uuid import UUID
 # anywhere else could drop the opening tag of a <private> block.
 MAX_TEXT_CHARS = 100_000
 MAX_CITATIONS = 5
+MAX_QUOTE_CHARS = 220
 MIN_SIGHTINGS = 3  # of a problem, before it counts as recurring
 MNESTRA = "mnestra"
 WITHDRAWN = "Withdrawn: what this rested on has changed or is gone."  # in place of a retracted text
@@ -22,6 +23,7 @@ DERIVED_TYPES = frozenset({"consolidation_summary"})
 PLAN_TYPES = frozenset({"todo", "plan"})
 DECISION_TYPES = frozenset({"decision", "architecture", "preference", "convention"})
 
+TurnKind = Literal["user", "agent", "command", "edit", "note"]
 InsightKind = Literal["prior_art", "recurring"]
 InsightState = Literal["open", "useful", "dismissed", "retracted"]
 QuestionKind = Literal["apply_fix", "superseded", "left_open", "make_rule"]
@@ -30,6 +32,11 @@ QuestionState = Literal["open", "answered", "dismissed", "retracted"]
 
 def text_hash(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()
+
+
+def fingerprint(kind: str, *parts: str | None) -> str:
+    """The stored identity of an insight or a question. Changing this would double every row."""
+    return f"{kind}:" + text_hash("\n".join(part or "" for part in parts))
 
 
 def known_project(project: str | None) -> str | None:
@@ -47,6 +54,19 @@ class Origin:
 
     kind: str = MNESTRA
     place: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """One step of a session. Its text is raw: it may hold secrets and <private> blocks."""
+
+    kind: TurnKind
+    text: str  # the words that were said, the command line, or the path of the file that was edited
+    output: str = ""  # what a command printed
+    failed: bool = False  # the agent's own record says that the command failed
+    time: datetime | None = None
+    file: str = ""  # the transcript that holds it
+    line: int = 0  # in that file, or in the text that it was parsed from
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,6 +205,7 @@ class Insight:
     confidence: float
     evidence: tuple[Evidence, ...]  # prior_art: best first. recurring: oldest first
     subject: Subject | None = None  # prior_art only
+    summary: str | None = None  # the optional model's sentence, which `text` then begins with
 
 
 @dataclass(frozen=True, slots=True)
@@ -228,6 +249,7 @@ class StoredInsight:
     fingerprint: str | None = None
     dismiss_reason: str | None = None
     answers: tuple[Answer, ...] = ()  # to questions that rested on the same memories
+    summary: str | None = None  # the optional model's sentence
 
 
 @dataclass(frozen=True, slots=True)

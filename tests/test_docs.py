@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from rumen.ledger.tables import metadata
-from rumen.report import RunReport
+from rumen.run.report import RunReport
 from rumen.settings import OTHER_NAMES, Settings
 from tests.support.cases import furnish, plant
 from tests.support.commands import commands

@@ -13,7 +13,15 @@ from typing import Annotated
 
 import typer
 
-from rumen.cli import admin, brief, insights, jobs, questions, reading, running
+from rumen.cli import (
+    admin_commands,
+    brief_commands,
+    insight_commands,
+    job_commands,
+    lookup_commands,
+    question_commands,
+    run_commands,
+)
 from rumen.cli.invocation import Invocation, invocation
 from rumen.cli.output import Output
 from rumen.errors import RumenError, UsageError
@@ -24,11 +32,20 @@ _SHARED_OPTIONS = ("--env-file", "--database-url")
 _EPILOG = "Every command also takes --json, --env-file, --database-url, --demo and --local."
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-_COMMANDS: list[Callable[..., None]] = [running.demo, running.run, brief.brief, reading.related]
-_COMMANDS += [admin.migrate, admin.doctor, reading.export, reading.mcp]
+_COMMANDS: list[Callable[..., None]] = [
+    run_commands.demo,
+    run_commands.run,
+    brief_commands.brief,
+    lookup_commands.related,
+]
+_COMMANDS += [admin_commands.migrate, admin_commands.doctor, lookup_commands.export, lookup_commands.mcp]
 for command in _COMMANDS:
     app.command(epilog=_EPILOG)(command)
-for name, group in (("insights", insights.app), ("questions", questions.app), ("jobs", jobs.app)):
+for name, group in (
+    ("insights", insight_commands.app),
+    ("questions", question_commands.app),
+    ("jobs", job_commands.app),
+):
     app.add_typer(group, name=name, epilog=_EPILOG)
 
 
@@ -84,7 +101,7 @@ def _run(arguments: list[str], out: Output) -> int:
 
 
 def _explain(error: Exception) -> RumenError:
-    from rumen.relate.privacy import redact
+    from rumen.text.privacy import redact
 
     if isinstance(error, RumenError):
         return error

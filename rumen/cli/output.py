@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from rumen.relate.own_text import BRIEF_CLOSE, BRIEF_OPEN
-from rumen.relate.privacy import plain
+from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
+from rumen.text.privacy import plain
 
 if TYPE_CHECKING:
-    from rumen.work.context import Progress
+    from rumen.run.context import Progress
 
 
 @dataclass

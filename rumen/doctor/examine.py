@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from rumen.doctor import history, stores
+from rumen.doctor import past_runs, stores
 from rumen.doctor.check import Checks
 from rumen.ledger.access import check_ledger, protections_missing
 from rumen.ledger.database import Ledger
@@ -33,15 +33,15 @@ def examine(settings: Settings | None, ledger_settings: Settings) -> Checks:
             with checks.trying("sources"), open_library(settings) as library:
                 stores.contents(checks, settings, library, ledger.now())
                 if migrated:
-                    history.parked(checks, ledger, library)
+                    past_runs.parked(checks, ledger, library)
         if migrated:
             with checks.trying("last_run"):
-                history.recent_runs(checks, ledger, ledger_settings)
+                past_runs.recent_runs(checks, ledger, ledger_settings)
         with checks.trying("typescript_rumen"), closing(Reader(server)) as reader:
-            history.typescript_rumen(checks, reader, ledger if migrated else None)
+            past_runs.typescript_rumen(checks, reader, ledger if migrated else None)
     if ledger_settings.llm != "off":
         with checks.trying("model"):
-            from rumen.synthesize.rewrite import Rewriter
+            from rumen.synthesize.llm.rewrite import Rewriter
 
             Rewriter(ledger_settings, 0)
             checks.add("model", f"The {ledger_settings.llm} SDK is installed and set up. No call was made.")

@@ -7,12 +7,12 @@ from difflib import get_close_matches
 from rumen.doctor.check import Checks
 from rumen.model import MNESTRA
 from rumen.postgres.connect import Server
-from rumen.present.words import count
 from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.mnestra import catalogue
 from rumen.sources.mnestra.reader import Reader
 from rumen.sources.mnestra.store import Mnestra
+from rumen.text.phrases import count
 
 RECENT = timedelta(days=5)
 
@@ -55,8 +55,7 @@ def contents(checks: Checks, settings: Settings, library: Library, now: datetime
             projects |= {one.project for one in sessions} | {one.project for one in memories}
             held = f"{count(len(sessions), 'session')} and {count(len(memories), 'memory', 'memories')}"
             skipped = (
-                store.problems
-                and f"Read {held}, with {count(len(store.problems), 'problem')}: {store.problems[0]}"
+                store.skips and f"Read {held}, with {count(len(store.skips), 'problem')}: {store.skips[0]}"
             )
             checks.add(f"source_{store.origin.kind}", f"Read {held}.", skipped or None)
     _project_settings(checks, settings, library, set(filter(None, projects)))

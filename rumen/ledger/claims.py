@@ -12,8 +12,8 @@ from uuid import UUID, uuid4
 from sqlalchemy import ColumnElement, insert, select, text, update
 
 from rumen.errors import RumenError
+from rumen.ledger.attempts import Assessment
 from rumen.ledger.database import NOW, Ledger
-from rumen.ledger.history import Assessment
 from rumen.ledger.tables import jobs
 from rumen.model import SessionRef
 from rumen.version import __version__

@@ -19,7 +19,7 @@ from rumen.model import (
     StoredQuestion,
     Subject,
 )
-from rumen.relate.privacy import scrub
+from rumen.text.privacy import scrub
 
 MAX_WORDS_CHARS = 10_000
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rumen.model import Evidence, Flow, known_project
 from rumen.present.outline import project_name
-from rumen.present.words import count
+from rumen.text.phrases import count
 
 MAX_LANES, MAX_FLOWS = 6, 12
 _THINNEST, _THICKEST = 2, 12

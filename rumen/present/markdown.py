@@ -6,8 +6,8 @@ from rumen.errors import UsageError
 from rumen.model import Brief
 from rumen.present.budget import shorten
 from rumen.present.outline import COMMAND, Card, Outline
-from rumen.relate.own_text import BRIEF_CLOSE, BRIEF_OPEN
-from rumen.relate.privacy import plain
+from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
+from rumen.text.privacy import plain
 
 # Agents read this unrendered, so only what could act as markup is escaped: `max_size` stays whole.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~$]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w{1,32};)|(?<!\S)#|^[-+=]|!$")

@@ -14,10 +14,10 @@ from rumen.model import (
     Subject,
     known_project,
 )
-from rumen.present.words import count
-from rumen.relate.own_text import ASKS, NOTICED, RECALLS
-from rumen.relate.privacy import plain
 from rumen.synthesize.insights import MAX_SIGHTINGS, leading, restate
+from rumen.text.own_text import ASKS, NOTICED, RECALLS
+from rumen.text.phrases import count
+from rumen.text.privacy import plain
 
 ID_CHARS = 8
 _NAME_CHARS, _TEXT_CHARS = 48, 600

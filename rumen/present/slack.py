@@ -11,8 +11,8 @@ from typing import Any
 from rumen.model import Brief
 from rumen.present.budget import shorten
 from rumen.present.outline import Card, Outline
-from rumen.present.words import count
-from rumen.relate.own_text import BRIEF_CLOSE, BRIEF_OPEN
+from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
+from rumen.text.phrases import count
 
 MAX_BLOCKS, MAX_TEXT_CHARS = 50, 3_000
 # Slack documents no limit for a whole message, but refuses blocks from about 13,000 characters on.

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from rumen.model import Brief
 from rumen.present.outline import Card, Outline
-from rumen.relate.own_text import BRIEF_CLOSE, BRIEF_OPEN
+from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
 
 
 def render(brief: Brief, *, program: str = "rumen") -> RenderableType:

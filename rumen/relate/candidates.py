@@ -11,23 +11,18 @@ import numpy as np
 from rumen.model import Match, Memory
 from rumen.relate.corpus import Flags, Floats
 from rumen.relate.index import Index
-from rumen.relate.lexicon import FUNCTION_WORDS
 from rumen.relate.occasions import Occasions
-from rumen.relate.own_text import strip_own_text
-from rumen.relate.privacy import scrub, strip_private
 from rumen.relate.profile import ROUTINE_RARITY, Profile
 from rumen.relate.reading import Reading
 from rumen.relate.score import Score, given, score
-from rumen.relate.words import split_words
+from rumen.relate.vocabulary import split_words
+from rumen.text.lexicon import FUNCTION_WORDS
+from rumen.text.own_text import clean
+from rumen.text.privacy import strip_private
 
 # A memory with more terms than this is also compared passage by passage.
 _LONG = 150
 _SHOWN_SHARE = 0.7
-
-
-def clean(text: str) -> str:
-    """Text that may be compared and shown: no private block, no secret, nothing that Rumen wrote."""
-    return strip_own_text(scrub(text))
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from rumen.relate.corpus import Corpus, Flags, Floats, Ints, look_up, owners
-from rumen.relate.words import NO_TERM, Vocabulary
+from rumen.relate.vocabulary import NO_TERM, Vocabulary
 
 ROUNDS = 4
 MAX_TRANSCRIPTS = 3_000

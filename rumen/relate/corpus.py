@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rumen.relate.lines import said
-from rumen.relate.words import NO_WORD, Vocabulary, rough_words
+from rumen.relate.vocabulary import NO_WORD, Vocabulary, rough_words
+from rumen.text.turns import said
 
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]

@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from rumen.model import Memory, Replacement, SessionRef
-from rumen.relate.candidates import Query, Scorer, clean
+from rumen.relate.candidates import Query, Scorer
 from rumen.relate.corpus import Ints, look_up
 from rumen.relate.reading import Reader
 from rumen.relate.score import CITABLE
+from rumen.text.own_text import clean
 
 _TELLING = 0.55
 # A successor often names what it replaces, and so does a session that is moving on from it.

@@ -9,12 +9,12 @@ from scipy import sparse
 from rumen.model import Memory
 from rumen.relate.chatter import Chatter
 from rumen.relate.corpus import Corpus, Flags, Floats, Ints, bounds_of
-from rumen.relate.lines import split_lines
-from rumen.relate.own_text import strip_own_text
-from rumen.relate.privacy import strip_private
 from rumen.relate.profile import Profile, Profiles, Rarity, Subjects
 from rumen.relate.reading import Reader
-from rumen.relate.words import Vocabulary
+from rumen.relate.vocabulary import Vocabulary
+from rumen.text.own_text import strip_own_text
+from rumen.text.privacy import strip_private
+from rumen.text.turns import split_lines
 
 # Texts are counted a block at a time, so that temporary arrays stay small.
 _BLOCK = 1_000

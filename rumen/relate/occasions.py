@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 
 from rumen.model import TRANSCRIPT_TYPES, Memory, SessionRef, known_project
-from rumen.relate.lines import split_lines
-from rumen.relate.words import rough_words
+from rumen.relate.vocabulary import rough_words
+from rumen.text.turns import split_lines
 
 # A terminal left open for a month must not turn that month into one occasion.
 LONGEST = timedelta(days=1)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from rumen.relate.corpus import Corpus, Flags, Floats, Ints, bounds_of, look_up, owners, spans
-from rumen.relate.words import Vocabulary
+from rumen.relate.vocabulary import Vocabulary
 
 # People name their problem first and paste details later, so a word counts by how early it comes.
 OPENING_WORDS, OPENING_BOOST, FADE_WORDS = 16, 0.5, 60

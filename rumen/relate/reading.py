@@ -8,9 +8,9 @@ import numpy as np
 
 from rumen.relate.chatter import Chatter
 from rumen.relate.corpus import Corpus, Flags, Ints, bounds_of, look_up, spans
-from rumen.relate.lines import speaker, split_lines
 from rumen.relate.profile import OPENING_WORDS, Profile, Profiles, Rarity, Subjects
-from rumen.relate.words import Vocabulary
+from rumen.relate.vocabulary import Vocabulary
+from rumen.text.turns import speaker, split_lines
 
 PASSAGE_WORDS = 60
 _LEAST_PASSAGE_WORDS, _LEAST_MESSAGE_WORDS = 10, 6

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from rumen.model import Memory, Origin, Replacement, Session, SessionRef
 from rumen.projects import ProjectRules
-from rumen.sources.protocol import MemoryStore, Problem, SearchableStore, Standing
+from rumen.sources.protocol import MemoryStore, SearchableStore, Skip, Standing
 
 MAX_PROBLEMS_SHOWN = 200
 
@@ -28,13 +28,13 @@ class Library:
         self.searchable = next((store for store in stores if isinstance(store, SearchableStore)), None)
 
     @property
-    def problems(self) -> list[Problem]:
-        return [problem for store in self.stores for problem in store.problems]
+    def skips(self) -> list[Skip]:
+        return [skip for store in self.stores for skip in store.skips]
 
-    def problem_lines(self) -> list[str]:
-        problems = self.problems
-        lines = [str(problem) for problem in problems[:MAX_PROBLEMS_SHOWN]]
-        return lines + [f"and {len(problems) - len(lines):,} more"] * (len(problems) > len(lines))
+    def skip_lines(self) -> list[str]:
+        skips = self.skips
+        lines = [str(skip) for skip in skips[:MAX_PROBLEMS_SHOWN]]
+        return lines + [f"and {len(skips) - len(lines):,} more"] * (len(skips) > len(lines))
 
     def list_sessions(self, since: datetime | None) -> list[SessionRef]:
         """Newest first. A session that several stores hold comes from the first of them."""

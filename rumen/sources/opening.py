@@ -34,7 +34,7 @@ def open_library(settings: Settings) -> Iterator[Library]:
                 stores.append(mnestra)
                 private = mnestra.private_names() if specs else private
         for spec in specs:
-            from rumen.sources.files.kinds import open_source
+            from rumen.sources.kinds import open_source
 
             store = stack.enter_context(closing(open_source(spec, settings)))
             if store.origin not in {known.origin for known in stores}:

@@ -10,7 +10,7 @@ from rumen.model import Memory, Origin, Replacement, Session, SessionRef
 
 
 @dataclass(frozen=True, slots=True)
-class Problem:
+class Skip:
     """A file or line that was skipped or cut. `reason` never repeats the text."""
 
     path: str
@@ -42,7 +42,7 @@ class MemoryStore(Protocol):
     def origin(self) -> Origin: ...
 
     @property
-    def problems(self) -> Sequence[Problem]:
+    def skips(self) -> Sequence[Skip]:
         """What had to be skipped so far."""
 
     def list_sessions(self, since: datetime | None) -> list[SessionRef]:

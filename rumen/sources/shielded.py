@@ -5,7 +5,7 @@ from datetime import datetime
 from uuid import UUID
 
 from rumen.model import Memory, Replacement, Session, SessionRef
-from rumen.sources.protocol import MemoryStore, Problem, Standing
+from rumen.sources.protocol import MemoryStore, Skip, Standing
 
 
 class Shielded:
@@ -17,8 +17,8 @@ class Shielded:
         self.origin = store.origin
 
     @property
-    def problems(self) -> Sequence[Problem]:
-        return self._store.problems
+    def skips(self) -> Sequence[Skip]:
+        return self._store.skips
 
     def list_sessions(self, since: datetime | None) -> list[SessionRef]:
         return list(filter(self._shows, self._store.list_sessions(since)))

@@ -13,14 +13,14 @@ from rumen.model import (
     InsightKind,
     Relation,
     Subject,
+    fingerprint,
     known_project,
-    text_hash,
 )
-from rumen.relate.own_text import NOTICED, RECALLS
-from rumen.synthesize import cues
 from rumen.synthesize.quotes import evidence_of, subject_of
-from rumen.synthesize.sentences import terms
 from rumen.synthesize.wording import compose, day, in_projects, listed, where_and_when
+from rumen.text import cues
+from rumen.text.own_text import NOTICED, RECALLS
+from rumen.text.sentences import terms
 
 MAX_SIGHTINGS = 20
 MIN_SPAN = timedelta(weeks=3)
@@ -37,7 +37,7 @@ def prior_art(relation: Relation) -> Insight | None:
     evidence = tuple(evidence_of(match, relation.everything) for match in relation.matches)
     return Insight(
         kind="prior_art",
-        fingerprint="prior_art:" + text_hash(relation.session.ref.key),
+        fingerprint=fingerprint("prior_art", relation.session.ref.key),
         text=restate("prior_art", subject, evidence),
         confidence=max(item.similarity for item in evidence),
         evidence=evidence,
@@ -52,7 +52,7 @@ def recurring(relation: Relation) -> Insight | None:
         return None
     return Insight(
         kind="recurring",
-        fingerprint="recurring:" + text_hash(" ".join(map(_occasion, evidence[:MIN_SIGHTINGS]))),
+        fingerprint=fingerprint("recurring", " ".join(map(_occasion, evidence[:MIN_SIGHTINGS]))),
         text=restate("recurring", None, evidence),
         confidence=median(item.similarity for item in evidence),
         evidence=evidence,

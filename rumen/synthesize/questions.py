@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from rumen.model import Insight, Match, Question, QuestionKind, Relation, Session, cross_project, text_hash
-from rumen.relate.own_text import ASKS, NOTES
+from rumen.model import Insight, Match, Question, QuestionKind, Relation, Session, cross_project, fingerprint
+from rumen.problems.unfinished import open_problem
 from rumen.synthesize.insights import how_often, leading, timeline
-from rumen.synthesize.quotes import disowns, evidence_with, quotable, read, subject_of, subject_with
-from rumen.synthesize.sentences import terms
-from rumen.synthesize.unfinished import open_problem
+from rumen.synthesize.quotes import disowns, evidence_with, read, subject_of, subject_with
 from rumen.synthesize.wording import compose, day, where_and_when
+from rumen.text.own_text import ASKS, NOTES, clean
+from rumen.text.sentences import terms
 
 __all__ = ["left_open", "make_rule", "open_problem", "questions_for", "rank"]
 
@@ -43,7 +43,7 @@ def _apply_fix(relation: Relation, prior: Insight | None) -> Question | None:
         return Question(
             kind="apply_fix",
             # By its words and not its id: a hook stores one fix in several memories.
-            fingerprint=_fingerprint("apply_fix", project, *sorted(terms(reading.fix))),
+            fingerprint=fingerprint("apply_fix", project, *sorted(terms(reading.fix))),
             text=compose(start, subject.quote, middle, fix, " Does it apply here?"),
             context=compose(
                 f"{NOTES} the session {where_and_when(subject)} ended with this open:", "", "", subject
@@ -59,13 +59,13 @@ def _superseded(relation: Relation) -> Question | None:
     if not relation.leans_on:
         return None
     old, new = relation.leans_on.old, relation.leans_on.new
-    unscored = Match(new, 0.0, {}, (), quotable(new.content), str(new.id))
+    unscored = Match(new, 0.0, {}, (), clean(new.content), str(new.id))
     match = next((match for match in relation.matches if match.memory.id == new.id), unscored)
     successor = evidence_with(match, read(match))
     if not successor.quote:
         return None
     # The old decision's words pick the session's sentence; only the session's own are kept.
-    followed = replace(unscored, shared_words=tuple(quotable(old.content).split()[:40]))
+    followed = replace(unscored, shared_words=tuple(clean(old.content).split()[:40]))
     subject = subject_of(replace(relation, matches=(followed,)))
     start = f"{ASKS} your session {where_and_when(subject)}"
     middle = (
@@ -73,7 +73,7 @@ def _superseded(relation: Relation) -> Question | None:
     )
     return Question(
         kind="superseded",
-        fingerprint=_fingerprint("superseded", subject.project, str(old.id)),
+        fingerprint=fingerprint("superseded", subject.project, str(old.id)),
         text=compose(start, "", middle, successor, " Is that intended?"),
         context=compose(f"{NOTES} the session began after the decision changed, and says:", "", "", subject),
         evidence=(successor,),
@@ -88,7 +88,7 @@ def left_open(session: Session, statement: str) -> Question:
     )
     return Question(
         kind="left_open",
-        fingerprint=_fingerprint("left_open", session.ref.key),
+        fingerprint=fingerprint("left_open", session.ref.key),
         text=compose(start, "", "", subject, " Does it still matter?"),
         context=compose(
             f"{NOTES} the session {where_and_when(subject)} records no fix for:", "", "", subject
@@ -109,7 +109,7 @@ def make_rule(insight: Insight) -> Question | None:
         middle, end = ", with no fix in sight:", " Should a rule or a check guard against it?"
     return Question(
         kind="make_rule",
-        fingerprint=_fingerprint("make_rule", insight.fingerprint),
+        fingerprint=fingerprint("make_rule", insight.fingerprint),
         text=compose(start, "", middle, lead, end),
         context=compose(
             f"{NOTES} seen {timeline(insight.evidence)}. The latest:", "", "", insight.evidence[-1]
@@ -142,7 +142,3 @@ def _order(question: Question) -> tuple[bool, int, int, float, float, str]:
         -question.subject.date.timestamp() if question.subject else 0,
         question.fingerprint,
     )
-
-
-def _fingerprint(kind: QuestionKind, *parts: str | None) -> str:
-    return f"{kind}:" + text_hash("\n".join(part or "" for part in parts))

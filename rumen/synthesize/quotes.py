@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rumen.model import (
+    MAX_QUOTE_CHARS,
     PLAN_TYPES,
     TRANSCRIPT_TYPES,
     Evidence,
@@ -14,13 +15,13 @@ from rumen.model import (
     Subject,
     text_hash,
 )
-from rumen.relate.own_text import strip_own_text
-from rumen.relate.privacy import scrub
-from rumen.synthesize import cues
-from rumen.synthesize.fixes import Fix, find_fix, fix_offset, is_offered, takes_back
-from rumen.synthesize.sentences import Sentence, clip, is_transcript, sentences, terms
+from rumen.problems.fixes import Fix, find_fix, fix_offset, is_offered, takes_back
+from rumen.text import cues
+from rumen.text.own_text import clean
+from rumen.text.privacy import scrub
+from rumen.text.sentences import Sentence, clip, sentences, terms
+from rumen.text.turns import is_conversation
 
-MAX_QUOTE_CHARS = 220
 _TOO_SHORT_CHARS = 30
 
 
@@ -33,17 +34,13 @@ class Reading:
     topic: frozenset[str] = frozenset()  # the words of the fix and of the problem that it is for
 
 
-def quotable(raw: str) -> str:
-    return strip_own_text(scrub(raw))
-
-
 def subject_of(relation: Relation) -> Subject:
     """The session, quoted where it bears on the matches."""
     weights: dict[str, float] = {}
     for place, match in enumerate(relation.matches or relation.sightings):
         for term, weight in _weights(match.shared_words).items():
             weights[term] = weights.get(term, 0) + weight / (place + 1) ** 2
-    text = sentences(relation.passage) or sentences(quotable(relation.session.text))
+    text = sentences(relation.passage) or sentences(clean(relation.session.text))
     # The match may rest on a note that was saved meanwhile, and the session's own words on nothing of it.
     bears = not weights or any(not terms(sentence.text).isdisjoint(weights) for sentence in text)
     return subject_with(relation.session, _statement(text, weights) if bears else "")
@@ -86,8 +83,8 @@ def read(match: Match, about: frozenset[str] = frozenset(), others: Sequence[Mat
     """
     memory = match.memory
     weights = dict.fromkeys(about, 1.0) or _weights(match.shared_words)
-    text = sentences(match.passage) or sentences(quotable(memory.content))
-    transcript = memory.source_type in TRANSCRIPT_TYPES and is_transcript(memory.content)
+    text = sentences(match.passage) or sentences(clean(memory.content))
+    transcript = memory.source_type in TRANSCRIPT_TYPES and is_conversation(memory.content)
     fix = find_fix(text, frozenset(weights), transcript=transcript)
     if not fix:
         whole = not transcript and _is_brief_and_plain(text)
@@ -116,7 +113,7 @@ def _stands(fix: Sentence, memory: Memory) -> bool:
     """To the scorer "that didn't work" and "shall I?" are chatter, so only the whole memory shows them."""
     if memory.source_type in PLAN_TYPES:
         return False
-    whole = sentences(quotable(memory.content))
+    whole = sentences(clean(memory.content))
     for index in reversed(range(len(whole))):
         if fix.text[:40] in whole[index].text:
             return not is_offered(whole, index)
@@ -128,7 +125,7 @@ def _stands(fix: Sentence, memory: Memory) -> bool:
 def disowns(text: str, fix: str, problem: frozenset[str]) -> bool:
     """Whether the text names this remedy, and says that it did not help or was undone."""
     remedy = terms(fix[fix_offset(fix) :]) - problem or terms(fix) - problem
-    said = [sentence.text for sentence in sentences(quotable(text))]
+    said = [sentence.text for sentence in sentences(clean(text))]
     corrections = (at for at, sentence in enumerate(said) if cues.CORRECTION.search(sentence))
     for at in corrections:
         # "Tried X. That didn't help." names it a sentence earlier.

@@ -1,13 +1,13 @@
-"""The parts that every text is made of. Its overall shape is declared in `rumen.relate.own_text`."""
+"""The parts that every text is made of. Its overall shape is declared in `rumen.text.own_text`."""
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from rumen.model import Evidence, Subject, known_project
-from rumen.relate.own_text import MAX_OWN_CHARS
-from rumen.relate.privacy import scrub
-from rumen.synthesize.fixes import fix_offset
-from rumen.synthesize.sentences import clip
+from rumen.problems.fixes import fix_offset
+from rumen.text.own_text import MAX_OWN_CHARS
+from rumen.text.privacy import scrub
+from rumen.text.sentences import clip
 
 _MAX_NAME_CHARS = 32
 _MIN_ASIDE_CHARS = 30

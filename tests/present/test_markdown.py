@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 from rumen.errors import UsageError
 from rumen.present.markdown import escape, fit, render
-from rumen.relate.own_text import BRIEF_CLOSE, BRIEF_OPEN
+from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from tests.present.briefs import FIX, brief, evidence, insight, question
 from tests.support.database import COMMAND
 

@@ -8,9 +8,10 @@ import uuid
 from datetime import UTC, datetime, timedelta
 
 from rumen.model import Memory
-from rumen.relate.candidates import Query, Scorer, clean
+from rumen.relate.candidates import Query, Scorer
 from rumen.relate.index import Index
 from rumen.relate.occasions import Occasions
+from rumen.text.own_text import clean
 
 NOW = datetime(2030, 6, 1, tzinfo=UTC)
 

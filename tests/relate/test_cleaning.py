@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rumen
-from rumen.relate.lines import split_lines
 from rumen.relate.reading import MAX_PASSAGES
-from rumen.relate.words import Vocabulary, split_words
+from rumen.relate.vocabulary import Vocabulary, split_words
+from rumen.text.turns import split_lines
 from tests.relate.cases import NOTES, Store, transcript
 
 PIECES = [

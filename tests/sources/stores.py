@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from rumen.settings import Settings
-from rumen.sources.files.kinds import open_source
+from rumen.sources.kinds import open_source
 from tests.sources import samples
 from tests.sources.samples import iso, millis, uid
 
@@ -37,7 +37,7 @@ def opened(spec, **settings):
 def texts(spec, **settings):
     """The memories' contents, and what was reported."""
     with opened(spec, **settings) as store:
-        return [memory.content for memory in store.memories(1_000)], [str(p) for p in store.problems]
+        return [memory.content for memory in store.memories(1_000)], [str(p) for p in store.skips]
 
 
 def sessions(spec):

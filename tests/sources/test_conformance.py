@@ -9,7 +9,7 @@ import pytest
 from rumen.errors import BlockedError
 from rumen.model import SESSION_TYPE, text_hash
 from rumen.postgres.connect import Server
-from rumen.sources.files.kinds import KINDS
+from rumen.sources.kinds import KINDS
 from rumen.sources.mnestra.store import Mnestra
 from rumen.sources.protocol import Standing
 from tests.sources import stores
@@ -71,7 +71,7 @@ def test_sessions_come_with_their_text_project_and_time(store):
         assert work.word in session.text
         assert ref.text_hash == text_hash(session.text)
         assert ref.start <= ref.end
-    assert not store.problems
+    assert not store.skips
 
 
 def test_the_window_includes_its_edge(store):
@@ -144,7 +144,7 @@ def test_a_bad_record_is_reported_the_rest_is_read_and_nothing_counts_as_gone(wr
     name = stores.damage(tmp_path)
     with opened(spec) as store:
         assert identities(store) == before
-        (problem,) = store.problems
+        (problem,) = store.skips
         assert problem.path.endswith(name)
         assert problem.line == (1 if name.endswith(".jsonl") else None)
         assert STRANGER not in store.standing([STRANGER])
@@ -190,5 +190,5 @@ def test_how_a_file_was_saved_changes_nothing(write, resave, tmp_path):
         path.write_bytes(resave(path.read_bytes()))
     with opened(spec) as store:
         assert everything(store) == before
-        assert not store.problems
+        assert not store.skips
         assert store.standing([STRANGER]) == {STRANGER: None}

@@ -59,9 +59,9 @@ def test_no_value_crashes_a_reader_or_reaches_the_ledger_unstorable(kind, tmp_pa
                 words += [
                     text for m in store.memories(10) for text in (m.content, m.source_type, m.session_key)
                 ]
-                words += map(str, store.problems)
+                words += map(str, store.skips)
                 assert b"\0" not in "".join(filter(None, words)).encode()
-                read, reported = read + 1, reported + bool(store.problems)
+                read, reported = read + 1, reported + bool(store.skips)
         except BlockedError:
             reported += 1
     assert read

@@ -113,6 +113,6 @@ def test_sightings_continue_an_insight_but_a_chain_does_not():
 
 
 def test_importing_loads_no_heavy_module():
-    code = "import sys, rumen.synthesize.questions, rumen.synthesize.rewrite; print(*sys.modules)"
+    code = "import sys, rumen.synthesize.questions, rumen.synthesize.llm.rewrite; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"numpy", "scipy", "anthropic", "openai"} & set(loaded.split())

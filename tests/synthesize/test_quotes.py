@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rumen.model import text_hash
-from rumen.synthesize.quotes import MAX_QUOTE_CHARS, evidence_of, subject_of
+from rumen.model import MAX_QUOTE_CHARS, text_hash
+from rumen.synthesize.quotes import evidence_of, subject_of
 from tests.synthesize.values import FIX, PROBLEM, match, relation, transcript
 
 

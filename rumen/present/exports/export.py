@@ -6,11 +6,11 @@ from pathlib import Path
 
 from rumen.errors import BlockedError, UsageError
 from rumen.model import StoredInsight, StoredQuestion
-from rumen.present.exports import aicx, astramem, everything, memcommit
+from rumen.present.exports import everything, to_aicx, to_astramem, to_memcommit
 
 FORMATS = ("astramem", "aicx", "memcommit", "jsonl", "markdown")
 
-_SIBLINGS = {"astramem": astramem.write, "aicx": aicx.write, "memcommit": memcommit.write}
+_SIBLINGS = {"astramem": to_astramem.write, "aicx": to_aicx.write, "memcommit": to_memcommit.write}
 _COMPLETE = {"jsonl": everything.write_jsonl, "markdown": everything.write_markdown}
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rumen.errors import UsageError
 from rumen.sources.files.jsonfiles import json_records
-from rumen.sources.files.problems import Problems
+from rumen.sources.files.skips import Skips
 
 # JSON allows these raw, but many programs end a line at them.
 _LINE_BREAKS = str.maketrans({character: f"\\u{ord(character):04x}" for character in "\x85\u2028\u2029"})
@@ -33,12 +33,12 @@ def holds_only(is_own: Callable[[object], bool]) -> Callable[[Path], bool]:
     """Every record counts: another tool may have added its own to an earlier export."""
 
     def check(path: Path) -> bool:
-        problems = Problems()
-        own = all(is_own(value) for _, value in json_records(path, problems))
+        skips = Skips()
+        own = all(is_own(value) for _, value in json_records(path, skips))
         with path.open("rb") as stream:
             stream.seek(-1, os.SEEK_END)
             # The reader passes over an unfinished last line, which Rumen never leaves.
-            return own and not problems.losses and stream.read(1) == b"\n"
+            return own and not skips.losses and stream.read(1) == b"\n"
 
     return check
 

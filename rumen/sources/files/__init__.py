@@ -1,1 +1,1 @@
-"""Readers of the stores that live in files. None of them writes."""
+"""What the readers of files share. None of it writes."""

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Literal
 
-from rumen.relate.own_text import strip_own_text
-from rumen.relate.privacy import plain, redact, strip_private
-from rumen.sources.files.error_lines import error_lines
-from rumen.synthesize import cues
+from rumen.problems.error_lines import error_lines
+from rumen.text import cues
+from rumen.text.own_text import strip_own_text
+from rumen.text.privacy import plain, redact, strip_private
 
 MAX_DIGEST_CHARS = 8_000
 _MESSAGE_CHARS = 400

@@ -4,18 +4,18 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from rumen.sources.files.problems import Problems
+from rumen.sources.files.skips import Skips
 
 
 def files_under(
-    root: Path, suffixes: tuple[str, ...], problems: Problems, skip: frozenset[str] = frozenset()
+    root: Path, suffixes: tuple[str, ...], skips: Skips, skip: frozenset[str] = frozenset()
 ) -> Iterator[Path]:
     """In a fixed order, without hidden files. A root that is a file is its own only file."""
     if not root.is_dir():
         yield root
         return
     found, seen = False, set()
-    walk = os.walk(root, onerror=lambda e: problems.unreadable(Path(e.filename), e), followlinks=True)
+    walk = os.walk(root, onerror=lambda e: skips.unreadable(Path(e.filename), e), followlinks=True)
     for folder, folders, names in walk:
         real = os.path.realpath(folder)
         if real in seen:  # a link back to a folder above
@@ -29,7 +29,7 @@ def files_under(
                 yield Path(folder, name)
     if not found:
         # It may be a volume that is not mounted, which is no reason to retract anything.
-        problems.lost(root, None, f"holds no {' or '.join(suffixes)} file")
+        skips.lost(root, None, f"holds no {' or '.join(suffixes)} file")
 
 
 def modified(path: Path) -> float:

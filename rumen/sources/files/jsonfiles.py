@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 from pydantic_core import from_json
 
-from rumen.sources.files.problems import BadRecordError, Problems
+from rumen.sources.files.skips import BadRecordError, Skips
 
 MAX_LINE_BYTES = 32 * 2**20
 MAX_DOCUMENT_BYTES = 64 * 2**20
@@ -81,35 +81,35 @@ def parse_json(data: bytes) -> Any:
         raise BadRecordError(_TOO_DEEP) from None
 
 
-def json_records(path: Path, problems: Problems) -> Numbered:
+def json_records(path: Path, skips: Skips) -> Numbered:
     """The records of a file that holds them one a line, in an array, or one after another."""
     try:
         if _is_lines(path):
-            values = _json_lines(path, problems)
+            values = _json_lines(path, skips)
         else:
-            values = _document(path, decode(read_bytes(path, MAX_DOCUMENT_BYTES)), problems)
+            values = _document(path, decode(read_bytes(path, MAX_DOCUMENT_BYTES)), skips)
         for number, value in values:
             for record in value if isinstance(value, list) else [value]:
                 yield number, record
     except OSError as error:
-        problems.unreadable(path, error)
+        skips.unreadable(path, error)
     except BadRecordError as error:
         advice = "; write one record a line, as `jq -c '.[]'` does" if "limit" in str(error) else ""
-        problems.lost(path, None, f"{error}{advice}")
+        skips.lost(path, None, f"{error}{advice}")
 
 
-def _json_lines(path: Path, problems: Problems) -> Numbered:
+def _json_lines(path: Path, skips: Skips) -> Numbered:
     """A last line that is still being written is passed over."""
     with open_file(path) as stream:
         for number, line in enumerate(_lines(stream), 1):
             if line is None:
-                problems.lost(path, number, f"longer than the limit of {MAX_LINE_BYTES // 2**20} MiB")
+                skips.lost(path, number, f"longer than the limit of {MAX_LINE_BYTES // 2**20} MiB")
             elif data := line.removeprefix(codecs.BOM_UTF8).strip(_PADDING):
                 try:
                     yield number, parse_json(data)
                 except BadRecordError as error:
                     if line.endswith(b"\n") or not isinstance(error, UnfinishedError):
-                        problems.lost(path, number, str(error))
+                        skips.lost(path, number, str(error))
 
 
 def _is_lines(path: Path) -> bool:
@@ -121,7 +121,7 @@ def _is_lines(path: Path) -> bool:
     return path.suffix.lower() != ".json" or (first.startswith("{") and first.endswith("}"))
 
 
-def _document(path: Path, text: str, problems: Problems) -> Numbered:
+def _document(path: Path, text: str, skips: Skips) -> Numbered:
     """Record by record, so that each has a line number and only one is parsed at a time."""
     decoder = json.JSONDecoder(strict=False, object_pairs_hook=lambda _: None)  # only finds the end
     start = len(text) - len(text.lstrip())
@@ -136,21 +136,21 @@ def _document(path: Path, text: str, problems: Problems) -> Numbered:
             continue
         if position == len(text):
             if in_array:
-                problems.lost(path, line, "not valid JSON: it ends too early")
+                skips.lost(path, line, "not valid JSON: it ends too early")
             return
         try:
             end = decoder.raw_decode(text, position)[1]
         except json.JSONDecodeError as error:
-            problems.lost(path, error.lineno, f"not valid JSON from here on: {error.msg}")
+            skips.lost(path, error.lineno, f"not valid JSON from here on: {error.msg}")
             return
         except (RecursionError, ValueError) as error:
             deep = isinstance(error, RecursionError)
-            problems.lost(path, line, _TOO_DEEP if deep else "not valid JSON: a number is too long")
+            skips.lost(path, line, _TOO_DEEP if deep else "not valid JSON: a number is too long")
             return
         try:
             yield line, parse_json(text[position:end].encode())
         except BadRecordError as error:
-            problems.lost(path, line, str(error))
+            skips.lost(path, line, str(error))
         position = end
 
 

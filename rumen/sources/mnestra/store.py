@@ -15,7 +15,7 @@ from rumen.postgres.connect import Server
 from rumen.sources.mnestra import catalogue
 from rumen.sources.mnestra.queries import Queries
 from rumen.sources.mnestra.reader import QueryError, Reader, Row
-from rumen.sources.protocol import Hit, Problem, Standing
+from rumen.sources.protocol import Hit, Skip, Standing
 
 UNINDEXED_SEARCH_SECONDS = 10.0
 _ECHO_CHARS = 12
@@ -33,7 +33,7 @@ class Activity:
 
 class Mnestra:
     origin = Origin()
-    problems: Sequence[Problem] = ()
+    skips: Sequence[Skip] = ()
 
     def __init__(
         self, server: Server, scorer: str = "auto", budget: float = UNINDEXED_SEARCH_SECONDS

@@ -1,0 +1,91 @@
+"""`rumen brief`."""
+
+import io
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal, TextIO
+
+import typer
+
+from rumen.cli.invocation import invocation
+from rumen.cli.options import Limit, Project, Since, moment
+from rumen.errors import UsageError
+from rumen.model import Brief
+
+BriefFormat = Literal["terminal", "markdown", "html", "json"]
+
+
+def brief(
+    context: typer.Context,
+    form: Annotated[BriefFormat, typer.Option("--format", help="How to show it.")] = "terminal",
+    limit: Limit = 5,
+    project: Project = None,
+    since: Since = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write it to this file.")] = None,
+    max_chars: Annotated[
+        int | None, typer.Option(min=300, help="A size budget, for --format markdown.")
+    ] = None,
+) -> None:
+    """The morning page: the best insights that you have not acted on, and open questions."""
+    from rumen.ledger.stored_questions import mark_asked
+    from rumen.present import markdown
+    from rumen.run.brief import gather_brief
+
+    this = invocation(context)
+    this.out.as_json |= form == "json" and not output
+    if max_chars and form != "markdown":
+        raise UsageError("--max-chars is for Markdown.", "Add --format markdown.")
+    with this.ledger() as ledger:
+        whole = gather_brief(ledger, this.settings(), limit=limit, project=project, since=moment(since))
+        shown = markdown.fit(whole, max_chars, program=this.program)
+        if output:  # first, because a question that could not be written was not asked
+            _write(output, _page(whole, form, max_chars, this.program))
+        shown = replace(shown, questions=tuple(mark_asked(ledger, shown.questions)))
+    if this.out.as_json or output:
+        page = (
+            {"page": _page(whole, form, max_chars, this.program)}
+            if form in ("markdown", "html") and not output
+            else {}
+        )
+        this.out.result([f"Wrote {output}."], **_fields(shown), **page)
+    elif form == "terminal":
+        print_brief(shown, this.program)
+    else:
+        sys.stdout.buffer.write(_page(whole, form, max_chars, this.program).encode())
+
+
+def _fields(brief: Brief) -> dict[str, object]:
+    from pydantic_core import to_jsonable_python
+
+    values: dict[str, object] = to_jsonable_python(brief)
+    return values
+
+
+def _page(brief: Brief, form: BriefFormat, max_chars: int | None, program: str) -> str:
+    from rumen.present import html, markdown
+
+    if form == "terminal":
+        print_brief(brief, program, page := io.StringIO())
+        return page.getvalue()
+    if form == "json":
+        return json.dumps({"ok": True, **_fields(brief)}) + "\n"
+    if form == "html":
+        return html.render(brief, program=program)
+    return markdown.render(brief, max_chars, program=program)
+
+
+def print_brief(brief: Brief, program: str, file: TextIO | None = None) -> None:
+    from rich.console import Console
+
+    from rumen.present import terminal
+
+    Console(file=file).print(terminal.render(brief, program=program))
+
+
+def _write(path: Path, page: str) -> None:
+    try:
+        path.expanduser().write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.", "Check --output.") from None

@@ -1,0 +1,124 @@
+"""`rumen insights`."""
+
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from rumen.cli.invocation import invocation
+from rumen.cli.options import Id, Limit, Project, Since, moment
+from rumen.cli.output import listing
+from rumen.errors import UsageError
+from rumen.model import InsightKind
+from rumen.present.listings import insight_details, insight_lines
+from rumen.text.phrases import count
+
+if TYPE_CHECKING:
+    from rumen.ledger.stored_insights import Verdict
+
+State = Literal["open", "useful", "dismissed", "retracted", "all"]
+
+app = typer.Typer(help="List insights, explain one, and give feedback.")
+
+
+@app.callback(invoke_without_command=True)
+@app.command("list")
+def list_(
+    context: typer.Context,
+    state: Annotated[State | None, typer.Option(help="Default: open and useful.")] = None,
+    kind: Annotated[InsightKind | None, typer.Option(help="Only this kind.")] = None,
+    project: Project = None,
+    since: Since = None,
+    limit: Limit = 20,
+) -> None:
+    """List insights, newest first."""
+    if context.invoked_subcommand:
+        return
+    from rumen.ledger.stored_insights import list_insights, with_answers
+    from rumen.projects import ProjectRules
+
+    this = invocation(context)
+    states = ["open", "useful"] if state is None else [] if state == "all" else [state]
+    names = ProjectRules.of(this.settings()).names(project)
+    with this.ledger() as ledger:
+        found = list_insights(
+            ledger, states=states, kind=kind, projects=names, since=moment(since), limit=limit
+        )
+        found = with_answers(ledger, found)
+    nothing = "No insights. `rumen jobs show` says what the last run did."
+    this.out.result(listing(map(insight_lines, found), nothing), insights=found)
+
+
+@app.command()
+def show(context: typer.Context, id_: Id) -> None:
+    """Show an insight's evidence, and explain each score signal by signal."""
+    from rumen.ledger.stored_insights import get_insight
+
+    this = invocation(context)
+    with this.ledger() as ledger:
+        insight = get_insight(ledger, id_)
+    this.out.result(listing([insight_details(insight)]), insight=insight)
+
+
+@app.command()
+def useful(context: typer.Context, id_: Id) -> None:
+    """Mark an insight as useful. It leaves the brief."""
+    _judge(context, id_, "useful")
+
+
+@app.command()
+def dismiss(
+    context: typer.Context,
+    id_: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="The id, or a unique prefix of it.")
+    ] = None,
+    reason: Annotated[str | None, typer.Option(help="Why it was no help.")] = None,
+    adopted: Annotated[
+        bool, typer.Option("--adopted", help="Dismiss all of the TypeScript Rumen's.")
+    ] = False,
+) -> None:
+    """Dismiss an insight. It does not come back, in these words or others."""
+    if adopted == bool(id_):
+        raise UsageError("Dismiss needs either an ID or --adopted.", "`rumen insights` lists the ids.")
+    if id_:
+        _judge(context, id_, "dismissed", reason)
+        return
+    from rumen.ledger.stored_insights import dismiss_adopted
+
+    this = invocation(context)
+    with this.ledger() as ledger:
+        dismissed = dismiss_adopted(ledger, reason)
+    this.out.result(
+        [f"Dismissed {count(dismissed, 'insight')} of the TypeScript Rumen."], dismissed=dismissed
+    )
+
+
+@app.command()
+def reopen(context: typer.Context, id_: Id) -> None:
+    """Take back a verdict."""
+    _judge(context, id_, "open")
+
+
+@app.command()
+def stats(context: typer.Context) -> None:
+    """Show the useful share by similarity, to help choose a threshold."""
+    from rumen.ledger import stored_insights
+
+    this = invocation(context)
+    with this.ledger() as ledger:
+        bands = stored_insights.stats(ledger)
+    lines = ["similarity  useful  dismissed  open  useful share"]
+    for band in bands:
+        share = "-" if band.useful_share is None else f"{band.useful_share:.0%}"
+        verdicts = f"{band.useful:>6}  {band.dismissed:>9}  {band.open:>4}"
+        lines.append(f"{band.low:.2f}-{band.high:.2f}   {verdicts}  {share:>12}")
+    lines.append("Set RUMEN_MIN_SIMILARITY to the lowest band that is still worth your time.")
+    this.out.result(lines if bands else ["No insights yet."], bands=bands)
+
+
+def _judge(context: typer.Context, id_: str, verdict: "Verdict", reason: str | None = None) -> None:
+    from rumen.ledger.stored_insights import judge
+
+    this = invocation(context)
+    with this.ledger() as ledger:
+        insight = judge(ledger, id_, verdict, reason)
+    this.out.result([f"Insight {str(insight.id)[:8]} is now {insight.state}."], insight=insight)

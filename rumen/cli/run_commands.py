@@ -1,0 +1,119 @@
+"""`rumen run` and `rumen demo`."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rumen.cli.brief_commands import print_brief
+from rumen.cli.invocation import Invocation, invocation
+from rumen.cli.options import MinSimilarity, Sources
+from rumen.cli.output import listing, progress_bar
+from rumen.errors import OutageError, RumenError, UsageError
+
+if TYPE_CHECKING:
+    from rumen.run.job import Options
+    from rumen.run.report import RunReport
+
+
+def run(
+    context: typer.Context,
+    once: Annotated[bool, typer.Option("--once", help="Run now, and end.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Write nothing; show the ten best insights.")
+    ] = False,
+    redo: Annotated[bool, typer.Option("--redo", help="Also take sessions that are done or parked.")] = False,
+    lookback: Annotated[
+        str | None, typer.Option(help="Such as 72h (the default) or 30d; all backfills.")
+    ] = None,
+    min_similarity: MinSimilarity = None,
+    max_sessions: Annotated[int | None, typer.Option(help="Take at most this many sessions a run.")] = None,
+    sources: Sources = None,
+    schedule: Annotated[str | None, typer.Option(help="Crontab syntax. Default: '0 3 * * *'.")] = None,
+    timezone: Annotated[str | None, typer.Option(help="The schedule's zone. Default: the machine's.")] = None,
+) -> None:
+    """Relate recent sessions to older memories: on a schedule, or --once."""
+    from rumen.present.run_summary import report_lines
+    from rumen.run.job import Options
+    from rumen.run.stopping import stop_on_signals
+
+    if not once and (dry_run or redo):
+        raise UsageError("--dry-run and --redo are for a single run.", "Add --once.")
+    this = invocation(context)
+    this.given(min_similarity=min_similarity, max_sessions=max_sessions, sources=sources)
+    this.given(schedule=schedule, timezone=timezone)
+    if lookback is not None:
+        this.settings(lookback=lookback)  # refused now, rather than at three in the morning
+    options = Options(lookback, redo, dry_run, stop=stop_on_signals())
+    if not once:
+        _serve(this, options)
+        return
+    report = _run_once(this, options)
+    values = report.as_dict()
+    best = ([f"{one['confidence']:.2f}  {one['insight_text']}"] for one in report.preview)
+    this.out.result([*report_lines(values), *(["", *listing(best)] if report.preview else [])], **values)
+    raise typer.Exit(0 if report.ok else 1)
+
+
+def demo(context: typer.Context) -> None:
+    """Run the job on sample data in an embedded Postgres, and show the brief."""
+    from rumen.ledger.stored_questions import mark_asked
+    from rumen.present.run_summary import report_lines
+    from rumen.run.brief import gather_brief
+    from rumen.run.job import Options
+
+    this = invocation(context)
+    this.embedded = "demo"
+    # The same result for everyone, and nothing sent anywhere, whatever the user has set up.
+    this.flags |= _defaults_but("database_url", "pg_bin")
+    this.start_embedded(fresh=True)
+    report = _run_once(this, Options())
+    with this.ledger() as ledger:
+        brief = gather_brief(ledger, this.settings())
+        mark_asked(ledger, brief.questions)
+    values = report.as_dict()
+    hint = "This database stays. Try `rumen --demo insights`, or `rumen --demo brief --format html`."
+    this.out.result([*report_lines(values), hint, ""], **values, brief=brief)
+    if not this.out.as_json:
+        print_brief(brief, this.program)
+    raise typer.Exit(0 if report.ok else 1)
+
+
+def _defaults_but(*kept: str) -> dict[str, object]:
+    from rumen.settings import Settings
+
+    return Settings.model_construct().model_dump(exclude={"env_file", *kept})
+
+
+def _run_once(this: Invocation, options: "Options") -> "RunReport":
+    from rumen.run.job import run_job
+    from rumen.run.notify import ping
+
+    try:
+        settings, ledger = this.source_settings(), this.ledger_settings()
+    except RumenError:
+        if not (options.dry_run or this.embedded == "demo"):
+            with suppress(UsageError):  # the monitor's own address may be what is wrong
+                ping(this.settings(**_defaults_but("healthcheck_url")), ok=False)
+        raise
+    with progress_bar() as progress:
+        return run_job(settings, replace(options, ledger=ledger, progress=progress))
+
+
+def _serve(this: Invocation, options: "Options") -> None:
+    import structlog
+
+    from rumen.ledger.access import open_ledger
+    from rumen.run.job import run_job
+    from rumen.run.schedule import serve
+    from rumen.sources.opening import open_library
+
+    settings, ledger = this.source_settings(), this.ledger_settings()
+    try:  # what needs a person ends the command now; a server that is away may be back in time
+        with open_ledger(ledger, writing=True), open_library(settings):
+            pass
+    except OutageError as error:
+        structlog.get_logger().warning("database_away", error=str(error))
+    scheduled = replace(options, trigger="schedule", ledger=ledger)
+    serve(settings, lambda: run_job(settings, scheduled), options.stop)

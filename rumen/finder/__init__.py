@@ -1,1 +1,0 @@
-"""Joins the stores to the scorer: what to read, what to ask, and which rules apply."""

@@ -1,0 +1,84 @@
+"""Choosing what the brief shows: the best open insights, each lesson once."""
+
+from collections import Counter
+from collections.abc import Collection
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import cast, func, select
+from sqlalchemy.dialects.postgresql import JSONPATH
+
+from rumen.ledger.database import Ledger
+from rumen.ledger.stored_insights import dismissals, narrowed
+from rumen.ledger.tables import insights
+from rumen.model import Flow, cross_project
+
+RECURRING_BONUS = 0.1
+# An insight that was passed over for a week makes room: it loses this much a day from then on.
+FRESH_DAYS, DAILY_FADE = 7, 0.01
+
+_OUTLINE = select(
+    *insights.c["id", "kind", "state", "session_id", "similarity", "acted_upon", "backfilled", "created_at"],
+    func.coalesce(insights.c.updated_at, insights.c.created_at).label("updated_at"),
+    insights.c.subject["project"].astext.label("project"),
+    insights.c.evidence[0]["project"].astext.label("lead_project"),
+    insights.c.source_memory_ids[1].label("lead"),
+).where(insights.c.kind.is_not(None), insights.c.state != "retracted")
+
+
+def choose(
+    ledger: Ledger, now: datetime, projects: Collection[str], since: datetime | None
+) -> tuple[list[UUID], tuple[Flow, ...]]:
+    """The ids of the insights worth showing, best first, and which projects feed which."""
+    rows = ledger.rows(_OUTLINE.where(*narrowed(projects, since)))
+    covered = _Covered(ledger, {row.id for row in rows if _waiting(row)})
+    chosen, leads = [], set()
+    for row in sorted(filter(_waiting, rows), key=lambda row: (row.backfilled, -_worth(row, now), row.id)):
+        if row.kind == "recurring" or not (row.lead in leads or covered(row)):
+            chosen.append(row.id)
+            leads.add(row.lead)
+    flows = Counter(
+        (row.lead_project, row.project)
+        for row in rows
+        if row.state != "dismissed" and cross_project(row.lead_project, row.project)
+    )
+    return chosen, tuple(
+        Flow(*pair, count) for pair, count in sorted(flows.items(), key=lambda f: (-f[1], f[0]))
+    )
+
+
+def _waiting(row: Any) -> bool:
+    return row.state == "open" and (not row.acted_upon or row.backfilled)
+
+
+def _worth(row: Any, now: datetime) -> float:
+    days = (now - row.updated_at) // timedelta(days=1)
+    bonus = RECURRING_BONUS if row.kind == "recurring" else 0
+    return float((row.similarity or 0) + bonus - DAILY_FADE * max(0, days - FRESH_DAYS))
+
+
+class _Covered:
+    """Prior art that a recurring insight tells already, or that the user has dealt with in another row."""
+
+    def __init__(self, ledger: Ledger, waiting: set[UUID]) -> None:
+        self._dismissals = dismissals(ledger)
+        path = cast("$[*].memory_id", JSONPATH)
+        sightings = func.jsonb_path_query_array(insights.c.evidence, path).label("sightings")
+        told = (insights.c.kind == "recurring") | (insights.c.state == "useful")
+        self._always: set[UUID] = set()
+        self._until: dict[object, datetime] = {}
+        for row in ledger.rows(_OUTLINE.add_columns(sightings).where(told).order_by("updated_at")):
+            members = set(map(UUID, row.sightings or ()))
+            if row.kind == "prior_art":
+                self._until[row.project, row.lead] = row.updated_at
+            elif row.id in waiting or row.state == "dismissed":
+                self._always |= members
+            elif not _waiting(row):
+                self._until |= dict.fromkeys(members, row.updated_at)
+
+    def __call__(self, row: Any) -> bool:
+        if {row.session_id, row.lead} & self._always or row.lead in self._dismissals.banned(row.project):
+            return True
+        keys = (row.session_id, row.lead, (row.project, row.lead))
+        return any(key in self._until and row.created_at <= self._until[key] for key in keys)

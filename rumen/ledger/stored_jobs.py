@@ -1,0 +1,137 @@
+"""Past jobs: what they say about the worker's health, and their upkeep."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, delete, exists, func, literal, select, update
+from sqlalchemy.dialects.postgresql import JSONB
+
+from rumen.ledger.database import Ledger
+from rumen.ledger.rows import utc
+from rumen.ledger.tables import insights, jobs, questions
+from rumen.text.privacy import scrub
+
+# Enough to keep up with a run a minute, and few enough to leave an idle run quick.
+PRUNED_A_RUN = 2_000
+_NEWEST = select(jobs).order_by(jobs.c.started_at.desc().nulls_last())
+_OURS = jobs.c.version.is_not(None)
+
+
+@dataclass(frozen=True)
+class StoredJob:
+    id: UUID
+    run_id: UUID | None
+    version: str | None  # None for the TypeScript Rumen's
+    triggered_by: str
+    status: str
+    started_at: datetime | None
+    completed_at: datetime | None
+    lease_expires_at: datetime | None
+    sessions_processed: int
+    insights_generated: int
+    questions_generated: int
+    error_message: str | None
+    source_session_ids: list[UUID]
+    sessions: dict[str, dict[str, str]]
+    report: dict[str, Any]
+    llm_tokens: int
+    delivery: str | None
+
+
+def _read(ledger: Ledger, statement: Any) -> list[StoredJob]:
+    def one(row: Any) -> StoredJob:
+        values = {
+            name: utc(value) if name.endswith("_at") else value for name, value in row._asdict().items()
+        }
+        if row.error_message and not row.version:
+            values["error_message"] = scrub(row.error_message)
+        return StoredJob(**{**values, "sessions": row.sessions or {}, "report": row.report or {}})
+
+    return [one(row) for row in ledger.rows(statement)]
+
+
+def list_jobs(ledger: Ledger, limit: int) -> list[StoredJob]:
+    return _read(ledger, _NEWEST.limit(limit))
+
+
+def get_job(ledger: Ledger, prefix: str) -> StoredJob:
+    return _read(ledger, select(jobs).where(jobs.c.id == ledger.resolve(jobs, prefix)))[0]
+
+
+def run_of(ledger: Ledger, job: StoredJob) -> list[StoredJob]:
+    """All the jobs of the run that `job` belongs to, oldest first."""
+    return _read(ledger, _NEWEST.where(jobs.c.run_id == job.run_id))[::-1] if job.run_id else [job]
+
+
+def last_job(ledger: Ledger, *, ours: bool | None = None, status: str | None = None) -> StoredJob | None:
+    tests: list[ColumnElement[bool]] = [] if ours is None else [_OURS if ours else ~_OURS]
+    tests += [jobs.c.status == status] if status else []
+    return next(iter(_read(ledger, _NEWEST.where(*tests).limit(1))), None)
+
+
+@dataclass(frozen=True)
+class Streak:
+    """The done jobs since the last one that found something."""
+
+    since: datetime | None
+    runs: int
+    sessions: int
+    best_near_miss: float | None
+
+
+def empty_streak(ledger: Ledger) -> Streak:
+    found = jobs.c.insights_generated + jobs.c.questions_generated > 0
+    last_find = select(func.max(jobs.c.started_at)).where(_OURS, found).correlate(None).scalar_subquery()
+    statement = select(
+        func.min(jobs.c.started_at),
+        func.count(jobs.c.run_id.distinct()),
+        func.coalesce(func.sum(jobs.c.sessions_processed), 0),
+        func.max(jobs.c.report[("near_miss", "similarity")].as_float()),
+    ).where(_OURS, jobs.c.status == "done", last_find.is_(None) | (jobs.c.started_at > last_find))
+    since, runs, sessions, best = ledger.rows(statement)[0]
+    return Streak(utc(since), runs, sessions, best)
+
+
+def tokens_in_last_day(ledger: Ledger) -> int:
+    recent = jobs.c.started_at > func.now() - timedelta(days=1)
+    return int(ledger.rows(select(func.coalesce(func.sum(jobs.c.llm_tokens), 0)).where(recent))[0][0])
+
+
+def extend_report(ledger: Ledger, job_id: UUID, more: Mapping[str, Any]) -> None:
+    with ledger.transaction() as connection:
+        extended = jobs.c.report.op("||")(literal(more, JSONB))
+        connection.execute(update(jobs).where(jobs.c.id == job_id).values(report=extended))
+
+
+def undelivered(ledger: Ledger) -> dict[UUID, datetime]:
+    """The start of each job whose findings the webhook has yet to get."""
+    rows = ledger.rows(select(*jobs.c["id", "started_at"]).where(jobs.c.delivery == "pending"))
+    return {row.id: utc(row.started_at) for row in rows}
+
+
+def mark_delivered(ledger: Ledger, job_ids: Collection[UUID]) -> None:
+    with ledger.transaction() as connection:
+        connection.execute(update(jobs).where(jobs.c.id.in_(list(job_ids))).values(delivery="sent"))
+
+
+def prune_idle(ledger: Ledger, retention_days: int, keep: Collection[UUID]) -> int:
+    """Deleting a job deletes what points at it, so a job that anything points at stays."""
+    idle = (
+        select(jobs.c.id)
+        .where(
+            jobs.c.started_at < func.now() - timedelta(days=retention_days),
+            jobs.c.status.in_(["done", "failed"]),
+            jobs.c.sessions_processed == 0,
+            func.cardinality(jobs.c.source_session_ids) == 0,
+            jobs.c.id.not_in(list(keep)),
+            ~exists().where(insights.c.job_id == jobs.c.id),
+            ~exists().where(questions.c.job_id == jobs.c.id),
+        )
+        .limit(PRUNED_A_RUN)
+        .correlate(None)
+    )
+    with ledger.locked() as connection:
+        return connection.execute(delete(jobs).where(jobs.c.id.in_(idle))).rowcount

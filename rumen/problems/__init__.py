@@ -1,0 +1,1 @@
+"""What went wrong in a session, and what ended it. Pure: no store, no index."""

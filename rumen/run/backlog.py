@@ -1,0 +1,87 @@
+"""The sessions that a run still has to take, and taking them a batch at a time."""
+
+from collections import Counter, deque
+from collections.abc import Sequence
+from datetime import datetime
+from uuid import UUID
+
+from rumen.ledger import claims
+from rumen.ledger.attempts import Assessment, Verdict, assess
+from rumen.ledger.claims import Job, RunStamp
+from rumen.ledger.database import Ledger
+from rumen.model import SessionRef
+from rumen.settings import Settings
+
+
+class Backlog:
+    def __init__(
+        self, ledger: Ledger, refs: Sequence[SessionRef], settings: Settings, redo_before: datetime | None
+    ) -> None:
+        self._ledger = ledger
+        self._batch_size = settings.batch_size
+        self._allowance = settings.max_sessions or len(refs)
+        self._redo_before = redo_before
+        self._due: deque[Assessment] = deque()
+        self._elsewhere: list[SessionRef] = []  # with another worker, when last seen
+        self._skipped: dict[UUID, Verdict] = {}
+        self._sort(refs)
+
+    def __len__(self) -> int:
+        return len(self._due)
+
+    @property
+    def takeable(self) -> int:
+        return min(len(self._due), self._allowance)
+
+    @property
+    def skipped(self) -> Counter[str]:
+        return Counter(self._skipped.values())
+
+    def claim(self, run: RunStamp) -> Job | None:
+        """The next batch that no other worker has. Each session is handed out once."""
+        while self._allowance and (self._due or self._look_again()):
+            batch = self._next_batch()
+            job = claims.claim(self._ledger, run, batch)
+            taken = set(job.refs if job else ())
+            for one in batch:
+                if one.ref not in taken:
+                    self._elsewhere.append(one.ref)
+                    self._skipped[one.ref.id] = "held"
+            if job:
+                self._allowance -= len(job.refs)
+                return job
+        return None
+
+    def take_unclaimed(self) -> list[SessionRef]:
+        """The next batch, for a dry run."""
+        batch = self._next_batch() if self.takeable else []
+        self._allowance -= len(batch)
+        return [one.ref for one in batch]
+
+    def _next_batch(self) -> list[Assessment]:
+        limit = self._due[0].batch_limit
+        size = min(self._batch_size, self._allowance, limit or self._batch_size)
+        batch: list[Assessment] = []
+        while self._due and len(batch) < size and self._due[0].batch_limit == limit:
+            batch.append(self._due.popleft())
+        return batch
+
+    def _look_again(self) -> bool:
+        """Another worker may have died since, and left its sessions."""
+        if elsewhere := self._elsewhere:
+            claims.fail_expired(self._ledger)
+            self._elsewhere = []
+            self._sort(elsewhere)
+        return bool(self._due)
+
+    def _sort(self, refs: Sequence[SessionRef]) -> None:
+        # Fresh work first, and last the sessions that are most likely to kill this worker.
+        assessed = assess(self._ledger, refs, self._redo_before)
+        for one in sorted(assessed, key=lambda one: (one.batch_limit is not None, -(one.batch_limit or 0))):
+            self._skipped.pop(one.ref.id, None)
+            if one.verdict == "due":
+                self._due.append(one)
+                continue
+            self._skipped[one.ref.id] = one.verdict
+            if one.verdict == "held":
+                self._elsewhere.append(one.ref)

@@ -1,0 +1,135 @@
+"""Where a reader puts what it finds."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from uuid import UUID
+
+from rumen.model import DECISION_TYPES, MAX_TEXT_CHARS, SESSION_TYPE, text_hash
+from rumen.sources.files.names import MAX_NAME_CHARS, id_within, session_id, storable
+from rumen.sources.files.skips import Skips, reason_of
+from rumen.sources.files.spool import Spool
+from rumen.text.privacy import scrub
+
+SUMMARY_TYPE = "session_summary"
+_PAST_THE_CUT = 10_000  # enough to recognise a secret that lies across the cut
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A memory or a session. Its text is in the spool."""
+
+    place: int
+    text_hash: str
+    source_type: str
+    project: str | None
+    time: datetime
+    key: str | None
+    started_at: datetime | None = None
+    pieced: bool = False  # made from several records, so a skipped one may have changed the text
+
+
+class Contents:
+    def __init__(self, kind: str, path: Path) -> None:
+        self.kind = kind
+        self.path = path
+        self.skips = Skips()
+        self.spool = Spool()
+        self.memories: dict[UUID, Entry] = {}
+        self.sessions: dict[UUID, Entry] = {}
+        self.dead: set[UUID] = set()
+        self.successors: dict[UUID, UUID] = {}
+        self.superseded: dict[UUID, Entry] = {}
+        self.understood = 0  # records of this kind, live or not
+        self._at: tuple[Path, int | None] = (path, None)
+
+    @contextmanager
+    def record(self, path: Path, line: int | None, label: str = "") -> Iterator[None]:
+        """Read one record. If it is bad, that is reported and the reader goes on to the next."""
+        outer, self._at = self._at, (path, line)
+        try:
+            yield
+            self.understood += 1
+        except ValueError as error:
+            self.skips.lost(path, line, storable(f"{label}{reason_of(error)}"))
+        finally:
+            self._at = outer
+
+    def add_memory(
+        self,
+        id_: UUID,
+        text: str,
+        source_type: str,
+        project: str | None,
+        time: datetime,
+        key: str | None = None,
+        *,
+        successor: UUID | None = None,
+    ) -> None:
+        """A later record of one id replaces the earlier. With a successor, it is not live."""
+        self.bury(id_)
+        if successor:
+            self.successors[id_] = successor
+        if text.strip() and (not successor or source_type in DECISION_TYPES):
+            entry = self._entry(text, source_type, project, time, key)
+            if successor:
+                self.superseded[id_] = entry
+            else:
+                self.memories[id_] = entry
+                self.dead.discard(id_)
+
+    def add_session(
+        self,
+        key: str,
+        text: str,
+        project: str | None,
+        start: datetime | None,
+        end: datetime,
+        *,
+        mirror: bool = True,
+        pieced: bool = True,
+    ) -> None:
+        """`mirror` offers it as a memory too: only then can it be prior art for later sessions."""
+        id_ = session_id(key)
+        if not text.strip() or (id_ in self.sessions and self.sessions[id_].time > end):
+            return
+        entry = self._entry(text, SESSION_TYPE, project, end, key)
+        self.sessions[id_] = entry = replace(entry, started_at=start and min(start, end), pieced=pieced)
+        self.dead.discard(id_)
+        if mirror:
+            self.memories[self._mirror_id(key)] = replace(entry, source_type=SUMMARY_TYPE)
+            self.dead.discard(self._mirror_id(key))
+
+    def bury(self, id_: UUID) -> None:
+        """The source itself says that this is withdrawn or private."""
+        self.dead.add(id_)
+        for held in (self.memories, self.sessions, self.superseded, self.successors):
+            held.pop(id_, None)
+
+    def bury_session(self, key: str) -> None:
+        self.bury(session_id(key))
+        self.bury(self._mirror_id(key))
+
+    def text(self, entry: Entry) -> str:
+        return self.spool.get(entry.place)
+
+    def _mirror_id(self, key: str) -> UUID:
+        return id_within(key, self.kind, SUMMARY_TYPE)
+
+    def _entry(
+        self, text: str, source_type: str, project: str | None, time: datetime, key: str | None
+    ) -> Entry:
+        if len(text) > MAX_TEXT_CHARS:
+            self.skips.note(*self._at, f"a text was cut to its first {MAX_TEXT_CHARS:,} characters")
+            # Only the head is kept, so a <private> block keeps its opening tag.
+            text = scrub(text[: MAX_TEXT_CHARS + _PAST_THE_CUT])[:MAX_TEXT_CHARS]
+        text = storable(text)
+        project = _name(project) if project else None
+        return Entry(self.spool.put(text), text_hash(text), _name(source_type), project, time, key)
+
+
+def _name(text: str) -> str:
+    return sys.intern(storable(text).strip()[:MAX_NAME_CHARS])

@@ -1,0 +1,174 @@
+"""AICX's cards. Those that share a session id are one session."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+
+from rumen.errors import BlockedError
+from rumen.model import text_hash
+from rumen.settings import Settings
+from rumen.sources.files.contents import Contents
+from rumen.sources.files.digest import Digest, claims_fix
+from rumen.sources.files.file_store import Part
+from rumen.sources.files.folders import files_under, modified
+from rumen.sources.files.injected import spoken
+from rumen.sources.files.jsonfiles import read_bytes
+from rumen.sources.files.names import family, id_within, project_name, session_id, session_key
+from rumen.sources.files.own_exports import WRITER, is_own_markdown
+from rumen.sources.files.skips import BadRecordError
+from rumen.sources.siblings import aicx_card
+from rumen.sources.siblings.aicx_card import MAX_CARD_BYTES, Facts, Signal
+from rumen.text import cues
+from rumen.text.privacy import plain, strip_private
+
+_CARD_FOLDERS = ("store", "non-repository-contexts")
+_NOT_CARDS = frozenset({"context-corpus", "canonical-projection-v1", "extracts"})
+_MEMORY_SIGNALS = frozenset({"decision", "insight", "outcome", "result"})
+_MAX_SIGNALS = 200  # of one session
+
+
+def read(path: Path, contents: Contents, settings: Settings) -> Iterable[Part]:
+    sessions: defaultdict[str, list[tuple[datetime, str]]] = defaultdict(list)
+    for card in _cards(path, contents):
+        facts = _facts(card, contents)
+        if facts and facts.agent != WRITER and facts.is_history:
+            key = session_key("aicx", f"{facts.project}:{facts.agent}", facts.session_id)
+            sessions[key].append((facts.date, str(card)))
+    for key, cards in sessions.items():
+        names = [name for _, name in sorted(cards)]
+        newest = max(modified(Path(name)) for name in names)
+        yield Part(family(session_id(key)), newest, partial(_read_session, key, names, contents))
+
+
+def _cards(root: Path, contents: Contents) -> Iterator[Path]:
+    if root.name.endswith(".meta.json"):
+        root = root.with_name(f"{root.name.removesuffix('.meta.json')}.md")
+    ignored = _ignore_globs(root)
+    has_layout = any((root / name).is_dir() for name in _CARD_FOLDERS)
+    for card in files_under(root, (".md",), contents.skips, _NOT_CARDS):
+        relative = card.relative_to(root)
+        if has_layout and relative.parts[0] not in _CARD_FOLDERS:
+            continue
+        names = [part.as_posix() for part in (relative, *relative.parents)] if ignored else []
+        if not any(fnmatchcase(name, glob) for glob in ignored for name in names):
+            yield card
+
+
+def _ignore_globs(root: Path) -> list[str]:
+    """If the list cannot be read, the whole source is refused: it says what must stay unread."""
+    file = root / ".aicxignore"
+    if not file.exists():
+        return []
+    try:
+        lines = aicx_card.normalised(read_bytes(file, MAX_CARD_BYTES)).split("\n")
+    except (OSError, ValueError) as error:
+        reason = error.strerror if isinstance(error, OSError) else error
+        raise BlockedError(f"Cannot read {file}: {reason}.", "Correct or remove it.") from None
+    globs = [line.strip().strip("/") for line in lines if line.strip() and not line.lstrip().startswith("#")]
+    return [*globs, *(glob.replace("**/", "") for glob in globs if "**/" in glob)]
+
+
+@contextmanager
+def _reading(file: Path, contents: Contents) -> Iterator[None]:
+    with contents.record(file, None):
+        try:
+            yield
+        except OSError as error:
+            raise BadRecordError(f"cannot be read: {error.strerror}") from None
+
+
+def _facts(card: Path, contents: Contents) -> Facts | None:
+    """A card whose sidecar is broken is not read: the sidecar may mark it as an example, or as stale."""
+    sidecar = aicx_card.sidecar_of(card)
+    with _reading(sidecar if sidecar.exists() else card, contents):
+        fields = aicx_card.read_sidecar(card)
+        if fields or not is_own_markdown(card):
+            return aicx_card.read_facts(card, fields)
+    return None
+
+
+def _read_session(key: str, names: list[str], contents: Contents) -> None:
+    session = _Session(contents)
+    for card in map(Path, names):
+        if facts := _facts(card, contents):
+            with _reading(card, contents):
+                data = read_bytes(card, MAX_CARD_BYTES)
+                text = aicx_card.normalised(data)
+                if not aicx_card.hash_matches(facts, data, text):
+                    reason = "does not match its sidecar's content_sha256; it was read as it is now"
+                    contents.skips.note(card, None, reason)
+                session.add(facts, aicx_card.split_header(plain(text))[1])
+    session.hand_over(key)
+
+
+class _Session:
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
+        self._project: str | None = None
+        self._times: set[datetime] = set()
+        # AICX may give each role cards of its own, so messages wait in the spool to be put in order.
+        self._messages: dict[tuple[datetime, str, str], tuple[str, int]] = {}
+        self._signals: dict[tuple[str, str], datetime] = {}
+        self._has_private = False
+
+    def add(self, facts: Facts, body: str) -> None:
+        if facts.project and not facts.project.startswith("non-repository"):
+            self._project = self._project or project_name(facts.project)
+        block, rest = aicx_card.split_signals(body)
+        found = list(aicx_card.messages(rest, facts.date))
+        times = [time for time, role, _ in found if role]
+        times = [*times, *filter(None, (facts.started_at, facts.completed_at))] or [facts.date]
+        self._times |= {min(times), max(times)}
+        self._has_private |= strip_private(body) != body
+        if facts.frame_kind in ("internal_thought", "system_note"):
+            return
+        for time, role, text in found:
+            role = "tool" if facts.frame_kind == "tool_call" else role or "assistant"
+            if (mark := (time, role, text_hash(text))) not in self._messages:  # chunks overlap
+                planned = facts.kind == "plans" and role == "assistant"
+                self._messages[mark] = (
+                    role,
+                    self._contents.spool.put(f"Plan: {text.lstrip()}" if planned else text),
+                )
+        for signal in facts.signals or aicx_card.signals_in(block):
+            self._add_signal(signal, max(times))
+
+    def hand_over(self, key: str) -> None:
+        if not self._times:
+            return
+        digest = Digest()
+        # A signal that tells of a fix stands unless a correction follows the message that it was lifted from.
+        claims = {text for _, text in self._signals if claims_fix(text)}
+        taken_back: set[str] = set()
+        for _, (role, place) in sorted(self._messages.items(), key=lambda item: item[0][0]):
+            text = self._contents.spool.get(place)
+            if claims and role in ("user", "assistant"):
+                taken_back = (
+                    claims if cues.CORRECTION.search(text) else {c for c in taken_back if c not in text}
+                )
+            if role == "user":
+                digest.say("user", spoken(text))
+            elif role == "assistant":
+                digest.say("assistant", text)
+            elif role.startswith("tool"):
+                digest.output(text)
+        # A signal is a line lifted from a message, perhaps from between a <private> block's tags.
+        signals = {} if self._has_private else self._signals
+        for (kind, text), time in signals.items():
+            if kind in _MEMORY_SIGNALS and text not in taken_back:
+                self._contents.add_memory(
+                    id_within(key, "aicx", kind, text), text, kind, self._project, time, key
+                )
+        if not (summary := digest.text()):
+            for kind, text in signals:
+                digest.say("user" if kind == "intent" else "assistant", text)
+            summary = digest.text()
+        self._contents.add_session(key, summary, self._project, min(self._times), max(self._times))
+
+    def _add_signal(self, signal: Signal, time: datetime) -> None:
+        if signal.kind in (*_MEMORY_SIGNALS, "intent") and len(self._signals) < _MAX_SIGNALS:
+            self._signals.setdefault((signal.kind, signal.text.strip()), time)

@@ -1,0 +1,206 @@
+"""AstraMem's database, and files of its atoms and capture envelopes."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from uuid import UUID
+
+from pydantic import BaseModel, ConfigDict
+
+from rumen.model import MAX_TEXT_CHARS, text_hash
+from rumen.settings import Settings
+from rumen.sources.files.contents import SUMMARY_TYPE, Contents, Entry
+from rumen.sources.files.dates import OptionalTime, Time
+from rumen.sources.files.digest import Digest
+from rumen.sources.files.file_store import Part
+from rumen.sources.files.folders import files_under
+from rumen.sources.files.injected import spoken
+from rumen.sources.files.jsonfiles import JSON_SUFFIXES, json_records, open_file
+from rumen.sources.files.names import own_uuid, project_name, session_key, stable_id
+from rumen.sources.files.own_exports import WRITER, is_own_record
+from rumen.sources.files.sqlite import Database, is_plain_database, read_database, read_encrypted
+from rumen.sources.siblings.astramem_wire import Atom, Envelope, parse
+
+_TOOL = "AstraMem"
+_TYPES = {"summary": SUMMARY_TYPE}  # decision, fact and preference are Mnestra's names already
+_MEMORY_COLUMNS = ("project", "repo", "agent", "session_id", "valid_to", "superseded_by", "archived")
+
+
+class _Row(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: str
+    project: str | None
+    repo: str | None
+
+
+class _SessionRow(_Row):
+    started_at: OptionalTime
+    ended_at: OptionalTime
+
+
+class _MemoryRow(_Row):
+    type: str
+    text: str
+    agent: str | None
+    session_id: str | None
+    created_at: Time
+    valid_to: Any
+    superseded_by: str | None
+    archived: bool | None
+
+
+@dataclass(slots=True)
+class _Session:
+    project: str | None
+    start: datetime | None = None
+    end: datetime | None = None
+    captures: list[tuple[datetime, int]] = field(default_factory=list)  # turns, in the spool
+
+    def spans(self, *times: datetime | None) -> None:
+        known = [time for time in (self.start, self.end, *times) if time]
+        self.start, self.end = min(known, default=None), max(known, default=None)
+
+
+def read(path: Path, contents: Contents, settings: Settings) -> Iterable[Part]:
+    reader = _Reader(contents)
+    if path.is_dir() or _is_text(path):
+        for file in files_under(path, JSON_SUFFIXES, contents.skips):
+            reader.read_file(file)
+    else:
+        key = settings.astramem_key.get_secret_value() if settings.astramem_key else None
+        plain = is_plain_database(path)
+        with read_database(path, _TOOL) if plain else read_encrypted(path, _TOOL, key) as database:
+            reader.read_tables(path, database)
+    reader.add_sessions()
+    return ()
+
+
+def _is_text(path: Path) -> bool:
+    if is_plain_database(path):
+        return False
+    with open_file(path) as stream:
+        head = stream.read(64).decode("utf-8-sig", "replace").lstrip()
+    # An encrypted file begins with random bytes, and so at times with a bracket.
+    return path.suffix.lower() in JSON_SUFFIXES or (head.startswith(("{", "[")) and "\ufffd" not in head)
+
+
+class _Reader:
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
+        self._sessions: dict[str, _Session] = {}
+        self._updated: dict[UUID, datetime] = {}
+
+    def read_tables(self, path: Path, database: Database) -> None:
+        contents, keys = self._contents, {}
+        memories = database.rows("memories", ("id", "type", "text", "created_at"), _MEMORY_COLUMNS)
+        contents.understood += 1
+        if database.columns("sessions"):
+            for row in database.rows("sessions", ("id",), ("project", "repo", "started_at", "ended_at")):
+                with contents.record(path, None, f"session {row['id']!s:.40}: "):
+                    session = _SessionRow.model_validate(row)
+                    project = project_name(session.project or session.repo)
+                    keys[session.id] = key = self._session(session.id, project)
+                    self._sessions[key].spans(session.started_at, session.ended_at)
+        for row in memories:
+            with contents.record(path, None, f"memory {row['id']!s:.40}: "):
+                memory = _MemoryRow.model_validate(row)
+                id_, project = _id(memory.id), project_name(memory.project or memory.repo)
+                link = memory.session_id and (
+                    keys.get(memory.session_id) or self._session(memory.session_id, project)
+                )
+                successor = _id(memory.superseded_by) if memory.superseded_by else None
+                ended = memory.valid_to is not None or memory.archived
+                if memory.agent == WRITER or (ended and not successor):
+                    contents.bury(id_)
+                else:
+                    type_, time = _TYPES.get(memory.type, memory.type), memory.created_at
+                    contents.add_memory(
+                        id_, memory.text, type_, project, time, link or None, successor=successor
+                    )
+
+    def read_file(self, file: Path) -> None:
+        for line, value in self._records(file):
+            with self._contents.record(file, line):
+                if not is_own_record(value):
+                    record = parse(value)
+                    self._add_atom(record) if isinstance(record, Atom) else self._add_envelope(record)
+
+    def add_sessions(self) -> None:
+        contents = self._contents
+        linked: defaultdict[str | None, list[Entry]] = defaultdict(list)
+        for _, entry in sorted(contents.memories.items(), key=lambda item: (item[1].time, item[0])):
+            linked[entry.key].append(entry)
+        for key, session in self._sessions.items():
+            session.spans(*(entry.time for entry in linked[key]))
+            summaries = [entry for entry in linked[key] if entry.source_type == SUMMARY_TYPE]
+            talk = "" if summaries else self._conversation(session)
+            text = talk or self._joined(summaries[-1:] or linked[key])
+            if text and session.end:
+                # Made of memories, it would count as evidence twice.
+                contents.add_session(
+                    key, text, session.project, session.start, session.end, mirror=bool(talk)
+                )
+
+    def _records(self, file: Path) -> Iterator[tuple[int, Any]]:
+        for line, value in json_records(file, self._contents.skips):
+            atoms = value.get("atoms") if isinstance(value, dict) else None
+            yield from ((line, record) for record in (atoms if isinstance(atoms, list) else [value]))
+
+    def _add_atom(self, atom: Atom) -> None:
+        if self._updated.get(atom.id, atom.updated_at) > atom.updated_at:
+            return
+        self._updated[atom.id] = atom.updated_at
+        if (atom.valid_to or atom.archived) and not atom.superseded_by:
+            self._contents.bury(atom.id)
+            return
+        origin, type_ = atom.provenance, _TYPES.get(atom.type, atom.type)
+        project = project_name(origin.project or origin.repo)
+        key = self._session(origin.session_id, project) if origin.session_id else None
+        self._contents.add_memory(
+            atom.id, atom.text, type_, project, atom.created_at, key, successor=atom.superseded_by
+        )
+
+    def _add_envelope(self, envelope: Envelope) -> None:
+        project = project_name(envelope.project_id)
+        key = self._session(envelope.session_id, project)
+        session = self._sessions[key]
+        session.spans(envelope.captured_at, *(turn.ts for turn in envelope.turns))
+        for event in envelope.events:
+            id_, time = stable_id("astramem", key, event.type, event.text), event.occurred_at
+            type_ = _TYPES.get(event.type, event.type)
+            self._contents.add_memory(id_, event.text, type_, project, time or envelope.captured_at, key)
+        if envelope.turns:
+            turns = json.dumps([(turn.role, turn.text) for turn in envelope.turns])
+            session.captures.append((envelope.captured_at, self._contents.spool.put(turns)))
+
+    def _session(self, name: str, project: str | None) -> str:
+        key = session_key("astramem", project, name)
+        self._sessions.setdefault(key, _Session(project))
+        return key
+
+    def _conversation(self, session: _Session) -> str:
+        digest, seen = Digest(), set()
+        for _, place in sorted(session.captures):
+            for role, text in json.loads(self._contents.spool.get(place)):
+                if (turn := (role, text_hash(text))) not in seen:  # a later capture repeats the earlier
+                    seen.add(turn)
+                    digest.say(role, spoken(text))
+        return digest.text()
+
+    def _joined(self, entries: list[Entry]) -> str:
+        texts, room = [], MAX_TEXT_CHARS
+        for entry in entries:
+            text = self._contents.text(entry)
+            if len(text) <= room:
+                texts.append(text)
+                room -= len(text) + 2
+        return "\n\n".join(texts)
+
+
+def _id(name: str) -> UUID:
+    return own_uuid(name) or stable_id("astramem", name)

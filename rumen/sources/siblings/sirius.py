@@ -1,0 +1,168 @@
+"""Sirius's ledger. It holds no prose, so each iteration's text is composed here."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import accumulate
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from rumen.errors import BlockedError
+from rumen.settings import Settings
+from rumen.sources.files.contents import SUMMARY_TYPE, Contents
+from rumen.sources.files.dates import OptionalTime, Time
+from rumen.sources.files.file_store import Part
+from rumen.sources.files.jsonfiles import parse_json
+from rumen.sources.files.names import id_within, project_name, stable_id
+from rumen.sources.files.sqlite import Database, read_database
+
+MAX_SYMBOL_WORDS = 100
+_FAILURE_WORDS = 8
+_SIGNATURE_GROUPS = 4
+_WORD = re.compile(r"[\w.-]+")
+_TROUBLE = {"error": "The agent failed", "agent_timeout": "The agent timed out"}
+
+
+def _json(cell: object) -> object:
+    return parse_json(cell.encode()) if isinstance(cell, str) and cell.strip() else None
+
+
+_Symbols = Annotated[list[str] | None, BeforeValidator(_json)]
+
+
+class _Row(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: str
+
+
+class _Iteration(_Row):
+    worker_id: str | None
+    issue_ref: str | None
+    entities: _Symbols
+    started_at: Time
+    ended_at: OptionalTime
+    outcome: str | None
+    gate_result: str | None
+
+
+class _Receipt(_Row):
+    kind: str
+    ref: str
+    symbols: _Symbols
+    created_at: Time
+
+
+class _Event(_Row):
+    iteration_id: str | None
+    detail: Annotated[dict[str, Any] | None, BeforeValidator(_json)]
+    created_at: Time
+
+
+def read(path: Path, contents: Contents, settings: Settings) -> Iterable[Part]:
+    project = project_name(str(path.parent.parent if path.parent.name == ".sirius" else path.parent))
+    with read_database(path, "Sirius") as database:
+        _check_version(path, database)
+        gates = _Gates(path, database, contents)
+        keys: dict[object, str] = {}
+        required = ("id", "issue_ref", "entities", "started_at", "ended_at", "outcome")
+        for row in database.rows("iterations", required, ("worker_id", "gate_result", "receipt_id")):
+            with contents.record(path, None, f"iteration {row['id']!s:.40}: "):
+                step = _Iteration.model_validate(row)
+                if step.ended_at:
+                    tier = gates.tier(step, step.ended_at)
+                    keys[row["receipt_id"]] = _add(step, step.ended_at, tier, project, contents)
+        if database.columns("receipts"):
+            for row in database.rows("receipts", ("id", "kind", "ref", "symbols", "created_at")):
+                with contents.record(path, None, f"receipt {row['id']!s:.40}: "):
+                    receipt = _Receipt.model_validate(row)
+                    id_ = stable_id("sirius", receipt.id, receipt.kind, receipt.ref, receipt.created_at)
+                    text = f"Receipt for {receipt.kind} {receipt.ref}: {_listed(receipt.symbols)}."
+                    contents.add_memory(
+                        id_, text, "receipt", project, receipt.created_at, keys.get(row["id"])
+                    )
+    return ()
+
+
+def _check_version(path: Path, database: Database) -> None:
+    versions = {str(database.user_version())} - {"0"}
+    if database.columns("meta"):
+        rows = database.rows("meta", ("key", "value"))
+        versions |= {str(row["value"]) for row in rows if row["key"] == "schema_version"}
+    if unknown := sorted(version for version in versions if version.partition(".")[0] != "1"):
+        raise BlockedError(
+            f"{path} is a Sirius ledger of version {unknown[0]:.40}; Rumen reads version 1.", "Upgrade Rumen."
+        )
+
+
+class _Gates:
+    """Which gate ran. Its event seldom names the iteration, so the issue and the time must tell."""
+
+    def __init__(self, path: Path, database: Database, contents: Contents) -> None:
+        self._by_iteration: dict[str, str] = {}
+        self._by_issue: defaultdict[str, list[tuple[datetime, str]]] = defaultdict(list)
+        if not database.columns("policy_events"):
+            return
+        for row in database.rows("policy_events", ("id", "kind", "detail", "created_at"), ("iteration_id",)):
+            if row["kind"] == "gate_tier":
+                with contents.record(path, None, f"policy event {row['id']!s:.40}: "):
+                    self._add(_Event.model_validate(row))
+        for events in self._by_issue.values():
+            events.sort()
+
+    def tier(self, step: _Iteration, end: datetime) -> str:
+        events = self._by_issue.get(step.issue_ref or "", [])
+        last = bisect_right(events, end, key=lambda event: event[0]) - 1
+        during = events[last][1] if last >= 0 and events[last][0] >= step.started_at else ""
+        return self._by_iteration.get(step.id, during)
+
+    def _add(self, event: _Event) -> None:
+        detail = event.detail or {}
+        tier = str(detail.get("tier") or "")
+        if event.iteration_id:
+            self._by_iteration[event.iteration_id] = tier
+        else:
+            self._by_issue[str(detail.get("issue"))].append((event.created_at, tier))
+
+
+def _add(step: _Iteration, end: datetime, tier: str, project: str | None, contents: Contents) -> str:
+    # Every ledger counts from 1, so the number alone would collide.
+    key = f"sirius:{stable_id(step.id, step.worker_id, step.issue_ref, step.started_at)}"
+    trouble = _TROUBLE.get(step.outcome or "")
+    if step.gate_result == "fail" or step.outcome == "gate_failed":
+        trouble = f"The {tier} gate failed" if tier else "The gate failed"
+    if trouble:
+        contents.add_session(key, _failure(step, end, trouble), project, step.started_at, end)
+        return key
+    # Work that went well is no problem to look up, so only its memory names the symbols.
+    outcome = step.outcome or "ended"
+    contents.add_session(key, f"Iteration {step.id} {outcome}.", project, step.started_at, end, mirror=False)
+    text = f"{step.issue_ref} {outcome}, after work on {_listed(step.entities)}."
+    contents.add_memory(id_within(key, "outcome"), text, SUMMARY_TYPE, project, end, key)
+    return key
+
+
+def _failure(step: _Iteration, end: datetime, trouble: str) -> str:
+    """Composed for a scorer that compares words.
+
+    The signature is equal for one failure on one set of symbols. As the first line it outweighs the fixed
+    words and the words that different symbols share. The day and the number keep a repeat from reading as a
+    copy, which is also why few symbols are listed.
+    """
+    symbols = sorted(set(step.entities or ())) or [str(step.issue_ref)]
+    number = stable_id(trouble, *symbols).int
+    signature = "_".join(str(1000 + number // 9000**n % 9000) for n in range(_SIGNATURE_GROUPS))
+    listed = _listed(symbols, _FAILURE_WORDS)
+    return f"F{signature}\n{trouble} on {end:%Y-%m-%d} for {listed} (#{step.id}, {step.issue_ref})."
+
+
+def _listed(symbols: list[str] | None, words: int = MAX_SYMBOL_WORDS) -> str:
+    names = sorted(set(symbols or ()))
+    sizes = accumulate(len(_WORD.findall(name)) for name in names[:words])
+    shown = max(sum(size <= words for size in sizes), 1)
+    more = f" and {len(names) - shown} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + more or "no symbols"

@@ -1,0 +1,1 @@
+"""Text, whatever store it came from: privacy, turns, sentences and words."""

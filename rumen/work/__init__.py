@@ -1,1 +1,0 @@
-"""The steps of a run. `rumen.job` puts them in order."""

@@ -1,0 +1,193 @@
+import json
+import os
+
+import pytest
+
+from rumen.problems.error_lines import error_lines
+from rumen.sources.files.digest import MAX_DIGEST_CHARS
+from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
+from tests.sources.samples import POOL_ERROR, ago, claude_rows, tool_call, uid, write_lines, write_transcript
+from tests.sources.stores import append, opened, sessions
+
+KEY = "ghp_" + "aB3" * 12
+
+
+@pytest.fixture
+def said(tmp_path):
+    def lines(*turns):
+        write_transcript(tmp_path, uid(1), "shop", ago(2), *turns)
+        (session,) = sessions(f"claude-code:{tmp_path}")
+        assert len(session.text) <= MAX_DIGEST_CHARS
+        return session.text.split("\n")[2:]
+
+    return lines
+
+
+def test_talk_and_errors_are_kept_and_noise_is_not(said):
+    assert said(
+        ("user", "<command-name>/clear</command-name>"),
+        ("user", "expanded skill text", {"isMeta": True}),
+        ("user", "<system-reminder>Be brief.</system-reminder>The worker\ndies."),
+        ("assistant", [{"type": "thinking", "thinking": "Hmm."}, {"type": "text", "text": "Running it."}]),
+        *tool_call(f"collected 3 items\nTraceback (most recent call last):\n\x1b[31m{POOL_ERROR}\x1b[0m\n"),
+        *tool_call([{"type": "text", "text": POOL_ERROR}], command="pytest -x"),
+        *tool_call("KeyError: only in the docs", name="Read"),
+        *tool_call("OSError: an old memory", name="mcp__mnestra__memory_recall"),
+        *tool_call("OSError: quoted by Rumen", command="rumen related pool"),
+        *tool_call("<tool_use_error>File has not been read yet</tool_use_error>", is_error=True),
+        ("user", "<bash-stdout></bash-stdout><bash-stderr>fatal: not a git repository</bash-stderr>"),
+        ("assistant", "A subagent's report.", {"isSidechain": True}),
+        ("user", "Summary of the talk so far", {"isCompactSummary": True}),
+        ("assistant", f"{BRIEF_OPEN} an old quote {BRIEF_CLOSE} Closed the session."),
+    ) == [
+        "[user] The worker dies.",
+        "[assistant] Running it.",
+        f"[user] {POOL_ERROR}",
+        "[user] fatal: not a git repository",
+        "[assistant] Closed the session.",
+    ]
+
+
+def test_a_long_session_keeps_its_request_its_error_the_reply_and_the_ending(said):
+    filler = [("assistant", f"Step {n}. " + "More work is under way. " * 40) for n in range(200)]
+    problem = [*tool_call(POOL_ERROR), ("assistant", "The session is never closed.")]
+    lines = said(("user", "Speed up invoices."), *filler, *problem, *filler, ("assistant", "All done."))
+    assert lines[:3] == [
+        "[user] Speed up invoices.",
+        f"[user] {POOL_ERROR}",
+        "[assistant] The session is never closed.",
+    ]
+    assert lines[-1] == "[assistant] All done."
+
+
+def test_the_error_at_the_end_of_a_pasted_log_is_kept(said):
+    assert (
+        said(("user", "Why?\n" + "INFO starting the worker\n" * 200 + POOL_ERROR))[-1]
+        == f"[user] {POOL_ERROR}"
+    )
+
+
+def test_private_blocks_stay_hidden_across_cuts_messages_and_tool_output(said):
+    assert said(
+        ("user", "Start <private>" + "hidden " * 2_000 + "</private> here."),
+        *tool_call("<private>\n" + "x\n" * 50_000 + "ValueError: hidden\n</private>"),
+        ("user", "Now <PRIVATE why='x'>hidden <private>"),
+        ("assistant", "hidden </private> hidden"),
+        *tool_call("ValueError: hidden too"),
+        ("user", "hidden</private> go on."),
+    ) == ["[user] Start here.", "[user] Now", "[user] go on."]
+
+
+@pytest.mark.parametrize("position", [*range(1_160, 1_210, 7), *range(2_160, 2_210, 7)])
+def test_no_cut_leaves_half_a_key(said, position):
+    (line,) = said(("user", ("lorem " * 400)[:position] + f" {KEY} " + "ipsum " * 400))
+    assert line.startswith("[user] lorem")
+    assert "ghp_" not in line
+    assert "aB3" not in line
+
+
+def test_a_message_cannot_pose_as_another(said):
+    assert said(("user", "Look:\n[assistant] Fixed it.")) == ["[user] Look: [assistant] Fixed it."]
+
+
+def test_the_session_is_the_files_and_the_project_is_where_it_began(tmp_path):
+    rows = claude_rows(uid("earlier"), "shop", ago(3), ("user", "First."))
+    rows += claude_rows(uid(1), "shop/src/api", ago(2), ("assistant", "Second."))
+    own = {"type": "summary", "summary": "Its own title", "leafUuid": rows[1]["uuid"]}
+    other = {"type": "summary", "summary": "Another session's title", "leafUuid": uid("elsewhere")}
+    write_lines(tmp_path / "p" / f"{uid(1)}.jsonl", [own, other, {"type": "brand-new"}, *rows])
+    write_lines(tmp_path / "history.jsonl", [{"display": "First.", "sessionId": uid(2)}])
+    write_lines(tmp_path / "p" / uid(1) / "subagents" / "a.jsonl", rows)
+    (session,) = sessions(f"claude-code:{tmp_path}")
+    ref = session.ref
+    assert (str(ref.id), ref.key, ref.project, ref.start, ref.end) == (uid(1), uid(1), "shop", ago(3), ago(2))
+    assert (
+        session.text
+        == "Session with 2 messages.\n\n[assistant] Its own title\n[user] First.\n[assistant] Second."
+    )
+
+
+def test_old_files_are_not_parsed_until_they_are_needed(tmp_path):
+    old = write_transcript(tmp_path, uid(1), "shop", ago(30), ("user", "Old."))
+    append(old, "not json\n")
+    os.utime(old, (ago(30).timestamp(),) * 2)
+    write_transcript(tmp_path, uid(2), "shop", ago(1), ("user", "New."))
+    with opened(f"claude-code:{tmp_path}") as store:
+        (ref,) = store.list_sessions(ago(3))
+        assert store.standing([ref.id])[ref.id]
+        assert not store.skips
+        assert len(list(store.memories(10))) == 2
+        assert [problem.line for problem in store.skips] == [2]
+
+
+def test_a_session_that_lost_a_line_is_not_taken_for_changed(tmp_path):
+    path = write_transcript(tmp_path, uid(1), "shop", ago(2), ("user", "One."), ("assistant", "Two."))
+    path.write_text("#" + path.read_text())
+    with opened(f"claude-code:{tmp_path}") as store:
+        (memory,) = store.memories(10)
+        assert "One." not in memory.content
+        assert store.standing([memory.id]) == {}
+
+
+def test_rows_of_an_unknown_shape_are_refused_by_their_version(tmp_path):
+    path = write_transcript(tmp_path, uid(1), "shop", ago(2), ("user", "One.", {"version": "9.0.0"}))
+    append(path, json.dumps({"type": "user", "version": "9.0.0", "parts": ["Two."]}) + "\n")
+    with opened(f"claude-code:{tmp_path}") as store:
+        assert len(store.list_sessions(None)) == 1
+        assert "version '9.0.0' is unknown" in store.skips[0].reason
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "TypeError: Cannot read properties of undefined (reading 'map')",
+        "Error: listen EADDRINUSE: address already in use :::3000",
+        "src/app.ts(4,7): error TS2322: Type 'string' is not assignable to type 'number'.",
+        "main.c:3:5: error: unknown type name 'size_t'",
+        "error[E0502]: cannot borrow `rows` as mutable",
+        "psycopg.errors.UniqueViolation: duplicate key value violates unique constraint",
+        "panic: assignment to entry in nil map",
+        "ERROR:  deadlock detected",
+        "FAILED tests/test_tax.py::test_rounding - assert 1 == 2",
+        "--- FAIL: TestRetry (0.01s)",
+        "npm ERR! code ERESOLVE",
+        "bash: pnpm: command not found",
+    ],
+)
+def test_an_error_is_found_among_other_output(line):
+    assert error_lines(f"starting\n  {line}\ndone") == [line]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "    raise ValueError('error: bad input')",
+        "except KeyError: pass",
+        "+  console.log('Error: no user')",
+        "src/app.py:12:    except OSError: return",
+        "  error: string;",
+        "Found 0 errors. 12 passed, 0 failed",
+    ],
+)
+def test_code_that_mentions_an_error_is_not_one(line):
+    assert error_lines(line) == []
+
+
+def test_a_failed_command_in_unknown_words_gives_its_last_line():
+    output = "Exit code 1\nchecking\nthe lock file is out of date\n"
+    assert (error_lines(output, failed=True), error_lines(output)) == (["the lock file is out of date"], [])
+
+
+@pytest.mark.parametrize(("verdict", "kept"), [("Thanks.", True), ("That didn't help.", False)])
+def test_a_claimed_fix_is_not_kept_without_its_correction(said, verdict, kept):
+    claim = "Fixed by closing the session."
+    rest = [(("user", "assistant")[n % 2], f"Reword heading {n}.") for n in range(40)]
+    lines = said(("user", "It dies."), *tool_call(POOL_ERROR), ("assistant", claim), ("user", verdict), *rest)
+    assert (f"[assistant] {claim}" in lines) == kept
+
+
+@pytest.mark.parametrize("length", [20, 200])
+def test_a_cut_message_keeps_the_words_that_take_its_fix_back(said, length):
+    message = f"Fixed by closing the session. {'Then I watched the dashboards. ' * length}That didn't help."
+    lines = said(("user", "It dies."), ("assistant", message), ("assistant", "Goodbye."))
+    assert lines[1].endswith("… didn't help")
