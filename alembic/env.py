@@ -8,6 +8,7 @@ context.configure(
     dialect_name=None if connection else "postgresql",
     dialect_opts={} if connection else {"paramstyle": "named"},  # so that printed SQL keeps its % signs
     version_table="rumen_alembic_version",
+    transactional_ddl=connection is not None,  # a printed script has one transaction around all its steps
     literal_binds=connection is None,
 )
 with context.begin_transaction():

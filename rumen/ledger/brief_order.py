@@ -10,7 +10,7 @@ from sqlalchemy import cast, func, select
 from sqlalchemy.dialects.postgresql import JSONPATH
 
 from rumen.ledger.database import Ledger
-from rumen.ledger.stored_insights import dismissals, narrowed
+from rumen.ledger.stored_insights import Rename, dismissals, narrowed
 from rumen.ledger.tables import insights
 from rumen.model import Flow, cross_project
 
@@ -28,24 +28,27 @@ _OUTLINE = select(
 
 
 def choose(
-    ledger: Ledger, now: datetime, projects: Collection[str], since: datetime | None
+    ledger: Ledger,
+    now: datetime,
+    projects: Collection[str],
+    since: datetime | None,
+    rename: Rename = lambda project: project,
 ) -> tuple[list[UUID], tuple[Flow, ...]]:
     """The ids of the insights worth showing, best first, and which projects feed which."""
     rows = ledger.rows(_OUTLINE.where(*narrowed(projects, since)))
-    covered = _Covered(ledger, {row.id for row in rows if _waiting(row)})
+    covered = _Covered(ledger, {row.id for row in rows if _waiting(row)}, rename)
     chosen, leads = [], set()
     for row in sorted(filter(_waiting, rows), key=lambda row: (row.backfilled, -_worth(row, now), row.id)):
         if row.kind == "recurring" or not (row.lead in leads or covered(row)):
             chosen.append(row.id)
             leads.add(row.lead)
-    flows = Counter(
-        (row.lead_project, row.project)
-        for row in rows
-        if row.state != "dismissed" and cross_project(row.lead_project, row.project)
-    )
-    return chosen, tuple(
-        Flow(*pair, count) for pair, count in sorted(flows.items(), key=lambda f: (-f[1], f[0]))
-    )
+    return chosen, _flows(rows, rename)
+
+
+def _flows(rows: list[Any], rename: Rename) -> tuple[Flow, ...]:
+    pairs = [(rename(row.lead_project), rename(row.project)) for row in rows if row.state != "dismissed"]
+    counts = Counter((one, other) for one, other in pairs if one and other and cross_project(one, other))
+    return tuple(Flow(*pair, counts[pair]) for pair in sorted(counts, key=lambda pair: (-counts[pair], pair)))
 
 
 def _waiting(row: Any) -> bool:
@@ -61,8 +64,9 @@ def _worth(row: Any, now: datetime) -> float:
 class _Covered:
     """Prior art that a recurring insight tells already, or that the user has dealt with in another row."""
 
-    def __init__(self, ledger: Ledger, waiting: set[UUID]) -> None:
-        self._dismissals = dismissals(ledger)
+    def __init__(self, ledger: Ledger, waiting: set[UUID], rename: Rename) -> None:
+        self._rename = rename
+        self._dismissals = dismissals(ledger, rename)
         path = cast("$[*].memory_id", JSONPATH)
         sightings = func.jsonb_path_query_array(insights.c.evidence, path).label("sightings")
         told = (insights.c.kind == "recurring") | (insights.c.state == "useful")
@@ -71,7 +75,7 @@ class _Covered:
         for row in ledger.rows(_OUTLINE.add_columns(sightings).where(told).order_by("updated_at")):
             members = set(map(UUID, row.sightings or ()))
             if row.kind == "prior_art":
-                self._until[row.project, row.lead] = row.updated_at
+                self._until[rename(row.project), row.lead] = row.updated_at
             elif row.id in waiting or row.state == "dismissed":
                 self._always |= members
             elif not _waiting(row):
@@ -80,5 +84,5 @@ class _Covered:
     def __call__(self, row: Any) -> bool:
         if {row.session_id, row.lead} & self._always or row.lead in self._dismissals.banned(row.project):
             return True
-        keys = (row.session_id, row.lead, (row.project, row.lead))
+        keys = (row.session_id, row.lead, (self._rename(row.project), row.lead))
         return any(key in self._until and row.created_at <= self._until[key] for key in keys)

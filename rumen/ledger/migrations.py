@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from alembic import command
 from alembic.config import Config
+from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, text
 
 from rumen.bundled import bundled
 from rumen.errors import BlockedError, OutageError
-from rumen.ledger.database import Ledger
+from rumen.ledger.database import LOCK_KEY, Ledger
 from rumen.ledger.tables import REVISION, VERSION_TABLE
 from rumen.postgres.connect import Server
 
@@ -48,11 +49,19 @@ def migrate(server: Server) -> Migration:
 
 
 def migration_sql() -> str:
-    """The script for a database that Rumen has not migrated yet."""
-    config = _config()
-    config.output_buffer = script = io.StringIO()
-    command.upgrade(config, "head", sql=True)
-    return script.getvalue()
+    """One script for a database at any revision: it skips the steps that were applied before."""
+    config, steps = _config(), []
+    for step in reversed(list(ScriptDirectory.from_config(config).walk_revisions())):
+        config.output_buffer = script = io.StringIO()
+        command.upgrade(config, f"{step.down_revision or 'base'}:{step.revision}", sql=True)
+        due = f"to_regclass('{VERSION_TABLE}') IS NULL"
+        if step.down_revision:
+            due = f"(SELECT max(version_num) FROM {VERSION_TABLE}) = '{step.down_revision}'"
+        steps.append(
+            f"DO $step$ BEGIN IF {due} THEN EXECUTE $sql$\n\n{script.getvalue()}$sql$; END IF; END $step$"
+        )
+    statements = ["BEGIN", f"SELECT pg_advisory_xact_lock({LOCK_KEY})", _STAY_WITH_EXISTING.text.strip()]
+    return ";\n\n".join([*statements, *steps, "COMMIT;\n"])
 
 
 def _config() -> Config:

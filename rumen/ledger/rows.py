@@ -44,6 +44,7 @@ def insight_values(insight: Insight) -> dict[str, Any]:
         "kind": insight.kind,
         "fingerprint": insight.fingerprint,
         "insight_text": insight.text,
+        "summary": insight.summary,
         "confidence": score,
         "similarity": score,
         "source_memory_ids": _citations(insight),
@@ -129,6 +130,7 @@ def read_insight(row: Any) -> StoredInsight:
         evidence=read_evidence(row.evidence),
         fingerprint=row.fingerprint,
         dismiss_reason=row.dismiss_reason,
+        summary=row.summary,
     )
 
 

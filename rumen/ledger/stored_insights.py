@@ -16,6 +16,7 @@ from rumen.ledger.tables import insights, questions
 from rumen.model import MIN_SIGHTINGS, Answer, StoredInsight
 
 Verdict = Literal["useful", "dismissed", "open"]
+Rename = Callable[[str | None], str | None]  # from any of a project's names to its present one
 DISMISSALS_TO_MUTE = 3
 BAND_PERCENT = 5
 
@@ -128,14 +129,14 @@ class Dismissals:
     by_project: dict[str | None, set[UUID]]
     muted: frozenset[UUID]  # dismissed again and again, so cited nowhere
     fingerprints: frozenset[str]
+    rename: Rename
 
     def banned(self, project: str | None) -> frozenset[UUID]:
-        return self.muted | self.by_project.get(project, set())
+        """The memories that must not be cited for the project, under whichever of its names."""
+        return self.muted | self.by_project.get(self.rename(project), set())
 
 
-def dismissals(
-    ledger: Ledger, rename: Callable[[str | None], str | None] = lambda project: project
-) -> Dismissals:
+def dismissals(ledger: Ledger, rename: Rename) -> Dismissals:
     rows = ledger.rows(
         select(
             insights.c.subject["project"].astext.label("project"),
@@ -147,7 +148,7 @@ def dismissals(
         by_project.setdefault(rename(row.project), set()).update(row.dismissed_memory_ids)
     times = Counter(id_ for row in rows for id_ in row.dismissed_memory_ids)
     muted = frozenset(id_ for id_, count in times.items() if count >= DISMISSALS_TO_MUTE)
-    return Dismissals(by_project, muted, frozenset(row.fingerprint for row in rows))
+    return Dismissals(by_project, muted, frozenset(row.fingerprint for row in rows), rename)
 
 
 @dataclass(frozen=True)

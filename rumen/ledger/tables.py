@@ -3,7 +3,7 @@
 from sqlalchemy import BigInteger, Boolean, Column, DateTime, Integer, MetaData, Numeric, Table, Text, Uuid
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-REVISION = "0001"  # the newest migration, known here so that a run need not import Alembic
+REVISION = "0002"  # the newest migration, known here so that a run need not import Alembic
 VERSION_TABLE = "rumen_alembic_version"
 
 metadata = MetaData()
@@ -55,6 +55,7 @@ insights = Table(
     Column("dismissed_memory_ids", ARRAY(Uuid)),  # outlasts the evidence, so a dismissal does too
     Column("dismiss_reason", Text),
     Column("updated_at", _Time),
+    Column("summary", Text),  # the optional model's sentence
 )
 
 questions = Table(

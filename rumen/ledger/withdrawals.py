@@ -49,6 +49,7 @@ def retract_insights(which: ColumnElement[bool]) -> Update:
     # TermDeck knows no `state`: it hides a confidence of 0, and does not count what was acted upon.
     gone: dict[str, object] = {
         "insight_text": WITHDRAWN,
+        "summary": None,
         "subject": None,
         "evidence": [],
         "source_memory_ids": [],

@@ -22,7 +22,7 @@ UNION ALL SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid::re
 ORDER BY 1
 """
 # Users' databases were made by exactly these files. Add a migration; never edit one.
-LANDED = {"0001_three_tables.py": "8faeac6348b21ced"}
+LANDED = {"0001_three_tables.py": "8faeac6348b21ced", "0002_model_summary.py": "01457e3dfd7bcede"}
 
 
 def test_a_migration_that_has_landed_is_unchanged():
@@ -40,7 +40,9 @@ def test_fresh_adopted_and_printed_give_one_shape(db, make_db):
     adopted, printed = make_db(migrated=False), make_db(migrated=False)
     adopted.load("rumen-ts")
     assert adopted.cli("migrate").code == 0
-    printed.execute(cli("migrate", "--sql").out)
+    script = cli("migrate", "--sql").out
+    printed.execute(script)
+    printed.execute(script)  # finds nothing left to do
     assert db.rows(SHAPE) == adopted.rows(SHAPE) == printed.rows(SHAPE)
     assert printed.run().ok
 
