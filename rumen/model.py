@@ -95,6 +95,7 @@ class SessionRef:
     ended_at: datetime | None = None
     marked_at: datetime | None = None  # when the TypeScript Rumen finished it
     origin: Origin = Origin()
+    shortened: bool = False  # its text is Rumen's own digest, so its hash may change with a release
 
     @property
     def start(self) -> datetime:

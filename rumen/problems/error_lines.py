@@ -41,7 +41,7 @@ _NOT_AN_EVENT = re.compile(
 
 
 def error_lines(output: str, *, failed: bool = False) -> list[str]:
-    """The first few and the last. Of a command that `failed` in unknown words, its last line."""
+    """Return the first error lines and the last. If a `failed` command has none, return its last line."""
     lines = output.split("\n") if len(output) <= 2 * _EACH_END else _ends(output)
     short = [line.strip() for line in lines if len(line) <= _MAX_LINE_CHARS]  # longer ones are data
     lowered = "\n".join(short).lower()

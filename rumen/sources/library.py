@@ -10,9 +10,9 @@ from uuid import UUID
 
 from rumen.model import Memory, Origin, Replacement, Session, SessionRef
 from rumen.projects import ProjectRules
-from rumen.sources.protocol import MemoryStore, SearchableStore, Skip, Standing
+from rumen.sources.protocol import ConversationStore, MemoryStore, SearchableStore, Skip, Standing
 
-MAX_PROBLEMS_SHOWN = 200
+MAX_SKIPS_SHOWN = 200
 
 _Placed = TypeVar("_Placed", Memory, SessionRef)
 
@@ -32,9 +32,10 @@ class Library:
         return [skip for store in self.stores for skip in store.skips]
 
     def skip_lines(self) -> list[str]:
-        skips = self.skips
-        lines = [str(skip) for skip in skips[:MAX_PROBLEMS_SHOWN]]
-        return lines + [f"and {len(skips) - len(lines):,} more"] * (len(skips) > len(lines))
+        lines = [str(skip) for skip in self.skips]
+        if len(lines) > MAX_SKIPS_SHOWN:
+            lines[MAX_SKIPS_SHOWN:] = [f"and {len(lines) - MAX_SKIPS_SHOWN:,} more"]
+        return lines
 
     def list_sessions(self, since: datetime | None) -> list[SessionRef]:
         """Newest first. A session that several stores hold comes from the first of them."""
@@ -73,6 +74,11 @@ class Library:
     def standing(self, origin: Origin, ids: Collection[UUID]) -> Mapping[UUID, Standing | None]:
         """Nothing is known about a store that is not part of this run."""
         return self._by_origin[origin].standing(ids) if origin in self._by_origin else {}
+
+    def whole_text(self, origin: Origin, id_: UUID) -> str:
+        """The scrubbed conversation behind a session or its summary; empty if that is no digest."""
+        store = self._by_origin.get(origin)
+        return store.whole_text(id_) if isinstance(store, ConversationStore) else ""
 
     def store(self, origin: Origin) -> MemoryStore:
         return self._by_origin[origin]

@@ -28,6 +28,7 @@ class Standing:
     text_hash: str  # `text_hash(memory.content)`, or a session's `SessionRef.text_hash`
     project: str | None
     source_type: str
+    whole_hash: str | None = None  # where the text is a digest: a hash of all that it was made from
 
 
 class MemoryStore(Protocol):
@@ -67,6 +68,14 @@ class MemoryStore(Protocol):
         """
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class ConversationStore(MemoryStore, Protocol):
+    """A store whose sessions may be digests of whole conversations."""
+
+    def whole_text(self, id_: UUID) -> str:
+        """The scrubbed conversation behind a session or its summary; empty if that is no digest."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,13 +5,13 @@ from datetime import datetime
 from uuid import UUID
 
 from rumen.model import Memory, Replacement, Session, SessionRef
-from rumen.sources.protocol import MemoryStore, Skip, Standing
+from rumen.sources.protocol import ConversationStore, Skip, Standing
 
 
 class Shielded:
     """`private` holds memories' ids, which an export keeps, and sessions' keys, which a transcript has."""
 
-    def __init__(self, store: MemoryStore, private: Collection[str]) -> None:
+    def __init__(self, store: ConversationStore, private: Collection[str]) -> None:
         self._store = store
         self._private = private
         self.origin = store.origin
@@ -41,6 +41,9 @@ class Shielded:
         hidden = [memory.id for memory in self._store.read_memories(ids) if not self._shows(memory)]
         hidden += [one.ref.id for one in self._store.read_sessions(ids) if not self._shows(one.ref)]
         return {**self._store.standing(ids), **dict.fromkeys(hidden)}
+
+    def whole_text(self, id_: UUID) -> str:
+        return self._store.whole_text(id_) if self.standing([id_]).get(id_) else ""
 
     def close(self) -> None:
         self._store.close()

@@ -93,10 +93,13 @@ def test_memories_are_live_newest_first_and_linked_to_their_session(store):
 
 
 def test_standing_tells_what_is_there_and_what_is_not(store):
-    (session, *_), (memory, *_) = everything(store)
-    assert store.standing([session.ref.id, memory.id, STRANGER]) == {
-        session.ref.id: Standing(session.ref.text_hash, "shop", SESSION_TYPE),
-        memory.id: Standing(text_hash(memory.content), "shop", memory.source_type),
+    (session, *_), (*_, memory) = everything(store)
+    standing = store.standing([session.ref.id, memory.id, STRANGER])
+    whole = standing[session.ref.id].whole_hash
+    assert bool(whole) == session.ref.shortened
+    assert standing == {
+        session.ref.id: Standing(session.ref.text_hash, "shop", SESSION_TYPE, whole),
+        memory.id: Standing(text_hash(memory.content), "shop", memory.source_type, whole),
         STRANGER: None,
     }
 

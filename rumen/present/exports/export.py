@@ -1,12 +1,12 @@
 """`rumen export`: the same rows always give the same bytes, and only at `output`."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from rumen.errors import BlockedError, UsageError
 from rumen.model import StoredInsight, StoredQuestion
 from rumen.present.exports import everything, to_aicx, to_astramem, to_memcommit
+from rumen.sources.files.disk import expand
 
 FORMATS = ("astramem", "aicx", "memcommit", "jsonl", "markdown")
 
@@ -17,18 +17,18 @@ _COMPLETE = {"jsonl": everything.write_jsonl, "markdown": everything.write_markd
 def export(
     format: str, output: Path, insights: Sequence[StoredInsight], questions: Sequence[StoredQuestion]
 ) -> dict[str, int]:
-    """Returns how many insights and questions were written."""
+    """Write the export, and return how many insights and questions were written."""
     if format not in FORMATS:
         raise UsageError(f"There is no export format called {format!r}.", f"Use one of {', '.join(FORMATS)}.")
     if str(output) == "-":
         raise UsageError("An export is not written to stdout.", "Give --output a file's or folder's path.")
-    output = Path(os.path.expanduser(output))  # noqa: PTH111 - allows a name such as ~old
+    output = expand(str(output))
     try:
         if format in _COMPLETE:
             _COMPLETE[format](output, insights, questions)
             return {"insights": len(insights), "questions": len(questions)}
         # Another tool would serve whatever it is given as true.
-        live = _wanted(insights)
+        live = _fit_to_share(insights)
         _SIBLINGS[format](output, live)
     except OSError as error:
         raise BlockedError(
@@ -38,8 +38,8 @@ def export(
     return {"insights": len(live), "questions": 0}
 
 
-def _wanted(insights: Sequence[StoredInsight]) -> list[StoredInsight]:
-    """Useful ones, and open ones that do not retell a dismissed recurring problem."""
+def _fit_to_share(insights: Sequence[StoredInsight]) -> list[StoredInsight]:
+    """Keep the useful insights, and open ones that do not retell a dismissed recurring problem."""
     dismissed = (row for row in insights if row.kind == "recurring" and row.state == "dismissed")
     told = {item.memory_id for row in dismissed for item in row.evidence}
 

@@ -2,135 +2,127 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
-from datetime import datetime
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from rumen.settings import Settings
-from rumen.sources.files.contents import Contents
-from rumen.sources.files.dates import optional_time
-from rumen.sources.files.digest import Digest, Role
-from rumen.sources.files.file_store import Part
-from rumen.sources.files.folders import files_under, modified
-from rumen.sources.files.injected import spoken
-from rumen.sources.files.jsonfiles import json_records
-from rumen.sources.files.names import family, own_uuid, project_name, session_key
-from rumen.sources.files.skips import BadRecordError, unknown_version
+from rumen.model import Turn
+from rumen.sources.agents.transcript import Agent, Row, Transcript
+from rumen.sources.files.disk import files_under, folder_from_variable
+from rumen.sources.files.injected import strip_injected
+from rumen.sources.files.names import own_uuid
+from rumen.sources.files.skips import BadRecordError, Skips, unknown_version
+from rumen.sources.files.source_kind import SourceKind
 
-_SUBAGENT_FOLDERS = frozenset({"subagents"})
+_EDITING_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
 # These return files and pages, in which an error is a topic and not an event.
 _READING_TOOLS = frozenset(
-    {"Read", "Grep", "Glob", "LS", "Edit", "MultiEdit", "Write", "NotebookRead", "NotebookEdit", "WebFetch"}
-    | {"WebSearch", "TodoWrite", "Task", "Agent", "Skill", "ExitPlanMode", "AskUserQuestion"}
+    {"Read", "Grep", "Glob", "LS", "NotebookRead", "WebFetch", "WebSearch", "TodoWrite", "Task", "Agent"}
+    | {"Skill", "ExitPlanMode", "AskUserQuestion"}
 )
-_RECALLING_TOOL = re.compile(r"mcp__.{0,60}(?:rumen|mnestra|memory|astramem|aicx|memcommit)", re.IGNORECASE)
+# What a memory tool returns is an old error, not one that this session met.
+_MEMORY_TOOL = re.compile(r"mcp__.{0,60}(?:rumen|mnestra|memory|astramem|aicx|memcommit)", re.IGNORECASE)
 _RUNS_RUMEN = re.compile(r"(?:^|[\s/;&|(])rumen\s+(?:--|brief|related|insights|questions|run|demo)")
-_NOT_OUTPUT = ("<tool_use_error>", "The user doesn't want", "[Request interrupted", "Permission to use")
-_SHELL_OUTPUT = re.compile(r"</?bash-std(?:out|err)>")
-_RECENT = 1_000
+_NEVER_RAN = ("<tool_use_error>", "The user doesn't want", "[Request interrupted", "Permission to use")
+_SHELL_TAG = re.compile(r"</?bash-(?:input|stdout|stderr)>")
+_MAX_REMEMBERED = 1_000  # calls, rows and titles, so that a file of any size is read in bounded memory
+_MAX_TEXT_REMEMBERED = 10_000
 
 
-def read(path: Path, contents: Contents, settings: Settings) -> Iterable[Part]:
-    for file in files_under(path, (".jsonl",), contents.skips, _SUBAGENT_FOLDERS):
-        if file != path and (file.name == "history.jsonl" or file.name.startswith("agent-")):
-            continue
-        if file != path and (id_ := own_uuid(file.stem)):
-            yield Part(family(id_), modified(file), partial(_read_file, str(file), contents))
-        else:  # only its rows say which session it is
-            _read_file(str(file), contents)
+def _files(folder: Path, skips: Skips) -> Iterator[Path]:
+    files = files_under(folder, (".jsonl",), skips, frozenset({"subagents"}))
+    return (file for file in files if file.name != "history.jsonl" and not file.name.startswith("agent-"))
 
 
-def _read_file(name: str, contents: Contents) -> None:
-    file, transcript = Path(name), _Transcript()
-    for line, row in json_records(file, contents.skips):
-        with contents.record(file, line):
-            if not isinstance(row, dict):
-                raise BadRecordError("not a JSON object")
-            transcript.add(row)
-    if not transcript.session or not (text := transcript.text()):
-        return
-    if transcript.end is None:
-        contents.skips.lost(file, None, "no message has a timestamp")
-        return
-    # A resumed session's file begins with rows that carry the earlier session's id.
-    key = session_key(
-        contents.kind, transcript.project, file.stem if own_uuid(file.stem) else transcript.session
-    )
-    contents.add_session(key, text, transcript.project, transcript.start, transcript.end)
+class _Rows:
+    def __init__(self, transcript: Transcript) -> None:
+        self._transcript = transcript
+        self._calls: dict[str, tuple[str, str]] = {}  # by id: the tool, and its command or path
+        self._typed_command = ""  # what the user ran with `!`; its output comes in the next row
+        self._recent_rows: deque[str] = deque(maxlen=_MAX_REMEMBERED)
+        self._titles: dict[str, str] = {}
 
-
-class _Transcript:
-    def __init__(self) -> None:
-        self.session: str | None = None
-        self.project: str | None = None
-        self.start: datetime | None = None
-        self.end: datetime | None = None
-        self._digest = Digest()
-        self._muted_calls: deque[object] = deque(maxlen=_RECENT)
-        self._recent_rows: deque[object] = deque(maxlen=_RECENT)
-        self._summaries: dict[str, str] = {}
-
-    def add(self, row: dict[str, Any]) -> None:
+    def turns(self, row: Row) -> Iterator[Turn]:
         if row.get("isSidechain") is True or row.get("agentId"):
             return
         kind = str(row.get("type")).strip().lower()
         if kind == "summary" and isinstance(row.get("summary"), str):
-            self._add_summary(row["summary"], row.get("leafUuid"))
+            yield from self._title(row["summary"], row.get("leafUuid"))
         elif kind in ("user", "assistant"):
-            self._add_message(row, "user" if kind == "user" else "assistant")
+            message = _message(row)
+            yield from self._header(row)
+            injected = row.get("isMeta") or row.get("isCompactSummary")
+            if not injected and message.get("model") != "<synthetic>":
+                yield from self._content(message["content"], by_user=kind == "user")
 
-    def text(self) -> str:
-        return self._digest.text()
+    def _title(self, title: str, last_row: object) -> Iterator[Turn]:
+        """A file may hold other sessions' titles. One counts only if the row that it names is here."""
+        if not isinstance(last_row, str) or last_row in self._recent_rows:
+            yield self._transcript.turn("note", title)
+        elif len(self._titles) < _MAX_REMEMBERED and len(title) < _MAX_TEXT_REMEMBERED:
+            self._titles[last_row[:100]] = title
 
-    def _add_summary(self, summary: str, leaf: object) -> None:
-        """A file may hold other sessions' summaries. The message that one names tells whose it is."""
-        if not isinstance(leaf, str) or leaf in self._recent_rows:
-            self._digest.title(summary)
-        elif len(self._summaries) < _RECENT and len(summary) < 10 * _RECENT:
-            self._summaries[leaf[:100]] = summary
-
-    def _add_message(self, row: dict[str, Any], role: Role) -> None:
-        message = row.get("message")
-        if not isinstance(message, dict) or not isinstance(message.get("content"), str | list):
-            # Rows carry the program's version, which says nothing until their shape changes.
-            if str(version := row.get("version") or "2").partition(".")[0] not in ("0", "1", "2"):
-                raise unknown_version(version, "the transcripts of Claude Code 1 and 2")
-            raise BadRecordError("the field message.content is missing")
-        if time := optional_time(row.get("timestamp")):
-            self.start, self.end = min(self.start or time, time), max(self.end or time, time)
+    def _header(self, row: Row) -> Iterator[Turn]:
+        transcript = self._transcript
+        transcript.set_time(row.get("timestamp"))
         if isinstance(session := row.get("sessionId"), str) and session.strip():
-            self.session = session
-        if self.project is None and isinstance(cwd := row.get("cwd"), str):
-            self.project = project_name(cwd)  # the first: later ones are subfolders
+            transcript.session = session
+        if isinstance(folder := row.get("cwd"), str):
+            transcript.works_in(folder)
         if isinstance(uuid := row.get("uuid"), str):
             self._recent_rows.append(uuid[:100])
-            if uuid in self._summaries:
-                self._digest.title(self._summaries.pop(uuid))
-        if row.get("isMeta") or row.get("isCompactSummary") or message.get("model") == "<synthetic>":
-            return
+            if uuid in self._titles:
+                yield transcript.turn("note", self._titles.pop(uuid))
+
+    def _content(self, content: object, *, by_user: bool) -> Iterator[Turn]:
         said = []
-        for block in _blocks(message["content"]):
-            if block.get("type") == "tool_use" and _is_muted(block):
-                self._muted_calls.append(str(block.get("id"))[:100])
+        for block in _blocks(content):
+            text = _text(block)
+            if block.get("type") == "tool_use":
+                self._remember_call(block)
             elif block.get("type") == "tool_result":
-                self._add_result(block)
-            elif (text := _text(block)).lstrip().startswith(("<bash-stdout>", "<bash-stderr>")):
-                self._digest.output(_SHELL_OUTPUT.sub("\n", text))
+                yield from self._result(block)
+            elif by_user and text.lstrip().startswith("<bash-input>"):
+                self._typed_command = _SHELL_TAG.sub("", text).strip()
+            elif text.lstrip().startswith(("<bash-stdout>", "<bash-stderr>")):
+                yield self._transcript.turn("command", self._typed_command, _SHELL_TAG.sub("\n", text))
             elif text:
-                said.append(spoken(text) if role == "user" else text)
-        if said:
-            self._digest.say(role, "\n".join(said))
+                said.append(strip_injected(text) if by_user else text)
+        if (words := "\n".join(said)).strip():
+            yield self._transcript.turn("user" if by_user else "agent", words)
 
-    def _add_result(self, block: dict[str, Any]) -> None:
-        if block.get("tool_use_id") not in self._muted_calls:
+    def _remember_call(self, call: Row) -> None:
+        tool, given = str(call.get("name"))[:200], call.get("input")
+        fields = given if isinstance(given, dict) else {}
+        subject = str(fields.get("command") or fields.get("file_path") or fields.get("notebook_path") or tool)
+        if "rumen" in subject and _RUNS_RUMEN.search(subject):
+            tool = "mcp__rumen"
+        self._calls[str(call.get("id"))[:100]] = (tool, subject[:_MAX_TEXT_REMEMBERED])
+        if len(self._calls) > _MAX_REMEMBERED:
+            del self._calls[next(iter(self._calls))]
+
+    def _result(self, block: Row) -> Iterator[Turn]:
+        tool, subject = self._calls.get(str(block.get("tool_use_id"))[:100], ("", ""))
+        failed = block.get("is_error") is True
+        if tool in _EDITING_TOOLS:
+            if not failed:
+                yield self._transcript.turn("edit", subject)
+        elif tool not in _READING_TOOLS and not _MEMORY_TOOL.match(tool):
             output = "\n".join(map(_text, _blocks(block.get("content"))))
-            if not output.startswith(_NOT_OUTPUT):
-                self._digest.output(spoken(output), failed=block.get("is_error") is True)
+            if not output.startswith(_NEVER_RAN):
+                yield self._transcript.turn("command", subject, strip_injected(output), failed=failed)
 
 
-def _blocks(content: object) -> Iterator[dict[str, Any]]:
+def _message(row: Row) -> Row:
+    message = row.get("message")
+    if isinstance(message, dict) and isinstance(message.get("content"), str | list):
+        return message
+    # Every row carries the program's version, but it matters only once the shape has changed.
+    if str(version := row.get("version") or "2").partition(".")[0] not in ("0", "1", "2"):
+        raise unknown_version(version, "the transcripts of Claude Code 1 and 2")
+    raise BadRecordError("the field message.content is missing")
+
+
+def _blocks(content: object) -> Iterator[Row]:
     for block in content if isinstance(content, list) else [content]:
         if isinstance(block, str):
             yield {"type": "text", "text": block}
@@ -138,14 +130,19 @@ def _blocks(content: object) -> Iterator[dict[str, Any]]:
             yield block
 
 
-def _text(block: dict[str, Any]) -> str:
+def _text(block: Row) -> str:
     text = block.get("text")
     return text if block.get("type") == "text" and isinstance(text, str) else ""
 
 
-def _is_muted(call: dict[str, Any]) -> bool:
-    """What a memory tool returns is an old error, not one that this session met."""
-    name, arguments = str(call.get("name")), call.get("input")
-    command = arguments.get("command") if isinstance(arguments, dict) else None
-    runs_rumen = isinstance(command, str) and "rumen" in command and _RUNS_RUMEN.search(command)
-    return name in _READING_TOOLS or bool(_RECALLING_TOOL.match(name) or runs_rumen)
+AGENT = Agent(
+    files=_files,
+    id_in_name=lambda file: own_uuid(file.stem),
+    turns=lambda transcript: transcript.each_row(_Rows(transcript).turns),
+)
+KIND = SourceKind(
+    "claude-code",
+    AGENT.read,
+    usual_place=lambda: folder_from_variable("CLAUDE_CONFIG_DIR", "~/.claude") / "projects",
+    inside=("projects",),
+)

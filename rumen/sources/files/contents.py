@@ -9,6 +9,7 @@ from pathlib import Path
 from uuid import UUID
 
 from rumen.model import DECISION_TYPES, MAX_TEXT_CHARS, SESSION_TYPE, text_hash
+from rumen.sources.files.conversation import Conversation
 from rumen.sources.files.names import MAX_NAME_CHARS, id_within, session_id, storable
 from rumen.sources.files.skips import Skips, reason_of
 from rumen.sources.files.spool import Spool
@@ -22,14 +23,15 @@ _PAST_THE_CUT = 10_000  # enough to recognise a secret that lies across the cut
 class Entry:
     """A memory or a session. Its text is in the spool."""
 
-    place: int
+    offset: int
     text_hash: str
     source_type: str
     project: str | None
     time: datetime
     key: str | None
     started_at: datetime | None = None
-    pieced: bool = False  # made from several records, so a skipped one may have changed the text
+    assembled: bool = False  # made from several records, so a skipped one may have changed the text
+    conversation: Conversation | None = None  # set where the text is its digest
 
 
 class Contents:
@@ -40,10 +42,10 @@ class Contents:
         self.spool = Spool()
         self.memories: dict[UUID, Entry] = {}
         self.sessions: dict[UUID, Entry] = {}
-        self.dead: set[UUID] = set()
+        self.withdrawn: set[UUID] = set()
         self.successors: dict[UUID, UUID] = {}
         self.superseded: dict[UUID, Entry] = {}
-        self.understood = 0  # records of this kind, live or not
+        self.records_read = 0  # live or not
         self._at: tuple[Path, int | None] = (path, None)
 
     @contextmanager
@@ -52,7 +54,7 @@ class Contents:
         outer, self._at = self._at, (path, line)
         try:
             yield
-            self.understood += 1
+            self.records_read += 1
         except ValueError as error:
             self.skips.lost(path, line, storable(f"{label}{reason_of(error)}"))
         finally:
@@ -69,8 +71,8 @@ class Contents:
         *,
         successor: UUID | None = None,
     ) -> None:
-        """A later record of one id replaces the earlier. With a successor, it is not live."""
-        self.bury(id_)
+        """Add a memory, in place of an earlier one with that id. One with a successor is not live."""
+        self.withdraw(id_)
         if successor:
             self.successors[id_] = successor
         if text.strip() and (not successor or source_type in DECISION_TYPES):
@@ -79,7 +81,7 @@ class Contents:
                 self.superseded[id_] = entry
             else:
                 self.memories[id_] = entry
-                self.dead.discard(id_)
+                self.withdrawn.discard(id_)
 
     def add_session(
         self,
@@ -89,32 +91,36 @@ class Contents:
         start: datetime | None,
         end: datetime,
         *,
+        conversation: Conversation | None = None,
         mirror: bool = True,
-        pieced: bool = True,
+        assembled: bool = True,
     ) -> None:
-        """`mirror` offers it as a memory too: only then can it be prior art for later sessions."""
+        """With `mirror` the session is also a memory, so that it can be prior art for later ones."""
         id_ = session_id(key)
         if not text.strip() or (id_ in self.sessions and self.sessions[id_].time > end):
             return
         entry = self._entry(text, SESSION_TYPE, project, end, key)
-        self.sessions[id_] = entry = replace(entry, started_at=start and min(start, end), pieced=pieced)
-        self.dead.discard(id_)
+        entry = replace(
+            entry, started_at=start and min(start, end), assembled=assembled, conversation=conversation
+        )
+        self.sessions[id_] = entry
+        self.withdrawn.discard(id_)
         if mirror:
             self.memories[self._mirror_id(key)] = replace(entry, source_type=SUMMARY_TYPE)
-            self.dead.discard(self._mirror_id(key))
+            self.withdrawn.discard(self._mirror_id(key))
 
-    def bury(self, id_: UUID) -> None:
-        """The source itself says that this is withdrawn or private."""
-        self.dead.add(id_)
+    def withdraw(self, id_: UUID) -> None:
+        """Record that the source itself marks this as withdrawn or private."""
+        self.withdrawn.add(id_)
         for held in (self.memories, self.sessions, self.superseded, self.successors):
             held.pop(id_, None)
 
-    def bury_session(self, key: str) -> None:
-        self.bury(session_id(key))
-        self.bury(self._mirror_id(key))
+    def withdraw_session(self, key: str) -> None:
+        self.withdraw(session_id(key))
+        self.withdraw(self._mirror_id(key))
 
     def text(self, entry: Entry) -> str:
-        return self.spool.get(entry.place)
+        return self.spool.get(entry.offset)
 
     def _mirror_id(self, key: str) -> UUID:
         return id_within(key, self.kind, SUMMARY_TYPE)

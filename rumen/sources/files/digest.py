@@ -2,14 +2,15 @@
 
 import re
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
-from typing import Literal
 
+from rumen.model import Turn, TurnKind
 from rumen.problems.error_lines import error_lines
 from rumen.text import cues
-from rumen.text.own_text import strip_own_text
-from rumen.text.privacy import plain, redact, strip_private
+from rumen.text.privacy import redact
+from rumen.text.turns import marker_of
 
 MAX_DIGEST_CHARS = 8_000
 _MESSAGE_CHARS = 400
@@ -18,34 +19,41 @@ _ERROR_CHARS = 300
 _PAST_THE_CUT = 1_000  # enough to recognise a secret that lies across the cut
 _LAST_MESSAGES = 30
 _FIRST_ERRORS, _LAST_ERRORS = 6, 4
-_MAX_PRIVATE_DEPTH = 10
 _WATCHED_MESSAGES = 12  # after a claimed fix, for a correction
-_END = " \x01"  # `plain` removes it, so no text holds it
 _WORD = re.compile(r"[!-~]*")  # keys are ASCII, and Chinese has no spaces to cut at
 
-Role = Literal["user", "assistant"]
+
+def digest(turns: Iterable[Turn]) -> str:
+    """Keep the opening request, the errors with the reply to each, and the ending. A note is the title.
+
+    A claimed fix that is soon taken back is kept only together with that correction.
+    The turns must be free of private blocks already.
+    """
+    kept = _Digest()
+    for turn in turns:
+        if turn.kind == "command":
+            kept.add_errors("command", error_lines(turn.output, failed=turn.failed))
+        elif turn.kind == "note":
+            kept.title = _Line(0, "agent", _head(turn.text))  # the agent wrote it
+        elif turn.kind != "edit":
+            kept.add_message(turn)
+    return kept.text()
 
 
 @dataclass(slots=True)
 class _Line:
     order: int
-    role: Role
+    kind: TurnKind
     text: str
     reply: "_Line | None" = None  # to an error: it usually names the cause
     tail: str = ""  # the end of a message that `text` lacks, where it may take back its own claim
 
 
-class Digest:
-    """Keeps the opening request, the errors with the reply to each, and the ending.
-
-    A claimed fix that is soon taken back is kept only together with that correction.
-    """
-
+class _Digest:
     def __init__(self) -> None:
+        self.title: _Line | None = None
         self._order = count(1)
         self._messages = 0
-        self._private_depth = 0
-        self._title: _Line | None = None
         self._opening: _Line | None = None
         self._last_reply: _Line | None = None
         self._ending: deque[_Line] = deque(maxlen=_LAST_MESSAGES)
@@ -54,46 +62,35 @@ class Digest:
         self._unanswered: _Line | None = None
         self._claimed: list[_Line] = []  # errors whose reply claims a fix
 
-    def title(self, text: str) -> None:
-        self._title = _Line(0, "assistant", _head(strip_own_text(strip_private(plain(text)))))
-
-    def say(self, role: Role, text: str) -> None:
-        text = strip_own_text(self._public(plain(text))).strip()
-        if not text:
-            return
-        line = _Line(next(self._order), role, _head(text))
+    def add_message(self, turn: Turn) -> None:
+        text = turn.text
+        line = _Line(next(self._order), turn.kind, _head(text))
         if len(line.text) < len(text):
             line.tail = text[-_KEY_MESSAGE_CHARS:]
         self._messages += 1
         self._ending.append(line)
-        self._watch(line)
-        if role == "assistant":
+        self._drop_corrected_claims(line)
+        if turn.kind == "agent":
             self._last_reply = line
             if self._unanswered:
-                self._claimed += [self._unanswered] * claims_fix(line.text)
+                if claims_fix(line.text):
+                    self._claimed.append(self._unanswered)
                 self._unanswered.reply, self._unanswered = line, None
             return
         self._opening = self._opening or line
         room = _KEY_MESSAGE_CHARS if line is self._opening else _MESSAGE_CHARS
         if len(text) > room:  # a pasted log ends with its error
-            self._keep_errors([error for error in error_lines(text) if error not in text[:room]])
-
-    def output(self, text: str, *, failed: bool = False) -> None:
-        """What a command printed."""
-        if not self._private_depth:
-            # A progress bar's carriage returns would otherwise join it to the error that follows.
-            text = strip_own_text(strip_private(plain(text.replace("\r", "\n"))))
-            self._keep_errors(error_lines(text, failed=failed))
+            self.add_errors("user", [error for error in error_lines(text) if error not in text[:room]])
 
     def text(self) -> str:
-        if not self._messages and not self._title:
+        if not self._messages and not self.title:
             return ""
         errors = [*self._first_errors, *self._last_errors]
         ending = list(reversed(self._ending))
         by_worth = [
             (self._opening, _KEY_MESSAGE_CHARS),
             (self._last_reply, _KEY_MESSAGE_CHARS),
-            (self._title, _MESSAGE_CHARS),
+            (self.title, _MESSAGE_CHARS),
             *((line, _ERROR_CHARS) for line in errors),
             *((line, _MESSAGE_CHARS) for line in ending[:4]),
             *((line.reply, _MESSAGE_CHARS) for line in errors),
@@ -103,14 +100,14 @@ class Digest:
         room, chosen = MAX_DIGEST_CHARS - len(header), {}
         for line, limit in by_worth:
             if line and line.order not in chosen and (text := _shortened(line.text, limit)):
-                text = f"[{line.role}] {text}{_lost_correction(line, limit)}"
+                text = f"{marker_of(line.kind)} {text}{_lost_correction(line, limit)}"
                 room -= len(text) + 1
                 if room < 0:
                     break
                 chosen[line.order] = text
         return "\n".join([header, *(chosen[order] for order in sorted(chosen))]) if chosen else ""
 
-    def _watch(self, line: _Line) -> None:
+    def _drop_corrected_claims(self, line: _Line) -> None:
         self._claimed = [
             e for e in self._claimed if e.reply and line.order - e.reply.order <= _WATCHED_MESSAGES
         ]
@@ -118,31 +115,22 @@ class Digest:
             for error in self._claimed:
                 error.reply = None  # if it is part of the ending, so is this line
 
-    def _public(self, text: str) -> str:
-        """A <private> block may open in one message and close in a later one."""
-        text = "<private>" * self._private_depth + text
-        for depth in range(_MAX_PRIVATE_DEPTH + 1):
-            self._private_depth = depth
-            if (kept := strip_private(text + " </private>" * depth + _END)).endswith(_END):
-                return kept.removesuffix(_END)
-        return strip_private(text)
-
-    def _keep_errors(self, errors: list[str]) -> None:
+    def add_errors(self, kind: TurnKind, errors: list[str]) -> None:
         for error in errors:
             if all(error != line.text for line in (*self._first_errors, *self._last_errors)):
-                self._unanswered = line = _Line(next(self._order), "user", error)
+                self._unanswered = line = _Line(next(self._order), kind, error)
                 first = len(self._first_errors) < _FIRST_ERRORS
                 (self._first_errors if first else self._last_errors).append(line)
 
 
 def claims_fix(text: str) -> bool:
-    """Rough, because it is asked about most of a transcript."""
+    """A cheap test, since it runs on most messages of a transcript."""
     lowered = text.lower()
     return any(word in lowered for word in ("fix", "solv", "solution", "workaround", "worked around"))
 
 
 def _lost_correction(line: _Line, limit: int) -> str:
-    """The few words by which the part that was cut off takes back a fix."""
+    """If the part that was cut off takes back a fix, return the few words that do so."""
     if len(line.text) <= limit or not claims_fix(line.text[:limit]):
         return ""
     found = cues.CORRECTION.search(f"{line.text[limit:]} {line.tail}")

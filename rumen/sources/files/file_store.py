@@ -7,7 +7,7 @@ from uuid import UUID
 
 from rumen.model import Memory, Origin, Replacement, Session, SessionRef
 from rumen.sources.files.contents import Contents, Entry
-from rumen.sources.files.names import family
+from rumen.sources.files.names import id_prefix
 from rumen.sources.protocol import Skip, Standing
 
 # A file's time and the times inside it may come from different clocks.
@@ -17,10 +17,10 @@ MAX_TRANSCRIPT_CHARS = 70_000_000
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class UnreadSession:
     """The files of one session, which need not be read until someone asks about that session."""
 
-    family: int  # of every id in it
+    id_prefix: int  # shared by its own id and those of its memories
     modified: float
     read: Callable[[], None]
 
@@ -30,15 +30,16 @@ class FileStore:
         self,
         origin: Origin,
         contents: Contents,
-        parts: Iterable[Part] = (),
+        unread: Iterable[UnreadSession] = (),
         transcript_chars: int = MAX_TRANSCRIPT_CHARS,
     ) -> None:
         self._transcript_chars = transcript_chars
         self.origin = origin
         self._contents = contents
-        self._unread: dict[int, list[Part]] = {}
-        for part in parts:
-            self._unread.setdefault(part.family, []).append(part)
+        self._unread: dict[int, list[UnreadSession]] = {}
+        for session in unread:
+            self._unread.setdefault(session.id_prefix, []).append(session)
+        # A session that lost a record may have changed only for that reason, so its standing is unknown.
         self._all_damaged = bool(contents.skips.losses)
         self._damaged: set[int] = set()
 
@@ -48,7 +49,8 @@ class FileStore:
 
     def list_sessions(self, since: datetime | None) -> list[SessionRef]:
         oldest = since.timestamp() - _CLOCK_SLACK_SECONDS if since else float("-inf")
-        self._read([key for key, parts in self._unread.items() if any(p.modified >= oldest for p in parts)])
+        unread = (session for sessions in self._unread.values() for session in sessions)
+        self._read([session.id_prefix for session in unread if session.modified >= oldest])
         sessions = self._contents.sessions.items()
         return [self._ref(id_, entry) for id_, entry in sessions if since is None or entry.time >= since]
 
@@ -62,11 +64,11 @@ class FileStore:
         newest = sorted(sorted(entries), key=lambda id_: entries[id_].time, reverse=True)[:limit]
         room, passed_over = self._transcript_chars, 0
         for id_ in newest:
-            if entries[id_].pieced and room <= 0:
+            if entries[id_].assembled and room <= 0:
                 passed_over += 1
                 continue
             memory = self._memory(id_, entries[id_])
-            room -= len(memory.content) * entries[id_].pieced
+            room -= len(memory.content) * entries[id_].assembled
             yield memory
         if passed_over:
             reason = (
@@ -92,30 +94,36 @@ class FileStore:
         return pairs
 
     def standing(self, ids: Collection[UUID]) -> Mapping[UUID, Standing | None]:
-        self._read(map(family, ids))
+        self._read(map(id_prefix, ids))
         contents = self._contents
         known: dict[UUID, Standing | None] = {}
         for id_ in ids:
             if entry := contents.memories.get(id_) or contents.sessions.get(id_):
-                if not (entry.pieced and (self._all_damaged or family(id_) in self._damaged)):
-                    known[id_] = Standing(entry.text_hash, entry.project, entry.source_type)
-            elif id_ in contents.dead or not contents.skips.losses:
+                if not (entry.assembled and (self._all_damaged or id_prefix(id_) in self._damaged)):
+                    whole = entry.conversation.whole_hash if entry.conversation else None
+                    known[id_] = Standing(entry.text_hash, entry.project, entry.source_type, whole)
+            elif id_ in contents.withdrawn or not contents.skips.losses:
                 known[id_] = None
         return known
+
+    def whole_text(self, id_: UUID) -> str:
+        self._read([id_prefix(id_)])
+        entry = self._contents.memories.get(id_) or self._contents.sessions.get(id_)
+        return entry.conversation.whole_text() if entry and entry.conversation else ""
 
     def close(self) -> None:
         self._contents.spool.close()
 
-    def _read(self, families: Iterable[int]) -> None:
-        for key in families:
+    def _read(self, prefixes: Iterable[int]) -> None:
+        for prefix in prefixes:
             losses = self._contents.skips.losses
-            for part in self._unread.pop(key, ()):
-                part.read()
+            for session in self._unread.pop(prefix, ()):
+                session.read()
             if self._contents.skips.losses > losses:
-                self._damaged.add(key)
+                self._damaged.add(prefix)
 
     def _find(self, entries: Mapping[UUID, Entry], ids: Collection[UUID]) -> list[tuple[UUID, Entry]]:
-        self._read(map(family, ids))
+        self._read(map(id_prefix, ids))
         return [(id_, entries[id_]) for id_ in dict.fromkeys(ids) if id_ in entries]
 
     def _ref(self, id_: UUID, entry: Entry) -> SessionRef:
@@ -128,6 +136,7 @@ class FileStore:
             started_at=entry.started_at,
             ended_at=entry.time,
             origin=self.origin,
+            shortened=entry.conversation is not None,
         )
 
     def _memory(self, id_: UUID, entry: Entry) -> Memory:

@@ -1,4 +1,4 @@
-"""Text that an agent's harness puts into the user's mouth."""
+"""Text that an agent's program adds to the user's messages."""
 
 import re
 
@@ -23,7 +23,7 @@ _BLOCK = re.compile(
 )
 
 
-def spoken(text: str) -> str:
-    """What is left for the user to have typed."""
+def strip_injected(text: str) -> str:
+    """Return only what the user typed."""
     text = _BLOCK.sub(" ", text) if "<" in text else text
     return "" if text.lstrip().startswith(_WHOLE_MESSAGE) else text

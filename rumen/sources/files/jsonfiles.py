@@ -1,88 +1,72 @@
 """JSON and JSON Lines, read within limits. A bad line is reported and the rest is read."""
 
 import codecs
-import errno
 import io
 import json
-import os
 import re
-import stat
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from pydantic_core import from_json
-
+from rumen.sources.files.disk import NOT_UTF8, decode, open_file, read_bytes
 from rumen.sources.files.skips import BadRecordError, Skips
 
 MAX_LINE_BYTES = 32 * 2**20
 MAX_DOCUMENT_BYTES = 64 * 2**20
-MAX_DEPTH = 200  # pydantic-core's own limit
+MAX_DEPTH = 200  # readers walk a value recursively
 MAX_VALUES = 2_000_000  # parsed, each takes up to 100 bytes however short it was
-LINE_SUFFIXES = (".jsonl", ".ndjson")
-JSON_SUFFIXES = (".json", *LINE_SUFFIXES)
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 _BETWEEN_VALUES = re.compile(r"[\s,]*")
+_CUT_TOKEN = re.compile(r"[\w\\.+-]{0,6}")  # the start of a `false`, a number or an escape
 _PADDING = b" \t\r\n\0\x1a\x1e"
 
 Numbered = Iterator[tuple[int, Any]]
 
 
 class UnfinishedError(BadRecordError):
-    """The JSON is right as far as it goes."""
-
-
-def open_file(path: Path) -> io.BufferedReader:
-    """Opening a pipe or a device could wait for ever."""
-    if not stat.S_ISREG(path.stat().st_mode):
-        raise OSError(errno.EINVAL, "not a regular file")
-    return path.open("rb")
-
-
-def read_bytes(path: Path, limit: int) -> bytes:
-    with open_file(path) as stream:
-        size = os.fstat(stream.fileno()).st_size
-        if size > limit:
-            raise BadRecordError(f"larger than the limit of {limit // 2**20} MiB")
-        return stream.read(size)
-
-
-def decode(data: bytes) -> str:
-    try:
-        return data.decode(_wide_encoding(data) or "utf-8-sig")
-    except UnicodeError:
-        raise BadRecordError("not UTF-8; save the file as UTF-8") from None
+    """The JSON is valid as far as it goes, so its writer may not have finished."""
 
 
 def parse_json(data: bytes) -> Any:
+    """Parse one value within the limits. Its strings may hold NUL or half a surrogate pair."""
     if len(data) > MAX_VALUES and sum(map(data.count, (b",", b"[", b"{"))) > MAX_VALUES:
         raise BadRecordError(f"holds more than {MAX_VALUES:,} values")
     try:
-        return from_json(data)
-    except ValueError as error:
-        reason = str(error).partition(" at line ")[0]
-    if "recursion" in reason:
-        raise BadRecordError(_TOO_DEEP)
-    try:
-        # JavaScript writes half a surrogate pair where it cut an emoji. Only this parser takes that.
-        repaired = json.dumps(json.loads(data.decode(), strict=False), ensure_ascii=False)
+        value = json.loads(data, strict=False)
     except RecursionError:
         raise BadRecordError(_TOO_DEEP) from None
     except ValueError as error:
-        if reason.startswith("EOF"):
-            raise UnfinishedError("not valid JSON: it ends too early") from None
-        if isinstance(error, UnicodeError):
-            raise BadRecordError("not UTF-8; save the file as UTF-8") from None
-        raise BadRecordError(f"not valid JSON: {reason}") from None
-    try:
-        return from_json(repaired.encode("utf-8", "replace"))  # so that the limit on depth holds here too
-    except ValueError:
-        raise BadRecordError(_TOO_DEEP) from None
+        raise _explained(error) from None
+    if data.count(b"[") + data.count(b"{") > MAX_DEPTH and _is_too_deep(value):
+        raise BadRecordError(_TOO_DEEP)
+    return value
+
+
+def _explained(error: ValueError) -> BadRecordError:
+    if isinstance(error, UnicodeDecodeError):
+        cut, reason = error.reason == "unexpected end of data", NOT_UTF8
+    elif isinstance(error, json.JSONDecodeError):
+        at_the_end = error.pos > 0 and bool(_CUT_TOKEN.fullmatch(error.doc, error.pos))
+        cut = error.msg.startswith("Unterminated") or (at_the_end and error.msg != "Extra data")
+        reason = f"not valid JSON: {error.msg}"
+    else:
+        cut, reason = False, "not valid JSON: a number is too long"
+    return UnfinishedError("not valid JSON: it ends too early") if cut else BadRecordError(reason)
+
+
+def _is_too_deep(value: Any) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        children = (child for each in level for child in (each.values() if type(each) is dict else each))
+        if not (level := [child for child in children if type(child) in (dict, list)]):
+            return False
+    return True
 
 
 def json_records(path: Path, skips: Skips) -> Numbered:
-    """The records of a file that holds them one a line, in an array, or one after another."""
+    """Yield each record with its line number. They may be one a line, in an array, or one after another."""
     try:
         if _is_lines(path):
             values = _json_lines(path, skips)
@@ -115,14 +99,14 @@ def _json_lines(path: Path, skips: Skips) -> Numbered:
 def _is_lines(path: Path) -> bool:
     with open_file(path) as stream:
         head = stream.read(2**16)
-    first = head.decode(_wide_encoding(head) or "utf-8-sig", "ignore").lstrip().partition("\n")[0].strip()
+    first = head.decode(_encoding(head), "ignore").lstrip().partition("\n")[0].strip()
     if first in ("[", "{", "[{") or (first.startswith("[{") and first.endswith("},")):
         return False
     return path.suffix.lower() != ".json" or (first.startswith("{") and first.endswith("}"))
 
 
 def _document(path: Path, text: str, skips: Skips) -> Numbered:
-    """Record by record, so that each has a line number and only one is parsed at a time."""
+    """Parse record by record, so that each has a line number and only one is in memory at a time."""
     decoder = json.JSONDecoder(strict=False, object_pairs_hook=lambda _: None)  # only finds the end
     start = len(text) - len(text.lstrip())
     in_array = text.startswith("[", start)
@@ -144,8 +128,7 @@ def _document(path: Path, text: str, skips: Skips) -> Numbered:
             skips.lost(path, error.lineno, f"not valid JSON from here on: {error.msg}")
             return
         except (RecursionError, ValueError) as error:
-            deep = isinstance(error, RecursionError)
-            skips.lost(path, line, _TOO_DEEP if deep else "not valid JSON: a number is too long")
+            skips.lost(path, line, str(_explained(error)) if isinstance(error, ValueError) else _TOO_DEEP)
             return
         try:
             yield line, parse_json(text[position:end].encode())
@@ -154,19 +137,16 @@ def _document(path: Path, text: str, skips: Skips) -> Numbered:
         position = end
 
 
-def _wide_encoding(head: bytes) -> str | None:
-    """Windows PowerShell's `>` writes UTF-16."""
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    return "utf-16" if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else None
+def _encoding(head: bytes) -> str:
+    return json.detect_encoding(head.lstrip(b"\0"))  # a log that was truncated in place begins with NULs
 
 
 def _lines(stream: io.BufferedReader) -> Iterator[bytes | None]:
-    """Lines end at a line feed alone. One that is too long comes as None and is never held whole."""
-    wide = _wide_encoding(stream.peek(4))
+    """Yield each line as UTF-8, or None for one that is too long, which is never held whole."""
+    encoding = _encoding(stream.peek(4))
     source: BinaryIO | io.TextIOWrapper = stream
-    if wide:
-        source = io.TextIOWrapper(stream, wide, "replace", newline="\n")
+    if not encoding.startswith("utf-8"):
+        source = io.TextIOWrapper(stream, encoding, "replace", newline="\n")
 
     def read(limit: int) -> bytes:
         line = source.readline(limit)

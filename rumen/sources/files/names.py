@@ -1,4 +1,4 @@
-"""Ids, session keys and project names. None depends on where a file lies or on a place within it."""
+"""Ids, session keys and project names. They stay the same when a file is moved or grows."""
 
 import re
 from uuid import UUID, uuid5
@@ -26,7 +26,7 @@ def own_uuid(text: str) -> UUID | None:
 
 
 def session_key(kind: str, project: str | None, name: str) -> str:
-    """A name that holds a UUID means the same in every store. Any other could be anyone's `s1`."""
+    """A name with a UUID is unique across stores. Any other, such as `s1`, gets its kind and project."""
     name = storable(name.strip())[:MAX_NAME_CHARS]
     if _UUID.fullmatch(name):
         return name.lower()
@@ -38,11 +38,11 @@ def session_id(key: str) -> UUID:
 
 
 def id_within(key: str, *parts: object) -> UUID:
-    """An id that shares its `family` with the session's, so that it leads to the files that hold it."""
+    """Make an id that begins like the session's, so that the id alone tells which files to read."""
     return UUID(int=session_id(key).int & ~_LOW_BITS | stable_id(key, *parts).int & _LOW_BITS)
 
 
-def family(id_: UUID) -> int:
+def id_prefix(id_: UUID) -> int:
     return id_.int >> 64
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from rumen.sources.files.jsonfiles import open_file
+from rumen.sources.files.disk import open_file
 
 WRITER = "rumen"
 ROW_SCHEMA_PREFIX = "rumen/"

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from rumen.sources.protocol import Skip
 
 MAX_PER_FILE = 20
-MAX_PROBLEMS = 1_000
+MAX_SKIPS = 1_000
 
 
 class BadRecordError(ValueError):
@@ -40,7 +40,7 @@ class Skips:
         self._unlisted = 0
 
     def lost(self, path: Path, line: int | None, reason: str) -> None:
-        """Something was skipped, so a memory's absence no longer proves that it is gone."""
+        """Report a skipped record. After that, a memory's absence no longer proves that it is gone."""
         self.losses += 1
         self.note(path, line, reason)
 
@@ -48,8 +48,8 @@ class Skips:
         self.lost(path, None, f"cannot be read: {error.strerror or type(error).__name__}")
 
     def note(self, path: Path, line: int | None, reason: str) -> None:
-        """Something is amiss, but it was read."""
-        if len(self._listed) < MAX_PROBLEMS and self._per_file[path] < MAX_PER_FILE:
+        """Report something odd that was read all the same."""
+        if len(self._listed) < MAX_SKIPS and self._per_file[path] < MAX_PER_FILE:
             self._per_file[path] += 1
             # A file name need not be UTF-8, but the report is stored as text.
             self._listed.append(Skip(str(path).encode("utf-8", "replace").decode(), line, reason))

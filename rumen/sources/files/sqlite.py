@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from rumen.errors import BlockedError, install_hint
-from rumen.sources.files.jsonfiles import MAX_LINE_BYTES, open_file
+from rumen.sources.files.disk import open_file
+from rumen.sources.files.jsonfiles import MAX_LINE_BYTES
 
 _BUSY_SECONDS = 10
 _KEY_HINT = (

@@ -1,5 +1,7 @@
 """AICX's cards. Those that share a session id are one session."""
 
+import os
+import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,17 +11,18 @@ from functools import partial
 from pathlib import Path
 
 from rumen.errors import BlockedError
-from rumen.model import text_hash
+from rumen.model import Turn, text_hash
 from rumen.settings import Settings
 from rumen.sources.files.contents import Contents
-from rumen.sources.files.digest import Digest, claims_fix
-from rumen.sources.files.file_store import Part
-from rumen.sources.files.folders import files_under, modified
-from rumen.sources.files.injected import spoken
-from rumen.sources.files.jsonfiles import read_bytes
-from rumen.sources.files.names import family, id_within, project_name, session_id, session_key
+from rumen.sources.files.conversation import shorten
+from rumen.sources.files.digest import claims_fix
+from rumen.sources.files.disk import expand, files_under, modified, read_bytes
+from rumen.sources.files.file_store import UnreadSession
+from rumen.sources.files.injected import strip_injected
+from rumen.sources.files.names import id_prefix, id_within, project_name, session_id, session_key
 from rumen.sources.files.own_exports import WRITER, is_own_markdown
 from rumen.sources.files.skips import BadRecordError
+from rumen.sources.files.source_kind import SourceKind
 from rumen.sources.siblings import aicx_card
 from rumen.sources.siblings.aicx_card import MAX_CARD_BYTES, Facts, Signal
 from rumen.text import cues
@@ -31,7 +34,7 @@ _MEMORY_SIGNALS = frozenset({"decision", "insight", "outcome", "result"})
 _MAX_SIGNALS = 200  # of one session
 
 
-def read(path: Path, contents: Contents, settings: Settings) -> Iterable[Part]:
+def read(path: Path, contents: Contents, settings: Settings) -> Iterable[UnreadSession]:
     sessions: defaultdict[str, list[tuple[datetime, str]]] = defaultdict(list)
     for card in _cards(path, contents):
         facts = _facts(card, contents)
@@ -41,7 +44,28 @@ def read(path: Path, contents: Contents, settings: Settings) -> Iterable[Part]:
     for key, cards in sessions.items():
         names = [name for _, name in sorted(cards)]
         newest = max(modified(Path(name)) for name in names)
-        yield Part(family(session_id(key)), newest, partial(_read_session, key, names, contents))
+        yield UnreadSession(id_prefix(session_id(key)), newest, partial(_read_session, key, names, contents))
+
+
+def _usual_place() -> Path:
+    return expand(os.environ.get("AICX_HOME") or _configured_home() or "~/.aicx")
+
+
+def _configured_home() -> str | None:
+    config = expand("~/.aicx/config.toml")
+    if not config.is_file():
+        return None
+    try:
+        storage = tomllib.loads(config.read_text("utf-8-sig")).get("storage")
+    except ValueError as error:
+        raise BlockedError(
+            f"Cannot read {config}: {error}.", "Correct it, or name the store with --source aicx:PATH."
+        ) from None
+    home = storage.get("home") if isinstance(storage, dict) else None
+    return home if isinstance(home, str) else None
+
+
+KIND = SourceKind("aicx", read, _usual_place)
 
 
 def _cards(root: Path, contents: Contents) -> Iterator[Path]:
@@ -102,7 +126,7 @@ def _read_session(key: str, names: list[str], contents: Contents) -> None:
                     reason = "does not match its sidecar's content_sha256; it was read as it is now"
                     contents.skips.note(card, None, reason)
                 session.add(facts, aicx_card.split_header(plain(text))[1])
-    session.hand_over(key)
+    session.add_to_contents(key)
 
 
 class _Session:
@@ -137,25 +161,10 @@ class _Session:
         for signal in facts.signals or aicx_card.signals_in(block):
             self._add_signal(signal, max(times))
 
-    def hand_over(self, key: str) -> None:
+    def add_to_contents(self, key: str) -> None:
         if not self._times:
             return
-        digest = Digest()
-        # A signal that tells of a fix stands unless a correction follows the message that it was lifted from.
-        claims = {text for _, text in self._signals if claims_fix(text)}
-        taken_back: set[str] = set()
-        for _, (role, place) in sorted(self._messages.items(), key=lambda item: item[0][0]):
-            text = self._contents.spool.get(place)
-            if claims and role in ("user", "assistant"):
-                taken_back = (
-                    claims if cues.CORRECTION.search(text) else {c for c in taken_back if c not in text}
-                )
-            if role == "user":
-                digest.say("user", spoken(text))
-            elif role == "assistant":
-                digest.say("assistant", text)
-            elif role.startswith("tool"):
-                digest.output(text)
+        taken_back = self._taken_back()
         # A signal is a line lifted from a message, perhaps from between a <private> block's tags.
         signals = {} if self._has_private else self._signals
         for (kind, text), time in signals.items():
@@ -163,11 +172,34 @@ class _Session:
                 self._contents.add_memory(
                     id_within(key, "aicx", kind, text), text, kind, self._project, time, key
                 )
-        if not (summary := digest.text()):
-            for kind, text in signals:
-                digest.say("user" if kind == "intent" else "assistant", text)
-            summary = digest.text()
-        self._contents.add_session(key, summary, self._project, min(self._times), max(self._times))
+        summary, conversation = shorten(self._turns(), self._turns)
+        if not summary:
+            turns = [Turn("user" if kind == "intent" else "agent", text) for kind, text in signals]
+            summary, conversation = shorten(turns, turns.copy)
+        start, end = min(self._times), max(self._times)
+        self._contents.add_session(key, summary, self._project, start, end, conversation=conversation)
+
+    def _in_order(self) -> Iterator[tuple[str, str]]:
+        for _, (role, offset) in sorted(self._messages.items(), key=lambda item: item[0][0]):
+            yield role, self._contents.spool.get(offset)
+
+    def _turns(self) -> Iterator[Turn]:
+        for role, text in self._in_order():
+            if role == "user":
+                yield Turn("user", strip_injected(text))
+            elif role == "assistant":
+                yield Turn("agent", text)
+            elif role.startswith("tool"):
+                yield Turn("command", "", text)
+
+    def _taken_back(self) -> set[str]:
+        """Find the signals that claim a fix, where a correction follows the message that they came from."""
+        claims = {text for _, text in self._signals if claims_fix(text)}
+        found: set[str] = set()
+        for role, text in self._in_order() if claims else ():
+            if role in ("user", "assistant"):
+                found = claims if cues.CORRECTION.search(text) else {c for c in found if c not in text}
+        return found
 
     def _add_signal(self, signal: Signal, time: datetime) -> None:
         if signal.kind in (*_MEMORY_SIGNALS, "intent") and len(self._signals) < _MAX_SIGNALS:

@@ -1,31 +1,36 @@
 """AstraMem's database, and files of its atoms and capture envelopes."""
 
 import json
+import os
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict
 
-from rumen.model import MAX_TEXT_CHARS, text_hash
+from rumen.model import MAX_TEXT_CHARS, Turn, text_hash
 from rumen.settings import Settings
 from rumen.sources.files.contents import SUMMARY_TYPE, Contents, Entry
+from rumen.sources.files.conversation import shorten
 from rumen.sources.files.dates import OptionalTime, Time
-from rumen.sources.files.digest import Digest
-from rumen.sources.files.file_store import Part
-from rumen.sources.files.folders import files_under
-from rumen.sources.files.injected import spoken
-from rumen.sources.files.jsonfiles import JSON_SUFFIXES, json_records, open_file
+from rumen.sources.files.disk import expand, files_under, folder_from_variable, open_file
+from rumen.sources.files.file_store import UnreadSession
+from rumen.sources.files.injected import strip_injected
+from rumen.sources.files.jsonfiles import JSON_SUFFIXES, json_records
 from rumen.sources.files.names import own_uuid, project_name, session_key, stable_id
 from rumen.sources.files.own_exports import WRITER, is_own_record
+from rumen.sources.files.source_kind import SourceKind
 from rumen.sources.files.sqlite import Database, is_plain_database, read_database, read_encrypted
 from rumen.sources.siblings.astramem_wire import Atom, Envelope, parse
 
 _TOOL = "AstraMem"
+_DATABASE = "memory.sqlite"
 _TYPES = {"summary": SUMMARY_TYPE}  # decision, fact and preference are Mnestra's names already
 _MEMORY_COLUMNS = ("project", "repo", "agent", "session_id", "valid_to", "superseded_by", "archived")
 
@@ -66,7 +71,7 @@ class _Session:
         self.start, self.end = min(known, default=None), max(known, default=None)
 
 
-def read(path: Path, contents: Contents, settings: Settings) -> Iterable[Part]:
+def read(path: Path, contents: Contents, settings: Settings) -> Iterable[UnreadSession]:
     reader = _Reader(contents)
     if path.is_dir() or _is_text(path):
         for file in files_under(path, JSON_SUFFIXES, contents.skips):
@@ -78,6 +83,21 @@ def read(path: Path, contents: Contents, settings: Settings) -> Iterable[Part]:
             reader.read_tables(path, database)
     reader.add_sessions()
     return ()
+
+
+def _data_folder() -> Path:
+    if chosen := os.environ.get("ASTRA_MEMORY_DATADIR"):
+        return expand(chosen)
+    if sys.platform == "darwin":
+        return expand("~/Library/Application Support/astra-memory")
+    if sys.platform == "win32":
+        local = folder_from_variable("LOCALAPPDATA", "~/AppData/Local")
+        folders = [local / "Astramem", local / "AstraMemory"]
+        return next(filter(Path.exists, folders), folders[0])
+    return folder_from_variable("XDG_DATA_HOME", "~/.local/share") / "astra-memory"
+
+
+KIND = SourceKind("astramem", read, lambda: _data_folder() / _DATABASE, inside=(_DATABASE,))
 
 
 def _is_text(path: Path) -> bool:
@@ -98,7 +118,7 @@ class _Reader:
     def read_tables(self, path: Path, database: Database) -> None:
         contents, keys = self._contents, {}
         memories = database.rows("memories", ("id", "type", "text", "created_at"), _MEMORY_COLUMNS)
-        contents.understood += 1
+        contents.records_read += 1
         if database.columns("sessions"):
             for row in database.rows("sessions", ("id",), ("project", "repo", "started_at", "ended_at")):
                 with contents.record(path, None, f"session {row['id']!s:.40}: "):
@@ -116,7 +136,7 @@ class _Reader:
                 successor = _id(memory.superseded_by) if memory.superseded_by else None
                 ended = memory.valid_to is not None or memory.archived
                 if memory.agent == WRITER or (ended and not successor):
-                    contents.bury(id_)
+                    contents.withdraw(id_)
                 else:
                     type_, time = _TYPES.get(memory.type, memory.type), memory.created_at
                     contents.add_memory(
@@ -138,13 +158,17 @@ class _Reader:
         for key, session in self._sessions.items():
             session.spans(*(entry.time for entry in linked[key]))
             summaries = [entry for entry in linked[key] if entry.source_type == SUMMARY_TYPE]
-            talk = "" if summaries else self._conversation(session)
-            text = talk or self._joined(summaries[-1:] or linked[key])
-            if text and session.end:
-                # Made of memories, it would count as evidence twice.
-                contents.add_session(
-                    key, text, session.project, session.start, session.end, mirror=bool(talk)
-                )
+            if not session.end:
+                continue
+            add = partial(
+                contents.add_session, key, project=session.project, start=session.start, end=session.end
+            )
+            turns = partial(self._turns, session)
+            text, conversation = ("", None) if summaries else shorten(turns(), turns)
+            if text:
+                add(text, conversation=conversation)
+            else:  # not mirrored, or its memories would count as evidence twice
+                add(self._joined(summaries[-1:] or linked[key]), mirror=False)
 
     def _records(self, file: Path) -> Iterator[tuple[int, Any]]:
         for line, value in json_records(file, self._contents.skips):
@@ -156,7 +180,7 @@ class _Reader:
             return
         self._updated[atom.id] = atom.updated_at
         if (atom.valid_to or atom.archived) and not atom.superseded_by:
-            self._contents.bury(atom.id)
+            self._contents.withdraw(atom.id)
             return
         origin, type_ = atom.provenance, _TYPES.get(atom.type, atom.type)
         project = project_name(origin.project or origin.repo)
@@ -183,14 +207,13 @@ class _Reader:
         self._sessions.setdefault(key, _Session(project))
         return key
 
-    def _conversation(self, session: _Session) -> str:
-        digest, seen = Digest(), set()
-        for _, place in sorted(session.captures):
-            for role, text in json.loads(self._contents.spool.get(place)):
-                if (turn := (role, text_hash(text))) not in seen:  # a later capture repeats the earlier
-                    seen.add(turn)
-                    digest.say(role, spoken(text))
-        return digest.text()
+    def _turns(self, session: _Session) -> Iterator[Turn]:
+        seen = set()
+        for _, offset in sorted(session.captures):
+            for role, text in json.loads(self._contents.spool.get(offset)):
+                if (mark := (role, text_hash(text))) not in seen:  # a later capture repeats the earlier
+                    seen.add(mark)
+                    yield Turn("user" if role == "user" else "agent", strip_injected(text))
 
     def _joined(self, entries: list[Entry]) -> str:
         texts, room = [], MAX_TEXT_CHARS

@@ -4,9 +4,10 @@ import re
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from rumen.sources.files.dates import OptionalTime, Time
+from rumen.sources.files.names import storable
 from rumen.sources.files.skips import BadRecordError, unknown_version
 
 AtomType = Literal[
@@ -27,7 +28,10 @@ _EntityKind = Literal[
     "other",
 ]
 _Share = Annotated[float, Field(ge=0, le=1)]
-_Text = Annotated[str, Field(min_length=1)]
+# Pydantic cannot measure a string with half a surrogate pair, which JavaScript leaves where it cut an emoji.
+_Text = Annotated[
+    str, Field(min_length=1), BeforeValidator(lambda text: storable(text) if isinstance(text, str) else text)
+]
 
 
 class _Provenance(BaseModel):
@@ -74,7 +78,7 @@ class _AtomTwo(Atom):
         return self
 
 
-class Turn(BaseModel):
+class _Message(BaseModel):
     role: Literal["user", "assistant"]
     text: str
     ts: OptionalTime = None
@@ -100,7 +104,7 @@ class Envelope(BaseModel):
     client_version: str
     client_scrub_version: str
     wire_version: Annotated[str, Field(pattern=r"^v(0|[1-9][0-9]*)\.[0-9]+$")]
-    turns: list[Turn] = []
+    turns: list[_Message] = []
     events: list[Event] = []
 
     @model_validator(mode="after")

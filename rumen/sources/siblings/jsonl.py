@@ -11,12 +11,13 @@ from rumen.model import TRANSCRIPT_TYPES
 from rumen.settings import Settings
 from rumen.sources.files.contents import SUMMARY_TYPE, Contents
 from rumen.sources.files.dates import OptionalTime
-from rumen.sources.files.file_store import Part
-from rumen.sources.files.folders import files_under
+from rumen.sources.files.disk import files_under
+from rumen.sources.files.file_store import UnreadSession
 from rumen.sources.files.jsonfiles import JSON_SUFFIXES, json_records
 from rumen.sources.files.names import MAX_NAME_CHARS, own_uuid, session_key, stable_id, storable
 from rumen.sources.files.own_exports import is_own_record
 from rumen.sources.files.skips import BadRecordError, unknown_version
+from rumen.sources.files.source_kind import SourceKind
 
 
 class _Row(BaseModel):
@@ -48,7 +49,7 @@ class _Row(BaseModel):
         return self.private or self.privacy_tags not in (None, False, [], "{}", "[]")
 
 
-def read(path: Path, contents: Contents, settings: Settings) -> Iterable[Part]:
+def read(path: Path, contents: Contents, settings: Settings) -> Iterable[UnreadSession]:
     private_sessions: set[str] = set()
     for file in files_under(path, JSON_SUFFIXES, contents.skips):
         for line, value in json_records(file, contents.skips):
@@ -56,8 +57,11 @@ def read(path: Path, contents: Contents, settings: Settings) -> Iterable[Part]:
                 if not is_own_record(value):
                     _add(_row(value), contents, private_sessions)
     for key in private_sessions:
-        contents.bury_session(key)
+        contents.withdraw_session(key)
     return ()
+
+
+KIND = SourceKind("jsonl", read)
 
 
 def _row(value: object) -> _Row:
@@ -86,15 +90,15 @@ def _add(row: _Row, contents: Contents, private_sessions: set[str]) -> None:
         key = key or session_key("jsonl", row.project, row.id or str(id_))
         if live:
             start = row.started_at or row.created_at
-            contents.add_session(key, row.content, row.project, start, time, pieced=False)
+            contents.add_session(key, row.content, row.project, start, time, assembled=False)
         else:
-            contents.bury_session(key)
+            contents.withdraw_session(key)
         return
     if row.source_type == SUMMARY_TYPE:  # `mnestra export` has no sessions, but these stand for them
         key = key or str(stable_id("summarised by", id_))
         if live:
             contents.add_session(
-                key, row.content, row.project, row.started_at, time, mirror=False, pieced=False
+                key, row.content, row.project, row.started_at, time, mirror=False, assembled=False
             )
     if row.hidden and key and row.source_type in TRANSCRIPT_TYPES:
         private_sessions.add(key)
@@ -102,7 +106,7 @@ def _add(row: _Row, contents: Contents, private_sessions: set[str]) -> None:
         successor = _id(row.project, row.superseded_by) if row.superseded_by else None
         contents.add_memory(id_, row.content, row.source_type, row.project, time, key, successor=successor)
     else:
-        contents.bury(id_)
+        contents.withdraw(id_)
 
 
 def _id(project: str | None, name: str) -> UUID:

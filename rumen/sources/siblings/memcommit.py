@@ -5,21 +5,23 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 from uuid import UUID
 
 from pydantic import BaseModel
 
-from rumen.model import DECISION_TYPES
+from rumen.model import DECISION_TYPES, Turn
 from rumen.settings import Settings
 from rumen.sources.files.contents import SUMMARY_TYPE, Contents
+from rumen.sources.files.conversation import shorten
 from rumen.sources.files.dates import OptionalTime
-from rumen.sources.files.digest import Digest
-from rumen.sources.files.file_store import Part
+from rumen.sources.files.file_store import UnreadSession
 from rumen.sources.files.jsonfiles import json_records, parse_json
 from rumen.sources.files.names import project_name, stable_id
 from rumen.sources.files.own_exports import WRITER
+from rumen.sources.files.source_kind import SourceKind
 from rumen.sources.files.sqlite import is_plain_database, read_database
 from rumen.sources.siblings.memcommit_ids import memory_id
 
@@ -70,7 +72,7 @@ class _Item:
         return self.usable and self.state in ("put", "restore")
 
 
-def read(path: Path, contents: Contents, settings: Settings) -> Iterable[Part]:
+def read(path: Path, contents: Contents, settings: Settings) -> Iterable[UnreadSession]:
     log = _Log(path, contents)
     if is_plain_database(path) or path.suffix.lower() in (".db", ".sqlite", ".sqlite3"):
         with read_database(path, "MemCommit") as database:
@@ -81,8 +83,11 @@ def read(path: Path, contents: Contents, settings: Settings) -> Iterable[Part]:
         for line, value in json_records(path, contents.skips):
             with contents.record(path, line):
                 log.apply(_Record.model_validate(value), line)
-    log.hand_over()
+    log.add_to_contents()
     return ()
+
+
+KIND = SourceKind("memcommit", read, why_not_a_folder="it is a folder, not the log itself")
 
 
 class _Log:
@@ -121,7 +126,7 @@ class _Log:
             item.state = item.state if record.op == "move" else record.op
             item.tier = record.tier or item.tier
 
-    def hand_over(self) -> None:
+    def add_to_contents(self) -> None:
         first_time = next((item.time for item in self._items.values() if item.time), None)
         undated = first_time or datetime.fromtimestamp(self._path.stat().st_mtime, UTC)
         by_trace: defaultdict[str | None, list[_Item]] = defaultdict(list)
@@ -135,12 +140,12 @@ class _Log:
             if item.kind == "trace" and item.live:
                 self._add_session(id_, item, by_trace[id_], item.time or undated)
             elif item.kind == "trace":
-                self._contents.bury_session(self._key(id_))
+                self._contents.withdraw_session(self._key(id_))
 
     def _add_memory(self, id_: str, item: _Item, time: datetime, newest: str | None) -> None:
         replaced = item.usable and item.state == "stale" and item.kind in DECISION_TYPES and newest
         if not replaced and (not item.live or item.tier == "archive"):
-            self._contents.bury(_uuid(id_))
+            self._contents.withdraw(_uuid(id_))
             return
         type_ = item.kind
         if item.kind == "summary":
@@ -154,29 +159,30 @@ class _Log:
     def _add_session(self, id_: str, trace: _Item, items: list[_Item], start: datetime) -> None:
         steps = [item for item in items if item.kind in _STEPS]
         summaries = [item for item in items if item.kind == "summary" and item.tier != "archive"]
-        text = self._prose(summaries[-1]) if summaries else self._conversation(trace, steps)
+        turns = partial(self._turns, trace, steps)
+        text, conversation = (self._prose(summaries[-1]), None) if summaries else shorten(turns(), turns)
         end = max([start, *(step.time for step in steps if step.time)])
-        self._contents.add_session(self._key(id_), text, self._project, start, end, mirror=not summaries)
+        self._contents.add_session(
+            self._key(id_), text, self._project, start, end, conversation=conversation, mirror=not summaries
+        )
 
-    def _conversation(self, trace: _Item, steps: list[_Item]) -> str:
-        digest = Digest()
-        digest.say("user", self._prose(trace))
+    def _turns(self, trace: _Item, steps: list[_Item]) -> Iterator[Turn]:
+        yield Turn("user", self._prose(trace))
         for step in steps:
             body = self._body(step)
             if not isinstance(body, dict):
                 continue
             if step.kind == "message":
-                digest.say("user" if body.get("role") == "user" else "assistant", _prose(body.get("content")))
+                yield Turn("user" if body.get("role") == "user" else "agent", _prose(body.get("content")))
             elif step.kind == "result":
-                digest.say("assistant", _prose(body.get("value")))
+                yield Turn("agent", _prose(body.get("value")))
             elif step.kind == "error":
-                digest.output(_prose(body.get("error")), failed=True)
+                yield Turn("command", "", _prose(body.get("error")), failed=True)
             elif step.kind == "observation":
-                digest.output(_prose(body.get("content")))
-        return digest.text()
+                yield Turn("command", "", _prose(body.get("content")))
 
     def _key(self, trace_id: str) -> str:
-        """An id is a hash of the content, so two logs can share one. They hardly share its time too."""
+        """An id is a hash of the content, so two logs can share one. Adding the time tells them apart."""
         trace = self._items.get(trace_id)
         return f"memcommit:{stable_id(trace_id, trace and trace.logged)}"
 
@@ -200,7 +206,7 @@ def _prose(value: object) -> str:
 
 
 def _strings(value: object, name: str = "") -> Iterator[str]:
-    """The text in any JSON. A field keeps its name, by which a password is known for one."""
+    """Yield the text in any JSON. A field keeps its name, so that a password can be recognised."""
     if isinstance(value, str) and value.strip():
         yield f"{name}: {value}" if name else value
     elif isinstance(value, list):

@@ -15,12 +15,14 @@ from rumen.errors import BlockedError
 from rumen.settings import Settings
 from rumen.sources.files.contents import SUMMARY_TYPE, Contents
 from rumen.sources.files.dates import OptionalTime, Time
-from rumen.sources.files.file_store import Part
+from rumen.sources.files.file_store import UnreadSession
 from rumen.sources.files.jsonfiles import parse_json
 from rumen.sources.files.names import id_within, project_name, stable_id
+from rumen.sources.files.source_kind import SourceKind
 from rumen.sources.files.sqlite import Database, read_database
 
 MAX_SYMBOL_WORDS = 100
+_LEDGER = ".sirius/sirius.db"
 _FAILURE_WORDS = 8
 _SIGNATURE_GROUPS = 4
 _WORD = re.compile(r"[\w.-]+")
@@ -63,7 +65,7 @@ class _Event(_Row):
     created_at: Time
 
 
-def read(path: Path, contents: Contents, settings: Settings) -> Iterable[Part]:
+def read(path: Path, contents: Contents, settings: Settings) -> Iterable[UnreadSession]:
     project = project_name(str(path.parent.parent if path.parent.name == ".sirius" else path.parent))
     with read_database(path, "Sirius") as database:
         _check_version(path, database)
@@ -86,6 +88,14 @@ def read(path: Path, contents: Contents, settings: Settings) -> Iterable[Part]:
                         id_, text, "receipt", project, receipt.created_at, keys.get(row["id"])
                     )
     return ()
+
+
+def _nearest_ledger() -> Path:
+    ledgers = [folder / _LEDGER for folder in (Path.cwd(), *Path.cwd().parents)]
+    return next(filter(Path.exists, ledgers), ledgers[0])
+
+
+KIND = SourceKind("sirius", read, _nearest_ledger, (_LEDGER, "sirius.db"), f"it holds no {_LEDGER}")
 
 
 def _check_version(path: Path, database: Database) -> None:
@@ -147,7 +157,7 @@ def _add(step: _Iteration, end: datetime, tier: str, project: str | None, conten
 
 
 def _failure(step: _Iteration, end: datetime, trouble: str) -> str:
-    """Composed for a scorer that compares words.
+    """Describe a failure so that a scorer that compares words finds its repeats.
 
     The signature is equal for one failure on one set of symbols. As the first line it outweighs the fixed
     words and the words that different symbols share. The day and the number keep a repeat from reading as a

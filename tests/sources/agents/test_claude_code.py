@@ -4,8 +4,10 @@ import os
 import pytest
 
 from rumen.problems.error_lines import error_lines
-from rumen.sources.files.digest import MAX_DIGEST_CHARS
+from rumen.sources.agents.claude_code import AGENT
+from rumen.sources.files.digest import MAX_DIGEST_CHARS, digest
 from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
+from rumen.text.turns import parse_turns
 from tests.sources.samples import POOL_ERROR, ago, claude_rows, tool_call, uid, write_lines, write_transcript
 from tests.sources.stores import append, opened, sessions
 
@@ -42,10 +44,53 @@ def test_talk_and_errors_are_kept_and_noise_is_not(said):
     ) == [
         "[user] The worker dies.",
         "[assistant] Running it.",
-        f"[user] {POOL_ERROR}",
-        "[user] fatal: not a git repository",
+        f"[tool] {POOL_ERROR}",
+        "[tool] fatal: not a git repository",
         "[assistant] Closed the session.",
     ]
+
+
+def test_turns_are_typed_know_their_place_and_come_back_from_the_digest(tmp_path):
+    edit = {"type": "tool_use", "id": "e1", "name": "Edit", "input": {"file_path": "worker.py"}}
+    path = write_transcript(
+        tmp_path,
+        uid(1),
+        "shop",
+        ago(2),
+        ("user", "It dies."),
+        *tool_call(POOL_ERROR, command="pytest -x", is_error=True),
+        ("assistant", [edit]),
+        ("user", [{"type": "tool_result", "tool_use_id": "e1", "content": "Done"}]),
+        ("assistant", "Closed the session."),
+    )
+    turns = list(AGENT.turns_of(str(path)))
+    assert [(t.kind, t.text, t.output, t.failed, t.line) for t in turns] == [
+        ("user", "It dies.", "", False, 1),
+        ("command", "pytest -x", POOL_ERROR, True, 3),
+        ("edit", "worker.py", "", False, 5),
+        ("agent", "Closed the session.", "", False, 6),
+    ]
+    assert {turn.file for turn in turns} == {str(path)}
+    assert turns[0].time == ago(2) < turns[-1].time
+    assert [(t.kind, t.output or t.text) for t in parse_turns(digest(turns))] == [
+        (t.kind, t.output or t.text) for t in turns if t.kind != "edit"
+    ]
+
+
+def test_the_whole_text_and_its_hash_cover_what_the_digest_leaves_out(tmp_path):
+    def read(printed):
+        hidden = [("user", f"Use {KEY} <private>one"), *tool_call("two"), ("user", "three</private> now.")]
+        write_transcript(tmp_path, uid(1), "shop", ago(2), *hidden, *tool_call(printed, command="make"))
+        with opened(f"claude-code:{tmp_path}") as store:
+            (memory,), (ref,) = store.memories(1), store.list_sessions(None)
+            assert ref.shortened
+            assert store.whole_text(ref.id) == store.whole_text(memory.id)
+            return store.standing([memory.id])[memory.id], store.whole_text(memory.id)
+
+    (before, whole), (after, _) = read("all good"), read("all well")
+    assert whole == "Use [redacted]\nnow.\nmake\nall good"
+    assert before.text_hash == after.text_hash
+    assert before.whole_hash != after.whole_hash
 
 
 def test_a_long_session_keeps_its_request_its_error_the_reply_and_the_ending(said):
@@ -54,7 +99,7 @@ def test_a_long_session_keeps_its_request_its_error_the_reply_and_the_ending(sai
     lines = said(("user", "Speed up invoices."), *filler, *problem, *filler, ("assistant", "All done."))
     assert lines[:3] == [
         "[user] Speed up invoices.",
-        f"[user] {POOL_ERROR}",
+        f"[tool] {POOL_ERROR}",
         "[assistant] The session is never closed.",
     ]
     assert lines[-1] == "[assistant] All done."

@@ -119,6 +119,19 @@ def test_a_document_that_was_cut_short_is_reported(tmp_path):
     assert "ends too early" in problem
 
 
+def test_a_last_line_is_passed_over_wherever_its_writer_stopped(tmp_path):
+    line = '{"content": "gr\\u00f6ße \\"x\\"", "private": false, "n": [-1.5e+3, null, {}]}'.encode()
+    for end in range(1, len(line)):
+        assert texts(source(tmp_path, f"{GOOD}\n".encode() + line[:end])) == (["kept"], [])
+    assert texts(source(tmp_path, GOOD + '\n{"content": "x",}'))[1]
+
+
+def test_half_an_emoji_does_not_cost_an_atom(tmp_path):
+    atom = samples.atom("a", "", samples.ago(1)) | {"text": "Cut here \ud83d"}
+    (tmp_path / "atoms.jsonl").write_text(json.dumps(atom))
+    assert texts(f"astramem:{tmp_path}") == (["Cut here ?"], [])
+
+
 def test_text_that_postgres_would_refuse_is_repaired(tmp_path):
     line = '{"content": "a\\u0000b \\ud83d c\u2028d", "project": "x\\u0000", "created_at": "2026-03-04"}'
     with opened(source(tmp_path, line)) as store:

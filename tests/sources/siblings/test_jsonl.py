@@ -58,7 +58,7 @@ def test_a_later_line_replaces_an_earlier_one_with_its_id(tmp_path):
 
 
 def test_the_documented_example_is_read(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "sources.md").read_text()
+    page = (Path(__file__).parents[3] / "docs" / "sources.md").read_text()
     (tmp_path / "notes.jsonl").write_text(page.partition("```json\n")[2].partition("```")[0])
     found, problems = texts(f"jsonl:{tmp_path}")
     assert (len(found), len(sessions(f"jsonl:{tmp_path}")), problems) == (2, 1, [])

@@ -46,7 +46,7 @@ def test_a_trace_is_its_summary_or_else_its_steps(write):
     log.trace("three", ago(2), ("user", "Restricted."), scope="coder/notes")
     spec = write(log)
     first, second = sessions(spec)
-    assert first.text.split("\n")[2:] == ["[user] Deploy it.", "[user] the disk is full again"]
+    assert first.text.split("\n")[2:] == ["[user] Deploy it.", "[tool] the disk is full again"]
     assert (first.ref.start, first.ref.end, second.text) == (ago(9), ago(8), "In short.")
     with opened(spec) as store:
         assert [(m.source_type, m.session_key) for m in store.memories(10)] == [
