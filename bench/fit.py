@@ -2,11 +2,11 @@
 
     python -m bench.fit TRIAL_FOLDER...
 
-Prints the two tables of weights for rumen/relate/score.py. Needs no database.
+Prints the two tables of weights for rumen/relate/weights.py. Needs no database.
 """
 
 import argparse
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +15,10 @@ from scipy.special import logsumexp
 
 from bench.offline import Case, Trial
 from rumen.model import MAX_CITATIONS
-from rumen.relate import score
+from rumen.relate.weights import FITTED
 
 # The share of strangers that may get an insight: well inside what is acceptable, for stores not seen here.
-NOISE = {"LEXICAL": 0.0065, "WITH_VECTORS": 0.0065}
+NOISE = {"lexical": 0.0065, "with_vectors": 0.0065}
 # An identifier in common is worth something even where a trial's stack traces say otherwise.
 LEAST_SHARE = 0.03
 WIDTH = 96
@@ -80,10 +80,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trials", nargs="+", type=Path)
     trials = [Trial(folder) for folder in parser.parse_args().trials]
-    score.WORDS_ALONE = 0  # so that every candidate is scored by the table that is being fitted
+    start = replace(FITTED, words_alone=0)  # so that only the weights being fitted count
     for name, noise in NOISE.items():
-        current = getattr(score, name)
-        tables = [Table.of(trial.cases(vectors=name == "WITH_VECTORS"), current) for trial in trials]
+        current = getattr(start, name)
+        tables = [
+            Table.of(trial.cases(vectors=name == "with_vectors", weights=start), current) for trial in trials
+        ]
         weights = fit(tables, noise)
         print(name, "=", {signal: round(float(w), 2) for signal, w in zip(current, weights, strict=True)})
         for trial, table in zip(trials, tables, strict=True):

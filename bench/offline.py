@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from rumen.model import Memory
-from rumen.relate.candidates import Candidate, Query, Scorer
 from rumen.relate.index import Index
-from rumen.relate.meaning import Background
 from rumen.relate.occasions import Occasions
+from rumen.relate.scorer import Candidate, Scorer
+from rumen.relate.store_search import Background
+from rumen.relate.weights import FITTED, Weights
 from rumen.text.own_text import clean
 
 END = datetime(2030, 1, 1, tzinfo=UTC)
@@ -43,7 +44,7 @@ class Trial:
         vectors = np.fromfile(folder / "vectors.i8", np.int8).reshape(-1, DIMENSIONS).astype(np.float32)
         self.vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
-    def cases(self, *, vectors: bool = False) -> list[Case]:
+    def cases(self, *, vectors: bool = False, weights: Weights = FITTED) -> list[Case]:
         """Every session with its scored candidates. The hook's copy of each session is in the store too."""
         old = [
             Memory(
@@ -59,18 +60,19 @@ class Trial:
             Memory(note_id(f"own-{s['key']}"), s["summary"], "session_summary", s["project"], END, s["key"])
             for s in self.sessions
         ]
-        scorer = Scorer(Index([*old, *mirrors]), Occasions([]))
-        allowed = np.arange(len(scorer.index)) < len(old)
-        background = Background(scorer.index.memories)
+        index = Index([*old, *mirrors])
+        scorer = Scorer(index, Occasions([]), weights)
+        allowed = np.arange(len(index)) < len(old)
+        background = Background(index.memories)
         cases = []
         for at, session in enumerate(self.sessions):
-            query = Query(scorer.index.reader.read(clean(session["summary"])))
-            listed, meanings = scorer.shortlist(scorer.closeness(query), allowed, 24), None
+            query = index.analyzer.analyze(clean(session["summary"]))
+            listed, meanings = index.shortlist(index.rough_scores(query), allowed, 24), None
             if vectors:
                 cosines = self.vectors @ self.vectors[len(old) + at]
                 listed += [old[row] for row in np.argsort(-cosines)[:60] if row < len(old)]
                 ids = background.ids | {memory.id for memory in listed}
-                meanings = background.above({id_: float(cosines[scorer.rows[id_]]) for id_ in ids}, listed)
+                meanings = background.above({id_: float(cosines[index.rows[id_]]) for id_ in ids}, listed)
             twins = set(map(note_id, session["twins"]))
             cases.append(
                 Case(session["group"], session["shape"], twins, scorer.score(query, listed, meanings))

@@ -25,7 +25,7 @@ from rumen.model import Match, Memory, Relation, Session, SessionRef, text_hash
 from rumen.synthesize.questions import open_problem, questions_for
 from rumen.synthesize.quotes import evidence_of
 from rumen.text.privacy import scrub
-from rumen.text.sentences import terms
+from rumen.text.words import terms
 
 LABELS = Path(__file__).parent / "labels"
 NOW = datetime.now(UTC)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from rumen.text import cues
-from rumen.text.sentences import Sentence, terms
+from rumen.text.sentences import Sentence
+from rumen.text.words import terms
 
 # A note of up to this many sentences is taken to be about one thing.
 SHORT_NOTE = 8

@@ -7,7 +7,8 @@ from rumen.model import MAX_QUOTE_CHARS, MAX_TEXT_CHARS, Session
 from rumen.problems.fixes import is_asserted
 from rumen.text import cues
 from rumen.text.own_text import clean
-from rumen.text.sentences import Sentence, clip, sentences, terms
+from rumen.text.sentences import Sentence, clip, sentences
+from rumen.text.words import terms
 
 # How a session ended is told in its last part.
 _TAIL_CHARS = 8_000

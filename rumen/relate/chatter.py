@@ -16,8 +16,7 @@ from rumen.relate.vocabulary import NO_TERM, Vocabulary
 
 ROUNDS = 4
 MAX_TRANSCRIPTS = 3_000
-# This many sightings of a word in transcripts prove nothing either way: a problem may recur in chatty
-# lines, and a few misjudged lines must not vouch for each other.
+# A word's first few uses are ignored, or a few misjudged lines would confirm each other.
 FORGIVEN = 3.0
 SMOOTHING = 3.0
 # How a word leans before anything is learned: positive towards talk.
@@ -32,7 +31,7 @@ DAMPING = 0.4
 
 @dataclass(frozen=True, slots=True)
 class _Lines:
-    """The words that tell anything, each with its line."""
+    """The words of some lines, without function words. `line` says which line each is in."""
 
     heads: Ints
     line: Ints
@@ -42,13 +41,13 @@ class _Lines:
     wording: Ints  # for each line: equal where the same words are used
 
     @classmethod
-    def of(cls, corpus: Corpus, vocabulary: Vocabulary, chosen: Flags) -> Self:
-        line = owners(corpus.line_bounds)
+    def of(cls, corpus: Corpus, chosen: Flags) -> Self:
+        vocabulary, line = corpus.vocabulary, owners(corpus.line_bounds)
         words, line = corpus.words[chosen[line]], line[chosen[line]]
         heads = look_up(vocabulary.head, words)
         conversational = look_up(vocabulary.conversational, words) > 0
         prior = np.where(look_up(vocabulary.specific, words), SPECIFIC_LEAN, PLAIN_LEAN)
-        prior[heads <= vocabulary.routine[-1]] = ROUTINE_LEAN  # these were numbered first
+        prior[heads <= vocabulary.numbers.routine[-1]] = ROUTINE_LEAN  # these were numbered first
         prior[conversational] = CONVERSATION_LEAN
         telling = (heads != NO_TERM) | conversational
         sizes = np.bincount(line[telling], minlength=len(chosen)).astype(float)
@@ -64,7 +63,7 @@ class _Lines:
         return (np.bincount(self.line, each, len(self.sizes)) + 0.5) / (self.sizes + 1)
 
     def names_something(self, learned: Floats) -> Flags:
-        """However chatty, the line has an identifier and a few more words that are no habit of talk."""
+        """Which lines hold an identifier among other unusual words. They stay, however chatty."""
         fresh = (self.prior < 0) & (learned.take(self.heads, mode="clip") <= 0)
         specific = np.bincount(self.line, fresh & (self.prior == SPECIFIC_LEAN), len(self.sizes))
         others = np.bincount(self.line, fresh, len(self.sizes))
@@ -74,8 +73,7 @@ class _Lines:
 class Chatter:
     def __init__(self, vocabulary: Vocabulary, corpora: Sequence[Corpus], teaches: Sequence[Flags]) -> None:
         """`teaches` picks the texts to learn from, so that many copies of one session count once."""
-        self._vocabulary = vocabulary
-        size = vocabulary.term_count + 1  # the last place stands for every term that comes later
+        size = len(vocabulary.numbers) + 1  # the last place stands for every term that comes later
         in_notes = np.zeros(size)
         samples, left = [], MAX_TRANSCRIPTS
         for corpus, chosen in zip(corpora, teaches, strict=True):
@@ -85,7 +83,7 @@ class Chatter:
             chosen &= np.cumsum(chosen) <= left
             left -= int(chosen.sum())
             if chosen.any():
-                samples.append(_Lines.of(corpus, vocabulary, chosen[owners(corpus.text_bounds)]))
+                samples.append(_Lines.of(corpus, chosen[owners(corpus.text_bounds)]))
         self._learned: Floats = np.zeros(size)
         wordings = [lines.wording[lines.unspecific] for lines in samples]
         seen, times = np.unique(np.concatenate([np.zeros(0, np.uint64), *wordings]), return_counts=True)
@@ -99,7 +97,7 @@ class Chatter:
         spoken = corpus.spoken_lines
         if not spoken.any():
             return ~spoken
-        lines = _Lines.of(corpus, self._vocabulary, spoken)
+        lines = _Lines.of(corpus, spoken)
         return ~spoken | (~self._is_talk(lines) & (lines.sizes > 0)) | lines.names_something(self._learned)
 
     def damping(self) -> Floats:

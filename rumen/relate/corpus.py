@@ -8,8 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from rumen.relate.vocabulary import NO_WORD, Vocabulary, rough_words
+from rumen.relate.vocabulary import NO_WORD, Vocabulary
 from rumen.text.turns import said
+from rumen.text.words import rough_words
 
 Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
@@ -22,6 +23,7 @@ def look_up(table: "array[int]", at: Ints) -> Ints:
 
 
 def bounds_of(sizes: Ints | Flags) -> Ints:
+    """Where each group of these sizes starts, and where the last one ends."""
     bounds = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=bounds[1:])
     return bounds
@@ -40,6 +42,7 @@ def spans(starts: Ints, sizes: Ints) -> Ints:
 
 @dataclass(frozen=True, slots=True)
 class Corpus:
+    vocabulary: Vocabulary  # which numbers the words
     words: Ints
     line_bounds: Ints  # into `words`
     text_bounds: Ints  # into the lines
@@ -58,7 +61,8 @@ class Corpus:
             spoken.append(is_transcript)
         numbers = np.array(words, np.int32)
         real = numbers != NO_WORD
-        return cls(numbers[real], bounds_of(real)[line_bounds], np.array(text_bounds), np.array(spoken, bool))
+        bounds = bounds_of(real)[line_bounds]
+        return cls(vocabulary, numbers[real], bounds, np.array(text_bounds), np.array(spoken, bool))
 
     @property
     def spoken_lines(self) -> Flags:

@@ -7,10 +7,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from rumen.model import Memory, Replacement, SessionRef
-from rumen.relate.candidates import Query, Scorer
-from rumen.relate.corpus import Ints, look_up
-from rumen.relate.reading import Reader
-from rumen.relate.score import CITABLE
+from rumen.relate.analysis import Analysis, Analyzer
+from rumen.relate.scorer import Scorer
+from rumen.relate.weights import CITABLE
 from rumen.text.own_text import clean
 
 _TELLING = 0.55
@@ -24,25 +23,25 @@ _REJECTED = re.compile(
 
 
 class Decisions:
-    def __init__(self, scorer: Scorer, replacements: Sequence[Replacement]) -> None:
+    def __init__(self, analyzer: Analyzer, scorer: Scorer, replacements: Sequence[Replacement]) -> None:
+        self._analyzer = analyzer
         self._scorer = scorer
         self._pairs: list[tuple[Replacement, set[int], set[int]]] = []
         self._by_term: dict[int, list[int]] = defaultdict(list)
-        reader = scorer.index.reader
         for pair in replacements:
-            old, new = (_upheld(reader, clean(memory.content)) for memory in (pair.old, pair.new))
+            old, new = (_upheld(analyzer, clean(memory.content)) for memory in (pair.old, pair.new))
             for term in old - new:
                 self._by_term[term].append(len(self._pairs))
             self._pairs.append((pair, old - new, new - old))
 
     def leaned_on(
-        self, session: SessionRef, query: Query, admits: Callable[[Memory], bool]
+        self, session: SessionRef, query: Analysis, admits: Callable[[Memory], bool]
     ) -> Replacement | None:
         if not self._pairs:
             return None
-        used = _upheld(self._scorer.index.reader, query.reading.passage)
-        mentioned = set(query.reading.wholes[0].terms.tolist())
-        rejected = _telling(self._scorer.index.reader, query.reading.words) - used
+        used = _upheld(self._analyzer, query.passage)
+        mentioned = set(query.wholes[0].terms.tolist())
+        rejected = _telling(self._analyzer, query) - used
         suspects = {}
         for at in sorted({at for term in used for at in self._by_term.get(term, ())}):
             pair, only_old, only_new = self._pairs[at]
@@ -55,11 +54,11 @@ class Decisions:
         return suspects[scored[0].memory.id] if scored and scored[0].similarity >= CITABLE else None
 
 
-def _upheld(reader: Reader, text: str) -> set[int]:
-    """The telling terms of a text, but for those that it names only to reject them."""
-    return _telling(reader, reader.read(_REJECTED.sub(" ", text)).words)
+def _upheld(analyzer: Analyzer, text: str) -> set[int]:
+    """The telling terms of a text, except those that it names only to reject them."""
+    return _telling(analyzer, analyzer.analyze(_REJECTED.sub(" ", text)))
 
 
-def _telling(reader: Reader, words: Ints) -> set[int]:
-    heads = np.unique(look_up(reader.vocabulary.head, words))
-    return set(heads[(reader.rarity.of(heads) >= _TELLING) & (heads > 0)].tolist())
+def _telling(analyzer: Analyzer, text: Analysis) -> set[int]:
+    heads = np.unique(text.heads)
+    return set(heads[(analyzer.rarity.of(heads) >= _TELLING) & (heads > 0)].tolist())

@@ -1,7 +1,8 @@
 """Embeddings from OpenAI, or from any server that speaks its protocol."""
 
-import json
 import math
+
+from pgvector import Vector
 
 from rumen.errors import BlockedError, OutageError, SessionError, UsageError, install_hint
 from rumen.settings import Settings
@@ -60,4 +61,4 @@ class Embedder:
                 f"{self._model} sent {len(vector)} numbers, but the store holds {DIMENSIONS} finite ones.",
                 "Set RUMEN_EMBEDDING_MODEL to the model that filled the store.",
             )
-        return json.dumps(vector)
+        return Vector(vector).to_text()

@@ -8,8 +8,8 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 
 from rumen.model import TRANSCRIPT_TYPES, Memory, SessionRef, known_project
-from rumen.relate.vocabulary import rough_words
 from rumen.text.turns import split_lines
+from rumen.text.words import rough_words
 
 # A terminal left open for a month must not turn that month into one occasion.
 LONGEST = timedelta(days=1)
@@ -69,7 +69,7 @@ class Occasions:
         return f"memory:{memory.id}"
 
     def same(self, one: Memory, other: Memory) -> bool:
-        """One occasion. The same note written again weeks later, or elsewhere, is a second one."""
+        """Whether both are from one occasion. A note repeated weeks later, or elsewhere, is a second."""
         if self.of(one) == self.of(other):
             return True
         if one.project != other.project:
@@ -85,7 +85,7 @@ def _start(ref: SessionRef) -> datetime:
 
 
 def is_own(memory: Memory, session: Memory) -> bool:
-    """Linked to the session (given as its stand-in), or of its project and repeating its text."""
+    """Whether the memory is linked to the session, or is in its project and repeats its text."""
     if memory.id == session.id or memory.session_key == session.session_key:
         return True
     if known_project(memory.project) != known_project(session.project):
@@ -95,7 +95,7 @@ def is_own(memory: Memory, session: Memory) -> bool:
 
 
 def copies(one: str, other: str) -> bool:
-    """Nearly the same text."""
+    """Whether the texts are nearly the same."""
     if min(len(one), len(other)) * 3 < max(len(one), len(other)) * 2:
         return False
     mine, theirs = _shingles(one), _shingles(other)
@@ -103,7 +103,7 @@ def copies(one: str, other: str) -> bool:
 
 
 def continues(one: str, other: str) -> bool:
-    """Two states of one transcript: one has grown from the other, or its window of messages has slid on."""
+    """Whether both are states of one transcript: it has grown, or its window of messages has moved."""
     mine, theirs = _shingles(one), _shingles(other)
     if len(mine & theirs) >= _COPY_SHARE * max(min(len(mine), len(theirs)), 1):
         return True

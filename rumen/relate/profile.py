@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from rumen.relate.corpus import Corpus, Flags, Floats, Ints, bounds_of, look_up, owners, spans
-from rumen.relate.vocabulary import Vocabulary
+from rumen.relate.vocabulary import TermNumbers, Vocabulary
 
 # People name their problem first and paste details later, so a word counts by how early it comes.
 OPENING_WORDS, OPENING_BOOST, FADE_WORDS = 16, 0.5, 60
@@ -25,7 +25,7 @@ PRIOR_TEXTS = 200
 # Below this share of the texts, rarer is no more telling: it is mostly typos and one-off names.
 RARE_SHARE = 1 / 700
 RARITY_POWER = 0.45
-# Words that this store's texts tend to open with name subjects.
+# A word that this store's texts often open with probably names a subject, so it weighs more.
 TOPIC_POWER, _TOPIC_PRIOR = 0.15, 5
 ROUTINE_RARITY, COMMON_RARITY = 0.05, 0.15
 
@@ -115,7 +115,7 @@ class Profiles:
 class Rarity:
     """How telling each term is in one store. The tables' last place stands for every unknown term."""
 
-    def __init__(self, blocks: Sequence[Profiles], damping: Floats, vocabulary: Vocabulary) -> None:
+    def __init__(self, blocks: Sequence[Profiles], damping: Floats, numbers: TermNumbers) -> None:
         holders, openers = np.zeros(len(damping)), np.zeros(len(damping))
         for block in blocks:
             holders += np.bincount(block.terms, minlength=len(damping))
@@ -123,8 +123,8 @@ class Rarity:
         total = sum(map(len, blocks)) + PRIOR_TEXTS
         few = max(total * RARE_SHARE, 2)
         rarity = np.log(total / np.maximum(holders, few)) / np.log(total / few) * damping
-        rarity[vocabulary.common] = np.minimum(rarity[vocabulary.common], COMMON_RARITY)
-        rarity[vocabulary.routine] = np.minimum(rarity[vocabulary.routine], ROUTINE_RARITY)
+        rarity[numbers.common] = np.minimum(rarity[numbers.common], COMMON_RARITY)
+        rarity[numbers.routine] = np.minimum(rarity[numbers.routine], ROUTINE_RARITY)
         usual = (openers.sum() + 1) / (holders.sum() + 1)
         topical = (openers / usual + _TOPIC_PRIOR) / (holders + _TOPIC_PRIOR)
         self._rarity: Floats = rarity
@@ -133,6 +133,10 @@ class Rarity:
     def of(self, terms: Ints) -> Floats:
         """From 0 for a word that is everywhere to 1 for a rare one, whatever the size of the store."""
         return self._rarity.take(terms, mode="clip")
+
+    def has_subject(self, profile: Profile) -> bool:
+        """Whether the text holds more than the routine words of any session."""
+        return bool((self.of(profile.terms) > ROUTINE_RARITY).any())
 
     def weight(self, terms: Ints) -> Floats:
         return self._weight.take(terms, mode="clip")

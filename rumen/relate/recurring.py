@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from rumen.model import MIN_SIGHTINGS, TRANSCRIPT_TYPES, Match, Memory
-from rumen.relate.candidates import Candidate, Query, Scorer
+from rumen.relate.analysis import Analysis
 from rumen.relate.corpus import Floats
-from rumen.relate.score import LEXICAL, similarity_of
+from rumen.relate.scorer import Candidate, Scorer
+from rumen.relate.weights import FITTED, similarity_of
 
-# Strengths, where prior art needs 1. "Related" is not enough: it has to be the same problem.
+# Prior art needs a strength of 1. A sighting needs more, since it must be the same problem.
 _SAME_PROBLEM = 1.3
-# The crowd is the tenth best of the memories that fall short, and it counts from this strength.
+# Where many memories nearly match, the component is just busy, so raise the bar.
 _CROWD_RANK, _NO_CROWD, _CROWD_SLOPE = 10, 0.5, 1.25
 # Two members, each worded its own way, need this share of the strength that ties them to the session.
 _AMONG_MEMBERS = 0.85
@@ -20,13 +21,13 @@ MAX_SIGHTINGS = 12
 _MAX_TRIED = 40
 
 
-def same_problem(rough: Floats) -> float:
+def sighting_bar(rough: Floats) -> float:
     """The similarity that sightings need, given a session's rough score with every memory.
 
     Where many memories concern the same component, several are close without being one problem. So
     the bar rises with that crowd.
     """
-    strengths = rough * LEXICAL["words"]
+    strengths = rough * FITTED.lexical["words"]
     short = strengths[(strengths < _SAME_PROBLEM) & (strengths > _NO_CROWD)]
     crowd = float(np.partition(short, -_CROWD_RANK)[-_CROWD_RANK]) if len(short) >= _CROWD_RANK else _NO_CROWD
     return similarity_of(_SAME_PROBLEM + _CROWD_SLOPE * (crowd - _NO_CROWD))
@@ -34,7 +35,7 @@ def same_problem(rough: Floats) -> float:
 
 def sightings(
     scorer: Scorer,
-    query: Query,
+    query: Analysis,
     session: Memory,
     candidates: Sequence[Candidate],
     bar: float,
@@ -50,7 +51,7 @@ def sightings(
         known = [session, *(other.memory for other in distinct)]
         if any(scorer.occasions.same(each.memory, other) for other in known) or not admits(each.memory):
             continue
-        if (verified := scorer.verified(query, each)).similarity >= bar:
+        if (verified := scorer.without_secrets(query, each)).similarity >= bar:
             distinct.append(verified)
         if len(distinct) == _MAX_TRIED:
             break
@@ -62,9 +63,7 @@ def sightings(
         return ()
     matches = [scorer.match(query, each) for each in group]
     # The session is as much a member as its closest fellow makes it.
-    own = replace(
-        matches[0], memory=session, passage=query.reading.passage, occasion=scorer.occasions.of(session)
-    )
+    own = replace(matches[0], memory=session, passage=query.passage, occasion=scorer.occasions.of(session))
     return tuple(sorted([own, *matches], key=lambda match: (match.memory.created_at, match.memory.id)))
 
 
@@ -75,7 +74,7 @@ def _largest_group(scorer: Scorer, members: Sequence[Candidate], bar: float) -> 
 
     def resembles(one: Memory, other: Memory) -> bool:
         if one not in alike:
-            scored = scorer.score(Query(scorer.reading(one)), memories)
+            scored = scorer.score(scorer.analysis(one), memories)
             alike[one] = {each.memory for each in scored if each.similarity >= bar}
         return other in alike[one]
 

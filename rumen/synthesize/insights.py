@@ -20,7 +20,7 @@ from rumen.synthesize.quotes import evidence_of, subject_of
 from rumen.synthesize.wording import compose, day, in_projects, listed, where_and_when
 from rumen.text import cues
 from rumen.text.own_text import NOTICED, RECALLS
-from rumen.text.sentences import terms
+from rumen.text.words import terms
 
 MAX_SIGHTINGS = 20
 MIN_SPAN = timedelta(weeks=3)

@@ -6,10 +6,10 @@ from dataclasses import replace
 from rumen.model import Insight, Match, Question, QuestionKind, Relation, Session, cross_project, fingerprint
 from rumen.problems.unfinished import open_problem
 from rumen.synthesize.insights import how_often, leading, timeline
-from rumen.synthesize.quotes import disowns, evidence_with, read, subject_of, subject_with
+from rumen.synthesize.quotes import disowns, evidence_with, quote_of, subject_of, subject_with
 from rumen.synthesize.wording import compose, day, where_and_when
 from rumen.text.own_text import ASKS, NOTES, clean
-from rumen.text.sentences import terms
+from rumen.text.words import terms
 
 __all__ = ["left_open", "make_rule", "open_problem", "questions_for", "rank"]
 
@@ -32,18 +32,18 @@ def _apply_fix(relation: Relation, prior: Insight | None) -> Question | None:
     # The match may rest on another part of the session, so the memory is read anew for this problem.
     about = terms(problem)
     for match in elsewhere:
-        reading = read(match, about, relation.everything)
-        if not reading.fix or len(reading.topic & about) < _MIN_SHARED_TERMS:
+        quote = quote_of(match, about, relation.everything)
+        if not quote.fix or len(quote.topic & about) < _MIN_SHARED_TERMS:
             continue
-        if disowns(relation.session.text, reading.fix, about):  # the session has tried it already
+        if disowns(relation.session.text, quote.fix, about):  # the session has tried it already
             continue
-        subject, fix = subject_with(relation.session, problem), evidence_with(match, reading)
+        subject, fix = subject_with(relation.session, problem), evidence_with(match, quote)
         start = f"{ASKS} your session {where_and_when(subject)} left a problem open"
         middle = f". A fix was recorded {where_and_when(fix)}:"
         return Question(
             kind="apply_fix",
             # By its words and not its id: a hook stores one fix in several memories.
-            fingerprint=fingerprint("apply_fix", project, *sorted(terms(reading.fix))),
+            fingerprint=fingerprint("apply_fix", project, *sorted(terms(quote.fix))),
             text=compose(start, subject.quote, middle, fix, " Does it apply here?"),
             context=compose(
                 f"{NOTES} the session {where_and_when(subject)} ended with this open:", "", "", subject
@@ -61,7 +61,7 @@ def _superseded(relation: Relation) -> Question | None:
     old, new = relation.leans_on.old, relation.leans_on.new
     unscored = Match(new, 0.0, {}, (), clean(new.content), str(new.id))
     match = next((match for match in relation.matches if match.memory.id == new.id), unscored)
-    successor = evidence_with(match, read(match))
+    successor = evidence_with(match, quote_of(match))
     if not successor.quote:
         return None
     # The old decision's words pick the session's sentence; only the session's own are kept.

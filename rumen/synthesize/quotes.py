@@ -1,4 +1,4 @@
-"""Choosing the sentence of a memory or a session that is worth showing."""
+"""Where a quote is made: choosing the sentence of a memory or a session that is worth showing."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -19,17 +19,18 @@ from rumen.problems.fixes import Fix, find_fix, fix_offset, is_offered, takes_ba
 from rumen.text import cues
 from rumen.text.own_text import clean
 from rumen.text.privacy import scrub
-from rumen.text.sentences import Sentence, clip, sentences, terms
+from rumen.text.sentences import Sentence, clip, sentences
 from rumen.text.turns import is_conversation
+from rumen.text.words import terms
 
 _TOO_SHORT_CHARS = 30
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
-    """What a memory says about some words."""
+class Quote:
+    """The part of a memory that is shown."""
 
-    quote: str
+    text: str
     fix: str = ""  # the fix alone, without the problem that the quote may lead in with
     topic: frozenset[str] = frozenset()  # the words of the fix and of the problem that it is for
 
@@ -54,14 +55,14 @@ def subject_with(session: Session, quote: str) -> Subject:
 
 
 def evidence_of(match: Match, others: Sequence[Match] = ()) -> Evidence:
-    return evidence_with(match, read(match, others=others))
+    return evidence_with(match, quote_of(match, others=others))
 
 
-def evidence_with(match: Match, reading: Reading) -> Evidence:
+def evidence_with(match: Match, quote: Quote) -> Evidence:
     memory = match.memory
     return Evidence(
         memory_id=memory.id,
-        quote=reading.quote,
+        quote=quote.text,
         project=memory.project,
         date=memory.created_at,
         source_type=memory.source_type,
@@ -69,14 +70,14 @@ def evidence_with(match: Match, reading: Reading) -> Evidence:
         similarity=match.similarity,
         signals=match.signals,
         shared_words=match.shared_words,
-        is_fix=bool(reading.fix),
+        is_fix=bool(quote.fix),
         occasion=match.occasion,
         source=memory.origin.kind,
         place=memory.origin.place,
     )
 
 
-def read(match: Match, about: frozenset[str] = frozenset(), others: Sequence[Match] = ()) -> Reading:
+def quote_of(match: Match, about: frozenset[str] = frozenset(), others: Sequence[Match] = ()) -> Quote:
     """The fix if one is recorded, else the statement of the problem; by default, of the shared one.
 
     A fix does not stand if one of the `others`, later and in its project, takes it back.
@@ -88,7 +89,7 @@ def read(match: Match, about: frozenset[str] = frozenset(), others: Sequence[Mat
     fix = find_fix(text, frozenset(weights), transcript=transcript)
     if not fix:
         whole = not transcript and _is_brief_and_plain(text)
-        return Reading(_safe(_joined(text) if whole else _statement(text, weights)))
+        return Quote(_safe(_joined(text) if whole else _statement(text, weights)))
     told = _joined(text[fix.first : fix.last + 1])
     later = (
         other.memory.content
@@ -96,9 +97,9 @@ def read(match: Match, about: frozenset[str] = frozenset(), others: Sequence[Mat
         if other.memory.project == memory.project and other.memory.created_at > memory.created_at
     )
     if not _stands(text[fix.first], memory) or any(disowns(each, told, frozenset(weights)) for each in later):
-        return Reading(_safe(_statement([*text[: fix.first], *text[fix.last + 1 :]] or text, weights)))
+        return Quote(_safe(_statement([*text[: fix.first], *text[fix.last + 1 :]] or text, weights)))
     nearby = text[max(fix.first - 3, 0) : fix.last + 1] if transcript else text[: fix.last + 1]
-    return Reading(_safe(_with_lead_in(text, fix, frozenset(weights))), told, terms(_joined(nearby)))
+    return Quote(_safe(_with_lead_in(text, fix, frozenset(weights))), told, terms(_joined(nearby)))
 
 
 def _is_brief_and_plain(text: Sequence[Sentence]) -> bool:
@@ -193,5 +194,5 @@ def _joined(text: Sequence[Sentence]) -> str:
 
 
 def _safe(quote: str) -> str:
-    """Removing markup can uncover a secret or a control character, so a quote is scrubbed once more."""
+    """Removing Markdown can uncover a secret, so a quote is scrubbed once more."""
     return clip(" ".join(scrub(quote).split()), MAX_QUOTE_CHARS)

@@ -70,3 +70,17 @@ FAILURE = _words("""
     fehler fehlgeschlagen absturz erreur échec fallo falha erro ошибка ошибкой падает
     エラー 失敗 错误 失败 报错
 """)
+
+# Words of any day's work. Two sentences that share only these are not about the same problem.
+EVERYDAY = _words("""
+    actually already back bad couldn didn doesn don done first get gets getting going good got hasn haven
+    isn keep keeps kept last later left let like look looking looks made make many maybe need needs new next
+    nothing now okay one please quite really remain remains right see seem seems something sure thing things
+    think three today tomorrow tried try trying two use used using want wasn way well won yes assistant
+    branch broke broken bug bugs cause caused change changed changes check checks code commit debug
+    debugging error errors fail failed failing fails failure failures figure file files find fix fixed fixes
+    fixing found happen happening happens idea investigate investigating investigation issue issues lint
+    linter linting luck open pass passed passes passing problem problems push reason resolve resolved root
+    run running runs session solution solved step steps suite test tests time todo unknown unresolved update
+    user work workaround worked working works wrong
+""")

@@ -1,26 +1,15 @@
-"""Turning Markdown, wiki markup and HTML into lines of prose and lines of code."""
+"""Turning Markdown into lines of prose and lines of code. Code, and anything else, stays as written."""
 
-import html
 import re
 from collections.abc import Iterator
 
-_FENCE = re.compile(
-    r"```[\w+-]{0,20}(?=\s|\Z)|```|\{(?:code|noformat)(?::[^{}\n]{0,80})?\}|</?pre\b[^<>]{0,80}>"
-)
-# Without one of these, `<div>` is what the text is about, and stays.
-_IS_HTML = re.compile(r"<p>|</p>|<br ?/?>|\{html\}|</li>")
-_PARAGRAPH = re.compile(r"<(?:p|li)>[^<]*+(?>(?:<(?!/?(?:p|li|pre)\b)[^<]*+)*)")
-_BLOCK_TAG = re.compile(r"</?(?:p|div|br|hr|[uo]l|li|h[1-6]|table|tbody|t[rdh]|blockquote)\b[^<>]{0,400}>")
-_INLINE_TAG = re.compile(r"</?(?:a|b|i|u|em|strong|span|code|tt|font|img)\b[^<>]{0,400}(?:>|\Z)|</?\w{0,6}\Z")
-_BREAK = re.compile(
-    r"\{(?:html|quote|panel)(?::[^{}\n]{0,80})?\}|(?<!\S)h[1-6]\.(?=[ *A-Z])|(?<!\S)#{2,6} |\{\{\{|\}\}\}"
-    r"|\[\[BR\]\]|\ASession with \d+ messages\.|\[CHECKPOINT[^\]\n]{0,300}\]"
-)
-_DEBRIS = re.compile(r"\{color(?::[^{}\n]{0,20})?\}|!\S{1,80}\.(?:png|jpe?g|gif)[^!\n]{0,40}!|'''")
-_WRAPPED = re.compile(
-    r"(?<![\w*/])\*\*(?=\w|`)([^*\n]{1,200})\*\*|(?<![^\s(])\*(\w[^*\n]{0,200})(?<! )\*(?![\w*/])"
-    r"|(?<![$\w\"'>])\{\{([^\s{}][^{}\n]{0,200})\}\}"
-    r"|!?\[([^\[\]\n]{1,200})\]\(https?://[^\s()]{1,400}\)|\[([^\[\]|\n]{1,200})\|https?://[^\s\]]{1,400}\]"
+_FENCE = re.compile(r"```[\w+-]{0,20}(?=\s|\Z)|```")
+# A hook joins a message's lines, so a heading may begin in the middle of one.
+_MARKUP = re.compile(
+    r"(?P<code>`[^`\n]{1,400}`)|(?P<heading>(?<!\S)#{2,6} )"
+    r"|(?<![\w*/])\*\*(?P<bold>[\w`][^*\n]{0,200})\*\*(?![\w*/])"
+    r"|(?<![^\s(])\*(?P<italic>\w[^*\n]{0,200})(?<! )\*(?![\w*/])"
+    r"|!?\[(?P<link>[^\[\]\n]{1,200})\]\(https?://[^\s()]{1,400}\)"
 )
 _BULLET = re.compile(r"(?:(?:[-*#>•=]{1,6}|\d{1,2}[.)]|\[[ x]\])\s+)+")
 _CODE_LINE = re.compile(
@@ -31,23 +20,19 @@ _PLAIN_WORD = re.compile(r"""[("'`]?[^\W\d_]+(?:['’-][^\W\d_]+)*[.,:;!?)"'`]{0
 
 
 def readable_lines(message: str) -> Iterator[tuple[str, bool]]:
-    """Each line without its markup, and whether it is code."""
-    is_html = bool(_IS_HTML.search(message))
-    if is_html:
-        message = _PARAGRAPH.sub(lambda paragraph: paragraph[0].replace("\n", " "), message)
+    """Yield each line without its Markdown, and whether it is code."""
     for number, part in enumerate(_FENCE.split(message)):
         fenced = number % 2 == 1
-        if is_html:
-            part = html.unescape(_INLINE_TAG.sub("", _BLOCK_TAG.sub("\n", part)))
-        part = _DEBRIS.sub("", _BREAK.sub("\n", part))
-        if not fenced:
-            part = _WRAPPED.sub(lambda found: found[found.lastindex or 0], part)
-        for raw in part.split("\n"):
+        for raw in (part if fenced else _MARKUP.sub(_shown, part)).split("\n"):
             line = " ".join(raw.split())
-            if bullet := _BULLET.match(line):
+            if not fenced and (bullet := _BULLET.match(line)):
                 line = line[bullet.end() :]
             if any(map(str.isalnum, line)):
                 yield line, _is_code(line, fenced)
+
+
+def _shown(markup: re.Match[str]) -> str:
+    return "\n" if markup["heading"] else markup[markup.lastindex or 0]
 
 
 def _is_code(line: str, fenced: bool) -> bool:

@@ -8,9 +8,9 @@ import uuid
 from datetime import UTC, datetime, timedelta
 
 from rumen.model import Memory
-from rumen.relate.candidates import Query, Scorer
 from rumen.relate.index import Index
 from rumen.relate.occasions import Occasions
+from rumen.relate.scorer import Scorer
 from rumen.text.own_text import clean
 
 NOW = datetime(2030, 6, 1, tzinfo=UTC)
@@ -127,13 +127,14 @@ class Store:
     def __init__(self, texts):
         memories = [memory(text, name, days=30 + at) for at, (name, text) in enumerate(texts.items())]
         self.names = {each.id: name for each, name in zip(memories, texts, strict=True)}
-        self.scorer = Scorer(Index(memories), Occasions([]))
+        self.index = Index(memories)
+        self.scorer = Scorer(self.index, Occasions([]))
 
     def query(self, text, typed=False):
-        return Query(self.scorer.index.reader.read(clean(text), typed=typed), typed)
+        return self.index.analyzer.analyze(clean(text), typed=typed)
 
     def scored(self, text, typed=False):
-        return self.scorer.score(self.query(text, typed), self.scorer.index.memories)
+        return self.scorer.score(self.query(text, typed), self.index.memories)
 
     def cited(self, text, typed=False):
         return [self.names[each.memory.id] for each in self.scored(text, typed) if each.similarity >= 0.7]

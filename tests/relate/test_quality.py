@@ -34,7 +34,7 @@ def test_a_word_or_two_in_common_is_not_prior_art(store, shape):
 
 
 def test_chatter_alone_leaves_nothing_to_match(store):
-    assert store.query(transcript()).reading.passage == ""
+    assert store.query(transcript()).passage == ""
     assert store.cited(transcript()) == []
 
 
@@ -53,14 +53,14 @@ def test_the_very_same_process_talk_is_no_match(talk):
 
 def test_a_stores_own_habits_are_learned_as_chatter():
     habit = "[assistant] Burndown sheet, scratchpad, standup fixups."
-    assert Store(NOTES).query(habit).reading.passage == habit
-    assert Store(STORES["nothing but transcripts"]).query(habit).reading.passage == ""
+    assert Store(NOTES).query(habit).passage == habit
+    assert Store(STORES["nothing but transcripts"]).query(habit).passage == ""
 
 
 def test_a_line_that_most_sessions_repeat_is_chatter_in_any_language():
     refrain = "[assistant] Kaikki näyttää hyvältä, jatketaan seuraavaan vaiheeseen."
     store = Store({name: f"[user] {note}\n{refrain}" for name, note in NOTES.items()})
-    assert store.query(f"[user] {AGAIN['bom']}\n{refrain}").reading.passage == f"[user] {AGAIN['bom']}"
+    assert store.query(f"[user] {AGAIN['bom']}\n{refrain}").passage == f"[user] {AGAIN['bom']}"
 
 
 def test_a_problem_that_keeps_coming_back_is_not_learned_as_chatter():
@@ -104,7 +104,7 @@ def test_a_late_message_with_an_error_is_enough_with_or_without_an_identifier(na
     lines = [f"[user] {line}" for line in (*filler(1), AGAIN[name], *filler(2))]
     store = Store(NOTES)
     query = store.query("\n".join(lines))
-    listed = store.scorer.shortlist(store.scorer.closeness(query), np.ones(len(NOTES), bool), 2)
+    listed = store.index.shortlist(store.index.rough_scores(query), np.ones(len(NOTES), bool), 2)
     cited = [each for each in store.scorer.score(query, listed) if each.similarity >= 0.7]
     assert [store.names[each.memory.id] for each in cited] == [name]
 

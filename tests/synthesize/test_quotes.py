@@ -97,16 +97,29 @@ def test_a_correction_counts_although_it_was_dropped_as_chatter(reply, stands):
     assert item.is_fix == stands
 
 
+def test_markdown_is_left_behind():
+    text = "# Notes\n1. Invoice [export](https://example.com) **times out** under load\n```py\nf(load)\n```"
+    assert evidence_of(match(text)).quote.endswith(PROBLEM)
+
+
 @pytest.mark.parametrize(
-    "text",
+    "fix",
     [
-        "{html}<div><p>Invoice <b>export</b> times\nout under load</p></div>{html}",
-        "h3. Problem\n* Invoice *export* times out under load\n{code}\nexport(invoice, load);\n{code}",
-        "# Notes\n1. Invoice [export](https://example.com/x) times out under load\n```py\nexport(load)\n```",
+        "Fixed by replacing `<br>` with `<div>`.",
+        "Fixed by replacing <br> with <div> in the export.",
+        "Fixed by quoting {{image_tag}} in the chart.",
+        "Fixed by removing the second h1. ",
+        "Fixed by passing `**kwargs**2` and `a &amp; b`.",
     ],
 )
-def test_markup_is_left_behind(text):
-    assert evidence_of(match(text)).quote.endswith(PROBLEM)
+def test_code_in_a_quote_stays_as_written(fix):
+    assert evidence_of(match(f"{PROBLEM}. {fix}")).quote.endswith(fix.strip())
+
+
+def test_a_russian_session_is_quoted_although_the_memory_inflects_its_words():
+    text = "Миграция базы падает с ошибкой блокировки таблицы."
+    found = match("Миграции базу падают: ошибка, блокировка таблиц.", about="Миграции базу блокировка таблиц")
+    assert subject_of(relation(found, text=text)).quote == text
 
 
 def test_a_long_sentence_is_cut_around_its_fix():
@@ -121,8 +134,8 @@ def test_text_without_spaces_is_quoted_by_the_sentence():
     assert problem in evidence_of(match(text, about=problem)).quote
 
 
-def test_unescaping_uncovers_no_secret_and_no_control():
-    found = match(f"<p>{PROBLEM} with password&#61;hunter2&#x202e;</p>")
+def test_removing_markdown_uncovers_no_secret():
+    found = match(f"{PROBLEM} with [password](https://example.com)=hunter2")
     item = evidence_of(found)
     assert item.quote == f"{PROBLEM} with password=[redacted]"
     assert item.content_hash == text_hash(found.memory.content)

@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from rumen.model import Match, Memory, Relation, Session, SessionRef, text_hash
 from rumen.text.privacy import scrub
-from rumen.text.sentences import terms
+from rumen.text.words import terms
 
 NOW = datetime(2026, 6, 30, 12, tzinfo=UTC)
 PROBLEM = "Invoice export times out under load"

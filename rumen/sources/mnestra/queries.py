@@ -31,10 +31,10 @@ class Queries:
         self._items = _name(shape.schema, ITEMS)
         self._sessions = _name(shape.schema, SESSIONS)
 
-    def list_sessions(self) -> sql.SQL:
-        ended = self._time("ended_at")
+    def list_sessions(self, *, hashed: bool) -> sql.SQL:
+        ended, digest = self._time("ended_at"), _hash(self._session_text()) if hashed else "''"
         return sql.SQL(
-            f"SELECT {self._session_ref()}, {_hash(self._session_text())} FROM {self._sessions} s"
+            f"SELECT {self._session_ref()}, {digest} FROM {self._sessions} s"
             f" WHERE (%(since)s::timestamptz IS NULL OR greatest(s.created_at, {ended}) >= %(since)s)"
             f" AND {self._session_shown()}"
         )

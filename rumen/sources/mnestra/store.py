@@ -65,10 +65,9 @@ class Mnestra:
     def search_budget_spent(self) -> bool:
         return self._seconds_left <= 0
 
-    def list_sessions(self, since: datetime | None) -> list[SessionRef]:
-        return [
-            _ref(row, row[-1]) for row in self._reader.rows(self._queries.list_sessions(), {"since": since})
-        ]
+    def list_sessions(self, since: datetime | None, *, hashed: bool = True) -> list[SessionRef]:
+        rows = self._reader.rows(self._queries.list_sessions(hashed=hashed), {"since": since})
+        return [_ref(row, row[-1]) for row in rows]
 
     def read_sessions(self, ids: Collection[UUID], *, vectors: bool = False) -> list[Session]:
         rows = self._reader.rows(self._queries.read_sessions(vectors=vectors), {"ids": list(ids)})

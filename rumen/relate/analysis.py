@@ -1,4 +1,4 @@
-"""One text, read with a store's statistics: what is left without chatter, and its profiles."""
+"""Preparing one text for comparison: dropping its chatter, and weighing its terms by the index."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,31 +20,44 @@ _MAX_SHARED_WORDS = 8
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class Analysis:
     passage: str  # the text without its chatter
+    vocabulary: Vocabulary  # which numbers the words
     words: Ints
     wholes: tuple[Profile, ...]  # the text; then, where it has companions, the text with them
     parts: tuple[Profile, ...]  # its passages that hold something specific
     failing: tuple[bool, ...] = ()  # for each of those: it is a message that tells of a failure
+    typed: bool = False  # the user typed it as a search
+
+    @property
+    def heads(self) -> Ints:
+        """Each word's term."""
+        return look_up(self.vocabulary.head, self.words)
+
+    def spellings(self) -> dict[int, str]:
+        """How the text first writes each term."""
+        written = (self.vocabulary.written[word] for word in self.words[::-1].tolist())
+        return dict(zip(self.heads[::-1].tolist(), written, strict=True))
 
 
 @dataclass(frozen=True, slots=True)
-class Reader:
+class Analyzer:
     vocabulary: Vocabulary
     chatter: Chatter
     rarity: Rarity
 
-    def read(self, text: str, companions: Sequence[str] = (), *, typed: bool = False) -> Reading:
-        """`typed` text is a question put to Rumen, so none of it is dropped if all of it looks like talk."""
+    def analyze(self, text: str, companions: Sequence[str] = (), *, typed: bool = False) -> Analysis:
+        """`companions` are notes saved during the session. A `typed` search is never all chatter."""
         texts = [split_lines(each) for each in (text, *companions)]
-        corpus = Corpus.of(texts, self.vocabulary)
+        corpus = self._corpus(texts)
+        vocabulary = corpus.vocabulary
         kept = self.chatter.subject_lines(corpus)
         if typed and not kept.any():
             kept = ~kept
         subjects = Subjects.of(corpus, kept)
         wholes = [(0, int(subjects.bounds[1]))] + [(0, len(subjects.words))] * bool(companions)
         spoken = bool(corpus.spoken[0])
-        parts = self._passages(subjects.words, np.diff(corpus.line_bounds)[kept], spoken)
+        parts = self._passages(vocabulary, subjects.words, np.diff(corpus.line_bounds)[kept], spoken)
         if companions:
             parts += zip(subjects.bounds[1:-1].tolist(), subjects.bounds[2:].tolist(), strict=True)
         starts, ends = np.array(wholes + parts).T
@@ -54,44 +67,51 @@ class Reader:
             first = views.bounds[len(wholes)]
             within = (chosen - np.repeat(starts, ends - starts))[first:]
             views.places[first:] = np.minimum(views.places[first:], within * (within >= OPENING_WORDS))
-        counted = Profiles.count(views, self.vocabulary)
+        counted = Profiles.count(views, vocabulary)
         counted.weigh(self.rarity)
         profiles = tuple(counted[at] for at in range(len(counted)))
-        failures = bounds_of(look_up(self.vocabulary.failure, subjects.words))
-        return Reading(
+        failures = bounds_of(look_up(vocabulary.failure, subjects.words))
+        return Analysis(
             _join(texts[0][0], kept),
+            vocabulary,
             subjects.words,
             profiles[: len(wholes)],
             profiles[len(wholes) :],
             tuple(spoken and bool(failures[end] > failures[start]) for start, end in parts),
+            typed,
         )
 
-    def skim(self, text: str, profile: Profile) -> Reading:
-        """Read a text whose profile is known already and whose passages are not needed."""
+    def skim(self, text: str, profile: Profile) -> Analysis:
+        """A quicker `analyze`, for a text whose profile is known and whose passages are not needed."""
         lines, spoken = split_lines(text)
-        corpus = Corpus.of([(lines, spoken)], self.vocabulary)
+        corpus = self._corpus([(lines, spoken)])
         if not spoken:
-            return Reading("\n".join(lines), corpus.words, (profile,), ())
+            return Analysis("\n".join(lines), corpus.vocabulary, corpus.words, (profile,), ())
         kept = self.chatter.subject_lines(corpus)
-        return Reading(_join(lines, kept), Subjects.of(corpus, kept).words, (profile,), ())
+        return Analysis(
+            _join(lines, kept), corpus.vocabulary, Subjects.of(corpus, kept).words, (profile,), ()
+        )
 
-    def shared_words(self, one: Reading, other: Reading) -> tuple[str, ...]:
+    def shared_words(self, one: Analysis, other: Analysis) -> tuple[str, ...]:
         """The words that weigh most in both, as `other` writes them."""
         mine, theirs = one.wholes[-1], other.wholes[-1]
         terms, here, there = np.intersect1d(mine.terms, theirs.terms, True, return_indices=True)
         weights = mine.weights[here] * theirs.weights[there] * self.rarity.of(terms)
-        # One side may have the word only inside an identifier. Reversed, so that the first spelling wins.
-        words = np.concatenate([other.words, one.words])[::-1]
-        spelling = dict(zip(look_up(self.vocabulary.head, words).tolist(), words.tolist(), strict=True))
-        found = [
-            (-weight, self.vocabulary.written[spelling[term]])
-            for term, weight in zip(terms.tolist(), weights.tolist(), strict=True)
-            if term in spelling
-        ]
+        spellings = one.spellings() | other.spellings()  # one side may have it only inside an identifier
+        pairs = zip(terms.tolist(), weights.tolist(), strict=True)
+        found = [(-weight, spellings[term]) for term, weight in pairs if term in spellings]
         return tuple(word for _, word in sorted(found)[:_MAX_SHARED_WORDS])
 
-    def _passages(self, words: Ints, line_sizes: Ints, spoken: bool) -> list[tuple[int, int]]:
-        """Single lines, and overlapping runs of them in which a very long line is cut."""
+    def _corpus(self, texts: Sequence[tuple[list[str], bool]]) -> Corpus:
+        try:
+            return Corpus.of(texts, self.vocabulary)
+        except KeyError:  # a text with a new word gets a vocabulary of its own, so the index stays as it is
+            return Corpus.of(texts, Vocabulary(self.vocabulary.numbers))
+
+    def _passages(
+        self, vocabulary: Vocabulary, words: Ints, line_sizes: Ints, spoken: bool
+    ) -> list[tuple[int, int]]:
+        """Word ranges to compare by themselves: single lines, and overlapping runs of lines."""
         if len(words) <= PASSAGE_WORDS:
             return []
         cuts, end = [0], 0
@@ -106,10 +126,10 @@ class Reader:
         lines = pairwise(bounds_of(line_sizes).tolist())
         least = _LEAST_MESSAGE_WORDS if spoken else _LEAST_PASSAGE_WORDS
         runs = sorted({*runs, *(line for line in lines if line[1] - line[0] >= least)})
-        rarity = self.rarity.of(look_up(self.vocabulary.head, words))
-        specific = rarity * look_up(self.vocabulary.specific, words)
+        rarity = self.rarity.of(look_up(vocabulary.head, words))
+        specific = rarity * look_up(vocabulary.specific, words)
         if spoken:
-            specific = np.maximum(specific, _FAILURE_WORTH * look_up(self.vocabulary.failure, words))
+            specific = np.maximum(specific, _FAILURE_WORTH * look_up(vocabulary.failure, words))
         listed = specific.tolist()
         best = {run: max(listed[run[0] : run[1]]) for run in runs}
         return sorted((run for run in runs if best[run]), key=lambda run: -best[run])[:MAX_PASSAGES]
