@@ -37,11 +37,15 @@ class Library:
             lines[MAX_SKIPS_SHOWN:] = [f"and {len(lines) - MAX_SKIPS_SHOWN:,} more"]
         return lines
 
-    def list_sessions(self, since: datetime | None) -> list[SessionRef]:
+    def list_sessions(self, since: datetime | None, *, hashed: bool = True) -> list[SessionRef]:
         """Newest first. A session that several stores hold comes from the first of them."""
         by_key: dict[str, SessionRef] = {}
         for store in self.stores:
-            for ref in store.list_sessions(since):
+            if self.searchable and store is self.searchable:
+                refs = self.searchable.list_sessions(since, hashed=hashed)
+            else:
+                refs = store.list_sessions(since)
+            for ref in refs:
                 by_key.setdefault(ref.key, ref)
         admitted = (self._renamed(ref) for ref in by_key.values() if self.rules.admits(ref.project))
         return sorted(admitted, key=lambda ref: (ref.end, ref.id), reverse=True)

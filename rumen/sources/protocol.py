@@ -97,6 +97,9 @@ class SearchableStore(MemoryStore, Protocol):
     def search_budget_spent(self) -> bool:
         """An unindexed search has used its time for this run, and `search` now returns nothing."""
 
+    def list_sessions(self, since: datetime | None, *, hashed: bool = True) -> list[SessionRef]:
+        """Without `hashed` the store reads no text, and each `text_hash` is empty."""
+
     def retired_transcripts(self) -> list[Memory]:
         """The sessions' memories that are no longer live, without their text."""
 
