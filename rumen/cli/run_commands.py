@@ -13,7 +13,7 @@ from rumen.cli.output import listing, progress_bar
 from rumen.errors import OutageError, RumenError, UsageError
 
 if TYPE_CHECKING:
-    from rumen.run.job import Options
+    from rumen.run.context import Options
     from rumen.run.report import RunReport
 
 
@@ -35,7 +35,7 @@ def run(
 ) -> None:
     """Relate recent sessions to older memories: on a schedule, or --once."""
     from rumen.present.run_summary import report_lines
-    from rumen.run.job import Options
+    from rumen.run.context import Options
     from rumen.run.stopping import stop_on_signals
 
     if not once and (dry_run or redo):
@@ -61,7 +61,7 @@ def demo(context: typer.Context) -> None:
     from rumen.ledger.stored_questions import mark_asked
     from rumen.present.run_summary import report_lines
     from rumen.run.brief import gather_brief
-    from rumen.run.job import Options
+    from rumen.run.context import Options
 
     this = invocation(context)
     this.embedded = "demo"

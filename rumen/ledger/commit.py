@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
@@ -31,17 +31,17 @@ class Outcome:
     error: str | None = None
 
 
-@dataclass
+@dataclass(frozen=True)
 class Results:
-    """A claimed session that is in neither `done` nor `failed` is simply given back."""
+    """What one commit writes. A claimed session in neither `done` nor `failed` is simply given back."""
 
-    done: dict[UUID, Outcome] = field(default_factory=dict)
-    failed: dict[UUID, Outcome] = field(default_factory=dict)
-    insights: list[Insight] = field(default_factory=list)
-    backfilled: set[str] = field(default_factory=set)  # fingerprints to mark as seen
-    questions: list[Question] = field(default_factory=list)
-    still_raised: set[str] = field(default_factory=set)  # of all questions that the sessions gave rise to
-    stamp: Stamp | None = None  # of the recurring insights that `insights` was merged with
+    done: Mapping[UUID, Outcome]
+    failed: Mapping[UUID, Outcome]
+    insights: Sequence[Insight]
+    backfilled: Collection[str]  # the fingerprints of the insights to mark as seen
+    questions: Sequence[Question]
+    still_raised: Collection[str]  # the fingerprints of all the sessions' questions, asked or not
+    stamp: Stamp  # of the recurring insights that `insights` was merged with
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def commit(
     created = sum(is_new for _, is_new in known)
     # Built before the lock is taken, so that it is held for as short a time as can be.
     write_insights = _upsert_insights(job, results, ids) if results.insights else None
-    write_questions = _upsert_questions(job, results.questions, ids) if results.questions else None
+    write_questions = _upsert_questions(job.id, results.questions, ids) if results.questions else None
     silent = [id_ for id_, one in done.items() if one.outcome != "insight"]
     job_ids = [job.id]
 
@@ -79,7 +79,7 @@ def commit(
         _close(
             connection, job, {"status": "done", "sessions_processed": len(done), **_job_values(done, report)}
         )
-        if results.stamp is not None and tuple(connection.execute(_STAMP).one()) != results.stamp:
+        if tuple(connection.execute(_STAMP).one()) != results.stamp:
             raise StalePlanError
         # What a session gave rise to before its text was replaced, and no longer does.
         connection.execute(retract_insights(insights.c.session_id.in_(silent) & (insights.c.state == "open")))
@@ -101,6 +101,17 @@ def commit(
             values = job.run.new_job("failed", **_job_values(failed, {"settings": report["settings"]}))
             job_ids.append(connection.execute(insert(jobs).values(values).returning(jobs.c.id)).scalar_one())
     return Written(tuple(job_ids), created, written["insights_updated"], asked)
+
+
+def add_questions(ledger: Ledger, job_id: UUID, asked: Sequence[Question], *, deliver: bool) -> int:
+    """Write questions that rest on no claim, under a job that has ended. Return how many were new."""
+    write = _upsert_questions(job_id, asked, {})
+    with ledger.locked() as connection:
+        new = connection.execute(write).rowcount
+        count = {"questions_generated": jobs.c.questions_generated + new}
+        pending = {"delivery": "pending"} if deliver and new else {}
+        connection.execute(update(jobs).where(jobs.c.id == job_id).values(**count, **pending))
+    return new
 
 
 def _close(connection: Connection, job: Job, values: Mapping[str, Any]) -> None:
@@ -164,13 +175,13 @@ def _upsert_insights(job: Job, results: Results, ids: Mapping[str, UUID]) -> Ins
     ).execution_options(preserve_rowcount=True)
 
 
-def _upsert_questions(job: Job, asked: Sequence[Question], ids: Mapping[str, UUID]) -> Insert:
+def _upsert_questions(job_id: UUID, asked: Sequence[Question], ids: Mapping[str, UUID]) -> Insert:
     def insight_id(fingerprint: str | None) -> Any:
         stored = select(insights.c.id).where(insights.c.fingerprint == fingerprint).scalar_subquery()
         return fingerprint and ids.get(fingerprint, stored)
 
     rows = [
-        {**question_values(one), "job_id": job.id, "insight_id": insight_id(one.insight_fingerprint)}
+        {**question_values(one), "job_id": job_id, "insight_id": insight_id(one.insight_fingerprint)}
         | {"id": row_id(f"question:{one.fingerprint}"), "state": "open", "created_at": NOW}
         for one in reversed(asked)  # listings are newest first, so the best is written last
     ]

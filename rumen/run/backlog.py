@@ -19,7 +19,8 @@ class Backlog:
     ) -> None:
         self._ledger = ledger
         self._batch_size = settings.batch_size
-        self._allowance = settings.max_sessions or len(refs)
+        self._limit = settings.max_sessions or len(refs)
+        self._taken = 0
         self._redo_before = redo_before
         self._due: deque[Assessment] = deque()
         self._elsewhere: list[SessionRef] = []  # with another worker, when last seen
@@ -30,8 +31,9 @@ class Backlog:
         return len(self._due)
 
     @property
-    def takeable(self) -> int:
-        return min(len(self._due), self._allowance)
+    def position(self) -> tuple[int, int]:
+        """How many sessions have been handed out, and how many will be in all."""
+        return self._taken, min(self._taken + len(self._due), self._limit)
 
     @property
     def skipped(self) -> Counter[str]:
@@ -39,7 +41,7 @@ class Backlog:
 
     def claim(self, run: RunStamp) -> Job | None:
         """The next batch that no other worker has. Each session is handed out once."""
-        while self._allowance and (self._due or self._look_again()):
+        while self._taken < self._limit and (self._due or self._look_again()):
             batch = self._next_batch()
             job = claims.claim(self._ledger, run, batch)
             taken = set(job.refs if job else ())
@@ -48,19 +50,18 @@ class Backlog:
                     self._elsewhere.append(one.ref)
                     self._skipped[one.ref.id] = "held"
             if job:
-                self._allowance -= len(job.refs)
+                self._taken += len(job.refs)
                 return job
         return None
 
     def take_unclaimed(self) -> list[SessionRef]:
-        """The next batch, for a dry run."""
-        batch = self._next_batch() if self.takeable else []
-        self._allowance -= len(batch)
-        return [one.ref for one in batch]
+        """All that a run would take, for a dry run."""
+        self._taken = self.position[1]
+        return [self._due.popleft().ref for _ in range(self._taken)]
 
     def _next_batch(self) -> list[Assessment]:
         limit = self._due[0].batch_limit
-        size = min(self._batch_size, self._allowance, limit or self._batch_size)
+        size = min(self._batch_size, self._limit - self._taken, limit or self._batch_size)
         batch: list[Assessment] = []
         while self._due and len(batch) < size and self._due[0].batch_limit == limit:
             batch.append(self._due.popleft())

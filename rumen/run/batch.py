@@ -1,47 +1,50 @@
-"""From a batch of sessions to drafts. Nothing here writes."""
+"""From a batch of sessions to drafts of insights and questions. Nothing here writes."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from threading import Event
 from typing import Any
 from uuid import UUID
 
 from rumen.errors import RumenError, SessionError
 from rumen.ledger.commit import Outcome
 from rumen.ledger.stored_insights import Dismissals
-from rumen.model import MAX_TEXT_CHARS, Insight, Relation, Session, SessionRef
-from rumen.relate.finder import Finder
-from rumen.sources.library import Library
-from rumen.synthesize import insights
+from rumen.model import Insight, Question, Relation, Session, SessionRef
+from rumen.run.context import Run
+from rumen.run.defects import describe, log_failure
+from rumen.run.report import closest_miss
+from rumen.synthesize import insights, questions
 from rumen.text.privacy import scrub
 
 
 @dataclass(frozen=True)
 class Draft:
-    """What one session gave, before the ledger's earlier insights have their say."""
+    """What one session gave, before it is merged with what the ledger holds."""
 
     relation: Relation
     prior_art: Insight | None
     recurring: Insight | None
+    questions: tuple[Question, ...]
 
 
-@dataclass
-class Worked:
-    drafts: list[Draft] = field(default_factory=list)
-    gone: dict[UUID, Outcome] = field(default_factory=dict)
-    failed: dict[UUID, Outcome] = field(default_factory=dict)
-    error: RumenError | None = None  # one that ends the run
-    sessions_cut: int = 0
+@dataclass(frozen=True)
+class Batch:
+    """A session in `refs` with no draft and no outcome was not reached, and stays due."""
 
-    def add(self, other: "Worked") -> None:
-        self.drafts += other.drafts
-        self.gone |= other.gone
-        self.failed |= other.failed
-        self.sessions_cut += other.sessions_cut
+    refs: Sequence[SessionRef]
+    drafts: Sequence[Draft]
+    gone: Mapping[UUID, Outcome]
+    failed: Mapping[UUID, Outcome]
+    outage: RumenError | None  # no session's fault: it ends the run
+
+    @property
+    def errors(self) -> list[str]:
+        return [one.error for one in self.failed.values() if one.error]
 
     def near_miss(self) -> dict[str, Any] | None:
         """The closest call among the silent sessions. It holds no text, so there is none to retract."""
         misses = [(d.relation.near_miss, d.relation.session.ref) for d in self.drafts if not d.prior_art]
-        found = [
+        return closest_miss(
             {
                 "similarity": round(miss.similarity, 3),
                 "session_id": str(ref.id),
@@ -52,65 +55,46 @@ class Worked:
             }
             for miss, ref in misses
             if miss and round(miss.similarity, 3)
-        ]
-        return closest(*found)
+        )
 
 
-def closest(*misses: dict[str, Any] | None) -> dict[str, Any] | None:
-    return max(filter(None, misses), key=lambda miss: miss["similarity"], default=None)
+def draft(run: Run, session: Session, dismissed: Dismissals) -> Draft:
+    """Relate one session, and word what was found."""
+    relation = next(run.finder.relate([session], lambda ref: dismissed.banned(ref.project)))
+    if isinstance(relation, tuple):
+        raise relation[1]
+    prior_art = insights.prior_art(relation)
+    asked = questions.questions_for(relation, prior_art) if run.window.may_ask(session.ref.end) else []
+    return Draft(relation, prior_art, insights.recurring(relation), tuple(asked))
 
 
-def work(
+def draft_batch(
+    run: Run,
     refs: Sequence[SessionRef],
-    library: Library,
-    finder: Finder,
-    dismissals: Dismissals,
-    *,
-    vectors: bool,
-    go_on: Callable[[], bool],
-) -> Worked:
-    """`go_on` is asked after each session. The sessions left when it says no get no outcome."""
-    worked = Worked()
+    dismissed: Dismissals,
+    position: tuple[int, int],
+    lease_lost: Event | None = None,
+) -> Batch:
+    """Draft each session in turn. `position` is the sessions handed out so far, and the run's total."""
+    drafts, gone, failed, outage = [], {}, {}, None
     waiting = {ref.id: ref for ref in refs}
     try:
-        sessions = library.read_sessions(refs, vectors=vectors)
+        sessions = run.library.read_sessions(refs, vectors=run.settings.embeddings != "none")
         for id_ in waiting.keys() - {session.ref.id for session in sessions}:
-            worked.gone[id_] = Outcome(waiting.pop(id_).text_hash, "gone")
-        for session, result in _drafts(sessions, finder, dismissals):
+            gone[id_] = Outcome(waiting.pop(id_).text_hash, "gone")
+        for session in sessions:
+            try:
+                drafts.append(draft(run, session, dismissed))
+            except Exception as error:  # a defect that one text sets off must not cost the others their turn
+                if isinstance(error, RumenError) and not isinstance(error, SessionError):
+                    raise
+                log_failure("session_failed", error, session_id=str(session.ref.id))
+                failed[session.ref.id] = Outcome(session.ref.text_hash, "failed", describe(error))
             del waiting[session.ref.id]
-            worked.sessions_cut += len(session.text) >= MAX_TEXT_CHARS
-            if isinstance(result, Draft):
-                worked.drafts.append(result)
-            else:
-                worked.failed[session.ref.id] = Outcome(session.ref.text_hash, "failed", scrub(str(result)))
-            if not go_on():
+            run.options.progress("Relating sessions", position[0] - len(waiting), position[1])
+            if run.must_stop or (lease_lost and lease_lost.is_set()):
                 break
     except RumenError as error:
-        worked.error = error
-        worked.failed |= {
-            id_: Outcome(ref.text_hash, "postponed", scrub(str(error))) for id_, ref in waiting.items()
-        }
-    return worked
-
-
-def _drafts(
-    sessions: Sequence[Session], finder: Finder, dismissals: Dismissals
-) -> Iterator[tuple[Session, Draft | SessionError]]:
-    finished = 0
-    try:
-        for result in finder.relate(sessions, lambda ref: dismissals.banned(ref.project)):
-            if isinstance(result, Relation):
-                yield result.session, Draft(result, insights.prior_art(result), insights.recurring(result))
-            else:
-                yield result
-            finished += 1
-    except RumenError:
-        raise
-    except Exception as error:
-        # A defect of Rumen's that one text sets off must not cost the others their turn. Its
-        # message could quote that text, so only its type is kept.
-        if len(sessions) == 1:
-            yield sessions[0], SessionError(f"Relating the session raised {type(error).__name__}.")
-            return
-        for session in sessions[finished:]:
-            yield from _drafts([session], finder, dismissals)
+        outage = error
+        failed |= {id_: Outcome(ref.text_hash, "postponed", describe(error)) for id_, ref in waiting.items()}
+    return Batch(refs, drafts, gone, failed, outage)

@@ -1,9 +1,14 @@
-"""One run: retract, list, then claim, work and commit until nothing is due, then report."""
+"""One run, from top to bottom:
+
+    sources → turns → problems → relate → synthesize → ledger
+
+Each step yields a report of what it did, and the run's report is their sum. So a run that fails
+halfway still knows what it had done.
+"""
 
 import time
-from contextlib import suppress
-from dataclasses import dataclass, field
-from threading import Event
+from collections.abc import Iterator
+from dataclasses import replace
 from uuid import uuid4
 
 import structlog
@@ -11,30 +16,23 @@ import structlog
 from rumen.errors import BlockedError, RumenError, UsageError
 from rumen.ledger import claims, stored_jobs
 from rumen.ledger.access import open_ledger
+from rumen.ledger.claims import Job, LeaseLostError
+from rumen.ledger.stored_insights import dismissals
 from rumen.logs import configure_logs
 from rumen.run import notify
 from rumen.run.backlog import Backlog
-from rumen.run.context import Progress, Run
-from rumen.run.notes import notes
-from rumen.run.report import RunReport
+from rumen.run.batch import draft_batch
+from rumen.run.committing import commit_batch, holding, preview_batch
+from rumen.run.context import Options, Run
+from rumen.run.ending import finish, record_failure
+from rumen.run.loose_ends import ask_about_loose_ends
+from rumen.run.report import RunReport, seconds_since
 from rumen.run.retraction import follow_sources
 from rumen.run.window import window
 from rumen.settings import Settings
 from rumen.sources.opening import open_library
-from rumen.text.privacy import scrub
 
 log = structlog.get_logger()
-
-
-@dataclass(frozen=True)
-class Options:
-    lookback: str | None = None  # given for this run alone, which turns catching up off
-    redo: bool = False
-    dry_run: bool = False
-    trigger: claims.Trigger = "manual"
-    ledger: Settings | None = None  # where the ledger is not in the store's database
-    stop: Event = field(default_factory=Event)  # once set, the run commits what it has and ends
-    progress: Progress = field(default=lambda *_: None)
 
 
 def run_once(
@@ -55,9 +53,18 @@ def run_once(
 
 
 def run_job(settings: Settings, options: Options) -> RunReport:
-    ok = False
+    """Open the ledger and the sources, run, and tell the monitor how it went."""
+    ok, deadline = False, time.monotonic() + settings.tick_budget_ms / 1000
     try:
-        report = _open_and_run(settings, options)
+        with (
+            open_ledger(options.ledger or settings, writing=not options.dry_run) as ledger,
+            open_library(settings) as library,
+        ):
+            last_done = stored_jobs.last_job(ledger, ours=True, status="done")
+            last_done = last_done or stored_jobs.last_job(ledger, status="done")
+            span = window(ledger.now(), settings.lookback, options.lookback, last_done)
+            stamp = claims.RunStamp(uuid4(), options.trigger)
+            report = _run(Run(settings, options, ledger, library, stamp, span, deadline))
         ok = report.ok
         return report
     finally:
@@ -65,88 +72,86 @@ def run_job(settings: Settings, options: Options) -> RunReport:
             notify.ping(settings, ok=ok)
 
 
-def _open_and_run(settings: Settings, options: Options) -> RunReport:
-    deadline = time.monotonic() + settings.tick_budget_ms / 1000
-    with (
-        open_ledger(options.ledger or settings, writing=not options.dry_run) as ledger,
-        open_library(settings) as library,
-    ):
-        last_done = stored_jobs.last_job(ledger, ours=True, status="done") or stored_jobs.last_job(
-            ledger, status="done"
-        )
-        span = window(ledger.now(), settings.lookback, options.lookback, last_done)
-        report = RunReport(dry_run=options.dry_run, window_start=span.since, caught_up=span.caught_up)
-        stamp = claims.RunStamp(uuid4(), options.trigger)
-        run = Run(settings, ledger, library, stamp, span, report, deadline, options.stop, options.progress)
-        log.info("run_started", run_id=str(stamp.id), since=span.since, dry_run=options.dry_run)
-        try:
-            with run.timed("total"):
-                _steps(run, redo=options.redo)
-            _finish(run)
-        except (BlockedError, UsageError):
+def _run(run: Run) -> RunReport:
+    started, span = time.monotonic(), run.window
+    report = RunReport(dry_run=run.options.dry_run, window_start=span.since, caught_up=span.caught_up)
+    log.info("run_started", run_id=str(run.stamp.id), since=span.since, dry_run=report.dry_run)
+    try:
+        report += _retract(run)
+        for step in _relate_due_sessions(run):
+            report += step
+        report += ask_about_loose_ends(run, report)
+        report = finish(run, report + seconds_since(started, "total"))
+    except (BlockedError, UsageError):
+        raise
+    except Exception as error:
+        report = record_failure(run, report + seconds_since(started, "total"), error)
+        if not isinstance(error, RumenError):
             raise
-        except Exception as error:
-            _record_failure(run, error)
-            if not isinstance(error, RumenError):
-                raise
     counts = {"sessions": report.sessions_processed, "insights": report.insights_generated}
     log.info("run_finished", ok=report.ok, **counts, questions=report.questions_generated)
     return report
 
 
-def _steps(run: Run, *, redo: bool) -> None:
-    report = run.report
-    if not report.dry_run:
-        if died := claims.fail_expired(run.ledger):
-            log.warning("jobs_expired", jobs=died)
-        with run.timed("retraction"):
-            report.insights_retracted = follow_sources(run.ledger, run.library)
+def _retract(run: Run) -> RunReport:
+    if run.options.dry_run:
+        return RunReport()
+    if died := claims.fail_expired(run.ledger):
+        log.warning("jobs_expired", jobs=died)
+    started = time.monotonic()
+    retracted = follow_sources(run.ledger, run.library)
+    return replace(seconds_since(started, "retraction"), insights_retracted=retracted)
 
+
+def _relate_due_sessions(run: Run) -> Iterator[RunReport]:
     refs = run.library.list_sessions(run.window.since)
-    report.sessions_in_window = len(refs)
-    backlog = Backlog(run.ledger, refs, run.settings, redo_before=run.window.now if redo else None)
+    yield RunReport(sessions_in_window=len(refs))
+    backlog = Backlog(run.ledger, refs, run.settings, run.window.now if run.options.redo else None)
     try:
         if backlog:
-            from rumen.run.worker import Worker
-
-            Worker(run, backlog).drain()
+            # Before any claim: a store that cannot be indexed is no session's fault.
+            started = time.monotonic()
+            run.prepare()
+            yield seconds_since(started, "index")
+            started = time.monotonic()
+            yield from _preview(run, backlog) if run.options.dry_run else _work_through(run, backlog)
+            yield replace(seconds_since(started, "sessions"), search=run.finder.stats())
     finally:
-        report.sessions_remaining += len(backlog)
-        report.skipped = backlog.skipped
+        yield RunReport(sessions_remaining=len(backlog), skipped=backlog.skipped)
 
 
-def _finish(run: Run) -> None:
-    report = run.report
-    report.notes = notes(report, run.settings, run.library, sessions_cut=run.sessions_cut)
-    if run.stop.is_set() and report.sessions_remaining:
-        report.notes.insert(0, "The run was told to stop before it had finished.")
-    report.problems = [scrub(line) for line in run.library.skip_lines()]
-    for problem in report.problems:
-        log.warning("source_problem", problem=problem)
-    if report.dry_run:
-        return
-
-    # Monitors such as TermDeck want a done job from every run, also from one with nothing to do.
-    if not report.job_ids:
-        report.job_ids.append(claims.record_empty(run.ledger, run.stamp, run.job_report(outcomes={})))
-    report.notes += filter(None, [notify.deliver(run.ledger, run.settings)])
-    drained = report.ok and not (report.sessions_remaining or report.skipped["held"])
-    resume_from = run.window.resume_from(drained=drained).isoformat()
-    stored_jobs.extend_report(
-        run.ledger, report.job_ids[-1], {"run": report.as_dict(), "resume_from": resume_from}
-    )
-    stored_jobs.prune_idle(run.ledger, run.settings.retention_days, keep=report.job_ids)
-
-
-def _record_failure(run: Run, error: Exception) -> None:
-    """Leave a failed job that says why, if the ledger can still be reached."""
-    message = run.describe(error)
-    run.add_error(message)
-    log.error("run_failed", error=message)
-    with suppress(RumenError):
-        if run.report.dry_run:
+def _work_through(run: Run, backlog: Backlog) -> Iterator[RunReport]:
+    """Claim a batch, do it, and claim the next. The budget never stops the first one."""
+    asked = 0
+    while not run.options.stop.is_set() and (job := backlog.claim(run.stamp)):
+        yield RunReport(job_ids=[job.id])
+        try:
+            with structlog.contextvars.bound_contextvars(job_id=str(job.id)):
+                for step in _do_job(run, job, backlog, asked):
+                    asked += step.questions_generated
+                    yield step
+        except LeaseLostError as error:
+            log.warning("lease_lost")
+            yield RunReport(errors=[str(error)])
+        if run.must_stop:
             return
-        last = stored_jobs.get_job(run.ledger, str(run.report.job_ids[-1])) if run.report.job_ids else None
-        if not last or last.status == "done":
-            run.report.job_ids.append(claims.record_empty(run.ledger, run.stamp, run.job_report(), message))
-        stored_jobs.extend_report(run.ledger, run.report.job_ids[-1], {"run": run.report.as_dict()})
+
+
+def _do_job(run: Run, job: Job, backlog: Backlog, asked: int) -> Iterator[RunReport]:
+    started = time.monotonic()
+    with holding(run, job) as lease_lost:
+        dismissed = dismissals(run.ledger, run.library.rules.name)
+        batch = draft_batch(run, job.refs, dismissed, backlog.position, lease_lost)
+        yield RunReport(errors=batch.errors)  # now, in case the commit fails too
+        yield commit_batch(run, job, batch, dismissed, asked, started)
+        if batch.outage:
+            raise batch.outage
+
+
+def _preview(run: Run, backlog: Backlog) -> Iterator[RunReport]:
+    dismissed = dismissals(run.ledger, run.library.rules.name)
+    refs = [] if run.options.stop.is_set() else backlog.take_unclaimed()
+    batch = draft_batch(run, refs, dismissed, backlog.position)
+    if batch.outage:
+        raise batch.outage
+    yield preview_batch(run, batch, dismissed) + RunReport(errors=batch.errors)

@@ -11,7 +11,7 @@ from rumen.synthesize.wording import day
 from rumen.text.phrases import count
 
 
-def notes(report: RunReport, settings: Settings, library: Library, *, sessions_cut: int) -> list[str]:
+def notes(report: RunReport, settings: Settings, library: Library) -> list[str]:
     said = []
     skipped, outcomes = report.skipped, report.outcomes
     if report.caught_up and report.window_start:
@@ -43,10 +43,8 @@ def notes(report: RunReport, settings: Settings, library: Library, *, sessions_c
         said.append(
             f"Parked after three failures: {count(skipped['parked'], 'session')}. `--redo` tries again."
         )
-    if sessions_cut:
-        said.append(
-            f"Only the first {MAX_TEXT_CHARS:,} characters were read of {count(sessions_cut, 'session')}."
-        )
+    if cut := report.sessions_cut:
+        said.append(f"Only the first {MAX_TEXT_CHARS:,} characters were read of {count(cut, 'session')}.")
     if report.search.get("search_budget_spent"):
         said.append(
             f"The store's search has no index and used up its {UNINDEXED_SEARCH_SECONDS:g} seconds. "

@@ -1,8 +1,7 @@
-"""From drafts to the rows of one commit, in the light of what the ledger holds."""
+"""Merging a batch's drafts with what the ledger holds, into the rows of one commit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from uuid import UUID
 
 from rumen.ledger.commit import Outcome, Results, recurring_stamp
@@ -11,15 +10,15 @@ from rumen.ledger.stored_insights import Dismissals, list_insights
 from rumen.ledger.stored_questions import already_asked
 from rumen.model import Insight, Question, fingerprint
 from rumen.projects import ProjectRules
-from rumen.run.batch import Draft, Worked
-from rumen.run.window import Window
+from rumen.run.batch import Batch, Draft
+from rumen.run.context import Run
+from rumen.run.defects import log_failure
 from rumen.synthesize import insights, questions
 
 QUESTIONS_A_RUN = 5
-# Nobody remembers enough of an older session to answer a question about it.
-QUESTION_HORIZON = timedelta(days=30)
 
-Polish = Callable[[Insight], Insight | None]
+# Gives the insight in the optional model's words, or None for its veto.
+Reword = Callable[[Insight], Insight | None]
 
 
 @dataclass
@@ -66,67 +65,71 @@ class RecurringProblems:
     def _continues(self, known: Insight, draft: Insight) -> bool:
         if known.fingerprint == draft.fingerprint:
             return True
-        # Each side is within one border already, so any member speaks for it.
+        # The sightings of one problem never cross an isolated project's border, so one of each will do.
         return insights.same_problem(known.evidence, draft.evidence) and self._rules.may_relate(
             known.evidence[0].project, draft.evidence[0].project
         )
 
 
-def plan(
-    ledger: Ledger,
-    worked: Worked,
-    window: Window,
-    dismissals: Dismissals,
-    *,
-    rules: ProjectRules,
-    polish: Polish,
-    left_open: Sequence[Question],
-    questions_allowed: int,
-) -> Results:
+def plan(run: Run, batch: Batch, dismissed: Dismissals, asked: int, reword: Reword) -> Results:
+    """`asked` counts the questions that the run has written already."""
     # The stamp is taken first: a change after it makes the commit refuse this plan.
-    results = Results(done=dict(worked.gone), failed=dict(worked.failed), stamp=recurring_stamp(ledger))
-    problems = RecurringProblems(ledger, rules)
+    stamp = recurring_stamp(run.ledger)
+    problems = RecurringProblems(run.ledger, run.library.rules)
     unwanted = problems.dismissed_members()
+    done, found, backfilled = dict(batch.gone), [], set()
     raised: list[Question] = []
-    for draft in worked.drafts:
+    for draft in batch.drafts:
         ref = draft.relation.session.ref
-        backfill = window.is_backfill(ref.end)
+        backfill = run.window.is_backfill(ref.end)
         problem = draft.recurring and problems.add(
-            draft.recurring, may_start=not _retells_a_dismissal(draft, dismissals), backfill=backfill
+            draft.recurring, may_start=not _retells_a_dismissal(draft, dismissed), backfill=backfill
         )
         prior, outcome = draft.prior_art, "no_match" if draft.relation.passage.strip() else "empty"
         if prior and ((problem and problem.dismissed) or prior.evidence[0].memory_id in unwanted):
             prior, outcome = None, "dismissed"
         elif prior:
-            prior = polish(prior)
+            prior = reword(prior)
             outcome = "insight" if prior else "vetoed"
         elif draft.relation.met_dismissed:
             outcome = "dismissed"
         if prior:
-            results.insights.append(prior)
-            results.backfilled.update([prior.fingerprint] * backfill)
-        results.done[ref.id] = Outcome(ref.text_hash, outcome)
-        if window.now - ref.end <= QUESTION_HORIZON:
-            relation = replace(draft.relation, matches=()) if outcome == "dismissed" else draft.relation
-            raised += questions.questions_for(relation, prior)
+            found.append(prior)
+            if backfill:
+                backfilled.add(prior.fingerprint)
+        done[ref.id] = Outcome(ref.text_hash, outcome)
+        raised += [
+            one if prior else replace(one, insight_fingerprint=None)
+            for one in draft.questions
+            if not (outcome == "dismissed" and one.kind == "apply_fix")
+        ]
 
-    asked_about = {one.subject.session_id for one in raised if one.subject and one.kind == "apply_fix"}
-    raised += [one for one in left_open if one.subject and one.subject.session_id not in asked_about]
     for problem in problems.all:
         if problem.changed:
-            results.insights.append(problem.insight)
-            results.backfilled.update([problem.insight.fingerprint] * problem.backfilled)
-            raised += filter(None, [None if problem.dismissed else questions.make_rule(problem.insight)])
+            found.append(problem.insight)
+            if problem.backfilled:
+                backfilled.add(problem.insight.fingerprint)
+            if not problem.dismissed and (rule := _rule_question(problem.insight)):
+                raised.append(rule)
 
-    results.still_raised = {one.fingerprint for one in raised}
-    repeats = already_asked(ledger, results.still_raised)
+    still_raised = frozenset(one.fingerprint for one in raised)
+    repeats = already_asked(run.ledger, still_raised)
     wanted = [one for one in raised if one.fingerprint not in repeats]
-    wanted = [one for one in wanted if one.insight_fingerprint not in dismissals.fingerprints]
-    results.questions = questions.rank(wanted)[:questions_allowed]
-    return results
+    wanted = [one for one in wanted if one.insight_fingerprint not in dismissed.fingerprints]
+    best = questions.rank(wanted)[: QUESTIONS_A_RUN - asked]
+    return Results(done, batch.failed, found, backfilled, best, still_raised, stamp)
 
 
-def _retells_a_dismissal(draft: Draft, dismissals: Dismissals) -> bool:
+def _rule_question(problem: Insight) -> Question | None:
+    """It rests on several sessions, so a defect in its wording fails none of them."""
+    try:
+        return questions.make_rule(problem)
+    except Exception as error:
+        log_failure("question_failed", error, fingerprint=problem.fingerprint)
+        return None
+
+
+def _retells_a_dismissal(draft: Draft, dismissed: Dismissals) -> bool:
     """A problem whose prior art was dismissed does not come back as a recurring one."""
     keys = {sighting.memory.session_key for sighting in draft.relation.sightings}
-    return any(key and fingerprint("prior_art", key) in dismissals.fingerprints for key in keys)
+    return any(key and fingerprint("prior_art", key) in dismissed.fingerprints for key in keys)

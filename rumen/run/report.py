@@ -1,12 +1,16 @@
 """What a run did."""
 
+import time
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 from uuid import UUID
 
 from pydantic_core import to_jsonable_python
+
+MAX_ERRORS = 50
 
 
 @dataclass
@@ -35,6 +39,7 @@ class RunReport:
     search: dict[str, object] = field(default_factory=dict)
     llm: dict[str, int | str] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
+    sessions_cut: int = 0  # too long to be read whole
 
     @property
     def ok(self) -> bool:
@@ -42,3 +47,26 @@ class RunReport:
 
     def as_dict(self) -> dict[str, Any]:
         return {"ok": self.ok, **to_jsonable_python(vars(self))}
+
+    def __add__(self, step: "RunReport") -> "RunReport":
+        """This report and that of a further step, as one."""
+        total = {name: _sum(value, getattr(step, name)) for name, value in vars(self).items()}
+        total["errors"] = list(dict.fromkeys(total["errors"]))[:MAX_ERRORS]
+        total["near_miss"] = closest_miss([self.near_miss, step.near_miss])
+        return RunReport(**total)
+
+
+def _sum(mine: Any, theirs: Any) -> Any:
+    if type(mine) is dict and type(theirs) is dict:
+        return {name: _sum(mine.get(name), theirs.get(name)) for name in mine | theirs}
+    if type(mine) in (int, float, list, Counter) and theirs is not None:
+        return mine + theirs
+    return mine if theirs is None else mine or theirs
+
+
+def closest_miss(misses: Iterable[dict[str, Any] | None]) -> dict[str, Any] | None:
+    return max(filter(None, misses), key=lambda miss: miss["similarity"], default=None)
+
+
+def seconds_since(started: float, stage: str) -> RunReport:
+    return RunReport(seconds={stage: round(time.monotonic() - started, 2)})

@@ -8,6 +8,8 @@ from rumen.ledger.stored_jobs import StoredJob
 from rumen.settings import parse_duration
 
 MAX_CATCH_UP = timedelta(days=30)
+# Nobody remembers enough of an older session to answer a question about it.
+QUESTION_HORIZON = timedelta(days=30)
 _USUAL = timedelta(hours=72)
 _WORTH_SAYING = timedelta(hours=1)
 
@@ -16,14 +18,17 @@ _WORTH_SAYING = timedelta(hours=1)
 class Window:
     now: datetime
     since: datetime | None  # None: all time
-    owed: datetime  # how far back a run has to look before no session is left behind
+    owed: datetime  # every session that ended before this has had its turn
     caught_up: bool = False
 
     def is_backfill(self, ended: datetime) -> bool:
         return ended < min(self.owed, self.now - _USUAL)
 
+    def may_ask(self, ended: datetime) -> bool:
+        return self.now - ended <= QUESTION_HORIZON
+
     def resume_from(self, *, drained: bool) -> datetime:
-        """Kept in each job, so that a catch-up which is cut short goes on at the next run."""
+        """Where the next run must start. Each job keeps it, so a catch-up that is cut short goes on."""
         return self.now if drained and (self.since is None or self.since <= self.owed) else self.owed
 
 

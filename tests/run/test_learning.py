@@ -221,3 +221,17 @@ def test_the_brief_shows_five_and_can_be_narrowed(db):
     assert {"from_project": "shop", "to_project": "p2", "count": 1} in _brief(db)["flows"]
     db.cli("insights", "useful", db.insights()[0]["id"])
     assert len(_brief(db)["insights"]) == 2
+
+
+def test_a_problem_left_open_is_asked_about_in_a_run_with_no_other_work(db):
+    forgotten = db.session(CRASH + LEFT_OPEN, hours=20)
+    assert (db.run().sessions_processed, db.questions()) == (1, [])
+    earlier = "created_at = created_at - interval '6 days'"
+    db.execute(f"UPDATE memory_items SET {earlier}")
+    db.execute(f"UPDATE memory_sessions SET {earlier}, started_at = NULL, ended_at = NULL")
+
+    report = db.run()
+
+    assert (report.sessions_processed, report.questions_generated) == (0, 1)
+    assert [(one["kind"], one["session_id"]) for one in db.questions()] == [("left_open", forgotten)]
+    assert (db.jobs()[-1]["questions_generated"], db.run().questions_generated) == (1, 0)
