@@ -29,7 +29,7 @@ class Invocation:
 
     @property
     def program(self) -> str:
-        """How to start a command that reaches the same ledger."""
+        """The words that begin a command on this ledger, for the hints that Rumen prints."""
         return f"rumen --{self.embedded}" if self.embedded else "rumen"
 
     def given(self, **flags: object) -> None:
@@ -43,7 +43,7 @@ class Invocation:
         return Settings(**{name: value for name, value in given.items() if value} | self.flags | overrides)
 
     def source_settings(self) -> "Settings":
-        """Settings whose database, if any, is the one to look for Mnestra in."""
+        """The settings for reading. Their database is where Mnestra is, which --local does without."""
         if self.embedded == "demo":
             # The user's own sources and monitor have nothing to do with the sample data.
             sources = self.flags.get("sources", ())

@@ -42,7 +42,7 @@ class Output:
 
 
 def listing(entries: Iterable[Iterable[str]], nothing: str = "") -> Iterator[str]:
-    """Entries that quote memories, framed so that a paste of them is recognised as Rumen's own text."""
+    """Put Rumen's opening and closing lines around the entries, so that a paste of them is no evidence."""
     lines = [line for entry in entries for line in (*entry, "")]
     yield from [BRIEF_OPEN, "", *lines, BRIEF_CLOSE] if lines else [nothing]
 

@@ -18,7 +18,7 @@ RECENT = timedelta(days=5)
 
 
 def readable(checks: Checks, settings: Settings) -> bool:
-    """What opening Mnestra checks, one check at a time."""
+    """Repeat the checks that opening Mnestra makes, each under its own name. False if one fails."""
     if not settings.database_url:
         return True
     before = len(checks.all)

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
-from rumen.embedded.account import hand_over, stand_in
+from rumen.embedded.account import hand_over, postgres_account
 from rumen.embedded.install import programs
 from rumen.errors import BlockedError
 
@@ -75,7 +75,7 @@ class Cluster:
         return self._data.exists() and self._run("pg_ctl", "status", "-D", str(self._data), check=False)
 
     def _run(self, program: str, *arguments: str, check: bool = True) -> bool:
-        account = stand_in()
+        account = postgres_account()
         try:
             done = subprocess.run(
                 [str(self._bin / program), *arguments],

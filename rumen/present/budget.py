@@ -8,7 +8,7 @@ from rumen.present.outline import Shortened
 
 
 def shorten(brief: Brief, fits: Callable[[Brief], bool]) -> Brief:
-    """As much of the brief as fits. The result has no items, and may not fit, if the frame is too large."""
+    """As much of the brief as fits. If even a brief with no items is too large, that is returned."""
     if fits(brief) or not (brief.warnings or brief.insights or brief.questions):
         return brief
     whole = Shortened(**{field.name: getattr(brief, field.name) for field in fields(brief)})

@@ -14,7 +14,7 @@ from rumen.model import (
     Subject,
     known_project,
 )
-from rumen.synthesize.insights import MAX_SIGHTINGS, leading, restate
+from rumen.synthesize.insights import MAX_SIGHTINGS, leading
 from rumen.text.own_text import ASKS, NOTICED, RECALLS
 from rumen.text.phrases import count
 from rumen.text.privacy import plain
@@ -29,15 +29,13 @@ _QUESTION_TITLES = {
     "make_rule": "Worth a rule",
 }
 _OPENER = re.compile(f"^(?:{RECALLS}|{NOTICED}|{ASKS})")
-# A model's rewrite ends by quoting the evidence, which has a line of its own here.
-_CITATION = re.compile(r" (?:Recorded|Seen (?:at least )?\d+ times, once) [^“”]{1,80}: “[^“”]*”\.?$")
 # Splits a warning or note so that the odd parts are the commands that it recommends.
 COMMAND = re.compile(r"`(rumen [\w -]+)`")
 
 
 @dataclass(frozen=True, slots=True)
 class Shortened(Brief):
-    """A brief cut to a size. The insights that it lost are counted in `more`."""
+    """A brief that was cut to a size. `more` counts the insights that were left out."""
 
     more_questions: int = 0
     more_warnings: int = 0
@@ -48,7 +46,7 @@ class Line:
     label: str
     text: str
     place: str = ""  # project, date and source
-    key: bool = False  # the line to read if only one is
+    key: bool = False  # the most important line of its card
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,7 +130,7 @@ class Outline:
             title, lines = self._recurring(insight)
         else:
             title, lines = self._prior_art(insight)
-        if summary := _own_words(insight):
+        if summary := _summary(insight):
             lines.insert(0, Line("Summary", summary, key=not lines))
         for answer in sorted(insight.answers, key=lambda answer: answer.answered_at)[-_ANSWERS:]:
             asked = "" if answer.question == WITHDRAWN else one_line(_without_opener(answer.question), 160)
@@ -205,10 +203,6 @@ def _without_opener(text: str) -> str:
     return re.sub(r"^(?:your|one) ", lambda word: word[0].capitalize(), text)
 
 
-def _own_words(insight: StoredInsight) -> str:
-    """What a model or the TypeScript Rumen wrote. The usual text only repeats the subject and the quote."""
-    if not (insight.kind and insight.evidence):
-        return one_line(insight.insight_text)
-    if insight.insight_text == restate(insight.kind, insight.subject, insight.evidence):
-        return ""
-    return _without_opener(_CITATION.sub("", insight.insight_text))
+def _summary(insight: StoredInsight) -> str:
+    """A model's sentence, or the TypeScript Rumen's text. Rumen's own text only repeats the quotes."""
+    return one_line(insight.summary or "" if insight.kind and insight.evidence else insight.insight_text)

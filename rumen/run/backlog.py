@@ -68,7 +68,7 @@ class Backlog:
         return batch
 
     def _look_again(self) -> bool:
-        """Another worker may have died since, and left its sessions."""
+        """Take up the sessions of workers that have died since the run began. Return whether any is due."""
         if elsewhere := self._elsewhere:
             claims.fail_expired(self._ledger)
             self._elsewhere = []

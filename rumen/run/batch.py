@@ -60,9 +60,7 @@ class Batch:
 
 def draft(run: Run, session: Session, dismissed: Dismissals) -> Draft:
     """Relate one session, and word what was found."""
-    relation = next(run.finder.relate([session], lambda ref: dismissed.banned(ref.project)))
-    if isinstance(relation, tuple):
-        raise relation[1]
+    relation = run.finder.prior_art_for(session, dismissed.banned(session.ref.project))
     prior_art = insights.prior_art(relation)
     asked = questions.questions_for(relation, prior_art) if run.window.may_ask(session.ref.end) else []
     return Draft(relation, prior_art, insights.recurring(relation), tuple(asked))

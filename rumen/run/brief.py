@@ -28,7 +28,7 @@ def gather_brief(
     now = ledger.now()
     rules = ProjectRules.of(settings)
     names = rules.names(project)
-    ids, flows = brief_order.choose(ledger, now, names, since)
+    ids, flows = brief_order.choose(ledger, now, names, since, rules.name)
     shown = sorted(list_insights(ledger, ids=ids[:limit]), key=lambda insight: ids.index(insight.id))
     last = stored_jobs.last_job(ledger, ours=True)
     return Brief(

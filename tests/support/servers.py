@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from rumen.embedded.account import hand_over, stand_in
+from rumen.embedded.account import hand_over, postgres_account
 from rumen.embedded.cluster import SUPERUSER
 
 PASSWORD = "p@ss/w0rd-Xy"
@@ -42,7 +42,7 @@ def pgbouncer(db, pool_size):
     version = subprocess.run([program, "--version"], capture_output=True, text=True).stdout.split()[1]
     # Before 1.21 it has no such setting, and no support.
     unprepared = "max_prepared_statements = 0\n" * (tuple(map(int, version.split(".")[:2])) >= (1, 21))
-    port, account = free_port(), stand_in()
+    port, account = free_port(), postgres_account()
     with tempfile.TemporaryDirectory(dir="/tmp") as name:
         folder = Path(name)
         (folder / "users").write_text(f'"app" "{PASSWORD}"\n')

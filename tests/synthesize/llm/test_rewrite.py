@@ -79,7 +79,8 @@ def test_only_the_text_changes_and_usage_is_counted_once(provider):
     rewriter = provider.rewriter(synth_model="mine")
     result = rewriter.rewrite(STRONG)
     assert result.text == f"Rumen recalls: {SENTENCE} Recorded in billing on 2026-05-31: “{FIX}”"
-    assert replace(result, text=STRONG.text) == STRONG
+    assert replace(result, text=STRONG.text, summary=None) == STRONG
+    assert result.summary == SENTENCE
     assert (provider.requests[0]["model"], provider.requests[0]["max_tokens"]) == ("mine", MAX_OUTPUT_TOKENS)
     counts = {"calls": 1, "input_tokens": 100, "output_tokens": 20, "tokens": 120, "rewritten": 1}
     assert rewriter.take_usage() == counts | {"vetoed": 0, "fallbacks": 0}
