@@ -29,7 +29,7 @@ class Pool:
     def __init__(self, library: Library, limit: int, progress: Callable[[int], None] | None) -> None:
         self._library = library
         memories, store = list(_read(library, limit, progress)), library.searchable
-        refs = library.list_sessions(None)
+        refs = library.list_sessions(None, hashed=False)
         self.occasions = Occasions(refs)
         # A session stands in only if it never had a memory. One that was archived or excluded stays hidden.
         mirrors = chain(memories, store.retired_transcripts() if store else ())

@@ -40,8 +40,7 @@ def opened(db, **settings):
 
 def relate(db, session, banned=(), **settings):
     with opened(db, **settings) as (finder, sessions):
-        (relation,) = finder.relate([sessions[session]], lambda _: banned)
-    return relation
+        return finder.prior_art_for(sessions[session], banned)
 
 
 def ids(matches):

@@ -153,7 +153,7 @@ def test_past_the_cap_the_stores_search_reaches_older_memories(db):
     fill(db)
     fix, session = db.memory(FIXES[0], days=900), db.session(PROBLEM)
     with opened(db, index_limit=5) as (finder, sessions):
-        assert ids(next(finder.relate([sessions[session]])).matches) == [fix]
+        assert ids(finder.prior_art_for(sessions[session]).matches) == [fix]
         assert finder.stats().items() >= {"index_capped": True, "memories_indexed": 5, "searches": 1}.items()
 
 
@@ -173,7 +173,7 @@ def test_odd_sessions_harm_no_other_and_change_no_score(db):
     for at, text in enumerate(odd):
         db.session(text, "odd", hours=5 + 2 * at, mirror=False)
     with opened(db) as (finder, sessions):
-        batch = {each.session.ref.id: each.matches for each in finder.relate(list(sessions.values())[::-1])}
+        batch = {id_: finder.prior_art_for(each).matches for id_, each in reversed(sessions.items())}
     assert batch[session] == relate(db, session).matches
     assert [matches[0].passage for matches in batch.values() if matches] == [NOTES["bom"], FIXES[0]]
 
@@ -192,9 +192,17 @@ def test_a_failed_search_fails_its_own_session_alone(make_db):
         END $$""")
     fix, order = db.memory(PROBLEM), [db.session("poison"), db.session(PROBLEM)]
     with opened(db) as (finder, sessions):
-        (_, error), relation = finder.relate([sessions[id_] for id_ in order])
-    assert isinstance(error, SessionError)
-    assert ids(relation.matches) == [fix]
+        with pytest.raises(SessionError):
+            finder.prior_art_for(sessions[order[0]])
+        assert ids(finder.prior_art_for(sessions[order[1]]).matches) == [fix]
+
+
+def test_building_the_index_reads_no_summary_that_has_a_memory(db):
+    db.session(PROBLEM, hours=5_000)
+    with opened(db) as (finder, _):
+        db.execute("ALTER TABLE memory_sessions RENAME summary TO out_of_reach")
+        finder.prepare()
+        assert finder.stats()["memories_indexed"] == 1
 
 
 def test_the_stores_similarity_is_taken_as_given_whatever_the_age(make_db):

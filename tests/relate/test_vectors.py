@@ -51,7 +51,7 @@ def test_a_session_without_a_vector_is_scored_by_its_words(db):
     fill(db)
     fix, session = db.memory(FIXES[0]), db.session(PROBLEM)
     with opened(db, embeddings="stored") as (finder, sessions):
-        assert ids(next(finder.relate([sessions[session]])).matches) == [fix]
+        assert ids(finder.prior_art_for(sessions[session]).matches) == [fix]
         assert finder.stats()["sessions_without_vector"] == 1
 
 
