@@ -5,14 +5,13 @@ A text is analyzed (`analysis.py`), the index shortlists memories for it (`index
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from uuid import UUID
 
 import numpy as np
 
-from rumen.errors import SessionError
 from rumen.model import (
     MAX_CITATIONS,
     MAX_TEXT_CHARS,
@@ -59,16 +58,6 @@ class Finder:
             if self._settings.embeddings == "openai":  # a missing key shows before any session is claimed
                 self._embedder = Embedder(self._settings)
             self._prepared = Pool(self._library, self._settings.index_limit, progress)
-
-    def relate(
-        self, sessions: Sequence[Session], banned: Callable[[SessionRef], Collection[UUID]] = lambda _: ()
-    ) -> Iterator[Relation | tuple[Session, SessionError]]:
-        """One result for each session, in order. `banned` names the memories that the user dismissed."""
-        for session in sessions:
-            try:
-                yield self.prior_art_for(session, banned(session.ref))
-            except SessionError as error:
-                yield session, error
 
     def prior_art_for(self, session: Session, banned: Collection[UUID] = ()) -> Relation:
         """`banned` names the memories that the user dismissed. Raises SessionError."""
