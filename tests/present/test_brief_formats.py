@@ -75,7 +75,7 @@ def test_only_a_recorded_fix_is_called_one(read):
 
 def test_a_models_words_stand_beside_the_quote(read):
     text = f"Rumen recalls: Eviction ate your jobs before. Recorded in shop on 2026-01-09: “{FIX}”"
-    page = read(brief(insight(text=text)))
+    page = read(brief(replace(insight(text=text), summary="Eviction ate your jobs before.")))
     assert "Eviction ate your jobs before." in page
     assert page.count(FIX) == 1
 
