@@ -1,4 +1,4 @@
-"""Past jobs: what they say about the worker's health, and their upkeep."""
+"""Reading past jobs, and deleting the old ones that did nothing."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -6,13 +6,13 @@ from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
+from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, delete, exists, func, literal, select, update
 from sqlalchemy.dialects.postgresql import JSONB
 
 from rumen.ledger.database import Ledger
-from rumen.ledger.rows import utc
+from rumen.ledger.rows import columns, utc
 from rumen.ledger.tables import insights, jobs, questions
-from rumen.text.privacy import scrub
 
 # Enough to keep up with a run a minute, and few enough to leave an idle run quick.
 PRUNED_A_RUN = 2_000
@@ -35,22 +35,22 @@ class StoredJob:
     questions_generated: int
     error_message: str | None
     source_session_ids: list[UUID]
-    sessions: dict[str, dict[str, str]]
+    sessions: dict[str, dict[str, Any]]
     report: dict[str, Any]
     llm_tokens: int
     delivery: str | None
 
 
-def _read(ledger: Ledger, statement: Any) -> list[StoredJob]:
-    def one(row: Any) -> StoredJob:
-        values = {
-            name: utc(value) if name.endswith("_at") else value for name, value in row._asdict().items()
-        }
-        if row.error_message and not row.version:
-            values["error_message"] = scrub(row.error_message)
-        return StoredJob(**{**values, "sessions": row.sessions or {}, "report": row.report or {}})
+_JOB = TypeAdapter(StoredJob)
 
-    return [one(row) for row in ledger.rows(statement)]
+
+def _read(ledger: Ledger, statement: Any) -> list[StoredJob]:
+    return [
+        _JOB.validate_python(
+            columns(row, adopted=not row.version) | {"sessions": row.sessions or {}, "report": row.report or {}}
+        )
+        for row in ledger.rows(statement)
+    ]
 
 
 def list_jobs(ledger: Ledger, limit: int) -> list[StoredJob]:
@@ -118,7 +118,7 @@ def mark_delivered(ledger: Ledger, job_ids: Collection[UUID]) -> None:
 
 
 def prune_idle(ledger: Ledger, retention_days: int, keep: Collection[UUID]) -> int:
-    """Deleting a job deletes what points at it, so a job that anything points at stays."""
+    """Delete old jobs that took no session. One that a row refers to stays, since deleting cascades."""
     idle = (
         select(jobs.c.id)
         .where(
