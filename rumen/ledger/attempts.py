@@ -13,15 +13,16 @@ from rumen.ledger.database import Ledger
 from rumen.model import SessionRef
 
 STRIKES_TO_PARK = 3
-# A dead job's sessions come back in batches this many times smaller, until the guilty one is alone.
+# When a job dies, its sessions are retried in batches this many times smaller, to find the one at fault.
 SPLIT = 4
 
+# "marked" means finished by the TypeScript Rumen, and "held" claimed by another worker.
 Verdict = Literal["due", "done", "marked", "held", "parked"]
 
 # `@>` uses the GIN index; `= ANY` would read every job. OFFSET 0 keeps it one probe a session.
 _ATTEMPTS = text("""
 SELECT wanted.id, j.* FROM unnest(CAST(:ids AS uuid[])) wanted (id), LATERAL (
-    SELECT status, version IS NOT NULL AS ours, coalesce(completed_at, started_at) AS at,
+    SELECT status, version IS NOT NULL AS ours, coalesce(completed_at, started_at) AS at, started_at,
            cardinality(source_session_ids) AS size, sessions -> wanted.id::text AS entry,
            report ->> 'death' AS death
     FROM rumen_jobs WHERE source_session_ids @> ARRAY[wanted.id] OFFSET 0
@@ -34,7 +35,7 @@ class Assessment:
     ref: SessionRef
     verdict: Verdict
     jobs_seen: int  # a claim stands only if no further job has named the session since
-    batch_limit: int | None = None  # set after a death
+    batch_limit: int | None = None  # set once a job that held the session has died
 
 
 def assess(
@@ -55,7 +56,7 @@ def _assess(ref: SessionRef, attempts: list[Any], redo_before: datetime | None) 
     if any(job.status == "running" for job in ours):
         return verdict("held")
     done = next((job for job in reversed(ours) if job.status == "done"), None)
-    if done and _hash(done) == ref.text_hash and not (redo_before and done.at < redo_before):
+    if done and _unchanged(ref, done) and not (redo_before and done.at < redo_before):
         return verdict("done")
     if not done and not redo_before:
         finished = [job.at for job in attempts if not job.ours and job.status == "done"]
@@ -74,10 +75,21 @@ def _assess(ref: SessionRef, attempts: list[Any], redo_before: datetime | None) 
     return verdict("due", min((max(1, job.size // SPLIT) for job in failures if job.death), default=None))
 
 
+def _unchanged(ref: SessionRef, job: Any) -> bool:
+    """Whether the session is still the one that the job finished.
+
+    A new release may shorten a transcript in another way. That changes its hash, but not its end.
+    """
+    if _hash(job) == ref.text_hash:
+        return True
+    end = (job.entry or {}).get("end")  # release 0.1.0 did not record it
+    return ref.shortened and ref.end <= (datetime.fromisoformat(end) if end else job.started_at)
+
+
 def _hash(job: Any) -> str | None:
     return (job.entry or {}).get("hash")
 
 
 def _is_strike(job: Any) -> bool:
-    """A failure of the session's own, or a worker's death with no other suspect."""
+    """The session itself failed, or the worker died while it held no other."""
     return (job.entry or {}).get("outcome") == "failed" or (job.death == "worker" and job.size == 1)

@@ -15,7 +15,7 @@ from rumen.ledger.tables import insights
 from rumen.model import Flow, cross_project
 
 RECURRING_BONUS = 0.1
-# An insight that was passed over for a week makes room: it loses this much a day from then on.
+# After a week without a verdict, an insight's rank falls by this much a day, to make room for new ones.
 FRESH_DAYS, DAILY_FADE = 7, 0.01
 
 _OUTLINE = select(
@@ -38,7 +38,7 @@ def choose(
     rows = ledger.rows(_OUTLINE.where(*narrowed(projects, since)))
     covered = _Covered(ledger, {row.id for row in rows if _waiting(row)}, rename)
     chosen, leads = [], set()
-    for row in sorted(filter(_waiting, rows), key=lambda row: (row.backfilled, -_worth(row, now), row.id)):
+    for row in sorted(filter(_waiting, rows), key=lambda row: (row.backfilled, -_rank(row, now), row.id)):
         if row.kind == "recurring" or not (row.lead in leads or covered(row)):
             chosen.append(row.id)
             leads.add(row.lead)
@@ -52,37 +52,38 @@ def _flows(rows: list[Any], rename: Rename) -> tuple[Flow, ...]:
 
 
 def _waiting(row: Any) -> bool:
+    """Open and unseen. A backfill marks its rows as seen for TermDeck's sake alone."""
     return row.state == "open" and (not row.acted_upon or row.backfilled)
 
 
-def _worth(row: Any, now: datetime) -> float:
+def _rank(row: Any, now: datetime) -> float:
     days = (now - row.updated_at) // timedelta(days=1)
     bonus = RECURRING_BONUS if row.kind == "recurring" else 0
     return float((row.similarity or 0) + bonus - DAILY_FADE * max(0, days - FRESH_DAYS))
 
 
 class _Covered:
-    """Prior art that a recurring insight tells already, or that the user has dealt with in another row."""
+    """Tells whether prior art repeats a recurring insight, or another one that the user has judged."""
 
     def __init__(self, ledger: Ledger, waiting: set[UUID], rename: Rename) -> None:
         self._rename = rename
         self._dismissals = dismissals(ledger, rename)
         path = cast("$[*].memory_id", JSONPATH)
         sightings = func.jsonb_path_query_array(insights.c.evidence, path).label("sightings")
-        told = (insights.c.kind == "recurring") | (insights.c.state == "useful")
-        self._always: set[UUID] = set()
-        self._until: dict[object, datetime] = {}
-        for row in ledger.rows(_OUTLINE.add_columns(sightings).where(told).order_by("updated_at")):
+        covering = (insights.c.kind == "recurring") | (insights.c.state == "useful")
+        self._covered: set[UUID] = set()
+        self._covered_until: dict[object, datetime] = {}
+        for row in ledger.rows(_OUTLINE.add_columns(sightings).where(covering).order_by("updated_at")):
             members = set(map(UUID, row.sightings or ()))
             if row.kind == "prior_art":
-                self._until[rename(row.project), row.lead] = row.updated_at
+                self._covered_until[rename(row.project), row.lead] = row.updated_at
             elif row.id in waiting or row.state == "dismissed":
-                self._always |= members
+                self._covered |= members
             elif not _waiting(row):
-                self._until |= dict.fromkeys(members, row.updated_at)
+                self._covered_until |= dict.fromkeys(members, row.updated_at)
 
     def __call__(self, row: Any) -> bool:
-        if {row.session_id, row.lead} & self._always or row.lead in self._dismissals.banned(row.project):
+        if {row.session_id, row.lead} & self._covered or row.lead in self._dismissals.banned(row.project):
             return True
         keys = (row.session_id, row.lead, (self._rename(row.project), row.lead))
-        return any(key in self._until and row.created_at <= self._until[key] for key in keys)
+        return any(key in self._covered_until and row.created_at <= self._covered_until[key] for key in keys)

@@ -82,7 +82,7 @@ def fail_expired(ledger: Ledger) -> int:
 
 
 def claim(ledger: Ledger, run: RunStamp, batch: Sequence[Assessment]) -> Job | None:
-    """A running job for those of the sessions that are still free, if any is."""
+    """Start a job for the sessions that are still free. Return None if none is."""
     job_id = uuid4()
     parameters = {
         "job": job_id,
@@ -130,7 +130,7 @@ def leased(ledger: Ledger, job: Job, until: float) -> Iterator[threading.Event]:
 
 
 def fail(ledger: Ledger, job: Job, message: str, report: Mapping[str, Any]) -> None:
-    """Give the sessions back after an error that none of them is to blame for."""
+    """Fail the job for an error that no session caused. Its sessions are due again, without a strike."""
     sessions = {str(ref.id): {"hash": ref.text_hash, "outcome": "postponed"} for ref in job.refs}
     values = {"status": "failed", "completed_at": NOW, "error_message": message, "sessions": sessions}
     with ledger.locked() as connection:
@@ -149,7 +149,7 @@ def record_empty(ledger: Ledger, run: RunStamp, report: Mapping[str, Any], error
 
 
 def count_tokens(ledger: Ledger, job: Job, tokens: int) -> None:
-    """Written call by call, so that a worker that dies cannot hide what it spent."""
+    """Record one call's tokens at once, so that they count even if the worker dies."""
     with ledger.transaction() as connection:
         connection.execute(
             update(jobs).where(jobs.c.id == job.id).values(llm_tokens=jobs.c.llm_tokens + tokens)

@@ -63,7 +63,7 @@ def commit(
     done, failed = results.done, results.failed
     if failed and not done:
         with ledger.locked() as connection:
-            _close(connection, job, {"status": "failed", **_job_values(failed, report)})
+            _close(connection, job, {"status": "failed", **_job_values(job, failed, report)})
         return Written((job.id,))
 
     known = _known_insights(ledger, results)
@@ -77,7 +77,9 @@ def commit(
 
     with ledger.locked() as connection:
         _close(
-            connection, job, {"status": "done", "sessions_processed": len(done), **_job_values(done, report)}
+            connection,
+            job,
+            {"status": "done", "sessions_processed": len(done), **_job_values(job, done, report)},
         )
         if tuple(connection.execute(_STAMP).one()) != results.stamp:
             raise StalePlanError
@@ -98,7 +100,7 @@ def commit(
             )
         )
         if failed:
-            values = job.run.new_job("failed", **_job_values(failed, {"settings": report["settings"]}))
+            values = job.run.new_job("failed", **_job_values(job, failed, {"settings": report["settings"]}))
             job_ids.append(connection.execute(insert(jobs).values(values).returning(jobs.c.id)).scalar_one())
     return Written(tuple(job_ids), created, written["insights_updated"], asked)
 
@@ -121,11 +123,15 @@ def _close(connection: Connection, job: Job, values: Mapping[str, Any]) -> None:
         raise LeaseLostError
 
 
-def _job_values(outcomes: Mapping[UUID, Outcome], report: Mapping[str, Any]) -> dict[str, Any]:
+def _job_values(job: Job, outcomes: Mapping[UUID, Outcome], report: Mapping[str, Any]) -> dict[str, Any]:
     errors = list(dict.fromkeys(one.error for one in outcomes.values() if one.error))
+    ends = {ref.id: ref.end.isoformat() for ref in job.refs}
     return {
         "source_session_ids": list(outcomes),
-        "sessions": {str(id_): {k: v for k, v in vars(one).items() if v} for id_, one in outcomes.items()},
+        "sessions": {
+            str(id_): {name: value for name, value in vars(one).items() if value} | {"end": ends[id_]}
+            for id_, one in outcomes.items()
+        },
         "report": {**report, "outcomes": Counter(one.outcome for one in outcomes.values())},
         "error_message": " ".join(errors[:3]) or None,
     }

@@ -1,4 +1,4 @@
-"""Transactions on the ledger. Nothing outlives one, so a transaction pooler loses nothing."""
+"""Transactions on the ledger. No lock or setting outlives one, so they work behind a pooler."""
 
 import re
 from collections.abc import Iterator
@@ -34,7 +34,7 @@ class Ledger:
     @contextmanager
     def transaction(self, *, read_only: bool = False) -> Iterator[Connection]:
         timeout = self.server.query_timeout_ms
-        # A frozen worker is thrown out well before those who wait for it give up.
+        # The server disconnects a frozen worker well before the workers that wait for its lock time out.
         idle = max(1_000, int(min(self.lease_seconds * 1000, timeout / 3)))
         try:
             with self._engine.begin() as connection:
@@ -51,7 +51,7 @@ class Ledger:
 
     @contextmanager
     def locked(self) -> Iterator[Connection]:
-        """One worker at a time. Keep to a few single statements with tiny results.
+        """A transaction that one worker at a time may hold. Its statements must return little.
 
         A worker that freezes while it receives a large result meets no timeout, and blocks everyone.
         """

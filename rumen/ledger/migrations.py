@@ -30,7 +30,7 @@ class Migration:
 
 
 def migrate(server: Server) -> Migration:
-    """All in one locked transaction: of two at once, the second finds nothing to do."""
+    """Apply what is due in one locked transaction, so that two calls at once cannot clash."""
     try:
         with closing(Ledger(server)) as ledger, ledger.locked() as connection:
             connection.execute(_STAY_WITH_EXISTING)

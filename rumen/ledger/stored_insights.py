@@ -31,7 +31,7 @@ def list_insights(
     since: datetime | None = None,
     limit: int | None = None,
 ) -> list[StoredInsight]:
-    """Newest first."""
+    """The insights that pass every given filter, newest first."""
     tests = narrowed(projects, since)
     if ids is not None:
         tests.append(insights.c.id.in_(list(ids)))
@@ -81,7 +81,7 @@ def judge(ledger: Ledger, prefix: str, verdict: Verdict, reason: str | None = No
     if insight.kind == "recurring" and len(insight.evidence) < MIN_SIGHTINGS and verdict != "dismissed":
         raise UsageError("Too few of that problem's sightings are left to reopen it.", "It stays dismissed.")
     this = (insights.c.id == insight.id) & (insights.c.state != "retracted")
-    # A question goes with the insight that it rests on, and comes back with it.
+    # Dismissing or reopening an insight does the same to its questions.
     before, after = ("open", "dismissed") if verdict == "dismissed" else ("dismissed", "open")
     its_own = questions.c.insight_id == insight.id
     if insight.kind == "recurring":  # the brief shows it in place of its sessions' prior art

@@ -47,7 +47,8 @@ _JOB = TypeAdapter(StoredJob)
 def _read(ledger: Ledger, statement: Any) -> list[StoredJob]:
     return [
         _JOB.validate_python(
-            columns(row, adopted=not row.version) | {"sessions": row.sessions or {}, "report": row.report or {}}
+            columns(row, adopted=not row.version)
+            | {"sessions": row.sessions or {}, "report": row.report or {}}
         )
         for row in ledger.rows(statement)
     ]

@@ -10,9 +10,9 @@ from sqlalchemy import case, func, select, update
 from rumen.ledger.database import NOW, Ledger
 from rumen.ledger.rows import read_question, users_words, utc
 from rumen.ledger.tables import questions
-from rumen.model import StoredQuestion
+from rumen.model import Question, StoredQuestion
 
-# Other writers may store an answer, but know no state.
+# Other programs may store an answer without setting `state`.
 _STATE = case((questions.c.answer.is_not(None), "answered"), else_=questions.c.state)
 
 
@@ -25,7 +25,7 @@ def list_questions(
     since: datetime | None = None,
     limit: int | None = None,
 ) -> list[StoredQuestion]:
-    """Newest first."""
+    """The questions that pass every given filter, newest first."""
     statement = select(questions).order_by(questions.c.created_at.desc(), questions.c.id).limit(limit)
     if ids is not None:
         statement = statement.where(questions.c.id.in_(list(ids)))
@@ -43,7 +43,7 @@ def get_question(ledger: Ledger, prefix: str) -> StoredQuestion:
 
 
 def mark_asked(ledger: Ledger, shown: Sequence[StoredQuestion]) -> list[StoredQuestion]:
-    """Showing an open question is asking it. The first time counts."""
+    """Set `asked_at` on the open questions that are being shown for the first time."""
     fresh = [question.id for question in shown if question.state == "open" and not question.asked_at]
     if not fresh:
         return list(shown)
@@ -75,8 +75,30 @@ def _settle(ledger: Ledger, prefix: str, **values: object) -> StoredQuestion:
     return get_question(ledger, str(id_))
 
 
+def with_known_fingerprints(ledger: Ledger, raised: Sequence[Question]) -> list[Question]:
+    """Give an offer of a fix the fingerprint of an earlier offer of that memory to that project.
+
+    Its own fingerprint is made of the fix's words, which another release may choose differently.
+    """
+
+    def offer(one: Question | StoredQuestion) -> object:
+        return (one.subject.project, one.evidence[0].memory_id) if one.subject and one.evidence else None
+
+    memories = [item.memory_id for one in raised if one.kind == "apply_fix" for item in one.evidence]
+    earlier = select(questions).where(
+        questions.c.kind == "apply_fix",
+        questions.c.evidence != [],
+        questions.c.source_memory_ids.overlap(memories),
+    )
+    known = {offer(read_question(row)): row.fingerprint for row in (ledger.rows(earlier) if memories else ())}
+    return [
+        replace(one, fingerprint=known.get(offer(one), one.fingerprint)) if one.kind == "apply_fix" else one
+        for one in raised
+    ]
+
+
 def already_asked(ledger: Ledger, fingerprints: Collection[str]) -> set[str]:
-    """Those that must not be written again: all but the ones withdrawn before anyone saw them."""
+    """The fingerprints that are stored, except those of questions withdrawn before anyone saw them."""
     seen = (questions.c.state != "retracted") | questions.c.asked_at.is_not(None)
     statement = select(questions.c.fingerprint).where(questions.c.fingerprint.in_(list(fingerprints)), seen)
     return {row.fingerprint for row in ledger.rows(statement)} if fingerprints else set()

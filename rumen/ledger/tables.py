@@ -26,7 +26,7 @@ jobs = Table(
     Column("run_id", Uuid),
     Column("version", Text),  # NULL on the TypeScript Rumen's jobs
     Column("lease_expires_at", _Time),
-    Column("sessions", _Json),  # by session id: its text's hash, and its outcome
+    Column("sessions", _Json),  # by session id: its text's hash, its end and its outcome
     Column("report", _Json),
     Column("llm_tokens", BigInteger),
     Column("delivery", Text),  # whether the webhook got what this job found

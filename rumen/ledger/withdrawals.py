@@ -8,7 +8,7 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, Update, case, text, update
 
 from rumen.ledger.database import NOW, Ledger
-from rumen.ledger.rows import insight_values, question_values
+from rumen.ledger.rows import basis, insight_values
 from rumen.ledger.tables import insights, questions
 from rumen.model import SESSION_TYPE, WITHDRAWN, Insight, Origin, Question, StoredInsight
 
@@ -63,7 +63,7 @@ def retract_insights(which: ColumnElement[bool]) -> Update:
 
 
 def withdraw_questions(which: ColumnElement[bool]) -> Update:
-    """An answer is the user's own, and stays."""
+    """Remove the questions' text and quotes. An answer is the user's own, so it stays."""
     state = case((questions.c.state == "open", "retracted"), else_=questions.c.state)
     gone: dict[str, object] = {
         "question": WITHDRAWN,
@@ -76,10 +76,16 @@ def withdraw_questions(which: ColumnElement[bool]) -> Update:
 
 
 def revise_insight(ledger: Ledger, stored: StoredInsight, revised: Insight | None) -> bool:
-    """Replace or retract the insight, unless it changed since it was read: the next run then sees to it."""
+    """Replace or retract the insight, and return true. One that changed meanwhile is left to the next run."""
     unchanged = (insights.c.id == stored.id) & (insights.c.updated_at == stored.updated_at)
     statement = retract_insights(unchanged)
-    if revised:
+    if revised and revised.text == stored.insight_text:  # no news for the user, so `updated_at` stays
+        statement = (
+            update(insights)
+            .where(unchanged)
+            .values(insight_values(revised) | {"confidence": stored.confidence})
+        )
+    elif revised:
         values = insight_values(revised) | ({"confidence": 0} if stored.state == "dismissed" else {})
         statement = update(insights).where(unchanged).values(**values, updated_at=NOW)
     with ledger.locked() as connection:
@@ -90,7 +96,7 @@ def revise_question(ledger: Ledger, question_id: UUID, revised: Question | None)
     this = questions.c.id == question_id
     statement = withdraw_questions(this)
     if revised:
-        basis = {name: question_values(revised)[name] for name in ("subject", "evidence")}
-        statement = update(questions).where(this, questions.c.question != WITHDRAWN).values(basis)
+        values = basis(revised.subject, revised.evidence)
+        statement = update(questions).where(this, questions.c.question != WITHDRAWN).values(values)
     with ledger.transaction() as connection:
         connection.execute(statement)

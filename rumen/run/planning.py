@@ -7,7 +7,7 @@ from uuid import UUID
 from rumen.ledger.commit import Outcome, Results, recurring_stamp
 from rumen.ledger.database import Ledger
 from rumen.ledger.stored_insights import Dismissals, list_insights
-from rumen.ledger.stored_questions import already_asked
+from rumen.ledger.stored_questions import already_asked, with_known_fingerprints
 from rumen.model import Insight, Question, fingerprint
 from rumen.projects import ProjectRules
 from rumen.run.batch import Batch, Draft
@@ -112,6 +112,7 @@ def plan(run: Run, batch: Batch, dismissed: Dismissals, asked: int, reword: Rewo
             if not problem.dismissed and (rule := _rule_question(problem.insight)):
                 raised.append(rule)
 
+    raised = with_known_fingerprints(run.ledger, raised)
     still_raised = frozenset(one.fingerprint for one in raised)
     repeats = already_asked(run.ledger, still_raised)
     wanted = [one for one in raised if one.fingerprint not in repeats]

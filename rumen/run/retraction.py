@@ -1,9 +1,10 @@
-"""Retraction follows the source: a quote stays only while what it quotes does."""
+"""Retraction: a quote stays in the ledger only as long as its source still holds it."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from uuid import UUID
 
 from rumen.ledger import withdrawals
@@ -15,7 +16,11 @@ from rumen.model import Evidence, Insight, Origin, Question, StoredInsight, Stor
 from rumen.sources.library import Library
 from rumen.sources.protocol import Standing
 from rumen.synthesize.insights import restate, still_recurs
-from rumen.text.privacy import scrub
+from rumen.text.privacy import REDACTED, scrub
+
+# Where a quote may skip part of its source.
+_JOINT = re.compile(rf"[.!?:]\W*\s|[。！？…—]|{re.escape(REDACTED)}")
+_MAX_GAP_CHARS = 200  # room for the markup or the link that a quote left out
 
 
 def follow_sources(ledger: Ledger, library: Library) -> int:
@@ -46,6 +51,7 @@ class _Sources:
 
     def __init__(self, library: Library, cited: Iterable[Citation]) -> None:
         self._library = library
+        self._text = lru_cache(maxsize=8)(self._read_text)
         ids: dict[Origin, set[UUID]] = defaultdict(set)
         for citation in cited:
             ids[citation.origin].add(citation.id)
@@ -54,7 +60,7 @@ class _Sources:
         }
 
     def all_stand(self, citations: Sequence[Citation]) -> bool:
-        unchanged = all((now := self._standing(one)) and now.text_hash == one.text_hash for one in citations)
+        unchanged = all((now := self._standing(one)) and _same(now, one.text_hash) for one in citations)
         return unchanged and not self.barred(citations)
 
     def barred(self, citations: Sequence[Citation]) -> set[UUID]:
@@ -66,7 +72,7 @@ class _Sources:
             for one, now in standing.items()
             if now and rules.admits(now.project, None if one.is_subject else now.source_type)
         }
-        # Without a session to go by, the row stays on the side of the projects that are not isolated.
+        # The row belongs to its session's project, or else to one that is not isolated.
         homes = sorted(
             admitted,
             key=lambda one: (not one.is_subject, rules.name(admitted[one].project) in rules.isolated),
@@ -77,26 +83,37 @@ class _Sources:
         return {one.id for one in citations if one not in kept}
 
     def subject(self, subject: Subject) -> Subject:
-        """A session's text is replaced whenever it goes on. Its quote stays if the new text has it too."""
+        """The subject with the session's present hash, and without its quote if that is gone."""
         origin = Origin(subject.source, subject.place)
-        text_hash, quoted = self._session(origin, subject.session_id, subject.text_hash, subject.quote)
-        return replace(subject, text_hash=text_hash, quote=subject.quote if quoted else "")
+        if not (now := self._changed(origin, subject.session_id, subject.text_hash)):
+            return subject
+        quote = subject.quote if self._holds(origin, subject.session_id, now, subject.quote) else ""
+        return replace(subject, text_hash=now.whole_hash or now.text_hash, quote=quote)
 
     def evidence(self, item: Evidence) -> Evidence | None:
+        """A rewritten note may now say the opposite, so it goes. A session only grows, so it is checked."""
         origin = Origin(item.source, item.place)
-        if item.is_session:
-            words = " ".join((item.quote, *item.shared_words))
-            text_hash, quoted = self._session(origin, item.memory_id, item.content_hash, words)
-            return replace(item, content_hash=text_hash) if quoted else None
-        now = self._now.get(origin, {}).get(item.memory_id)
-        return None if now and now.text_hash != item.content_hash else item
+        if not (now := self._changed(origin, item.memory_id, item.content_hash)):
+            return item
+        if not ((item.is_session or now.whole_hash) and self._holds(origin, item.memory_id, now, item.quote)):
+            return None
+        words = tuple(word for word in item.shared_words if self._holds(origin, item.memory_id, now, word))
+        return replace(item, content_hash=now.whole_hash or now.text_hash, shared_words=words)
 
-    def _session(self, origin: Origin, id_: UUID, then: str, quote: str) -> tuple[str, bool]:
+    def _changed(self, origin: Origin, id_: UUID, then: str) -> Standing | None:
         now = self._now.get(origin, {}).get(id_)
-        if not now or now.text_hash == then:
-            return then, True
-        text = " ".join(scrub(one.text) for one in self._library.store(origin).read_sessions([id_]))
-        return now.text_hash, _words(quote) <= _words(text)
+        return None if not now or _same(now, then) else now
+
+    def _holds(self, origin: Origin, id_: UUID, now: Standing, quote: str) -> bool:
+        return holds_quote(self._text(origin, id_, bool(now.whole_hash)), quote)
+
+    def _read_text(self, origin: Origin, id_: UUID, shortened: bool) -> str:
+        """A digest is no proof that a sentence is gone: a new release may just leave it out."""
+        if shortened:
+            return self._library.whole_text(origin, id_).casefold()
+        return " ".join(
+            scrub(one.text) for one in self._library.store(origin).read_sessions([id_])
+        ).casefold()
 
     def _standing(self, cited: Citation) -> Standing | None:
         return self._now[cited.origin].get(
@@ -104,8 +121,29 @@ class _Sources:
         )
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.casefold()))
+def _same(now: Standing, then: str) -> bool:
+    return then in (now.text_hash, now.whole_hash)
+
+
+def holds_quote(text: str, quote: str) -> bool:
+    """Whether each sentence of the quote is in the casefolded text: its words in order, and close together.
+
+    A quote is no substring of its source, since it leaves out markup and joins distant sentences.
+    """
+    sentences = (re.findall(r"\w+", part) for part in _JOINT.split(quote.casefold()))
+    return all(_in_order(text, words) for words in sentences if words)
+
+
+def _in_order(text: str, words: Sequence[str]) -> bool:
+    for first in re.finditer(re.escape(words[0]), text):
+        end = first.end()
+        for word in words[1:]:
+            if (start := text.find(word, end, end + len(word) + _MAX_GAP_CHARS)) < 0:
+                break
+            end = start + len(word)
+        else:
+            return True
+    return False
 
 
 def _revised_insight(stored: StoredInsight, sources: _Sources, barred: set[UUID]) -> Insight | None:
@@ -119,22 +157,21 @@ def _revised_insight(stored: StoredInsight, sources: _Sources, barred: set[UUID]
     ):
         return None
     subject = stored.subject and sources.subject(stored.subject)
-    confidence = min(stored.similarity, max(one.similarity for one in evidence))
-    return Insight(
-        stored.kind,
-        stored.fingerprint or "",
-        restate(stored.kind, subject, evidence),
-        confidence,
-        evidence,
-        subject,
-    )
+    confidence = min(stored.similarity, round(max(one.similarity for one in evidence), 3))
+    text, summary = stored.insight_text, stored.summary
+    if len(evidence) < len(stored.evidence) or _lost_quote(stored.subject, subject):
+        text, summary = restate(stored.kind, subject, evidence), None
+    return Insight(stored.kind, stored.fingerprint or "", text, confidence, evidence, subject, summary)
+
+
+def _lost_quote(before: Subject | None, after: Subject | None) -> bool:
+    return bool(before and after and before.quote != after.quote)
 
 
 def _revised_question(stored: StoredQuestion, sources: _Sources) -> Question | None:
     """A question is never reworded: it stands whole, or it is withdrawn."""
     evidence = tuple(filter(None, map(sources.evidence, stored.evidence)))
     subject = stored.subject and sources.subject(stored.subject)
-    lost_quote = subject and stored.subject and subject.quote != stored.subject.quote
-    if stored.kind is None or lost_quote or len(evidence) < len(stored.evidence):
+    if stored.kind is None or _lost_quote(stored.subject, subject) or len(evidence) < len(stored.evidence):
         return None
     return Question(stored.kind, "", stored.question, stored.context or "", evidence, subject)
