@@ -24,6 +24,7 @@ PLAN_TYPES = frozenset({"todo", "plan"})
 DECISION_TYPES = frozenset({"decision", "architecture", "preference", "convention"})
 
 TurnKind = Literal["user", "agent", "command", "edit", "note"]
+Ending = Literal["remedy", "edited", "retried", "various", "unknown"]
 InsightKind = Literal["prior_art", "recurring"]
 InsightState = Literal["open", "useful", "dismissed", "retracted"]
 QuestionKind = Literal["apply_fix", "superseded", "left_open", "make_rule"]
@@ -80,6 +81,10 @@ class Memory:
     created_at: datetime
     session_key: str | None = None  # the `Session.key` that the store links it to
     origin: Origin = Origin()
+    folder: str = ""  # where its session began, if known
+    statement: str = ""  # the failing line of its problem, where the store keeps that apart. Raw
+    fixed_by: UUID | None = None  # the memory that the store names as its fix
+    saved_again: tuple[datetime, ...] = ()  # when the same note was saved once more
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +101,10 @@ class SessionRef:
     marked_at: datetime | None = None  # when the TypeScript Rumen finished it
     origin: Origin = Origin()
     shortened: bool = False  # its text is Rumen's own digest, so its hash may change with a release
+    folder: str = ""  # where it began, if known
+    transcript_path: str = ""  # as Mnestra records it. Only its text is used: the file is never opened
+    resume: str = ""  # the shell command that reopens it in its agent
+    forked_from: str | None = None  # the key of the session whose turns it began with
 
     @property
     def start(self) -> datetime:
@@ -179,6 +188,13 @@ class Evidence:
     occasion: str = ""
     source: str = MNESTRA
     place: str = ""
+    # The rest is set where the evidence is a failed command, whose error line is then the quote.
+    command: str | None = None
+    remedy: str | None = None  # what got that session past it
+    turns: tuple[str, ...] = ()  # those around the failure, a line each
+    file: str = ""  # the transcript
+    line: int = 0
+    resume: str = ""
 
     @property
     def is_session(self) -> bool:
@@ -196,6 +212,45 @@ class Subject:
     text_hash: str
     source: str = MNESTRA
     place: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Remedy:
+    """What was seen to get sessions past a failure."""
+
+    how: Literal["changed", "ran"]  # `command` took the failing one's place, or ran before its retry
+    command: str
+    without: str  # the part of the failing command that a changed one leaves out
+    times: int  # the sessions in which it worked
+    risky: bool  # it destroys or bypasses something
+
+
+@dataclass(frozen=True, slots=True)
+class RuleEffect:
+    """How many sessions hit a snag before and since the user accepted its rule."""
+
+    accepted_at: datetime
+    hit_before: int
+    sessions_before: int
+    hit_since: int
+    sessions_since: int
+
+
+@dataclass(frozen=True, slots=True)
+class Snag:
+    """A failure with one cause in three or more sessions. Safe to store and show."""
+
+    error: str
+    command: str
+    sessions_hit: int
+    sessions: int  # all in its projects
+    sessions_since: int  # in its projects, after the last one that hit it
+    failures: int  # commands that failed so, of which a session may have many
+    last_hit: datetime
+    ending: Ending  # how most sessions got past it
+    remedy: Remedy | None = None
+    lint_rule: str = ""
+    rule_effect: RuleEffect | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -251,6 +306,7 @@ class StoredInsight:
     dismiss_reason: str | None = None
     answers: tuple[Answer, ...] = ()  # to questions that rested on the same memories
     summary: str | None = None  # the optional model's sentence
+    snag: Snag | None = None
 
 
 @dataclass(frozen=True, slots=True)

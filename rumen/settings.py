@@ -14,6 +14,7 @@ from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_v
 from pydantic.fields import FieldInfo
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
+from rumen.cache.folder import cache_folder
 from rumen.errors import UsageError
 
 MAX_BATCH_SIZE = 1_000
@@ -145,6 +146,7 @@ class Settings(BaseSettings):
     openai_api_key: SecretStr | None = None
     openai_base_url: str | None = None
 
+    cache: Literal["on", "off"] = "on"
     pg_bin: Path | None = None
 
     def __init__(self, **values: Any) -> None:
@@ -198,6 +200,11 @@ class Settings(BaseSettings):
         if value and not re.match(r"https?://[^\s/]", value.get_secret_value()):
             raise ValueError("expected an http:// or https:// address")
         return value
+
+    def cache_folder(self) -> Path | None:
+        """This database's folder in the cache, which may not exist yet. None if the cache is off."""
+        url = self.database_url and self.database_url.get_secret_value()
+        return Path(cache_folder(url or None)) if self.cache == "on" else None
 
     def database(self) -> str:
         """The database URL. Its absence is an error, so that a lost environment cannot look healthy."""

@@ -32,6 +32,7 @@ def own_environment(tmp_path_factory):
         patch.setenv("RUMEN_PG_BIN", str(bin_folder))
         patch.setenv("HOME", str(home))
         patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+        patch.setenv("XDG_CACHE_HOME", str(home / "cache"))
         patch.setenv("XDG_DATA_HOME", str(home / "data"))
         yield
 

@@ -3,7 +3,7 @@
 from sqlalchemy import BigInteger, Boolean, Column, DateTime, Integer, MetaData, Numeric, Table, Text, Uuid
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-REVISION = "0002"  # the newest migration, known here so that a run need not import Alembic
+REVISION = "0003"  # the newest migration, known here so that a run need not import Alembic
 VERSION_TABLE = "rumen_alembic_version"
 
 metadata = MetaData()
@@ -56,6 +56,9 @@ insights = Table(
     Column("dismiss_reason", Text),
     Column("updated_at", _Time),
     Column("summary", Text),  # the optional model's sentence
+    Column("snag", _Json),  # set on a recurring insight that rests on failed commands
+    Column("snag_history", _Json),  # every session that hit it, which outlasts their transcripts
+    Column("signatures", ARRAY(Text)),  # hashes of its error lines, so a verdict outlasts their text
 )
 
 questions = Table(

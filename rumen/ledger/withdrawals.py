@@ -50,6 +50,8 @@ def retract_insights(which: ColumnElement[bool]) -> Update:
     gone: dict[str, object] = {
         "insight_text": WITHDRAWN,
         "summary": None,
+        "snag": None,
+        "snag_history": None,
         "subject": None,
         "evidence": [],
         "source_memory_ids": [],

@@ -22,7 +22,11 @@ UNION ALL SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conrelid::re
 ORDER BY 1
 """
 # Users' databases were made by exactly these files. Add a migration; never edit one.
-LANDED = {"0001_three_tables.py": "8faeac6348b21ced", "0002_model_summary.py": "01457e3dfd7bcede"}
+LANDED = {
+    "0001_three_tables.py": "8faeac6348b21ced",
+    "0002_model_summary.py": "01457e3dfd7bcede",
+    "0003_snags.py": "877ec104c2e78aeb",
+}
 
 
 def test_a_migration_that_has_landed_is_unchanged():

@@ -1,0 +1,1 @@
+"""Disposable files that make the hook and lookups quick. Deleting them changes no result."""
