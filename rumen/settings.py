@@ -124,7 +124,7 @@ class Settings(BaseSettings):
     embeddings: Literal["none", "stored", "openai"] = "none"
     embedding_model: str = "text-embedding-3-large"
     index_limit: Annotated[int, Field(gt=0, le=100_000_000)] = 250_000
-    same_project_days: Annotated[float, Field(ge=0, le=36_500)] = 14
+    same_project_days: Annotated[float, Field(ge=0, le=36_500)] = 0
 
     sources: Names = ()
     astramem_key: SecretStr | None = None

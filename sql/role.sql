@@ -58,12 +58,15 @@ BEGIN
         SELECT * FROM (VALUES
             (mnestra, 'memory_sessions', 'SELECT', 'SELECT'),
             (mnestra, 'memory_items', 'SELECT', 'SELECT'),
+            (mnestra, 'memory_relationships', 'SELECT', 'SELECT'),  -- older stores have none
             (ledger, 'rumen_alembic_version', 'SELECT', 'SELECT'),
             (ledger, 'rumen_jobs', 'SELECT, INSERT, UPDATE, DELETE', 'ALL'),  -- idle jobs are pruned
             (ledger, 'rumen_insights', 'SELECT, INSERT, UPDATE', 'ALL'),
             (ledger, 'rumen_questions', 'SELECT, INSERT, UPDATE', 'ALL')
         ) rights (place, name, privileges, commands) WHERE place IS NOT NULL
     LOOP
+        CONTINUE WHEN wanted.name = 'memory_relationships'
+            AND to_regclass(format('%s.%I', wanted.place, wanted.name)) IS NULL;
         target := format('%s.%I', wanted.place, wanted.name);
         EXECUTE format('REVOKE ALL ON %s FROM rumen_worker', target);
         EXECUTE format('GRANT %s ON %s TO rumen_worker', wanted.privileges, target);

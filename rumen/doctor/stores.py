@@ -68,6 +68,17 @@ def _mnestra(checks: Checks, settings: Settings, store: Mnestra, now: datetime) 
             "search", f"The search answers, {'with' if store.shape.search_indexed else 'without'} an index."
         )
 
+    if store.shape.edges or store.shape.edges_hidden:
+        hidden = (
+            f"This role cannot read {catalogue.EDGES}, so Rumen misses fixes that are linked there, "
+            f"and may cite a memory that a link supersedes. {catalogue.ROLE_HINT}"
+        )
+        checks.add(
+            "links", "The links between memories are read.", hidden if store.shape.edges_hidden else None
+        )
+    if store.skips:
+        checks.add("dates", "", f"{count(len(store.skips), 'time')} cannot be used. {store.skips[0]}.")
+
     recent = store.activity(now - RECENT)
     came = f"{count(recent.memories, 'memory', 'memories')} and {count(recent.sessions, 'session')}"
     came = f"In {RECENT.days} days, {came} came in."

@@ -98,10 +98,33 @@ def test_a_second_run_restores_exactly_the_intended_rights(host):
     ledger = ("rumen_jobs", "rumen_insights", "rumen_questions")
     assert {row["held"] for row in host.admin.rows(RIGHTS)} == {
         *(f"{table} SELECT" for table in ("memory_items", "memory_sessions", "rumen_alembic_version")),
+        "memory_relationships SELECT",
         *(f"{table} {right}" for table in ledger for right in ("SELECT", "INSERT", "UPDATE")),
         "rumen_jobs DELETE",
     }
     assert host.worker_does_the_job()
+
+
+@pytest.mark.parametrize(
+    "loss",
+    [
+        "REVOKE ALL ON memory_relationships FROM rumen_worker",
+        "DROP POLICY rumen_worker ON memory_relationships",
+    ],
+)
+def test_a_role_that_cannot_read_the_links_works_and_is_warned(host, loss):
+    def links():
+        result = host.worker.cli("doctor", "--json")
+        assert result.code == 0
+        return next(check["level"] for check in result.json["checks"] if check["name"] == "links")
+
+    host.install("036")
+    host.owner.execute(ROLE)
+    host.owner.execute(loss)
+    assert host.worker_does_the_job()
+    assert links() == "warn"
+    host.owner.execute(ROLE)
+    assert links() == "ok"
 
 
 def test_other_schemas_and_every_overload(host):

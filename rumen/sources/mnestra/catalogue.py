@@ -8,12 +8,13 @@ from rumen.errors import BlockedError
 from rumen.sources.mnestra.reader import Reader
 from rumen.sources.mnestra.signature import SEARCH, Signature, choose, verbatim
 
-ITEMS, SESSIONS = "memory_items", "memory_sessions"
+ITEMS, SESSIONS, EDGES = "memory_items", "memory_sessions", "memory_relationships"
 ROLE_HINT = "Connect as the tables' owner, or have the owner run sql/role.sql and connect as rumen_worker."
 _REQUIRED = {
     SESSIONS: ("id", "project", "summary", "created_at"),
     ITEMS: ("id", "content", "source_type", "project", "created_at"),
 }
+_EDGE_COLUMNS = frozenset({"source_id", "target_id", "relationship_type"})
 
 # Both tables wherever they are, those on the search path first.
 _TABLES = """
@@ -23,6 +24,11 @@ SELECT n.nspname, c.relname, array_position(current_schemas(false), n.nspname) I
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relname IN (%(items)s, %(sessions)s) AND c.relkind IN ('r', 'p', 'v', 'm', 'f')
 ORDER BY array_position(current_schemas(false), n.nspname), 1
+"""
+_COLUMNS = """
+SELECT attname::text FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
+JOIN pg_namespace n ON n.oid = c.relnamespace
+WHERE n.nspname = %(schema)s AND c.relname = %(table)s AND attnum > 0 AND NOT attisdropped
 """
 # Every overload, those beside the tables first. Results are OUT arguments or a row type's columns.
 _SEARCHES = """
@@ -75,6 +81,8 @@ class Shape:
     search_indexed: bool
     vector_schema: str | None
     vectors_usable: bool
+    edges: frozenset[str]  # the columns of the links between memories; none where they cannot be read
+    edges_hidden: bool  # the store has such links, and this role may not see them
 
     @property
     def generation(self) -> str:
@@ -89,6 +97,9 @@ class Shape:
 def inspect(reader: Reader) -> Shape:
     schema, columns = _tables(reader)
     vector_schema, usable = next(iter(reader.rows(_VECTOR_SCHEMA)), (None, False))
+    edges = frozenset(name for (name,) in reader.rows(_COLUMNS, {"schema": schema, "table": EDGES}))
+    has_edges = edges >= _EDGE_COLUMNS
+    sees_edges = has_edges and _may_read(reader, schema, EDGES)
     return Shape(
         schema,
         frozenset(columns[ITEMS]),
@@ -97,6 +108,8 @@ def inspect(reader: Reader) -> Shape:
         bool(reader.rows(_KEYWORD_INDEX, {"schema": schema, "table": ITEMS})),
         vector_schema,
         usable,
+        edges if sees_edges else frozenset(),
+        edges_hidden=has_edges and not sees_edges,
     )
 
 
@@ -117,18 +130,27 @@ def check_privileges(reader: Reader, shape: Shape) -> None:
 def check_row_security(reader: Reader, shape: Shape) -> None:
     """Hidden rows look like an empty store, which would make every run green and useless."""
     for table in _REQUIRED:
-        access = reader.rows(_ACCESS, {"schema": shape.schema, "table": table})[0]
-        role, _, active, permits, permits_all, has_data = access
-        if not active or permits_all:
-            continue
-        name = sql.Identifier(shape.schema, table).as_string()
-        any_row = sql.SQL("SELECT FROM {} LIMIT 1").format(verbatim(name))
-        if not permits or (has_data and not reader.rows(any_row)):
+        if _rows_hidden(reader, shape.schema, table):
+            role = reader.rows("SELECT current_user")[0][0]
+            name = sql.Identifier(shape.schema, table).as_string()
             raise BlockedError(
                 f"Row security hides every row of {table} from the role {role}.",
                 f"{ROLE_HINT} Or add a policy: CREATE POLICY rumen_read ON {name} "
                 f"FOR SELECT TO {sql.Identifier(role).as_string()} USING (true);",
             )
+
+
+def _may_read(reader: Reader, schema: str, table: str) -> bool:
+    _, readable, *_ = reader.rows(_ACCESS, {"schema": schema, "table": table})[0]
+    return readable and not _rows_hidden(reader, schema, table)
+
+
+def _rows_hidden(reader: Reader, schema: str, table: str) -> bool:
+    *_, active, permits, permits_all, has_data = reader.rows(_ACCESS, {"schema": schema, "table": table})[0]
+    if not active or permits_all:
+        return False
+    any_row = sql.SQL("SELECT FROM {} LIMIT 1").format(verbatim(sql.Identifier(schema, table).as_string()))
+    return not permits or (has_data and not reader.rows(any_row))
 
 
 def _tables(reader: Reader) -> tuple[str, dict[str, list[str]]]:

@@ -6,10 +6,17 @@
 from psycopg import sql
 
 from rumen.model import DECISION_TYPES, MAX_TEXT_CHARS, SESSION_TYPE, TRANSCRIPT_TYPES
-from rumen.sources.mnestra.catalogue import ITEMS, SESSIONS, Shape
+from rumen.sources.mnestra.catalogue import EDGES, ITEMS, SESSIONS, Shape
 
 _CONTENT = f"substr(m.content, 1, {MAX_TEXT_CHARS})"
 _UUID = "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
+_MAX_STATEMENT_CHARS = 2_000
+_SESSION_TIMES = ("created_at", "started_at", "ended_at", "rumen_processed_at")
+
+
+def _dated(time: str) -> str:
+    """Postgres holds years that Python does not. The margin leaves room for date arithmetic."""
+    return f"({time} BETWEEN '1000-01-01' AND '9000-01-01')"
 
 
 def _name(*parts: str) -> str:
@@ -61,19 +68,43 @@ class Queries:
 
     def superseded(self) -> sql.SQL:
         """Superseded decisions and their successors' ids, the newest first."""
-        successor = "m.superseded_by" if "superseded_by" in self._shape.items else "NULL::uuid"
+        column = "m.superseded_by" if "superseded_by" in self._shape.items else "NULL::uuid"
+        successor = f"coalesce({column}, edge.source_id)"
+        newest = (
+            f"SELECT DISTINCT ON (e.target_id) e.target_id, e.source_id FROM {self._edges('supersedes')}"
+            f" JOIN {self._items} m ON m.id = e.source_id ORDER BY e.target_id, m.created_at DESC, m.id"
+        )
         return sql.SQL(
             f"SELECT {self._memory()}, {successor} FROM {self._items} m"
+            f" LEFT JOIN ({newest}) edge ON edge.target_id = m.id"
             f" WHERE {successor} IS NOT NULL AND m.source_type::text IN {_any_of(DECISION_TYPES)}"
-            f" AND {self._public()} AND isfinite(m.created_at)"
+            f" AND {self._public()} AND {_dated('m.created_at')}"
             " ORDER BY m.created_at DESC, m.id LIMIT %(limit)s"
         )
+
+    def fixes(self) -> sql.SQL:
+        """Memories and their live fixes, the oldest fix first."""
+        return sql.SQL(
+            f"SELECT e.source_id, m.id FROM {self._edges('fixed_by')}"
+            f" JOIN {self._items} m ON m.id = e.target_id WHERE {self._live()} ORDER BY m.created_at, m.id"
+        )
+
+    def misdated(self) -> sql.SQL:
+        """The table, id, column and year of each time that Rumen cannot use."""
+        places = [(ITEMS, "created_at")]
+        places += [(SESSIONS, column) for column in _SESSION_TIMES if column in self._shape.sessions]
+        selects = (
+            f"SELECT '{table}', id, '{column}', extract(year FROM {column})::text"
+            f" FROM {_name(self._shape.schema, table)} WHERE NOT {_dated(column)}"
+            for table, column in places
+        )
+        return sql.SQL(f"{' UNION ALL '.join(selects)} ORDER BY 1, 2, 3")
 
     def retired_transcripts(self) -> sql.SQL:
         columns = self._memory(content="''")
         return sql.SQL(
             f"SELECT {columns} FROM {self._items} m WHERE m.source_type::text IN {_any_of(TRANSCRIPT_TYPES)}"
-            f" AND isfinite(m.created_at) AND NOT ({self._live()})"
+            f" AND {_dated('m.created_at')} AND NOT ({self._live()})"
         )
 
     def standing(self) -> sql.SQL:
@@ -131,7 +162,26 @@ class Queries:
     def _memory(self, content: str = _CONTENT) -> str:
         return (
             f"m.id, {content}, coalesce(m.source_type::text, ''), m.project::text,"
-            f" m.created_at::timestamptz, {self._session_key_of_memory()}"
+            f" m.created_at::timestamptz, {self._session_key_of_memory()}, {self._metadata()}"
+        )
+
+    def _metadata(self) -> str:
+        """The failing line of a memory's problem, and the times at which it was saved again."""
+        if "metadata" not in self._shape.items:
+            return "NULL, NULL"
+        return (
+            f"left(m.metadata #>> '{{problem_signature,symptom}}', {_MAX_STATEMENT_CHARS}),"
+            " jsonb_path_query_array(m.metadata::jsonb -> 'reinforcements', '$[*].ts')"
+        )
+
+    def _edges(self, kind: str) -> str:
+        """The valid links of one kind, as `e`. A store without links has an empty set of them."""
+        if not self._shape.edges:
+            return "(SELECT NULL::uuid AS source_id, NULL::uuid AS target_id WHERE false) e"
+        valid = "invalid_at IS NULL" if "invalid_at" in self._shape.edges else "true"
+        return (
+            f"(SELECT source_id, target_id FROM {_name(self._shape.schema, EDGES)}"
+            f" WHERE relationship_type::text = '{kind}' AND source_id <> target_id AND {valid}) e"
         )
 
     def _session_key_of_memory(self) -> str:
@@ -159,20 +209,24 @@ class Queries:
             "superseded_by": "m.superseded_by IS NULL",
         }
         present = [test for column, test in tests.items() if column in self._shape.items]
-        return " AND ".join([*present, self._public(), "m.content IS NOT NULL", "isfinite(m.created_at)"])
+        if self._shape.edges:
+            # This form is hashed once. NOT EXISTS may be planned as a loop over all links for each memory.
+            present.append(f"(m.id IN (SELECT target_id FROM {self._edges('supersedes')})) IS NOT TRUE")
+        return " AND ".join([*present, self._public(), "m.content IS NOT NULL", _dated("m.created_at")])
 
     def _time(self, column: str) -> str:
         if column not in self._shape.sessions:
             return "NULL::timestamptz"
-        return f"CASE WHEN isfinite(s.{column}) THEN s.{column}::timestamptz END"
+        return f"CASE WHEN {_dated(f's.{column}')} THEN s.{column}::timestamptz END"
 
     def _key(self) -> str:
         own = "nullif(s.session_id::text, ''), " if "session_id" in self._shape.sessions else ""
         return f"coalesce({own}s.id::text)"
 
     def _session_ref(self) -> str:
-        times = map(self._time, ("created_at", "started_at", "ended_at", "rumen_processed_at"))
-        return f"s.id, {self._key()}, s.project::text, {', '.join(times)}"
+        times = ", ".join(map(self._time, _SESSION_TIMES))
+        path = "s.transcript_path::text" if "transcript_path" in self._shape.sessions else "NULL"
+        return f"s.id, {self._key()}, s.project::text, {times}, coalesce({path}, '')"
 
     def _linked(self) -> str:
         tests = {
@@ -197,7 +251,7 @@ class Queries:
 
     def _session_shown(self) -> str:
         """A session is private when the memory that holds its text is."""
-        tests = ["isfinite(s.created_at)", self._untagged_session()]
+        tests = [_dated("s.created_at"), self._untagged_session()]
         if "privacy_tags" in self._shape.items:
             tests.append(
                 f"NOT EXISTS (SELECT FROM {self._items} m WHERE {self._linked()}"

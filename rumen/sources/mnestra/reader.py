@@ -82,7 +82,7 @@ class Reader:
         path = "".join(f"{sql.Identifier(schema).as_string()}, " for schema in self.schemas)
         return sql.SQL(
             "BEGIN READ ONLY; SET LOCAL statement_timeout = {}; SET LOCAL jit = off;"
-            " SET LOCAL idle_in_transaction_session_timeout = {};"
+            " SET LOCAL DateStyle = ISO; SET LOCAL idle_in_transaction_session_timeout = {};"
             " SELECT set_config('search_path', {} || string_agg(quote_ident(s), ', '), true)"
             " FROM unnest(current_schemas(false) || 'pg_temp'::name) s"
         ).format(timeout_ms, _IDLE_MS, path)

@@ -3,8 +3,10 @@
 import math
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from uuid import UUID
 
 from psycopg import sql
@@ -33,7 +35,6 @@ class Activity:
 
 class Mnestra:
     origin = Origin()
-    skips: Sequence[Skip] = ()
 
     def __init__(
         self, server: Server, scorer: str = "auto", budget: float = UNINDEXED_SEARCH_SECONDS
@@ -48,11 +49,14 @@ class Mnestra:
                     "RUMEN_SCORER is store, but this store's search returns a rank, not a similarity.",
                     "Set RUMEN_SCORER to auto.",
                 )
+            self._queries = Queries(shape)
+            self.skips: Sequence[Skip] = [
+                _misdated(*row) for row in self._reader.rows(self._queries.misdated())
+            ]
         except BaseException:
             self.close()
             raise
         self._reader.schemas = tuple(filter(None, (shape.schema, shape.vector_schema)))
-        self._queries = Queries(shape)
         self._search = shape.search.call()
         indispensable = self.gives_similarity and scorer != "rumen"
         self._seconds_left = math.inf if shape.search_indexed or indispensable else budget
@@ -74,10 +78,14 @@ class Mnestra:
         return [Session(_ref(row, text_hash(row[-3])), *row[-3:]) for row in rows]
 
     def memories(self, limit: int) -> Iterator[Memory]:
-        return map(_memory, self._reader.stream(self._queries.memories(), {"limit": limit}))
+        fixes = self._fixes  # before the stream, which would keep the connection busy
+        return (
+            _memory(row, fixes) for row in self._reader.stream(self._queries.memories(), {"limit": limit})
+        )
 
     def read_memories(self, ids: Collection[UUID]) -> list[Memory]:
-        return [_memory(row) for row in self._reader.rows(self._queries.read_memories(), {"ids": list(ids)})]
+        rows = self._reader.rows(self._queries.read_memories(), {"ids": list(ids)})
+        return [_memory(row, self._fixes) for row in rows]
 
     def replacements(self) -> list[Replacement]:
         rows = self._reader.rows(self._queries.superseded(), {"limit": _MAX_REPLACEMENTS})
@@ -90,7 +98,7 @@ class Mnestra:
                 seen.add(current)
                 current = successors[current]
             if current in live:
-                pairs.append(Replacement(_memory(row), live[current]))
+                pairs.append(Replacement(_memory(row, self._fixes), live[current]))
         return pairs
 
     def standing(self, ids: Collection[UUID]) -> Mapping[UUID, Standing | None]:
@@ -98,7 +106,7 @@ class Mnestra:
         return dict.fromkeys(ids) | {row[0]: Standing(*row[1:]) for row in rows}
 
     def retired_transcripts(self) -> list[Memory]:
-        return [_memory(row) for row in self._reader.rows(self._queries.retired_transcripts())]
+        return [_memory(row, {}) for row in self._reader.rows(self._queries.retired_transcripts())]
 
     def search(self, text: str, limit: int, vector: str | None = None) -> list[Hit]:
         if self.search_budget_spent:
@@ -145,6 +153,12 @@ class Mnestra:
     def close(self) -> None:
         self._reader.close()
 
+    @cached_property
+    def _fixes(self) -> dict[UUID, UUID]:
+        """Each memory's newest fix."""
+        rows = self._reader.rows(self._queries.fixes()) if self.shape.edges else []
+        return {row[0]: row[1] for row in rows}
+
     def _call_search(self, text: str, limit: int, vector: str | None, timeout_ms: int | None) -> list[Row]:
         parameters = {"text": text, "vector": vector, "limit": limit, "semantic_weight": int(bool(vector))}
         return self._reader.rows(self._search, parameters, timeout_ms=timeout_ms)
@@ -166,8 +180,35 @@ class Mnestra:
 
 def _ref(row: Row, hashed: str) -> SessionRef:
     created, started, ended, marked = (time and time.astimezone(UTC) for time in row[3:7])
-    return SessionRef(row[0], row[1], row[2], hashed, created, started, ended, marked)
+    return SessionRef(row[0], row[1], row[2], hashed, created, started, ended, marked, transcript_path=row[7])
 
 
-def _memory(row: Row) -> Memory:
-    return Memory(row[0], row[1], row[2], row[3], row[4].astimezone(UTC), row[5])
+def _memory(row: Row, fixes: Mapping[UUID, UUID]) -> Memory:
+    id_, content, source_type, project, created_at, session_key, statement, stamps = row[:8]
+    return Memory(
+        id_,
+        content,
+        source_type,
+        project,
+        created_at.astimezone(UTC),
+        session_key,
+        statement=statement or "",
+        fixed_by=fixes.get(id_) if fixes else None,
+        saved_again=_times(stamps) if stamps else (),
+    )
+
+
+def _times(stamps: list[object]) -> tuple[datetime, ...]:
+    """Metadata is free-form, so what is no past time is passed over."""
+    times = set()
+    for stamp in stamps:
+        with suppress(ValueError, OverflowError):
+            time = datetime.fromisoformat(str(stamp))
+            times.add(time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC))
+    now = datetime.now(UTC)
+    return tuple(sorted(time for time in times if 0 < time.timestamp() <= now.timestamp()))
+
+
+def _misdated(table: str, id_: UUID, column: str, year: str) -> Skip:
+    outcome = "the row is left out" if column == "created_at" else "that time is ignored"
+    return Skip(f"{table} {id_}", None, f"its {column} is in the year {year}, so {outcome}")
