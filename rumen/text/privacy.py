@@ -3,7 +3,10 @@
 Every function here takes time linear in its input.
 """
 
+import hashlib
 import re
+from functools import cache
+from pathlib import Path
 
 from rumen.text.secret_patterns import RULES
 
@@ -30,6 +33,14 @@ _CONTROLS = re.compile(
 )
 # Joiners spell Persian and emoji. After ASCII they can only hide something.
 _IDLE_JOINERS = re.compile(r"(?<![^\x00-\x7f])[\u200c\u200d]+")
+
+
+@cache
+def rules_version() -> str:
+    """Changes whenever `scrub` may have changed, so that what was stored can be scrubbed again."""
+    here = Path(__file__)
+    sources = [here, *sorted(here.parent.glob("secret_*.py"))]
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:16]
 
 
 def strip_private(text: str) -> str:
