@@ -142,6 +142,9 @@ class Match:
     shared_words: tuple[str, ...]  # as written, most telling first, never from a secret
     passage: str  # the memory's text, scrubbed and without chatter, in its own order: quote from this
     occasion: str  # equal for memories that are one piece of evidence
+    statement: str = ""  # the memory's sentences that state the shared problem
+    own_statement: str = ""  # and the session's
+    same_problem: bool = True  # False for a neighbour: the topic is shared, but no stated problem
 
 
 @dataclass(frozen=True, slots=True)
@@ -188,6 +191,7 @@ class Evidence:
     occasion: str = ""
     source: str = MNESTRA
     place: str = ""
+    neighbour: bool = False  # it shares the topic of a lookup, but no stated problem
     # The rest is set where the evidence is a failed command, whose error line is then the quote.
     command: str | None = None
     remedy: str | None = None  # what got that session past it

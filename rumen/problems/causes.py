@@ -1,0 +1,169 @@
+"""Whether a command failed, and which lines of its output name the cause. The hook imports this.
+
+The exit code alone does not tell: a pipe hides it. Nor does the output alone: passing tests log errors
+on purpose, and `cat` prints other people's.
+"""
+
+import re
+
+from rumen.problems.diagnostics import failed_test, located, tests_passed
+from rumen.problems.shell import Step, file_name, hides_exit_code
+from rumen.problems.signatures import MAX_LINE_CHARS, is_trailer, signature_of
+
+EACH_END = 12_000  # errors come first or last; the middle of a long log is progress
+_MOST_OF_A_KIND = {"shell": 2, "lint": 12, "error": 3, "test": 3}
+_STACK_LINES = 30
+
+_COLOUR = r"\x1b\[[0-9;?]*[A-Za-z]"
+# What task runners, CI, Docker, pytest and npm put before another program's line.
+_PREFIX = (
+    r"(?:[^\t]+\t[^\t]+\t)?(?:\d{4}-\d\d-\d\dT[\d:.]+Z )?(?:\[[a-z][\w:./@-]*\] |#\d+ [\d.]+ |E   +"
+    r"|npm (?:ERR!|error) |[\w.-]+-\d+ +\| |(?:@[\w./-]+[: ]|[\w./-]+:)[a-z][\w:-]*:(?: |$))?"
+)
+_SHELL = r"(?:\(eval\)|(?:\S*/)?-?(?:ba|z|da|k|fi)?sh)(?:: ?(?:line |eval: line |-c: line )?\d+)?: ?"
+_NO_SUCH_COMMAND = r"command not found|: not found$|is not recognized as|[Uu]nknown command"
+_LABELLED = (
+    r"(?:[\w.-]+:? )?\[?(?i:error|fatal(?: error)?|panic)(?:\[\w+\]| [A-Z]{1,4}\d+)?[:\]] +\S|ERROR +\S"
+    r"|(?:Uncaught |Unhandled exception\. |Caused by: |Exception in thread \S+ )?"
+    r"(?:[\w$]+[.:]+)*[A-Z]\w*(?:Error|Exception|Denied|NotFound|Refused)(?: \[\w+\])?: \S"
+    r"|\S+:\d+:in .*\(\S*Error\)$"
+)
+_TROUBLE = (
+    r"(?i)\b(?:not|no|cannot|\w+n't|unable|fail(?:s|ed)?|error|invalid|illegal|unknown|unrecognized|unexpected"
+    r"|missing|denied|refused|rejected|blocked|ignored|must|needs?|requires?|required|usage|bad|conflict"
+    r"|timed out|already|unsupported)\b"
+)
+# Something is absent or forbidden. Any other exception is a bug of the code that raised it.
+_OF_THE_MACHINE = (
+    r"(?i)no module|cannot (?:find|load|import)|could not (?:find|load|resolve)|not found|no such|missing"
+    r"|denied|refused|not permitted|in use|not (?:set|installed)|certificate|syntaxerror|indentationerror"
+)
+_ASSERTION = r"(?i)^\W*(?:\w*error: +)?(?:expect|assert|not equal|should |received )|error trace"
+_FRAME = (
+    r"""(?:File "|at (?:.* \()?|from )?((?:[A-Za-z]:)?[^\s:"()]+\.\w{1,6}|<\w+>)(?:", line |:|:line )\d+"""
+)
+_LIBRARY = r"site-packages|node_modules|/lib/python|/gems/|/go/src/|/runtime/|/testing/|/rustc/|<frozen"
+
+
+class Cause:
+    """`kind` is shell, lint, error or test; or guess, for a line that nothing but its place marks."""
+
+    __slots__ = ("kind", "line", "rule", "signature")
+
+    def __init__(self, kind: str, line: str, signature: str, rule: str = "") -> None:
+        self.kind = kind
+        self.line = line
+        self.signature = signature
+        self.rule = rule
+
+
+def judge(steps: list[Step], output: str, *, failed: bool) -> tuple[bool, list[Cause]]:
+    """Return whether the command passed, and the causes in its output, the likeliest first.
+
+    A command that passed may have causes too: those were logged on purpose.
+    """
+    works = any(not step.only_looks for step in steps)
+    lines = _lines(output, EACH_END if works else 1_000)
+    typed = frozenset(word.strip("'\"") for step in steps for word in step.words)
+    complaints = _complaints(lines, steps, typed)
+    if not works:
+        refusal = lines[:1] if failed and lines and lines[0].startswith(("fatal: ", "error: ")) else []
+        complaints += [_error(refusal, 0, typed)] if refusal and not complaints else []
+        return not (failed or complaints), _few(complaints)
+
+    unsure = failed or hides_exit_code(steps)
+    causes = _few([*complaints, *_reported(lines, typed, unsure=unsure)])
+    summary = tests_passed("\n".join(lines[-40:]))
+    if not failed and summary and not any(one.kind != "error" for one in causes):
+        return True, causes
+    gave_up = unsure and any(re.match(_LABELLED, line) and is_trailer(line) for line in lines[-4:])
+    if not causes and summary is None and (gave_up or (failed and not steps[-1].only_looks)):
+        causes = _guess(lines, typed)
+    return not (failed or causes or gave_up or summary is False), causes
+
+
+def _lines(output: str, each_end: int) -> list[str]:
+    if len(output) > 2 * each_end:  # whole lines only: half a line could hold half a secret
+        output = output[:each_end].rpartition("\n")[0] + "\n" + output[-each_end:].partition("\n")[2]
+    if "\x1b" in output:
+        output = re.sub(_COLOUR, "", output)
+    prefix = re.compile(_PREFIX)
+    lines = (prefix.sub("", line, 1).strip() for line in output.splitlines() if len(line) <= 1_000)
+    return [line for line in lines if line and not line.startswith("Exit code ")]
+
+
+def _complaints(lines: list[str], steps: list[Step], typed: frozenset[str]) -> list[Cause]:
+    """What the shell, or a program that the command names, says under its own name."""
+    programs, causes = {step.program: step for step in steps}, []
+    for line in lines:
+        if ":" not in line and "recognized" not in line:
+            continue
+        shell = re.match(_SHELL, line)
+        message = re.sub(r"^(\w+):\d+:", r"\1:", line[shell.end() :]) if shell else line
+        step = programs.get(file_name(message.partition(": ")[0]).lower()) if ": " in message else None
+        if (shell or step or "is not rec" in line) and re.search(_NO_SUCH_COMMAND, message):
+            named = [word for word in re.findall(r"[\w./-]+", message) if word in typed] or [message]
+            causes.append(Cause("shell", message, f"command not found: {signature_of(named[0])}"))
+        elif (shell or step) and re.search(_TROUBLE, message):
+            # To look for a file and not find it is no failure.
+            looked = step and step.only_looks and step.program != "cd" and re.search("(?i)no such f", message)
+            if not (looked or is_trailer(message.partition(": ")[2] or message)):
+                causes.append(Cause("shell", message, signature_of(message, typed)))
+    return causes
+
+
+def _reported(lines: list[str], typed: frozenset[str], *, unsure: bool) -> list[Cause]:
+    """Findings, failed tests and labelled errors. After a clean exit, only the last are worth a look."""
+    causes = []
+    for at, line in enumerate(lines):
+        if unsure and (finding := located(line, lines[at + 1 : at + 2])):
+            message, rule = finding
+            if rule:
+                causes.append(Cause("lint", message, f"rule {rule.lower()}", rule))
+            elif not is_trailer(message):
+                causes.append(Cause("error", message, signature_of(message)))
+        elif unsure and (test := failed_test(line)):
+            causes.append(Cause("test", line, f"test {test.lower()}"))
+        elif re.match(_LABELLED, line) and not (is_trailer(line) or re.search(_ASSERTION, line)):
+            causes.append(_error(lines, at, typed))
+    return causes
+
+
+def _error(lines: list[str], at: int, typed: frozenset[str]) -> Cause:
+    """Any two programs may dereference nil, so an exception is known by the file that raised it too."""
+    line = lines[at]
+    signature = signature_of(re.sub(r"(?i)^(?:error|fatal)(?:: |(?=\[))", "", line), typed)
+    if not re.search(_OF_THE_MACHINE, line):
+        raised = re.search(r"(?:Error|Exception)\b|^panic", line)
+        before, after = (
+            lines[max(at - _STACK_LINES, 0) : at],
+            lines[at + 1 : at + (_STACK_LINES if raised else 2)],
+        )
+        stack = [each for each in reversed(before) if raised and each.startswith('File "')] or after
+        frames = (re.match(_FRAME, each) for each in stack if not re.search(_LIBRARY, each))
+        if frame := next(filter(None, frames), None):
+            signature += f" in {file_name(frame[1])}"
+    return Cause("error", line, signature)
+
+
+def _guess(lines: list[str], typed: frozenset[str]) -> list[Cause]:
+    """The command failed in no known shape: take the first line that complains, or else the first."""
+    said = [
+        line for line in lines[:12] + lines[12:][-12:] if not line.startswith(("$ ", "> ", "+", "-", "#"))
+    ]
+    complaining = (
+        line for line in said if re.search(_TROUBLE, line) and " " in line and not is_trailer(line)
+    )
+    if line := next(complaining, None):
+        return [Cause("error", line, signature_of(line, typed))]
+    return [Cause("guess", line, signature_of(line, typed)) for line in said[:1] if " " in line]
+
+
+def _few(causes: list[Cause]) -> list[Cause]:
+    kept: dict[str, Cause] = {}
+    room = dict(_MOST_OF_A_KIND)
+    for cause in causes:
+        if cause.signature not in kept and room[cause.kind] and len(cause.line) <= 3 * MAX_LINE_CHARS:
+            kept[cause.signature] = cause
+            room[cause.kind] -= 1
+    return list(kept.values())

@@ -1,0 +1,202 @@
+"""The failures of one session, each with what got the session past it."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from rumen.model import Ending, Turn
+from rumen.problems import remedies
+from rumen.problems.causes import Cause, judge
+from rumen.problems.remedies import Attempt
+from rumen.problems.shell import MAX_COMMAND_CHARS, Step, steps_of
+from rumen.problems.signatures import signature_of
+from rumen.text.privacy import scrub
+from rumen.text.sentences import clip
+
+MAX_FAILURES = 200  # different ones in a session
+PATIENCE = 15  # commands after a failure, within which a pass is its retry
+_TURNS_BEFORE, _TURNS_AFTER = 1, 5
+_MAX_LINE_CHARS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """One cause in one session. All of its text is scrubbed."""
+
+    signature: str
+    kind: str  # that of its `Cause`; or `logged`, for a line that a passing command printed
+    error: str = ""
+    command: str = ""
+    rule: str = ""
+    times: int = 1
+    beside: tuple[str, ...] = ()  # the other signatures in the same output
+    place: int = 0  # among those
+    ending: Ending = "unknown"
+    attempts: tuple[Attempt, ...] = ()  # the last one came right before the pass
+    edited: bool = False  # files were edited before the pass
+    turns: tuple[str, ...] = ()  # those around it, a line each
+    time: datetime | None = None
+    file: str = ""
+    line: int = 0
+
+
+class _Pending:
+    """A failure whose command has not passed yet."""
+
+    def __init__(self, cause: Cause, steps: list[Step]) -> None:
+        self.cause = cause
+        self.steps = steps
+        self.culprits = remedies.culprits(steps, cause)
+        self.ran: list[Attempt] = []
+        self.changed: Attempt | None = None  # a changed form that no longer met this error
+        self.edited = False
+        self.commands_left = PATIENCE
+
+    def follow(self, steps: list[Step], *, passed: bool) -> tuple[Ending, list[Attempt]] | None:
+        """Take a later command without this error. Return how the failure ended, if this ends it."""
+        for alike in (remedies.is_same, remedies.resembles):
+            for failed in self.culprits:
+                if retry := next((step for step in steps if alike(step, failed)), None):
+                    return self._retried(failed, steps, retry, passed=passed)
+        if passed:
+            self.note_what_ran(steps)
+        return None
+
+    def note_what_ran(self, steps: list[Step]) -> None:
+        new = [step for step in steps if not any(remedies.is_same(step, old) for old in self.steps)]
+        self.ran += filter(None, (remedies.ran_first(step, self.culprits[0]) for step in new))
+
+    def _retried(
+        self, failed: Step, steps: list[Step], retry: Step, *, passed: bool
+    ) -> tuple[Ending, list[Attempt]] | None:
+        self.note_what_ran(steps[: steps.index(retry)])
+        changed = remedies.changed_form(self.steps, failed, steps, retry)
+        if changed and self.cause.kind in ("lint", "test"):
+            # A narrower check passes too, and mends nothing. A form that repairs is followed by the retry.
+            if passed and (repair := remedies.ran_first(retry, failed)):
+                self.ran.append(repair)
+            return None
+        if changed and (not self.edited or self.cause.kind == "shell"):
+            self.changed = self.changed or changed
+        if not passed:
+            return None
+        if changed and self.changed:
+            return "remedy", [*self.ran[-2:], changed]
+        if self.ran:
+            return "remedy", self.ran[-3:]
+        if self.edited:
+            return "edited", []
+        return ("retried", []) if remedies.is_same(retry, failed) else None
+
+
+class FailureLog:
+    """Takes a session's public turns in order, in bounded memory."""
+
+    def __init__(self) -> None:
+        self._failures: dict[str, Failure] = {}
+        self._pending: dict[str, _Pending] = {}
+        self._recent: deque[Turn] = deque(maxlen=_TURNS_BEFORE)
+        self._wanting_turns: dict[str, int] = {}
+        self._file = ""
+
+    def add(self, turn: Turn) -> None:
+        if turn.file != self._file:  # a subagent's commands are no retries of its parent's
+            self._file, self._pending, self._wanting_turns = turn.file, {}, {}
+            self._recent.clear()
+        if turn.kind == "edit":
+            for pending in self._pending.values():
+                pending.edited = True
+        steps = steps_of(turn.text) if turn.kind == "command" else []
+        passed, causes = judge(steps, turn.output, failed=turn.failed) if steps else (True, [])
+        self._add_to_context(turn, passed=passed)
+        if steps and (causes or self._pending):  # scrubbing is slow, and most commands are never quoted
+            steps = steps_of(scrub(turn.text[: 2 * MAX_COMMAND_CHARS]))
+            self._follow_pending(steps, {cause.signature for cause in causes}, passed=passed)
+        for cause in causes:
+            self._record(turn, steps, cause, causes, passed=passed)
+        self._recent.append(turn)
+
+    def failures(self) -> tuple[Failure, ...]:
+        for signature, pending in self._pending.items():
+            self._give_up(signature, pending)
+        return tuple(self._failures.values())
+
+    def _follow_pending(self, steps: list[Step], signatures: set[str], *, passed: bool) -> None:
+        for signature, pending in list(self._pending.items()):
+            pending.commands_left -= 1
+            if signature not in signatures and (ended := pending.follow(steps, passed=passed)):
+                self._end(signature, *ended, edited=self._pending.pop(signature).edited)
+            elif not pending.commands_left:
+                self._give_up(signature, self._pending.pop(signature))
+
+    def _give_up(self, signature: str, pending: _Pending) -> None:
+        """With no retry, a repairing form of the failed command that passed still counts."""
+        repairs = [one for one in pending.ran if one.command.startswith(pending.culprits[0].words[0])]
+        if pending.cause.kind == "lint" and repairs:
+            self._end(signature, "remedy", repairs[:1], edited=pending.edited)
+
+    def _end(self, signature: str, ending: Ending, attempts: list[Attempt], *, edited: bool) -> None:
+        failure = self._failures[signature]
+        if failure.ending != "remedy":
+            self._failures[signature] = replace(
+                failure, ending=ending, attempts=tuple(attempts), edited=edited
+            )
+
+    def _record(
+        self, turn: Turn, steps: list[Step], cause: Cause, causes: list[Cause], *, passed: bool
+    ) -> None:
+        signature, known = cause.signature, self._failures.get(cause.signature)
+        if known and (passed or known.kind != "logged"):
+            self._failures[signature] = replace(known, times=known.times + (not passed))
+        elif len(self._failures) >= MAX_FAILURES:
+            return
+        elif passed:
+            self._failures[signature] = Failure(_safe_signature(cause), "logged")
+        else:
+            self._failures[signature] = self._describe(turn, steps, cause, causes)
+            self._wanting_turns[signature] = _TURNS_AFTER
+        if not passed and (pending := _Pending(cause, steps)).culprits:
+            self._pending[signature] = pending
+
+    def _describe(self, turn: Turn, steps: list[Step], cause: Cause, causes: list[Cause]) -> Failure:
+        error = _one_line(cause.line)
+        blamed = remedies.culprits(steps, cause)
+        folder = [step for step in steps[:1] if step.program == "cd" and error.startswith("cd:")]
+        return Failure(
+            _safe_signature(cause),
+            cause.kind,
+            error,
+            remedies.show([*folder, *blamed[:3]]),
+            scrub(cause.rule),
+            beside=tuple(_safe_signature(other) for other in causes if other is not cause),
+            place=causes.index(cause),
+            turns=(*map(_told, self._recent), _told(turn, passed=False), f"error: {error}"),
+            time=turn.time,
+            file=turn.file,
+            line=turn.line,
+        )
+
+    def _add_to_context(self, turn: Turn, *, passed: bool) -> None:
+        told = _told(turn, passed=passed) if self._wanting_turns else ""
+        for signature, wanted in list(self._wanting_turns.items()):
+            failure = self._failures[signature]
+            self._failures[signature] = replace(failure, turns=(*failure.turns, told))
+            self._wanting_turns[signature] -= 1
+            if wanted == 1:
+                del self._wanting_turns[signature]
+
+
+def _told(turn: Turn, *, passed: bool | None = None) -> str:
+    label = {True: "passed", False: "failed", None: "ran"}[passed] if turn.kind == "command" else turn.kind
+    return f"{label}: {_one_line(turn.text)}"
+
+
+def _one_line(text: str) -> str:
+    # Scrubbed well past the cut, so that a secret which lies across it is recognised.
+    return clip(" ".join(scrub(text[: _MAX_LINE_CHARS + 1_000]).split()), _MAX_LINE_CHARS)
+
+
+def _safe_signature(cause: Cause) -> str:
+    """Blurring would hide a secret from the patterns and leave part of it, so it goes first."""
+    safe = scrub(cause.line)
+    return cause.signature if safe == cause.line else signature_of(safe)

@@ -1,0 +1,88 @@
+"""A shell command line as its steps. The hook imports this, so it needs nothing but `re`."""
+
+import re
+
+MAX_COMMAND_CHARS = 10_000
+_MAX_STEPS = 40
+
+# These print files, history and listings. An error in their output is somebody else's.
+_VIEWERS = frozenset(
+    """[ ack ag awk basename bat cat cd column cut date df diff dir dirname du echo egrep false fd file
+    find grep head hexdump jq less ls lsof more nl od pgrep popd printenv printf ps pushd pwd read
+    readlink realpath rg sed sleep sort stat strings tac tail tee test tr tree true type uname uniq wc
+    which whoami xargs xxd yq blame describe journalctl list log logs ls-files ls-tree reflog rev-list
+    rev-parse search shortlog show status view format-table get-childitem get-content get-location
+    select-object select-string write-host
+    """.split()  # noqa: SIM905 - a word list reads better so
+)
+# Words that are viewers as programs, but do real work as subcommands.
+_WORKS_AS_SUBCOMMAND = frozenset({"test", "type", "sort", "file", "stat"})
+_RUN_THE_REST = frozenset(
+    {"command", "do", "else", "env", "exec", "if", "nohup", "sudo", "then", "time", "!"}
+)
+_CONTROL_WORDS = frozenset({"done", "export", "fi", "for", "set", "while", "{", "}"})
+
+_HEREDOC = r"(?s)<<-? ?\\?(['\"]?)(\w+)\1([^\n]*)\n.*?(?:\n\t*\2\b|\Z)"
+_TOKEN = (
+    r"""(?P<redirect>[\d&]?>>?(?:&\d| ?[^\s;&|)]+))|(?P<operator>&&|\|\||[;|&\n])"""
+    r"""|(?P<word>(?:"(?:[^"\\]|\\.)*+"?|'[^']*+'?|\$\([^()]*+\)?|\\.|[^\s;&|>()'"\\])++)"""
+)
+
+
+class Step:
+    """One program with its arguments, and the operator that follows it."""
+
+    __slots__ = ("operator", "program", "words")
+
+    def __init__(self, words: list[str], operator: str) -> None:
+        self.words = words
+        self.operator = operator
+        named = (word for word in words if word not in _RUN_THE_REST and not re.match(r"\w+=", word))
+        self.program = file_name(next(named, "")).lower().removesuffix(".exe")
+
+    @property
+    def only_looks(self) -> bool:
+        """It changes and checks nothing: `cat`, `git log`, `gh run view`, or one of them in a wrapper."""
+        if not self.program or self.program in _CONTROL_WORDS or self.program.startswith("#"):
+            return True
+        if self.program in _VIEWERS:
+            return not (self.program == "sed" and any(word.startswith("-i") for word in self.words))
+        subcommands = [word for word in self.words[1:5] if word.replace("-", "").isalpha() and word[0] != "-"]
+        asks_for_help = "--help" in self.words or self.words[-1] == "--version"
+        return asks_for_help or not (_VIEWERS - _WORKS_AS_SUBCOMMAND).isdisjoint(subcommands[:2])
+
+
+def steps_of(command: str) -> list[Step]:
+    """Split at operators. Redirections and the bodies of here-documents are left out."""
+    command = command[:MAX_COMMAND_CHARS].replace("\\\n", " ")
+    if "<<" in command:
+        command = re.sub(_HEREDOC, r"<<\2\3", command)
+    steps: list[Step] = []
+    words: list[str] = []
+    for token in re.finditer(_TOKEN, command + "\n", re.DOTALL):
+        if token["word"]:
+            words.append(token["word"])
+        elif token["operator"] and words:
+            steps.append(Step(words, token["operator"]))
+            words = []
+            if len(steps) == _MAX_STEPS:
+                break
+    return [*steps, Step(words, "\n")] if words else steps
+
+
+def hides_exit_code(steps: list[Step]) -> bool:
+    """Whether a step that does real work can fail while the whole line succeeds, as before `| tail`."""
+    first = next((at for at, step in enumerate(steps) if not step.only_looks), len(steps))
+    return any(step.operator != "&&" for step in steps[first:-1])
+
+
+def file_name(path: str) -> str:
+    return path.strip("'\"").replace("\\", "/").rstrip("/").rpartition("/")[2]
+
+
+def is_path(word: str) -> bool:
+    """It has a slash, a wildcard or a file's ending. A scoped package's name is no path."""
+    word = word.strip("'\"`")
+    if word.startswith(("@", "-")):
+        return False
+    return "/" in word or "\\" in word or "*" in word or bool(re.search(r"^\.+$|\w\.[a-z]{1,5}$", word))

@@ -1,0 +1,120 @@
+"""From the failures of many sessions to the causes that they share, and the remedy that they agree on."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from rumen.model import Ending, Remedy, SessionRef
+from rumen.problems.failures import Failure
+from rumen.problems.remedies import Attempt, is_risky
+
+# Two lines are one cause if this share of the rarer one's sessions printed both at once.
+_TOGETHER = 0.75
+# A line is logged on purpose if passing tests printed it in this many sessions for each that failed with it.
+_ON_PURPOSE = 1 / 4
+_PRECEDENCE = ("shell", "lint", "error", "test", "guess")  # of the line that names a shared cause
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """One session's meeting with a failure."""
+
+    session: SessionRef
+    failure: Failure
+
+
+@dataclass(frozen=True, slots=True)
+class SharedCause:
+    """A snag, once it has enough hits."""
+
+    signatures: tuple[str, ...]  # the first is the one that names it
+    hits: tuple[Hit, ...]  # one a session, oldest first
+
+
+def shared_causes(hits: Iterable[Hit]) -> list[SharedCause]:
+    """Group the hits by cause. The result does not depend on their order."""
+    by_signature: dict[str, list[Hit]] = defaultdict(list)
+    logged: Counter[str] = Counter()
+    for hit in sorted(hits, key=lambda hit: (hit.session.start, hit.session.id)):
+        if hit.failure.kind == "logged":
+            logged[hit.failure.signature] += 1
+        else:
+            by_signature[hit.failure.signature].append(hit)
+    real = {name: found for name, found in by_signature.items() if logged[name] < _ON_PURPOSE * len(found)}
+
+    def rank(name: str) -> tuple[int, int, int, str]:
+        failure = real[name][0].failure
+        return -len(real[name]), _PRECEDENCE.index(failure.kind), failure.place, name
+
+    groups: dict[str, list[str]] = {}
+    for name in sorted(real, key=rank):
+        groups.setdefault(_leader(real[name], groups) or name, []).append(name)
+    return [
+        SharedCause(tuple(names), _one_a_session(real[name] for name in names)) for names in groups.values()
+    ]
+
+
+def _leader(hits: Sequence[Hit], groups: dict[str, list[str]]) -> str | None:
+    """The commoner line that nearly always stands beside this one. A linter's rules stay apart."""
+    if hits[0].failure.rule or len(hits) < 2:
+        return None
+    beside = Counter(name for hit in hits for name in hit.failure.beside if name in groups)
+    return next((name for name, times in beside.most_common(1) if times >= _TOGETHER * len(hits)), None)
+
+
+def _one_a_session(lines: Iterable[Sequence[Hit]]) -> tuple[Hit, ...]:
+    chosen = {hit.session.id: hit for hits in reversed(list(lines)) for hit in hits}
+    return tuple(sorted(chosen.values(), key=lambda hit: (hit.session.start, hit.session.id)))
+
+
+def naming(hits: Sequence[Hit]) -> Hit:
+    """The hit to show: of the commonest signature, the latest with its commonest wording."""
+    signatures, errors = (
+        Counter(hit.failure.signature for hit in hits),
+        Counter(h.failure.error for h in hits),
+    )
+    return max(reversed(hits), key=lambda hit: (signatures[hit.failure.signature], errors[hit.failure.error]))
+
+
+def worth_telling(failure: Failure, ending: Ending, remedy: Remedy | None) -> bool:
+    """A line that was only guessed to be the error needs a remedy to prove it."""
+    return bool(remedy) or failure.kind != "guess"
+
+
+def how_it_ended(failures: Sequence[Failure]) -> tuple[Ending, Remedy | None]:
+    """What most of the sessions that got past the failure did. They come oldest first."""
+    ended = [failure for failure in failures if failure.ending != "unknown"]
+    votes: Counter[str] = Counter()
+    for failure in ended:
+        # With edits in between, a command may have had no part in it.
+        worth = 1 if failure.edited else 2
+        votes.update(dict.fromkeys((name for one in failure.attempts for name in one.changes), worth))
+    if votes:
+        change = max(sorted(votes), key=lambda name: (votes[name], name.startswith("-")))
+        backers = [failure for failure in ended if any(change in one.changes for one in failure.attempts)]
+        if 2 * len(backers) >= len(ended) and votes[change] >= 2 and (len(backers) > 1 or len(ended) == 1):
+            return "remedy", _remedy(change, backers)
+    endings = Counter("edited" if failure.edited else failure.ending for failure in ended)
+    for ending in ("edited", "retried"):
+        if 2 * endings[ending] > len(ended):
+            return ending, None
+    return "various" if ended else "unknown", None
+
+
+def _remedy(change: str, backers: Sequence[Failure]) -> Remedy:
+    """Shown by its commonest form; of equals, by the one closest to the failing command, then the latest."""
+    seen = [
+        (one, failure) for failure in reversed(backers) for one in failure.attempts if change in one.changes
+    ]
+    forms = Counter(one.command for one, _ in seen)
+    best, failure = max(seen, key=lambda pair: (forms[pair[0].command], -len(pair[0].changes)))
+    return Remedy(best.how, best.command, _left_out(best, failure), len(backers), is_risky(best.command))
+
+
+def _left_out(attempt: Attempt, failure: Failure) -> str:
+    """Named only where leaving something out is the whole remedy."""
+    if any(change.startswith("+") for change in attempt.changes):
+        return ""
+    if attempt.changes == ("-cd",):
+        return failure.command.partition(" && ")[0] if failure.command.startswith("cd ") else "cd"
+    return " ".join(change[1:] for change in attempt.changes[:4])
