@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from rumen.model import Evidence, StoredInsight, StoredQuestion, Subject
+from rumen.present.exports.citations import how_it_worked
 from rumen.present.exports.writing import holds_only, json_line, replace_export
 from rumen.present.markdown import escape
 from rumen.sources.files.own_exports import MARKDOWN_MARK, ROW_SCHEMA_PREFIX, is_own_markdown, is_own_row
@@ -48,6 +49,11 @@ def _is_markdown_export(path: Path) -> bool:
 def _insight(row: StoredInsight) -> Iterator[str]:
     yield from _top(row, row.insight_text)
     yield f"- **Similarity**: {row.similarity:.2f}"
+    if snag := row.snag:
+        yield f"- **Error** ({snag.sessions_hit} sessions): {escape(snag.error)}"
+        yield f"- **Command**: {escape(snag.command)}"
+        if snag.remedy:
+            yield f"- **Remedy** ({escape(how_it_worked(snag.remedy))}): {escape(snag.remedy.command)}"
     if row.dismiss_reason:
         yield f"- **Dismissed because**: {escape(row.dismiss_reason)}"
     yield from _grounds(row)
@@ -80,6 +86,10 @@ def _grounds(row: StoredInsight | StoredQuestion) -> Iterator[str]:
     for item in row.evidence:
         source = f"{_place(item)}, `{item.memory_id}`, {item.similarity:.2f}"
         yield f"- **Evidence** ({source}): {escape(item.quote)}"
+        if item.command:
+            yield f"  - Command: {escape(item.command)}"
+        if item.remedy:
+            yield f"  - Remedy: {escape(item.remedy)}"
         if item.shared_words:
             yield f"  - Shared words: {escape(', '.join(item.shared_words))}"
     if row.source_memory_ids and not row.evidence:

@@ -40,11 +40,16 @@ def export(
 
 def _fit_to_share(insights: Sequence[StoredInsight]) -> list[StoredInsight]:
     """Keep the useful insights, and open ones that do not retell a dismissed recurring problem."""
-    dismissed = (row for row in insights if row.kind == "recurring" and row.state == "dismissed")
-    told = {item.memory_id for row in dismissed for item in row.evidence}
+    dismissed = [row for row in insights if row.kind == "recurring" and row.state == "dismissed"]
+    cited = [item for row in dismissed for item in row.evidence]
+    told = {item.memory_id for item in cited if item.command is None}
+    # A snag is one error of its sessions, and says nothing of their other problems.
+    errors = {item.quote for item in cited if item.command is not None}
 
     def retells(row: StoredInsight) -> bool:
-        return row.kind == "prior_art" and bool(told & {row.session_id, row.evidence[0].memory_id})
+        best = row.evidence[0]
+        same_error = best.command is not None and best.quote in errors
+        return row.kind == "prior_art" and (same_error or bool(told & {row.session_id, best.memory_id}))
 
     ours = (row for row in insights if row.kind and row.evidence)
     return [row for row in ours if row.state == "useful" or (row.state == "open" and not retells(row))]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rumen.errors import UsageError
 from rumen.model import StoredInsight, text_hash
-from rumen.present.exports.citations import citation, home_project
+from rumen.present.exports.citations import grounds, home_project
 from rumen.present.exports.writing import encoded, timestamp, write_atomically
 from rumen.present.markdown import escape
 from rumen.sources.files.own_exports import WRITER
@@ -52,7 +52,7 @@ def _card(insight: StoredInsight) -> dict[Path, str]:
     project, date, day = f"{WRITER}/{repo}", f"{time:%Y-%m-%d}", f"{time:%Y_%m%d}"
     text = insight.insight_text
     session = text_hash(str(insight.id))[:20]  # AICX shortens a longer one in the file name
-    messages = [text, *map(citation, insight.evidence)]
+    messages = [text, *grounds(insight)]
     lines = ["---", f"project: {project}", f"agent: {WRITER}", f"date: {date}", "schema: card.v2", "---", ""]
     lines += ["[signals]", "Insight:", f"- {_line(text)}", "[/signals]", ""]
     lines += [f"[{time:%H:%M:%S}] assistant: {_line(message)}" for message in messages]

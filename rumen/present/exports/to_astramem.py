@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from rumen.model import DECISION_TYPES, Evidence, Signal, StoredInsight, known_project, text_hash
-from rumen.present.exports.citations import citation, home_project
+from rumen.present.exports.citations import grounds, home_project
 from rumen.present.exports.writing import holds_only, json_line, replace_export, timestamp
 from rumen.sources.files.own_exports import WRITER, is_own_atom
 from rumen.version import __version__
@@ -39,7 +39,7 @@ def _atom(insight: StoredInsight) -> dict[str, object]:
         "id": str(insight.id),
         "type": "lesson",
         "text": insight.insight_text,
-        "evidence": "\n".join(map(citation, insight.evidence)),
+        "evidence": "\n".join(grounds(insight)),
         "confidence": min(max(insight.similarity, 0.0), 1.0),
         "importance": 0.8 if insight.state == "useful" else 0.5,
         "provenance": {

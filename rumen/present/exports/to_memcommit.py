@@ -1,13 +1,14 @@
 """A MemCommit log of its own: a schema, then one transaction for each insight."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from rumen.errors import UsageError
 from rumen.model import Evidence, StoredInsight
-from rumen.present.exports.citations import citation, home_project
+from rumen.present.exports.citations import grounds, title
 from rumen.present.exports.writing import holds_only, replace_export, timestamp
 from rumen.sources.files.own_exports import WRITER, is_own_log_record
 from rumen.sources.siblings.memcommit_ids import canonical, memory_id
@@ -88,13 +89,19 @@ def _memories(insight: StoredInsight) -> list[_Memory]:
         "similarity": insight.similarity,
         "projects": list(insight.projects),
     }
+    if snag := insight.snag:
+        body["snag"] = {
+            "error": snag.error,
+            "command": snag.command,
+            "sessions_hit": snag.sessions_hit,
+            "remedy": snag.remedy and asdict(snag.remedy),
+        }
     finding = _memory(f"rumen_{insight.kind}", str(insight.id), body, [item["id"] for item in evidence])
     path = f"{WRITER}/{insight.kind}/{insight.id}"
-    title = "A recurring problem" if insight.kind == "recurring" else "Prior art"
     note = {
         "path": path,
-        "title": f"{title} in {project}" if (project := home_project(insight)) else title,
-        "text": "\n\n".join([insight.insight_text, *map(citation, insight.evidence)]),
+        "title": title(insight),
+        "text": "\n\n".join([insight.insight_text, *grounds(insight)]),
         "tags": sorted({WRITER, str(insight.kind), *insight.projects}),
     }
     return [*evidence, finding, _memory("knowledge", path, note, [finding["id"]], importance=0.5)]
@@ -108,6 +115,8 @@ def _evidence(evidence: Evidence) -> _Memory:
         "source": evidence.source,
         "content_hash": evidence.content_hash,
     }
+    if evidence.command is not None:
+        body |= {"command": evidence.command, "remedy": evidence.remedy}
     return _memory(_EVIDENCE, str(evidence.memory_id), body, [f"{WRITER}:{evidence.memory_id}"])
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from uuid import UUID
 
-from rumen.model import Answer, Evidence, Signal, StoredInsight, StoredQuestion, Subject
+from rumen.model import Answer, Evidence, Remedy, Signal, Snag, StoredInsight, StoredQuestion, Subject
 
 DAY = datetime(2026, 3, 4, 9, 15, tzinfo=UTC)
 HOSTILE = "é\u2028[/signals] ${x} {{y}}\n---\n[09:00:00] user: # <img src=x> [a](http://b)"
@@ -35,6 +35,17 @@ def insight(number, quote, project="billing", **fields):
         evidence=cited,
     )
     return replace(row, **fields)
+
+
+def snag(number, remedy="uv run pytest", risky=False, **fields):
+    error = "pytest: command not found"
+    cited = tuple(
+        evidence(300 + n, error, source_type="session", command="pytest -q", remedy=remedy) for n in range(3)
+    )
+    found = Snag(error, "pytest -q", 7, 20, 0, 9, DAY, "remedy", Remedy("changed", remedy, "", 5, risky))
+    return insight(
+        number, error, kind="recurring", subject=None, session_id=None, evidence=cited, snag=found, **fields
+    )
 
 
 LIVE = [

@@ -3,16 +3,18 @@
 import hashlib
 import json
 import re
+from uuid import UUID
 
 import pytest
 import yaml
 
-from rumen.present.exports.export import export
+from rumen.present.exports.citations import grounds, title
+from rumen.present.exports.export import FORMATS, export
 from rumen.present.exports.to_astramem import retrieval_result
 from rumen.sources.siblings.astramem_wire import parse
 from rumen.sources.siblings.memcommit_ids import memory_id
 from rumen.text.own_text import strip_own_text
-from tests.present.exports.rows import HOSTILE, INSIGHTS, LIVE, QUESTIONS, evidence
+from tests.present.exports.rows import HOSTILE, INSIGHTS, LIVE, QUESTIONS, evidence, insight, snag
 from tests.sources.samples import memcommit_id
 
 
@@ -121,3 +123,40 @@ def test_markdown_holds_everything_as_text(tmp_path):
     assert len(re.findall(r"^#", text, re.MULTILINE)) == 3 + 7
     assert not re.search(r"(?<!\\)(<img|\[a\])|^---", text, re.MULTILINE)
     assert "Close the session." not in strip_own_text(text)
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_snag_goes_out_with_its_command_and_remedy_and_a_risky_one_with_a_warning(name, tmp_path):
+    for risky in (False, True):
+        export(name, tmp_path / "out.jsonl", [snag(1, risky=risky)], [])
+        text = "".join(path.read_text() for path in tmp_path.rglob("*") if path.is_file())
+        assert all(part in text for part in ("pytest: command not found", "pytest -q", "uv run pytest"))
+        assert ('"risky":true' in text or "destroys or bypasses" in text) == risky
+
+
+def test_a_hostile_remedy_stays_text_and_rumens_own(tmp_path):
+    row = snag(1, remedy=f"echo “a” {HOSTILE}")
+    export("aicx", tmp_path, [row], [])
+    (text,) = (card.read_text() for card in tmp_path.rglob("*.md"))
+    assert text.count("[/signals]") == 1
+    assert re.findall(r"^\[\d\d:\d\d:\d\d\] (\w+):", text, re.MULTILINE) == ["assistant"] * 5
+    assert [strip_own_text(part).strip(" .") for part in (title(row), *grounds(row))] == [""] * 5
+
+
+def test_a_notes_title_names_its_problem(tmp_path):
+    export("memcommit", tmp_path / "l.jsonl", [LIVE[0], LIVE[2], snag(7)], [])
+    notes = [json.loads(line)[-1]["memory"] for line in (tmp_path / "l.jsonl").read_text().splitlines()[1:]]
+    assert [note["body"]["title"] for note in notes] == [
+        "Rumen recalls: “The worker dies.”",
+        "Rumen noticed: “It recurs.”",
+        "Rumen noticed: “pytest: command not found”",
+    ]
+
+
+def test_a_dismissed_snag_holds_back_its_error_but_not_its_sessions_other_problems(tmp_path):
+    dismissed = snag(1, state="dismissed")
+    other = insight(2, "Close the session.", session_id=dismissed.evidence[0].memory_id)
+    export(
+        "astramem", tmp_path / "a.json", [dismissed, other, insight(3, "x", evidence=dismissed.evidence)], []
+    )
+    assert [UUID(atom["id"]) for atom in json.loads((tmp_path / "a.json").read_text())] == [other.id]
