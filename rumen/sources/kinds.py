@@ -11,11 +11,23 @@ from rumen.sources.agents import claude_code
 from rumen.sources.files.contents import Contents
 from rumen.sources.files.disk import open_file
 from rumen.sources.files.file_store import FileStore
+from rumen.sources.files.skips import Skips
 from rumen.sources.files.source_kind import SourceKind
 from rumen.sources.siblings import aicx, astramem, jsonl, memcommit, sirius
 
-_READERS = (astramem, aicx, memcommit, sirius, claude_code, jsonl)
+_AGENTS = (claude_code,)
+_READERS = (astramem, aicx, memcommit, sirius, *_AGENTS, jsonl)
 KINDS: dict[str, SourceKind] = {reader.KIND.name: reader.KIND for reader in _READERS}
+
+
+def usual_histories() -> list[str]:
+    """Name the agents that have left a transcript in their usual place. Each name is a source's spec."""
+    places = ((reader, reader.KIND.locate("")) for reader in _AGENTS)
+    return [
+        reader.KIND.name
+        for reader, place in places
+        if place.is_dir() and any(reader.AGENT.files(place, Skips()))
+    ]
 
 
 def open_source(spec: str, settings: Settings) -> FileStore:
