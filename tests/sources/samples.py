@@ -209,8 +209,8 @@ class Log:
             "knowledge", path, {"path": path, "title": "", "text": text, "tags": []}, time, **options
         )
 
-    def trace(self, run, start, *turns, **options):
-        body = {"agent": "coder", "task": "session", "run": run, "inputs": {}}
+    def trace(self, run, start, *turns, inputs=None, **options):
+        body = {"agent": "coder", "task": "session", "run": run, "inputs": inputs or {}}
         trace = self.put("trace", run, body, start, **options)
         for n, (role, text) in enumerate(turns, 1):
             step = {"trace": trace["id"], "step": n, "parent": None, "to": "", "role": role, "content": text}

@@ -1,8 +1,6 @@
 """AstraMem's database, and files of its atoms and capture envelopes."""
 
 import json
-import os
-import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -19,7 +17,7 @@ from rumen.settings import Settings
 from rumen.sources.files.contents import SUMMARY_TYPE, Contents, Entry
 from rumen.sources.files.conversation import shorten
 from rumen.sources.files.dates import OptionalTime, Time
-from rumen.sources.files.disk import expand, files_under, folder_from_variable, open_file
+from rumen.sources.files.disk import files_under, open_file
 from rumen.sources.files.file_store import UnreadSession
 from rumen.sources.files.injected import strip_injected
 from rumen.sources.files.jsonfiles import JSON_SUFFIXES, json_records
@@ -27,6 +25,7 @@ from rumen.sources.files.names import own_uuid, project_name, session_key, stabl
 from rumen.sources.files.own_exports import WRITER, is_own_record
 from rumen.sources.files.source_kind import SourceKind
 from rumen.sources.files.sqlite import Database, is_plain_database, read_database, read_encrypted
+from rumen.sources.siblings.astramem_folders import data_folder
 from rumen.sources.siblings.astramem_wire import Atom, Envelope, parse
 
 _TOOL = "AstraMem"
@@ -85,19 +84,7 @@ def read(path: Path, contents: Contents, settings: Settings) -> Iterable[UnreadS
     return ()
 
 
-def _data_folder() -> Path:
-    if chosen := os.environ.get("ASTRA_MEMORY_DATADIR"):
-        return expand(chosen)
-    if sys.platform == "darwin":
-        return expand("~/Library/Application Support/astra-memory")
-    if sys.platform == "win32":
-        local = folder_from_variable("LOCALAPPDATA", "~/AppData/Local")
-        folders = [local / "Astramem", local / "AstraMemory"]
-        return next(filter(Path.exists, folders), folders[0])
-    return folder_from_variable("XDG_DATA_HOME", "~/.local/share") / "astra-memory"
-
-
-KIND = SourceKind("astramem", read, lambda: _data_folder() / _DATABASE, inside=(_DATABASE,))
+KIND = SourceKind("astramem", read, lambda: data_folder() / _DATABASE, inside=(_DATABASE,))
 
 
 def _is_text(path: Path) -> bool:

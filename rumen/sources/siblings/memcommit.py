@@ -30,6 +30,7 @@ _STEPS = frozenset({"thought", "action", "observation", "message", "result", "er
 _NOT_PROSE = frozenset(
     {"trace", "agent", "run", "runs", "merged", "steps", "tools", "path", "tags", "status"}
 )
+_OUTLINE = _NOT_PROSE | {"task", "results", "errors"}  # all that compaction's default summary holds
 _FIRST_FIELDS = ("title", "task", "text", "content", "errors")
 
 
@@ -58,6 +59,7 @@ class _Item:
 
     kind: str
     key: str
+    agent: str
     usable: bool  # shared, and not Rumen's own
     trace: str | None
     body: int  # in the spool
@@ -113,6 +115,7 @@ class _Log:
             self._items[memory.id] = _Item(
                 kind=memory.kind,
                 key=str(memory.key or ""),
+                agent=memory.source,
                 usable=memory.scope == "shared" and not own,
                 trace=trace if isinstance(trace, str) else None,
                 body=self._contents.spool.put(json.dumps(memory.body)),
@@ -131,16 +134,25 @@ class _Log:
         undated = first_time or datetime.fromtimestamp(self._path.stat().st_mtime, UTC)
         by_trace: defaultdict[str | None, list[_Item]] = defaultdict(list)
         newest = {(item.kind, item.key): id_ for id_, item in self._items.items() if item.key and item.live}
-        for id_, item in self._items.items():
+        for item in self._items.values():
             if item.live:
                 by_trace[item.trace].append(item)
-            if item.kind not in _STEPS and item.kind != "trace":
+        for id_, item in self._items.items():
+            if self._only_outlines(item, by_trace[item.trace]):
+                self._contents.withdraw(_uuid(id_))
+            elif item.kind not in _STEPS and item.kind != "trace":
                 self._add_memory(id_, item, item.time or undated, newest.get((item.kind, item.key)))
         for id_, item in self._items.items():
             if item.kind == "trace" and item.live:
                 self._add_session(id_, item, by_trace[id_], item.time or undated)
             elif item.kind == "trace":
                 self._contents.withdraw_session(self._key(id_))
+
+    def _only_outlines(self, item: _Item, items: list[_Item]) -> bool:
+        """The default summary lists a few of its trace's steps, and adds nothing while those are there."""
+        if item.kind != "summary" or not item.trace or not any(step.kind in _STEPS for step in items):
+            return False
+        return bool(self._body(item).keys() <= _OUTLINE)
 
     def _add_memory(self, id_: str, item: _Item, time: datetime, newest: str | None) -> None:
         replaced = item.usable and item.state == "stale" and item.kind in DECISION_TYPES and newest
@@ -159,6 +171,7 @@ class _Log:
     def _add_session(self, id_: str, trace: _Item, items: list[_Item], start: datetime) -> None:
         steps = [item for item in items if item.kind in _STEPS]
         summaries = [item for item in items if item.kind == "summary" and item.tier != "archive"]
+        summaries = [item for item in summaries if not self._only_outlines(item, steps)]
         turns = partial(self._turns, trace, steps)
         text, conversation = (self._prose(summaries[-1]), None) if summaries else shorten(turns(), turns)
         end = max([start, *(step.time for step in steps if step.time)])
@@ -167,19 +180,24 @@ class _Log:
         )
 
     def _turns(self, trace: _Item, steps: list[_Item]) -> Iterator[Turn]:
-        yield Turn("user", self._prose(trace))
+        root = self._body(trace)
+        if not isinstance(root, dict) or root.get("task") != "session":  # whose input is its user's name
+            yield Turn("user", self._prose(trace), time=trace.time)
+        last_error = ""
         for step in steps:
             body = self._body(step)
-            if not isinstance(body, dict):
-                continue
+            turn, tool = partial(Turn, time=step.time), _prose(body.get("tool"))
             if step.kind == "message":
-                yield Turn("user" if body.get("role") == "user" else "agent", _prose(body.get("content")))
+                yield turn("user" if body.get("role") == "user" else "agent", _prose(body.get("content")))
             elif step.kind == "result":
-                yield Turn("agent", _prose(body.get("value")))
-            elif step.kind == "error":
-                yield Turn("command", "", _prose(body.get("error")), failed=True)
+                yield turn("agent", _prose(body.get("value")))
             elif step.kind == "observation":
-                yield Turn("command", "", _prose(body.get("content")))
+                yield turn("command", tool, _prose(body.get("content")))
+            elif error := _prose(body.get("error")):
+                # A crash is in the trace's end, and in a step too if a tool raised it.
+                if step.kind != "trace_end" or error != last_error:
+                    yield turn("command", tool or step.agent, error, failed=True)
+                last_error = error
 
     def _key(self, trace_id: str) -> str:
         """An id is a hash of the content, so two logs can share one. Adding the time tells them apart."""
@@ -193,8 +211,15 @@ class _Log:
         body = self._body(item)
         if isinstance(body, dict):
             skipped = _NOT_PROSE | ({"task"} if body.get("task") == "session" else set())
+            skipped |= {"title"} if _repeats_the_text(body) else set()
             body = {name: value for name, value in body.items() if name not in skipped}
         return _prose(body)
+
+
+def _repeats_the_text(note: dict[str, Any]) -> bool:
+    """A note that is given no title gets the start of its first line as one."""
+    title, text = _prose(note.get("title")), _prose(note.get("text"))
+    return text.strip().lstrip("#").lstrip().startswith(title.removesuffix("…"))
 
 
 def _uuid(id_: str) -> UUID:

@@ -1,13 +1,11 @@
-"""Sirius's ledger. It holds no prose, so each iteration's text is composed here."""
+"""Sirius's ledger. It holds no prose, so the text of each iteration and gate run is composed here."""
 
 import re
-from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 from itertools import accumulate
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
@@ -20,6 +18,7 @@ from rumen.sources.files.jsonfiles import parse_json
 from rumen.sources.files.names import id_within, project_name, stable_id
 from rumen.sources.files.source_kind import SourceKind
 from rumen.sources.files.sqlite import Database, read_database
+from rumen.sources.siblings.sirius_gates import Cause, GateRun, Gates, gate_failed
 
 MAX_SYMBOL_WORDS = 100
 _LEDGER = ".sirius/sirius.db"
@@ -59,34 +58,30 @@ class _Receipt(_Row):
     created_at: Time
 
 
-class _Event(_Row):
-    iteration_id: str | None
-    detail: Annotated[dict[str, Any] | None, BeforeValidator(_json)]
-    created_at: Time
-
-
 def read(path: Path, contents: Contents, settings: Settings) -> Iterable[UnreadSession]:
     project = project_name(str(path.parent.parent if path.parent.name == ".sirius" else path.parent))
     with read_database(path, "Sirius") as database:
         _check_version(path, database)
-        gates = _Gates(path, database, contents)
+        gates = Gates(path, database, contents)
         keys: dict[object, str] = {}
         required = ("id", "issue_ref", "entities", "started_at", "ended_at", "outcome")
         for row in database.rows("iterations", required, ("worker_id", "gate_result", "receipt_id")):
             with contents.record(path, None, f"iteration {row['id']!s:.40}: "):
                 step = _Iteration.model_validate(row)
                 if step.ended_at:
-                    tier = gates.tier(step, step.ended_at)
-                    keys[row["receipt_id"]] = _add(step, step.ended_at, tier, project, contents)
+                    keys[row["receipt_id"]] = _add_iteration(step, step.ended_at, gates, project, contents)
         if database.columns("receipts"):
             for row in database.rows("receipts", ("id", "kind", "ref", "symbols", "created_at")):
                 with contents.record(path, None, f"receipt {row['id']!s:.40}: "):
                     receipt = _Receipt.model_validate(row)
+                    gates.note_symbols(receipt.ref, receipt.symbols)
                     id_ = stable_id("sirius", receipt.id, receipt.kind, receipt.ref, receipt.created_at)
                     text = f"Receipt for {receipt.kind} {receipt.ref}: {_listed(receipt.symbols)}."
                     contents.add_memory(
                         id_, text, "receipt", project, receipt.created_at, keys.get(row["id"])
                     )
+    for run, cause in gates.outside_iterations():
+        _add_gate_run(run, cause, project, contents)
     return ()
 
 
@@ -109,65 +104,52 @@ def _check_version(path: Path, database: Database) -> None:
         )
 
 
-class _Gates:
-    """Which gate ran. Its event seldom names the iteration, so the issue and the time must tell."""
-
-    def __init__(self, path: Path, database: Database, contents: Contents) -> None:
-        self._by_iteration: dict[str, str] = {}
-        self._by_issue: defaultdict[str, list[tuple[datetime, str]]] = defaultdict(list)
-        if not database.columns("policy_events"):
-            return
-        for row in database.rows("policy_events", ("id", "kind", "detail", "created_at"), ("iteration_id",)):
-            if row["kind"] == "gate_tier":
-                with contents.record(path, None, f"policy event {row['id']!s:.40}: "):
-                    self._add(_Event.model_validate(row))
-        for events in self._by_issue.values():
-            events.sort()
-
-    def tier(self, step: _Iteration, end: datetime) -> str:
-        events = self._by_issue.get(step.issue_ref or "", [])
-        last = bisect_right(events, end, key=lambda event: event[0]) - 1
-        during = events[last][1] if last >= 0 and events[last][0] >= step.started_at else ""
-        return self._by_iteration.get(step.id, during)
-
-    def _add(self, event: _Event) -> None:
-        detail = event.detail or {}
-        tier = str(detail.get("tier") or "")
-        if event.iteration_id:
-            self._by_iteration[event.iteration_id] = tier
-        else:
-            self._by_issue[str(detail.get("issue"))].append((event.created_at, tier))
-
-
-def _add(step: _Iteration, end: datetime, tier: str, project: str | None, contents: Contents) -> str:
+def _add_iteration(
+    step: _Iteration, end: datetime, gates: Gates, project: str | None, contents: Contents
+) -> str:
     # Every ledger counts from 1, so the number alone would collide.
     key = f"sirius:{stable_id(step.id, step.worker_id, step.issue_ref, step.started_at)}"
+    issue = str(step.issue_ref)
+    tier = gates.claim(step.id, issue, step.started_at, end)
+    symbols = sorted(set(step.entities or ())) or [issue]
     trouble = _TROUBLE.get(step.outcome or "")
     if step.gate_result == "fail" or step.outcome == "gate_failed":
-        trouble = f"The {tier} gate failed" if tier else "The gate failed"
+        trouble = gate_failed(tier)
+        gates.note_failure(issue, Cause(trouble, symbols))
+    gates.note_symbols(issue, step.entities)
     if trouble:
-        contents.add_session(key, _failure(step, end, trouble), project, step.started_at, end)
+        listed = _listed(symbols, _FAILURE_WORDS)
+        text = f"{trouble} on {end:%Y-%m-%d} for {listed} (#{step.id}, {issue})."
+        contents.add_session(key, _signed(text, Cause(trouble, symbols)), project, step.started_at, end)
         return key
     # Work that went well is no problem to look up, so only its memory names the symbols.
     outcome = step.outcome or "ended"
     contents.add_session(key, f"Iteration {step.id} {outcome}.", project, step.started_at, end, mirror=False)
-    text = f"{step.issue_ref} {outcome}, after work on {_listed(step.entities)}."
+    text = f"{issue} {outcome}, after work on {_listed(step.entities)}."
     contents.add_memory(id_within(key, "outcome"), text, SUMMARY_TYPE, project, end, key)
     return key
 
 
-def _failure(step: _Iteration, end: datetime, trouble: str) -> str:
-    """Describe a failure so that a scorer that compares words finds its repeats.
+def _add_gate_run(run: GateRun, cause: Cause | None, project: str | None, contents: Contents) -> None:
+    key = f"sirius:{stable_id('gate', run.id, run.issue, run.time)}"
+    if cause:
+        details = ", ".join(filter(None, (f"run #{run.id}", run.plan, run.reason)))
+        text = f"{gate_failed(run.tier)} on {run.time:%Y-%m-%d} for {run.issue} ({details})."
+        contents.add_session(key, _signed(text, cause), project, run.time, run.time)
+    else:
+        contents.add_session(key, f"Gate run {run.id} passed.", project, run.time, run.time, mirror=False)
 
-    The signature is equal for one failure on one set of symbols. As the first line it outweighs the fixed
-    words and the words that different symbols share. The day and the number keep a repeat from reading as a
-    copy, which is also why few symbols are listed.
+
+def _signed(text: str, cause: Cause) -> str:
+    """Head a failure's text so that a scorer that compares words finds its repeats.
+
+    The signature is equal for one cause. As the first line it outweighs the fixed words and the words that
+    different symbols share. The text's day and number keep a repeat from reading as a copy, which is also
+    why it lists few symbols.
     """
-    symbols = sorted(set(step.entities or ())) or [str(step.issue_ref)]
-    number = stable_id(trouble, *symbols).int
+    number = stable_id(cause.trouble, *cause.symbols).int
     signature = "_".join(str(1000 + number // 9000**n % 9000) for n in range(_SIGNATURE_GROUPS))
-    listed = _listed(symbols, _FAILURE_WORDS)
-    return f"F{signature}\n{trouble} on {end:%Y-%m-%d} for {listed} (#{step.id}, {step.issue_ref})."
+    return f"F{signature}\n{text}"
 
 
 def _listed(symbols: list[str] | None, words: int = MAX_SYMBOL_WORDS) -> str:

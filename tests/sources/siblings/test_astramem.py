@@ -137,3 +137,20 @@ def test_without_the_extra_the_error_names_it(encrypted, monkeypatch):
     monkeypatch.setitem(sys.modules, "apsw", None)
     with pytest.raises(BlockedError, match=r"pip install .\.\[encrypted\]"):
         opened(encrypted, astramem_key=KEY)
+
+
+def test_the_data_folder_comes_from_the_variable_then_from_the_config(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "linux")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    monkeypatch.delenv("ASTRA_MEMORY_DATADIR", raising=False)
+    for name in ("chosen #1", "variable"):
+        write_tables(tmp_path / name / "memory.sqlite", ASTRAMEM, memories=[astramem_row(1, name, ago(1))])
+    config = tmp_path / "astra-memory" / "config.yaml"
+    config.parent.mkdir()
+    config.write_text(f"\ufeffport: 7777\r\ndataDir: '{tmp_path}/chosen #1' # a second disk\r\n")
+    assert texts("astramem") == (["chosen #1"], [])
+    config.write_text("dataDir: 'open")
+    with pytest.raises(BlockedError, match=r"config\.yaml is not valid YAML"):
+        opened("astramem")
+    monkeypatch.setenv("ASTRA_MEMORY_DATADIR", str(tmp_path / "variable"))
+    assert texts("astramem") == (["variable"], [])

@@ -80,3 +80,36 @@ def test_a_wrong_id_is_reported(write):
     found, (problem,) = texts(write(log))
     assert found == ["Edited."]
     assert "lsn 1: the id does not match" in problem
+
+
+def test_the_default_summary_leaves_the_messages_standing(write):
+    log = Log()
+    trace = log.trace("run", ago(9), ("user", "The pool times out."), ("assistant", "Fixed it by closing."))
+    with opened(write(log)) as store:
+        before = list(store.memories(10))
+    for record in log.records[1:]:
+        log.apply("move", record["memory"], tier="archive")
+    outline = {"trace": trace["id"], "task": "session", "status": "ok", "tools": [], "steps": {"message": 2}}
+    log.put("summary", "run", outline | {"results": ["Deployed."], "errors": []}, ago(1))
+    with opened(write(log, "compacted")) as store:
+        assert [(m.id, m.content) for m in store.memories(10)] == [(m.id, m.content) for m in before]
+    del log.records[1:-1]
+    assert texts(write(log, "purged")) == (["Deployed."], [])
+
+
+def test_a_conversation_opens_with_its_first_message_and_a_crash_is_its_failure(write):
+    log = Log()
+    trace = log.trace("run", ago(9), ("user", "Import the orders."), inputs={"user": "alice"})
+    end = {"trace": trace["id"], "status": "error", "error": "KeyError('the column sku is missing')"}
+    log.put("trace_end", "end", end, ago(8))
+    assert sessions(write(log))[0].text.split("\n")[2:] == [
+        "[user] Import the orders.",
+        f"[tool] {end['error']}",
+    ]
+
+
+def test_a_title_counts_only_if_it_is_not_the_start_of_the_text(write):
+    log, text = Log(), "# " + "The pool times out. " * 8
+    log.put("knowledge", "a", {"title": text[2:101].rstrip() + "…", "text": text}, ago(1))
+    log.put("knowledge", "b", {"title": "Pool timeout", "text": "Close it."}, ago(2))
+    assert texts(write(log)) == ([text, "Pool timeout\nClose it."], [])

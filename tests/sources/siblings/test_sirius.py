@@ -59,3 +59,45 @@ def test_only_the_same_failure_on_the_same_symbols_recurs(
     db.run(sources=[f"sirius:{tmp_path / 'shop'}"], lookback="all")
     assert len(db.insights("recurring")) == recurring
     assert bool(db.insights()) == bool(recurring)
+
+
+def gate(
+    path, days, issue, result="fail", plan="full-suite", reason="no traces yet, so the selection is in doubt"
+):
+    detail = {"issue": issue, "tier": "safe", "result": result, "plan": plan, "reason": reason}
+    statement = "INSERT INTO policy_events (kind, detail, created_at) VALUES ('gate_tier', ?, ?)"
+    execute(path, statement, json.dumps(detail), iso(ago(days)))
+
+
+@pytest.mark.parametrize(
+    ("issues", "plan", "passes_between", "recurring"),
+    [
+        ("111", "full-suite", True, 1),
+        ("123", "full-suite", False, 1),
+        ("123", "unconfigured", True, 1),
+        ("123", "full-suite", True, 0),
+    ],
+    ids=["one-issue", "never-passing", "no-test-command", "unrelated"],
+)
+def test_a_gate_that_keeps_failing_recurs_without_iterations(
+    issues, plan, passes_between, recurring, db, tmp_path
+):
+    path = write_sirius(tmp_path / "shop")
+    for days, issue in zip((51, 26, 1), issues, strict=True):
+        gate(path, days, f"SHOP-{issue}", plan=plan)
+        if passes_between:
+            gate(path, days - 1, "SHOP-9", "pass")
+    assert len(sessions(f"sirius:{path}")) == 3 + 3 * passes_between
+    db.run(sources=[f"sirius:{path}"], lookback="all")
+    assert len(db.insights("recurring")) == recurring
+    assert bool(db.insights()) == bool(recurring)
+
+
+def test_the_gate_and_the_loop_sign_one_issues_failure_alike(tmp_path):
+    path = write_sirius(tmp_path, ("S-1", ["tax::round"], ago(5), FAILED))
+    execute(path, "DELETE FROM policy_events")
+    gate(path, 9, "S-1")
+    gate(path, 1, "S-2", reason="another")
+    by_gate, by_loop, other = (session.text.split("\n") for session in sessions(f"sirius:{path}"))
+    assert by_gate[0] == by_loop[0] != other[0]
+    assert other[1] == f"The safe gate failed on {ago(1):%Y-%m-%d} for S-2 (run #2, full-suite, another)."
