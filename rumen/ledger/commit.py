@@ -12,8 +12,8 @@ from sqlalchemy.dialects.postgresql import JSONB, insert
 from rumen.ledger.claims import Job, LeaseLostError
 from rumen.ledger.database import NOW, Ledger
 from rumen.ledger.rows import insight_values, question_values, row_id
-from rumen.ledger.tables import insights, jobs, questions
-from rumen.ledger.withdrawals import retract_insights, withdraw_questions
+from rumen.ledger.tables import ABOUT_FAILURES, FROM_FAILURES, insights, jobs, questions
+from rumen.ledger.withdrawals import give_way, withdraw_questions
 from rumen.model import Insight, Question
 
 Stamp = tuple[Any, ...]
@@ -84,7 +84,7 @@ def commit(
         if tuple(connection.execute(_STAMP).one()) != results.stamp:
             raise StalePlanError
         # What a session gave rise to before its text was replaced, and no longer does.
-        connection.execute(retract_insights(insights.c.session_id.in_(silent) & (insights.c.state == "open")))
+        connection.execute(give_way(silent))
         connection.execute(withdraw_questions(_no_longer_raised(done, results.still_raised)))
         changed = 0 if write_insights is None else connection.execute(write_insights).rowcount
         asked = 0 if write_questions is None else connection.execute(write_questions).rowcount
@@ -142,7 +142,7 @@ def _known_insights(ledger: Ledger, results: Results) -> list[tuple[UUID, bool]]
     prints = [insight.fingerprint for insight in results.insights]
     rows = ledger.rows(
         select(*insights.c["id", "fingerprint", "session_id", "state", "dismissed_at"]).where(
-            insights.c.fingerprint.in_(prints) | insights.c.session_id.in_(list(results.done))
+            insights.c.fingerprint.in_(prints) | insights.c.session_id.in_(list(results.done)), ~FROM_FAILURES
         )
     )
     by_print, by_session = {row.fingerprint: row for row in rows}, {row.session_id: row for row in rows}
@@ -205,5 +205,6 @@ def _no_longer_raised(sessions: Collection[UUID], raised: Collection[str]) -> An
         questions.c.session_id.in_(list(sessions))
         & questions.c.kind.in_(["apply_fix", "superseded"])
         & (questions.c.state == "open")
+        & ~ABOUT_FAILURES
         & questions.c.fingerprint.not_in(list(raised))
     )

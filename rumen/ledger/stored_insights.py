@@ -7,12 +7,12 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy import ColumnElement, case, func, select, update
 
 from rumen.errors import UsageError
 from rumen.ledger.database import NOW, Ledger
 from rumen.ledger.rows import read_insight, users_words, utc
-from rumen.ledger.tables import insights, questions
+from rumen.ledger.tables import FROM_FAILURES, insights, questions
 from rumen.model import MIN_SIGHTINGS, Answer, StoredInsight
 
 Verdict = Literal["useful", "dismissed", "open"]
@@ -43,6 +43,12 @@ def list_insights(
         select(insights).where(*tests).order_by(insights.c.created_at.desc(), insights.c.id).limit(limit)
     )
     return [read_insight(row) for row in ledger.rows(statement)]
+
+
+def from_failures(ledger: Ledger) -> dict[UUID, UUID | None]:
+    """The insights that rest on failed commands, each with the session that it speaks for, if any."""
+    live = case((insights.c.state != "retracted", insights.c.session_id))
+    return {row[0]: row[1] for row in ledger.rows(select(insights.c.id, live).where(FROM_FAILURES))}
 
 
 def narrowed(projects: Collection[str], since: datetime | None) -> list[ColumnElement[bool]]:
@@ -110,6 +116,7 @@ def _verdict_values(verdict: Verdict, reason: str | None) -> dict[str, Any]:
     dismissed = verdict == "dismissed"
     return {
         "state": verdict,
+        "verdict": None if verdict == "open" else verdict,
         "similarity": score,
         # TermDeck knows no `state`: it hides a confidence of 0, and counts what was not acted upon.
         "confidence": 0 if dismissed else score,
@@ -141,7 +148,7 @@ def dismissals(ledger: Ledger, rename: Rename) -> Dismissals:
         select(
             insights.c.subject["project"].astext.label("project"),
             *insights.c["dismissed_memory_ids", "fingerprint"],
-        ).where(insights.c.dismissed_at.is_not(None), insights.c.kind == "prior_art")
+        ).where(insights.c.dismissed_at.is_not(None), insights.c.kind == "prior_art", ~FROM_FAILURES)
     )
     by_project: dict[str | None, set[UUID]] = {}
     for row in rows:

@@ -1,9 +1,22 @@
 """The only tables that the ledger knows. Their constraints and indexes are in the migrations."""
 
-from sqlalchemy import BigInteger, Boolean, Column, DateTime, Integer, MetaData, Numeric, Table, Text, Uuid
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Integer,
+    MetaData,
+    Numeric,
+    Table,
+    Text,
+    Uuid,
+    exists,
+    func,
+)
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-REVISION = "0003"  # the newest migration, known here so that a run need not import Alembic
+REVISION = "0004"  # the newest migration, known here so that a run need not import Alembic
 VERSION_TABLE = "rumen_alembic_version"
 
 metadata = MetaData()
@@ -59,6 +72,9 @@ insights = Table(
     Column("snag", _Json),  # set on a recurring insight that rests on failed commands
     Column("snag_history", _Json),  # every session that hit it, which outlasts their transcripts
     Column("signatures", ARRAY(Text)),  # hashes of its error lines, so a verdict outlasts their text
+    Column("verdict", Text),  # what the user said, which `state` hides while the row is retracted
+    Column("forgotten_at", _Time),  # the user erased it, so it never comes back
+    Column("trace", _Json),  # ids and hashes by which it is recognised and brought back. No text
 )
 
 questions = Table(
@@ -81,4 +97,9 @@ questions = Table(
     Column("projects", ARRAY(Text)),
     Column("subject", _Json),
     Column("evidence", _Json),
+    Column("trace", _Json),
 )
+
+# These rest on failed commands. Every run works them out afresh, so planning and retraction pass them by.
+FROM_FAILURES = func.cardinality(insights.c.signatures) > 0
+ABOUT_FAILURES = exists().where(insights.c.id == questions.c.insight_id, FROM_FAILURES)

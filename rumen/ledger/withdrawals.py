@@ -1,6 +1,6 @@
 """Taking quotes back out of the ledger."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal
 from uuid import UUID
@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Update, case, text, update
 
 from rumen.ledger.database import NOW, Ledger
 from rumen.ledger.rows import basis, insight_values
-from rumen.ledger.tables import insights, questions
+from rumen.ledger.tables import FROM_FAILURES, insights, questions
 from rumen.model import SESSION_TYPE, WITHDRAWN, Insight, Origin, Question, StoredInsight
 
 # Only what is needed to check a quote, so that a run with nothing to do stays quick.
@@ -17,12 +17,16 @@ _CITATIONS = """
 SELECT '{noun}', id, memory_id, content_hash, project, source_type, source, place, false
 FROM {table}, jsonb_to_recordset(evidence)
     AS item (memory_id uuid, content_hash text, project text, source_type text, source text, place text)
-WHERE kind IS NOT NULL
+WHERE kind IS NOT NULL AND {prose}
 UNION ALL
 SELECT '{noun}', id, session_id, subject ->> 'text_hash', subject ->> 'project', '{session}',
        subject ->> 'source', subject ->> 'place', true
-FROM {table} WHERE subject IS NOT NULL
+FROM {table} WHERE subject IS NOT NULL AND {prose}
 """
+_PROSE = {
+    "insight": "signatures = '{}'",
+    "question": "NOT EXISTS (SELECT FROM rumen_insights i WHERE i.id = insight_id AND signatures <> '{}')",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +45,9 @@ class Citation:
 
 def citations(ledger: Ledger) -> Iterator[Citation]:
     for noun, table in (("insight", insights), ("question", questions)):
-        for row in ledger.rows(text(_CITATIONS.format(noun=noun, table=table.name, session=SESSION_TYPE))):
+        for row in ledger.rows(
+            text(_CITATIONS.format(noun=noun, table=table.name, session=SESSION_TYPE, prose=_PROSE[noun]))
+        ):
             yield Citation(*row[:6], Origin(row[6], row[7]), row[8])  # type: ignore[call-arg]
 
 
@@ -61,6 +67,13 @@ def retract_insights(which: ColumnElement[bool]) -> Update:
         update(insights)
         .where(which & insights.c.kind.is_not(None))
         .values(**gone, state="retracted", confidence=0, acted_upon=True, backfilled=False, updated_at=NOW)
+    )
+
+
+def give_way(sessions: Collection[UUID]) -> Update:
+    """Retract the sessions' open prior art from prose, to make room for one that rests on a failure."""
+    return retract_insights(
+        insights.c.session_id.in_(list(sessions)) & (insights.c.state == "open") & ~FROM_FAILURES
     )
 
 

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from rumen.ledger.commit import Outcome, Results, recurring_stamp
 from rumen.ledger.database import Ledger
-from rumen.ledger.stored_insights import Dismissals, list_insights
+from rumen.ledger.stored_insights import Dismissals, from_failures, list_insights
 from rumen.ledger.stored_questions import already_asked, with_known_fingerprints
 from rumen.model import Insight, Question, fingerprint
 from rumen.projects import ProjectRules
@@ -35,12 +35,14 @@ class RecurringProblems:
     def __init__(self, ledger: Ledger, rules: ProjectRules) -> None:
         self._rules = rules
         stored = list_insights(ledger, kind="recurring", states=["open", "useful", "dismissed"])
+        snags = from_failures(ledger)
         self.all = [
             _Problem(
                 Insight("recurring", one.fingerprint or "", one.insight_text, one.similarity, one.evidence),
                 dismissed=one.state == "dismissed",
             )
             for one in reversed(stored)
+            if one.id not in snags
         ]
 
     def add(self, draft: Insight, *, may_start: bool, backfill: bool) -> _Problem | None:
@@ -77,6 +79,7 @@ def plan(run: Run, batch: Batch, dismissed: Dismissals, asked: int, reword: Rewo
     stamp = recurring_stamp(run.ledger)
     problems = RecurringProblems(run.ledger, run.library.rules)
     unwanted = problems.dismissed_members()
+    spoken_for = set(from_failures(run.ledger).values())
     done, found, backfilled = dict(batch.gone), [], set()
     raised: list[Question] = []
     for draft in batch.drafts:
@@ -88,6 +91,8 @@ def plan(run: Run, batch: Batch, dismissed: Dismissals, asked: int, reword: Rewo
         prior, outcome = draft.prior_art, "no_match" if draft.relation.passage.strip() else "empty"
         if prior and ((problem and problem.dismissed) or prior.evidence[0].memory_id in unwanted):
             prior, outcome = None, "dismissed"
+        elif ref.id in spoken_for:
+            prior, outcome = None, "insight"
         elif prior:
             prior = reword(prior)
             outcome = "insight" if prior else "vetoed"
