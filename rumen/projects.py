@@ -1,14 +1,18 @@
 """The user's rules about projects and memory types."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
+from rumen.checkouts import folded, is_named
 from rumen.errors import UsageError
 from rumen.settings import Settings
 
+# By the name that a session's folder once gave it: the projects that such sessions are in now.
+FormerNames = Mapping[str, Sequence[str]]
+
 
 class ProjectRules:
-    """Aliases, exclusions and isolation. A rule may use any of a project's names."""
+    """Aliases, exclusions and isolation. A rule may use any of a project's names, in any letter case."""
 
     def __init__(
         self,
@@ -16,36 +20,66 @@ class ProjectRules:
         excluded: Iterable[str] = (),
         isolated: Iterable[str] = (),
         excluded_types: Iterable[str] = (),
+        former_names: FormerNames | None = None,
     ) -> None:
-        self._names = {old: _last_name(old, aliases or {}) for old in aliases or {}}
-        self.excluded = frozenset(self._names.get(name, name) for name in excluded)
-        self.isolated = frozenset(self._names.get(name, name) for name in isolated)
-        self.excluded_types = frozenset(excluded_types)
+        self._renames = {old: _last_name(old, aliases or {}) for old in aliases or {}}
+        self.aliases = {folded(old): new for old, new in self._renames.items()}
+        self.excluded = self._with_aliases(excluded)
+        self.isolated = self._with_aliases(isolated)
+        self.excluded_types = frozenset(map(folded, excluded_types))
+        self.former_names = former_names or {}
 
     @classmethod
-    def of(cls, settings: Settings) -> Self:
+    def of(cls, settings: Settings, former_names: FormerNames | None = None) -> Self:
         return cls(
             settings.project_aliases,
             settings.exclude_projects,
             settings.isolate_projects,
             settings.exclude_types,
+            former_names,
         )
 
     def name(self, project: str | None) -> str | None:
-        return self._names.get(project, project) if project else project
+        if not (project and self.aliases):
+            return project
+        return self._renames.get(project) or self.aliases.get(folded(project), project)
+
+    def meant_by(self, typed: str | None) -> str | None:
+        """The one project that a user means, who may still call it by its folder's name."""
+        now = self.former_names.get(typed or "", ())
+        return self.name(now[0] if len(now) == 1 else typed)
 
     def names(self, project: str | None) -> list[str]:
         """Every name of the project: a row keeps the one that it had when it was written."""
-        name = self.name(project)
-        return [name, *(old for old, new in self._names.items() if new == name)] if name else []
+        if not project:
+            return []
+        now = {self.name(one) for one in (project, *self.former_names.get(project, ()))}
+        former = (old for old, new in self.former_names.items() if now.issuperset(new))
+        aliases = (old for old, new in self._renames.items() if new in now)
+        return list(
+            dict.fromkeys(
+                filter(None, [self.meant_by(project), *sorted(filter(None, now)), *aliases, *former])
+            )
+        )
 
-    def admits(self, project: str | None, source_type: str | None = None) -> bool:
-        return self.name(project) not in self.excluded and source_type not in self.excluded_types
+    def admits(self, project: str | None, source_type: str | None = None, folder: str = "") -> bool:
+        return folded(source_type or "") not in self.excluded_types and not any(
+            is_named(name, project, folder) for name in self.excluded
+        )
+
+    def is_isolated(self, project: str | None, folder: str = "") -> bool:
+        """What a `Library` hands out needs no folder: there the project's name alone tells."""
+        return any(is_named(name, project, folder) for name in self.isolated)
 
     def may_relate(self, one: str | None, other: str | None) -> bool:
         """An isolated project relates to itself alone, in both directions."""
-        one, other = self.name(one), self.name(other)
-        return one == other or not (one in self.isolated or other in self.isolated)
+        return self.name(one) == self.name(other) or not (self.is_isolated(one) or self.is_isolated(other))
+
+    def _with_aliases(self, names: Iterable[str]) -> frozenset[str]:
+        given = {folded(name): name for name in names}
+        targets = {folded(new) for old, new in self._renames.items() if folded(old) in given} | set(given)
+        renames = (pair for pair in self._renames.items() if folded(pair[1]) in targets)
+        return frozenset({*given.values(), *(name for pair in renames for name in pair)})
 
 
 def _last_name(name: str, aliases: Mapping[str, str]) -> str:

@@ -2,15 +2,18 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from heapq import merge
-from itertools import islice
+from itertools import islice, starmap
 from typing import TypeVar
 from uuid import UUID
 
 from rumen.model import Memory, Origin, Replacement, Session, SessionRef
+from rumen.problems.failures import Failure, FailureLog
 from rumen.projects import ProjectRules
-from rumen.sources.protocol import ConversationStore, MemoryStore, SearchableStore, Skip, Standing
+from rumen.sources.files.conversation import public_turns
+from rumen.sources.files.file_store import FileStore
+from rumen.sources.protocol import ConversationStore, Fate, MemoryStore, SearchableStore, Skip, Standing
 
 MAX_SKIPS_SHOWN = 200
 
@@ -78,6 +81,63 @@ class Library:
     def standing(self, origin: Origin, ids: Collection[UUID]) -> Mapping[UUID, Standing | None]:
         """Nothing is known about a store that is not part of this run."""
         return self._by_origin[origin].standing(ids) if origin in self._by_origin else {}
+
+    def fates(
+        self,
+        origin: Origin,
+        dates: Mapping[UUID, datetime],
+        *,
+        transcripts: bool = False,
+        quotes: Mapping[UUID, str] | None = None,
+    ) -> dict[UUID, Fate]:
+        """What became of memories and sessions that were cited with these dates."""
+        known = self.standing(origin, dates)
+        old = datetime.now(UTC) - timedelta(days=29)
+        fates: dict[UUID, Fate] = {}
+        for id_, date in dates.items():
+            if now := known.get(id_):
+                fates[id_] = replace(now, project=self.rules.name(now.project))
+            elif id_ not in known:
+                fates[id_] = "unknown"
+            else:
+                fates[id_] = "expired" if origin.kind == "claude-code" and date < old else "withdrawn"
+        return fates
+
+    def failures(self) -> Iterator[tuple[SessionRef, tuple[Failure, ...]]]:
+        """Every admitted session that has a transcript, with its failures, which may be none."""
+        refs = {ref.key: ref for ref in self.list_sessions(None)}
+        for store in self.stores:
+            inner = getattr(store, "_store", store)
+            for key, conversation in inner.conversations() if isinstance(inner, FileStore) else ():
+                if ref := refs.pop(key, None):
+                    log = FailureLog()
+                    for turn in public_turns(conversation.turns()):
+                        log.add(turn)
+                    yield replace(ref, text_hash=conversation.whole_hash), log.failures()
+
+    def projects(self) -> set[str]:
+        """The projects of all stores, excluded ones too."""
+        return {project for project, _ in self._places() if project}
+
+    def unmatched(self, names: Iterable[str]) -> list[str]:
+        """Those of a setting's names that no project or folder answers to."""
+        places = self._places()
+        return [
+            name
+            for name in names
+            if all(
+                starmap(ProjectRules(self.rules.aliases, [name]).admits, ((p, None, f) for p, f in places))
+            )
+        ]
+
+    def _places(self) -> set[tuple[str | None, str]]:
+        return {(one.project, one.folder) for store in self.stores for one in store.list_sessions(None)} | {
+            (one.project, one.folder) for store in self.stores for one in store.memories(10**9)
+        }
+
+    def former_names(self) -> dict[str, list[str]]:
+        """For `ProjectRules.of`, where no library is open."""
+        return {old: list(new) for old, new in self.rules.former_names.items()}
 
     def whole_text(self, origin: Origin, id_: UUID) -> str:
         """The scrubbed conversation behind a session or its summary; empty if that is no digest."""

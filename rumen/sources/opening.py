@@ -11,12 +11,14 @@ from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.mnestra.catalogue import NoMnestraError
 from rumen.sources.mnestra.store import Mnestra
-from rumen.sources.protocol import MemoryStore
+from rumen.sources.protocol import MemoryStore, Progress
 from rumen.sources.shielded import Shielded
 
 
 @contextmanager
-def open_library(settings: Settings) -> Iterator[Library]:
+def open_library(
+    settings: Settings, progress: Progress | None = None, *, prune_cache: bool = False
+) -> Iterator[Library]:
     """Mnestra, where the database holds one, and then each file source."""
     rules = ProjectRules.of(settings)
     specs = [spec for spec in settings.sources if spec != MNESTRA]

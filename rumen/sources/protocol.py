@@ -1,9 +1,9 @@
 """What Rumen asks of a memory store. Nothing here can write."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Protocol, runtime_checkable
+from typing import Literal, Protocol, runtime_checkable
 from uuid import UUID
 
 from rumen.model import Memory, Origin, Replacement, Session, SessionRef
@@ -29,6 +29,14 @@ class Standing:
     project: str | None
     source_type: str
     whole_hash: str | None = None  # where the text is a digest: a hash of all that it was made from
+    folder: str = ""  # where its session began, if known
+
+
+# What became of something that was cited. "expired": its agent cleaned the transcript up, as it does
+# with all of that age. "unknown": its source is not part of this run, or could not be read whole.
+Fate = Standing | Literal["withdrawn", "expired", "unknown"]
+# Takes a stage's name, how far it is, and its total where known.
+Progress = Callable[[str, int, int | None], None]
 
 
 class MemoryStore(Protocol):

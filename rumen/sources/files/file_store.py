@@ -7,6 +7,7 @@ from uuid import UUID
 
 from rumen.model import Memory, Origin, Replacement, Session, SessionRef
 from rumen.sources.files.contents import Contents, Entry
+from rumen.sources.files.conversation import Conversation
 from rumen.sources.files.names import id_prefix
 from rumen.sources.protocol import Skip, Standing
 
@@ -110,6 +111,10 @@ class FileStore:
         self._read([id_prefix(id_)])
         entry = self._contents.memories.get(id_) or self._contents.sessions.get(id_)
         return entry.conversation.whole_text() if entry and entry.conversation else ""
+
+    def conversations(self) -> list[tuple[str, Conversation]]:
+        entries = self._contents.sessions.values()
+        return [(entry.key, entry.conversation) for entry in entries if entry.key and entry.conversation]
 
     def close(self) -> None:
         self._contents.spool.close()

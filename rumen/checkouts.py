@@ -1,0 +1,125 @@
+"""Which checkout a folder belongs to. The hook imports this, so it keeps to the standard library.
+
+Git's files are read, and Git is never run: a repository's settings can make it run other programs.
+"""
+
+import os
+import re
+import unicodedata
+from functools import lru_cache
+
+_MAX_FILE_BYTES = 2**18
+_HOME = r"(?i)(?:[a-z]:|/mnt/[a-z])?(?:/(?:var/)?(?:home|users)(?:/[^/]+)?|/root|(?:/private)?/tmp)?|~"
+# Where tools put worktrees. `root` is the main checkout. Where only `name` is known, it is in `pool`.
+_LAYOUTS = (
+    r"(?P<pool>.*/\.codex/worktrees)/[^/]+/(?P<name>[^/]+)",
+    r"(?P<root>.+?)(?:/\.[\w-]+/worktrees|/\.(?:worktrees?|conductor|trees)|[._-]+worktrees|/worktrees)/.+",
+    r"(?P<pool>.*?/(?:conductor/workspaces|[\w.-]*worktrees))/(?P<name>[^/]+)/.+",
+)
+
+
+class Checkout:
+    __slots__ = ("from_git", "remotes", "root")
+
+    def __init__(self, root: str, remotes: tuple[str, ...] = (), *, from_git: bool = False) -> None:
+        self.root = root  # the main checkout, with forward slashes; the folder itself if nothing tells
+        self.remotes = remotes  # their addresses, origin's first. They may hold passwords
+        self.from_git = from_git
+
+
+def checkout_of(folder: str) -> Checkout:
+    """Ask Git's files where the folder is on this machine, and else the well-known layouts."""
+    folder = slashed(folder)
+    guess = root_by_layout(folder)
+    # Once a worktree is removed, the folders above it say nothing about it.
+    return _from_git(folder if os.path.isdir(folder) else guess) or Checkout(guess)
+
+
+def slashed(folder: str) -> str:
+    """One spelling for a path of any system."""
+    folder = folder.strip().replace("\\", "/").removeprefix("//?/").rstrip("/")
+    return folder[0].upper() + folder[1:] if folder[1:2] == ":" else folder
+
+
+def is_home(folder: str) -> bool:
+    """Whether the folder is one in which people start without meaning a project."""
+    return bool(re.fullmatch(_HOME, folder)) or folder == slashed(os.path.expanduser("~"))
+
+
+def root_by_layout(folder: str) -> str:
+    if not any(word in folder for word in ("tree", "conductor")):
+        return folder
+    for layout in _LAYOUTS:
+        if found := re.match(layout, folder):
+            if "name" in found.groupdict():
+                return f"{found['pool']}/{found['name']}"
+            if not is_home(found["root"].removesuffix("/.claude").rstrip("/")):
+                return found["root"].rstrip("/")
+    return folder
+
+
+def is_named(name: str, project: str | None, folder: str = "") -> bool:
+    """Whether a privacy setting's name is the project's, or that of a folder on the path."""
+    if folder and is_flattened(folder):
+        if f"-{flattened(name).strip('-').lower()}-" in f"{folder.lower()}-":
+            return True
+    elif folder and _as_path(name) in _as_path(folder):
+        return True
+    return _as_path(name) in _as_path(project) if project else False
+
+
+def flattened(folder: str) -> str:
+    """The name under which Claude Code files a folder's transcripts."""
+    return re.sub(r"[^A-Za-z0-9]", "-", folder)
+
+
+def is_flattened(folder: str) -> bool:
+    """Mnestra records no more of a folder than that name, in which a hyphen may have been a slash."""
+    return "/" not in folder and "\\" not in folder
+
+
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+@lru_cache(maxsize=10_000)
+def _as_path(name: str) -> str:
+    parts = re.split(r"[/\\]+", folded(name).strip().removeprefix("~").strip("/\\"))
+    return f"/{'/'.join(part.removesuffix('.git') for part in parts)}/"
+
+
+def _from_git(folder: str) -> Checkout | None:
+    if not os.path.isabs(folder) or folder.startswith("//"):  # another system's, or a network share
+        return None
+    while not is_home(folder):  # a repository of dotfiles is not the project of all below it
+        dot_git = f"{folder}/.git"
+        if os.path.isfile(f"{dot_git}/HEAD"):
+            return Checkout(folder, _remotes(dot_git), from_git=True)
+        if link := re.match(r"gitdir: *(.+)", _read(dot_git)):
+            return _linked(folder, slashed(os.path.normpath(os.path.join(folder, link[1].strip()))))
+        folder = folder.rpartition("/")[0]
+    return None
+
+
+def _linked(folder: str, git_folder: str) -> Checkout:
+    """A worktree points into its main checkout's .git, or into a bare one. A submodule stands alone."""
+    common, is_worktree, below = git_folder.rpartition("/worktrees/")
+    if not is_worktree or "/modules/" in below:
+        return Checkout(folder, _remotes(git_folder), from_git=True)
+    return Checkout(re.sub(r"/\.(?:git|bare)$", "", common), _remotes(common), from_git=True)
+
+
+def _remotes(git_folder: str) -> tuple[str, ...]:
+    section = r'(?m)^[ \t]*\[remote "([^"\n]+)"\][^\[]*?^[ \t]*url[ \t]*=[ \t]*"?([^"\r\n]+)'
+    found = re.findall(section, _read(f"{git_folder}/config"))
+    return tuple(url.strip() for _, url in sorted(found, key=lambda remote: remote[0] != "origin"))
+
+
+def _read(path: str) -> str:
+    if not os.path.isfile(path):  # opening a pipe could wait for ever
+        return ""
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read(_MAX_FILE_BYTES)
+    except OSError:
+        return ""
