@@ -227,6 +227,8 @@ class Remedy:
     without: str  # the part of the failing command that a changed one leaves out
     times: int  # the sessions in which it worked
     risky: bool  # it destroys or bypasses something
+    projects: tuple[str, ...] = ()  # where it worked
+    portable: bool = False  # it does not depend on their folders, so it may work in others
 
 
 @dataclass(frozen=True, slots=True)
@@ -255,6 +257,28 @@ class Snag:
     remedy: Remedy | None = None
     lint_rule: str = ""
     rule_effect: RuleEffect | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class KnownFailure:
+    """A failure that sessions got past, however few. Safe to store and show."""
+
+    keys: tuple[str, ...]  # of its signatures
+    snag: Snag  # it has a remedy
+    projects: tuple[str, ...]
+    folders: tuple[str, ...]  # where its sessions began
+    everywhere: bool  # it may be told outside these projects, except in an isolated one
+    muted: bool  # the user dismissed it
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """A line for CLAUDE.md or AGENTS.md."""
+
+    line: str
+    insight_id: UUID | None
+    projects: tuple[str, ...]
+    accepted: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -355,3 +379,5 @@ class Brief:
     project: str | None = None
     since: datetime | None = None
     last_run_at: datetime | None = None
+    same_linter: Mapping[UUID, tuple[StoredInsight, ...]] = field(default_factory=dict)  # folded into these
+    working_rules: tuple[StoredInsight, ...] = ()  # snags that have not come back since their rule

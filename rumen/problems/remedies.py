@@ -44,6 +44,13 @@ def is_risky(command: str) -> bool:
     return bool(_RISKY.search(command))
 
 
+def is_portable(attempt: Attempt) -> bool:
+    """Whether the remedy could work in a project with other folders and files."""
+    if attempt.how == "changed":
+        return not {"+cd", "-cd"} & set(attempt.changes)
+    return not any(map(is_path, attempt.command.split()))
+
+
 def culprits(steps: list[Step], cause: Cause) -> list[Step]:
     """The steps of a failed command line that the error may have come from."""
     working = [step for step in steps if not step.only_looks] or [s for s in steps if s.program != "cd"]

@@ -1,6 +1,7 @@
 """An error line without what differs from one occasion to the next. The hook imports this."""
 
 import re
+import zlib
 
 from rumen.problems.shell import file_name
 
@@ -55,6 +56,12 @@ def signature_of(line: str, typed: frozenset[str] = frozenset()) -> str:
     if about_a_file:
         words[1:] = ["‹path›" if word.strip(":") in typed else word for word in words[1:]]
     return " ".join(words).replace("‹path›:", "‹path›").lower().rstrip(".:")
+
+
+def key_of(signature: str) -> str:
+    """What stands for a signature where its text may not be kept. `hashlib` is slow to import."""
+    data = signature.encode("utf-8", "replace")
+    return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"
 
 
 def is_trailer(line: str) -> bool:

@@ -3,10 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from rumen.model import Ending, Remedy, SessionRef
 from rumen.problems.failures import Failure
-from rumen.problems.remedies import Attempt, is_risky
+from rumen.problems.remedies import Attempt, is_portable, is_risky
 
 # Two lines are one cause if this share of the rarer one's sessions printed both at once.
 _TOGETHER = 0.75
@@ -21,6 +22,10 @@ class Hit:
 
     session: SessionRef
     failure: Failure
+
+    @property
+    def time(self) -> datetime:
+        return self.failure.time or self.session.end
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,14 +81,20 @@ def naming(hits: Sequence[Hit]) -> Hit:
     return max(reversed(hits), key=lambda hit: (signatures[hit.failure.signature], errors[hit.failure.error]))
 
 
+def projects_of(hits: Iterable[Hit]) -> tuple[str, ...]:
+    """The one with the most hits first."""
+    counts = Counter(filter(None, (hit.session.project for hit in hits)))
+    return tuple(sorted(counts, key=lambda project: (-counts[project], project)))
+
+
 def worth_telling(failure: Failure, ending: Ending, remedy: Remedy | None) -> bool:
     """A line that was only guessed to be the error needs a remedy to prove it."""
     return bool(remedy) or failure.kind != "guess"
 
 
-def how_it_ended(failures: Sequence[Failure]) -> tuple[Ending, Remedy | None]:
+def how_it_ended(hits: Sequence[Hit]) -> tuple[Ending, Remedy | None]:
     """What most of the sessions that got past the failure did. They come oldest first."""
-    ended = [failure for failure in failures if failure.ending != "unknown"]
+    ended = [hit.failure for hit in hits if hit.failure.ending != "unknown"]
     votes: Counter[str] = Counter()
     for failure in ended:
         # With edits in between, a command may have had no part in it.
@@ -91,7 +102,7 @@ def how_it_ended(failures: Sequence[Failure]) -> tuple[Ending, Remedy | None]:
         votes.update(dict.fromkeys((name for one in failure.attempts for name in one.changes), worth))
     if votes:
         change = max(sorted(votes), key=lambda name: (votes[name], name.startswith("-")))
-        backers = [failure for failure in ended if any(change in one.changes for one in failure.attempts)]
+        backers = [hit for hit in hits if any(change in one.changes for one in hit.failure.attempts)]
         if 2 * len(backers) >= len(ended) and votes[change] >= 2 and (len(backers) > 1 or len(ended) == 1):
             return "remedy", _remedy(change, backers)
     endings = Counter("edited" if failure.edited else failure.ending for failure in ended)
@@ -101,14 +112,21 @@ def how_it_ended(failures: Sequence[Failure]) -> tuple[Ending, Remedy | None]:
     return "various" if ended else "unknown", None
 
 
-def _remedy(change: str, backers: Sequence[Failure]) -> Remedy:
+def _remedy(change: str, backers: Sequence[Hit]) -> Remedy:
     """Shown by its commonest form; of equals, by the one closest to the failing command, then the latest."""
-    seen = [
-        (one, failure) for failure in reversed(backers) for one in failure.attempts if change in one.changes
-    ]
+    failures = [hit.failure for hit in reversed(backers)]
+    seen = [(one, failure) for failure in failures for one in failure.attempts if change in one.changes]
     forms = Counter(one.command for one, _ in seen)
     best, failure = max(seen, key=lambda pair: (forms[pair[0].command], -len(pair[0].changes)))
-    return Remedy(best.how, best.command, _left_out(best, failure), len(backers), is_risky(best.command))
+    return Remedy(
+        best.how,
+        best.command,
+        _left_out(best, failure),
+        len(backers),
+        is_risky(best.command),
+        projects_of(backers),
+        portable=failure.kind not in ("lint", "test") and is_portable(best),
+    )
 
 
 def _left_out(attempt: Attempt, failure: Failure) -> str:

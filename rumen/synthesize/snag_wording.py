@@ -1,0 +1,179 @@
+"""A snag as an insight, a failure as prior art, and a remedy as a rule."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rumen.model import (
+    MAX_CITATIONS,
+    SESSION_TYPE,
+    Evidence,
+    Insight,
+    Question,
+    Remedy,
+    Snag,
+    Subject,
+    fingerprint,
+    known_project,
+)
+from rumen.problems.snags import Hit, how_it_ended, naming, projects_of
+from rumen.synthesize.wording import day, inline, listed, name, where_and_when
+from rumen.text.own_text import ASKS, MAX_OWN_CHARS, NOTES, NOTICED, RECALLS
+from rumen.text.phrases import count
+from rumen.text.privacy import scrub
+from rumen.text.sentences import clip
+
+MAX_EVIDENCE = 10
+RISK = "It destroys or bypasses something, so check it first."
+WITHOUT_A_REMEDY = {
+    "edited": "Sessions got past it by editing files.",
+    "retried": "It passed when it was tried again.",
+    "various": "Sessions got past it in different ways.",
+    "unknown": "No session was seen to get past it.",
+}
+_MAX_ERROR_CHARS, _MIN_ERROR_CHARS = 160, 60
+_MAX_COMMAND_CHARS = 60
+_MAX_RULE_CHARS = 280
+
+
+def snag_insight(snag: Snag, hits: Sequence[Hit], identity: str) -> Insight:
+    start = f"{NOTICED} {snag.sessions_hit} of {snag.sessions} sessions{in_projects(projects_of(hits))}"
+    start += " hit one error"
+    last = f", last on {day(snag.last_hit)}."
+    if snag.remedy:
+        text = _with_remedy(
+            start, snag.error, f"{last} In {count(snag.remedy.times, 'session')}", snag.remedy
+        )
+    else:
+        text = f"{start}{last} {WITHOUT_A_REMEDY[snag.ending]} The error: "
+        text += f"“{clip(inline(snag.error), MAX_OWN_CHARS - len(text) - 2)}”"
+    return Insight("recurring", identity, text, _confidence(snag.remedy), _timeline(hits, snag.remedy))
+
+
+def failure_as_prior_art(earlier: Hit, later: Hit, remedy: Remedy) -> Insight:
+    """For the session that meets a failure which one earlier session got past."""
+    before, ref = hit_evidence(earlier), later.session
+    origin = ref.origin
+    subject = Subject(ref.id, later.failure.error, before.project, later.time, ref.text_hash, origin.kind)
+    subject = replace(subject, project=ref.project and scrub(ref.project), place=origin.place)
+    start = f"{RECALLS} your session {where_and_when(subject)} hit an error"
+    middle = f" that another had hit {where_and_when(before)}. There"
+    text = _with_remedy(start, later.failure.error, middle, remedy)
+    identity = fingerprint("prior_art", ref.key, later.failure.signature)
+    return Insight("prior_art", identity, text, _confidence(remedy), (before,), subject)
+
+
+def _with_remedy(start: str, error: str, middle: str, remedy: Remedy) -> str:
+    """The error gives way before the remedy does."""
+    how = "it passed after this was run" if remedy.how == "ran" else "this worked instead"
+    if remedy.without:
+        how += f", with a part left out (“{clip(inline(remedy.without), _MAX_COMMAND_CHARS)}”)"
+    end = f"{middle} {how}{', which is risky' * remedy.risky}: "
+    room = MAX_OWN_CHARS - len(f"{start} (“”){end}“”")
+    command = clip(inline(remedy.command), room - min(len(error), _MIN_ERROR_CHARS))
+    return f"{start} (“{clip(inline(error), min(room - len(command), _MAX_ERROR_CHARS))}”){end}“{command}”"
+
+
+def _confidence(remedy: Remedy | None) -> float:
+    """The error is the same to the letter. What is in doubt is whether anything helps."""
+    return 1.0 if remedy and remedy.times > 1 else 0.9
+
+
+def in_projects(projects: Sequence[str]) -> str:
+    """As in " in shop, billing and 2 other projects"; empty where none is known."""
+    names = list(dict.fromkeys(filter(None, (name(known_project(project)) for project in projects))))
+    if len(names) > 2:
+        names[1:] = [count(len(names) - 1, "other project")]
+    return f" in {listed(names)}" if names else ""
+
+
+def hit_evidence(hit: Hit) -> Evidence:
+    failure, ref = hit.failure, hit.session
+    remedy = how_it_ended([hit])[1]
+    return Evidence(
+        memory_id=ref.id,
+        quote=failure.error,
+        project=ref.project and scrub(ref.project),
+        date=hit.time,
+        source_type=SESSION_TYPE,
+        content_hash=ref.text_hash,
+        similarity=1.0,
+        occasion=scrub(ref.key),
+        source=ref.origin.kind,
+        place=ref.origin.place,
+        command=failure.command,
+        remedy=remedy and remedy.command,
+        turns=failure.turns,
+        file=scrub(failure.file),
+        line=failure.line,
+        resume=scrub(ref.resume),
+    )
+
+
+def _timeline(hits: Sequence[Hit], remedy: Remedy | None) -> tuple[Evidence, ...]:
+    """The hits that the text quotes, the first, and the newest. Oldest first."""
+    chosen = [naming(hits), *_showing(hits, remedy), hits[0], *reversed(hits)]
+    kept = set(list(dict.fromkeys(hit.session.id for hit in chosen))[:MAX_EVIDENCE])
+    return tuple(hit_evidence(hit) for hit in hits if hit.session.id in kept)
+
+
+def _showing(hits: Sequence[Hit], remedy: Remedy | None) -> list[Hit]:
+    """The latest hit whose session ran the remedy as it is shown."""
+    ran = [
+        hit for hit in hits if remedy and any(one.command == remedy.command for one in hit.failure.attempts)
+    ]
+    return ran[-1:]
+
+
+def rule_line(snag: Snag) -> str:
+    """The remedy as an instruction to an agent, in Markdown. Empty without one."""
+    if not (remedy := snag.remedy):
+        return ""
+    failing, worked = code(clip(snag.command, _MAX_COMMAND_CHARS)), code(remedy.command)
+    if snag.lint_rule:  # the same for all of a linter's rules
+        return f"Run {worked} before {failing}."
+    if remedy.how == "ran":
+        line = f"Run {worked} before {failing}, or it fails with"
+    elif remedy.without:
+        line = f"Leave out {code(clip(remedy.without, _MAX_COMMAND_CHARS))}, as in {worked}. It fails with"
+    else:
+        line = f"Use {worked}, not {failing}, which fails with"
+    room = max(min(_MAX_RULE_CHARS - len(line), _MAX_ERROR_CHARS // 2), _MIN_ERROR_CHARS // 2)
+    return f"{line} {code(clip(snag.error, room))}."
+
+
+def code(text: str) -> str:
+    """A Markdown code span that the text cannot close. Nor can it open or close an HTML comment."""
+    text = inline(text).replace("<!--", "<! --").replace("-->", "-- >")
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    padding = " " * (len(fence) > 1)
+    return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def rule_question(snag: Snag, hits: Sequence[Hit], identity: str) -> Question | None:
+    if not snag.remedy:
+        return None
+    start = f"{ASKS} should this line go into CLAUDE.md or AGENTS.md{in_projects(snag.remedy.projects)}"
+    warning = ", although it destroys or bypasses something" * snag.remedy.risky
+    if len(text := f"{start}{warning}: “{rule_line(snag)}”?") > MAX_OWN_CHARS:
+        text = f"{ASKS} make this a rule{', though risky' * snag.remedy.risky}: “{rule_line(snag)}”?"
+    quoted = {hit.session.id: hit for hit in (naming(hits), *_showing(hits, snag.remedy))}
+    context = f"{NOTES} answer yes, and the brief will say whether it worked. It is for: "
+    return Question(
+        kind="make_rule",
+        fingerprint=fingerprint("make_rule", identity),
+        text=text,
+        context=f"{context}“{clip(inline(snag.error), _MAX_ERROR_CHARS)}”",
+        evidence=tuple(map(hit_evidence, quoted.values()))[:MAX_CITATIONS],
+        insight_fingerprint=identity,
+    )
+
+
+def offered_line(question: str) -> str:
+    """The line that a question of `rule_question` holds. Empty once its text was withdrawn."""
+    return question.partition("“")[2].rpartition("”")[0]
+
+
+def is_yes(answer: str | None) -> bool:
+    agrees = r"\W*(?:y|yes|yeah|yep|ok|okay|sure|done|added|accept(?:ed)?|agreed|do it|add it|please do)\b"
+    return bool(answer and re.match(agrees, answer, re.IGNORECASE))
