@@ -10,6 +10,7 @@ from rumen.problems.causes import Cause, judge
 from rumen.problems.remedies import Attempt
 from rumen.problems.shell import MAX_COMMAND_CHARS, Step, steps_of
 from rumen.problems.signatures import signature_of
+from rumen.text.own_text import strip_own_text
 from rumen.text.privacy import scrub
 from rumen.text.sentences import clip
 
@@ -107,7 +108,9 @@ class FailureLog:
             for pending in self._pending.values():
                 pending.edited = True
         steps = steps_of(turn.text) if turn.kind == "command" else []
-        passed, causes = judge(steps, turn.output, failed=turn.failed) if steps else (True, [])
+        passed, causes = (
+            judge(steps, strip_own_text(turn.output), failed=turn.failed) if steps else (True, [])
+        )
         self._add_to_context(turn, passed=passed)
         if steps and (causes or self._pending):  # scrubbing is slow, and most commands are never quoted
             steps = steps_of(scrub(turn.text[: 2 * MAX_COMMAND_CHARS]))

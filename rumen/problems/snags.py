@@ -87,7 +87,7 @@ def projects_of(hits: Iterable[Hit]) -> tuple[str, ...]:
     return tuple(sorted(counts, key=lambda project: (-counts[project], project)))
 
 
-def worth_telling(failure: Failure, ending: Ending, remedy: Remedy | None) -> bool:
+def worth_telling(failure: Failure, remedy: Remedy | None) -> bool:
     """A line that was only guessed to be the error needs a remedy to prove it."""
     return bool(remedy) or failure.kind != "guess"
 

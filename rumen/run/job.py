@@ -28,6 +28,7 @@ from rumen.run.ending import finish, record_failure
 from rumen.run.loose_ends import ask_about_loose_ends
 from rumen.run.report import RunReport, seconds_since
 from rumen.run.retraction import follow_sources
+from rumen.run.snag_step import update_snags
 from rumen.run.window import window
 from rumen.settings import Settings
 from rumen.sources.opening import open_library
@@ -58,7 +59,7 @@ def run_job(settings: Settings, options: Options) -> RunReport:
     try:
         with (
             open_ledger(options.ledger or settings, writing=not options.dry_run) as ledger,
-            open_library(settings) as library,
+            open_library(settings, options.progress, prune_cache=not options.dry_run) as library,
         ):
             last_done = stored_jobs.last_job(ledger, ours=True, status="done")
             last_done = last_done or stored_jobs.last_job(ledger, status="done")
@@ -78,7 +79,8 @@ def _run(run: Run) -> RunReport:
     log.info("run_started", run_id=str(run.stamp.id), since=span.since, dry_run=report.dry_run)
     try:
         report += _retract(run)
-        for step in _relate_due_sessions(run):
+        report += update_snags(run)
+        for step in _relate_due_sessions(run, report.questions_generated):
             report += step
         report += ask_about_loose_ends(run, report)
         report = finish(run, report + seconds_since(started, "total"))
@@ -103,7 +105,7 @@ def _retract(run: Run) -> RunReport:
     return replace(seconds_since(started, "retraction"), insights_retracted=retracted)
 
 
-def _relate_due_sessions(run: Run) -> Iterator[RunReport]:
+def _relate_due_sessions(run: Run, asked: int) -> Iterator[RunReport]:
     refs = run.library.list_sessions(run.window.since)
     yield RunReport(sessions_in_window=len(refs))
     backlog = Backlog(run.ledger, refs, run.settings, run.window.now if run.options.redo else None)
@@ -114,15 +116,14 @@ def _relate_due_sessions(run: Run) -> Iterator[RunReport]:
             run.prepare()
             yield seconds_since(started, "index")
             started = time.monotonic()
-            yield from _preview(run, backlog) if run.options.dry_run else _work_through(run, backlog)
+            yield from _preview(run, backlog) if run.options.dry_run else _work_through(run, backlog, asked)
             yield replace(seconds_since(started, "sessions"), search=run.finder.stats())
     finally:
         yield RunReport(sessions_remaining=len(backlog), skipped=backlog.skipped)
 
 
-def _work_through(run: Run, backlog: Backlog) -> Iterator[RunReport]:
+def _work_through(run: Run, backlog: Backlog, asked: int) -> Iterator[RunReport]:
     """Claim a batch, do it, and claim the next. The budget never stops the first one."""
-    asked = 0
     while not run.options.stop.is_set() and (job := backlog.claim(run.stamp)):
         yield RunReport(job_ids=[job.id])
         try:

@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from rumen.model import (
-    MAX_CITATIONS,
     SESSION_TYPE,
     Evidence,
     Insight,
@@ -53,9 +51,8 @@ def snag_insight(snag: Snag, hits: Sequence[Hit], identity: str) -> Insight:
 def failure_as_prior_art(earlier: Hit, later: Hit, remedy: Remedy) -> Insight:
     """For the session that meets a failure which one earlier session got past."""
     before, ref = hit_evidence(earlier), later.session
-    origin = ref.origin
-    subject = Subject(ref.id, later.failure.error, before.project, later.time, ref.text_hash, origin.kind)
-    subject = replace(subject, project=ref.project and scrub(ref.project), place=origin.place)
+    now = hit_evidence(later)
+    subject = Subject(ref.id, now.quote, now.project, now.date, now.content_hash, now.source, now.place)
     start = f"{RECALLS} your session {where_and_when(subject)} hit an error"
     middle = f" that another had hit {where_and_when(before)}. There"
     text = _with_remedy(start, later.failure.error, middle, remedy)
@@ -102,7 +99,7 @@ def hit_evidence(hit: Hit) -> Evidence:
         source=ref.origin.kind,
         place=ref.origin.place,
         command=failure.command,
-        remedy=remedy and remedy.command,
+        remedy=remedy.command if remedy else None,
         turns=failure.turns,
         file=scrub(failure.file),
         line=failure.line,
@@ -142,6 +139,12 @@ def rule_line(snag: Snag) -> str:
     return f"{line} {code(clip(snag.error, room))}."
 
 
+def fix_as_rule(evidence: Sequence[Evidence]) -> str:
+    """The line for a recurring problem that was stated in prose. Empty if no fix was recorded."""
+    fix = next((item for item in reversed(evidence) if item.is_fix), None)
+    return f"A problem that keeps coming back was fixed this way: {code(fix.quote)}" if fix else ""
+
+
 def code(text: str) -> str:
     """A Markdown code span that the text cannot close. Nor can it open or close an HTML comment."""
     text = inline(text).replace("<!--", "<! --").replace("-->", "-- >")
@@ -161,10 +164,10 @@ def rule_question(snag: Snag, hits: Sequence[Hit], identity: str) -> Question | 
     context = f"{NOTES} answer yes, and the brief will say whether it worked. It is for: "
     return Question(
         kind="make_rule",
-        fingerprint=fingerprint("make_rule", identity),
+        fingerprint=fingerprint("make_rule", identity, snag.remedy.command),
         text=text,
         context=f"{context}“{clip(inline(snag.error), _MAX_ERROR_CHARS)}”",
-        evidence=tuple(map(hit_evidence, quoted.values()))[:MAX_CITATIONS],
+        evidence=tuple(map(hit_evidence, quoted.values())),
         insight_fingerprint=identity,
     )
 
@@ -177,3 +180,7 @@ def offered_line(question: str) -> str:
 def is_yes(answer: str | None) -> bool:
     agrees = r"\W*(?:y|yes|yeah|yep|ok|okay|sure|done|added|accept(?:ed)?|agreed|do it|add it|please do)\b"
     return bool(answer and re.match(agrees, answer, re.IGNORECASE))
+
+
+def is_no(answer: str | None) -> bool:
+    return bool(answer and re.match(r"\W*(?:n|no|nope|nah|never|not|don.?t|do not)\b", answer, re.IGNORECASE))

@@ -1,0 +1,84 @@
+"""Every failure that sessions met: those in the transcripts, and those that only the ledger remembers."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from uuid import UUID
+
+from rumen.ledger.database import Ledger
+from rumen.ledger.stored_snags import FailureRow, failure_rows
+from rumen.model import SESSION_TYPE, KnownFailure, Origin, SessionRef
+from rumen.problems.signatures import key_of
+from rumen.problems.snags import Hit, SharedCause, projects_of, shared_causes
+from rumen.problems.tally import Calendar, tally
+from rumen.projects import ProjectRules
+from rumen.sources.library import Library
+
+
+@dataclass(frozen=True)
+class Meetings:
+    causes: Sequence[SharedCause]  # the commonest first. None crosses an isolated project's border
+    calendar: Calendar
+
+
+def meetings(rules: ProjectRules, library: Library | None, rows: Sequence[FailureRow]) -> Meetings:
+    """Without a library, the stored hits are taken as they are."""
+    present: dict[UUID, SessionRef] = {}
+    hits: list[Hit] = []
+    for ref, failures in library.failures() if library else ():
+        present[ref.id] = ref
+        hits += (Hit(ref, failure) for failure in failures)
+    stored = (hit for row in rows for hit in row.history.hits if hit.session.id not in present)
+    absent = list({(hit.session.id, hit.failure.signature): hit for hit in stored}.values())
+    for hit in _not_withdrawn(library, absent) if library else absent:
+        hits.append(Hit(replace(hit.session, project=rules.name(hit.session.project)), hit.failure))
+
+    within: dict[str | None, list[Hit]] = defaultdict(list)
+    for hit in hits:
+        if rules.admits(hit.session.project, SESSION_TYPE, hit.session.folder):
+            within[hit.session.project if _is_isolated(rules, hit) else None].append(hit)
+    causes = [cause for together in within.values() for cause in shared_causes(together)]
+    days = {replace(day, project=rules.name(day.project)) for row in rows for day in row.history.days}
+    return Meetings(
+        sorted(causes, key=lambda cause: (-len(cause.hits), cause.signatures, cause.hits[0].session.id)),
+        Calendar(present.values(), days),
+    )
+
+
+def _not_withdrawn(library: Library, absent: Sequence[Hit]) -> list[Hit]:
+    """Those whose transcripts have expired, or cannot be read just now."""
+    dates: dict[Origin, dict[UUID, datetime]] = defaultdict(dict)
+    for hit in absent:
+        dates[hit.session.origin][hit.session.id] = hit.session.end
+    fates = {origin: library.fates(origin, ends, transcripts=True) for origin, ends in dates.items()}
+    return [hit for hit in absent if fates[hit.session.origin].get(hit.session.id) != "withdrawn"]
+
+
+def _is_isolated(rules: ProjectRules, hit: Hit) -> bool:
+    return rules.is_isolated(hit.session.project, hit.session.folder)
+
+
+def keys_of(cause: SharedCause) -> tuple[str, ...]:
+    return tuple(map(key_of, cause.signatures))
+
+
+def known_failures(ledger: Ledger, rules: ProjectRules, library: Library | None = None) -> list[KnownFailure]:
+    """The failures with a remedy: once for each project that found its own, and then for all of them."""
+    rows = failure_rows(ledger)
+    muted = {key for row in rows if row.muted for key in row.keys}
+    met = meetings(rules, library, rows)
+    known = []
+    for cause in met.causes:
+        keys = keys_of(cause)
+        by_project: dict[str | None, list[Hit]] = defaultdict(list)
+        for hit in cause.hits:
+            by_project[hit.session.project].append(hit)
+        for hits in [*(by_project.values() if len(by_project) > 1 else ()), cause.hits]:
+            snag = tally(hits, met.calendar)
+            if snag.remedy:
+                folders = tuple(sorted({hit.session.folder for hit in hits} - {""}))
+                shared = hits is cause.hits and snag.remedy.portable and not _is_isolated(rules, hits[0])
+                projects = projects_of(hits) if shared else snag.remedy.projects
+                known.append(KnownFailure(keys, snag, projects, folders, shared, not muted.isdisjoint(keys)))
+    return known

@@ -1,0 +1,47 @@
+"""Gathering the lines for CLAUDE.md or AGENTS.md from the ledger."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from rumen.ledger.database import Ledger
+from rumen.ledger.stored_insights import list_insights
+from rumen.ledger.stored_questions import list_questions
+from rumen.model import Rule, StoredInsight, StoredQuestion
+from rumen.problems.tally import cost, has_stopped
+from rumen.synthesize.snag_wording import fix_as_rule, is_no, is_yes, offered_line, rule_line
+
+
+def gather_rules(ledger: Ledger, projects: Collection[str] = (), *, current: bool = False) -> list[Rule]:
+    """The rules that the user accepted, and then one for each snag with a remedy, the costliest first.
+
+    `projects` are the names of one project. `current` leaves out the snags that stopped with no rule.
+    """
+    now = ledger.now()
+    offers = list_questions(ledger, states=["answered"])
+    said = {offer.insight_id: offer for offer in reversed(offers) if offer.kind == "make_rule"}
+    recurring = list_insights(ledger, kind="recurring", states=["open", "useful"], projects=projects)
+    recurring.sort(key=lambda insight: (-cost(insight.snag, now) if insight.snag else 0, insight.id))
+    found = (_rule(one, said.get(one.id), projects, now if current else None) for one in recurring)
+    by_line: dict[str, Rule] = {}
+    for rule in sorted(filter(None, found), key=lambda rule: not rule.accepted):
+        by_line.setdefault(rule.line, rule)
+    declined = {offered_line(offer.question) for offer in said.values() if is_no(offer.answer)}
+    return [rule for line, rule in by_line.items() if rule.accepted or line not in declined]
+
+
+def _rule(
+    insight: StoredInsight, offer: StoredQuestion | None, projects: Collection[str], now: datetime | None
+) -> Rule | None:
+    snag, accepted = insight.snag, bool(offer and is_yes(offer.answer))
+    if not snag:
+        line = fix_as_rule(offer.evidence) if offer and accepted else ""
+        return Rule(line, insight.id, insight.projects, accepted) if line else None
+    remedy = snag.remedy
+    applies_to = remedy.projects if remedy and not remedy.portable else insight.projects
+    if projects and set(projects).isdisjoint(applies_to):
+        return None
+    if offer and accepted and (line := offered_line(offer.question)):
+        return Rule(line, insight.id, applies_to, accepted)
+    if not remedy or remedy.risky or (offer and is_no(offer.answer)) or (now and has_stopped(snag, now)):
+        return None
+    return Rule(rule_line(snag), insight.id, applies_to, accepted)
