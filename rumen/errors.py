@@ -1,5 +1,9 @@
 """Every error that Rumen raises on purpose."""
 
+import errno
+
+FULL_DISK_HINT = "Free some space, and run the command again."
+
 
 class RumenError(Exception):
     """Something went wrong. `message` names the cause and `hint` the fix."""
@@ -33,6 +37,15 @@ class OutageError(RumenError):
 
 class SessionError(RumenError):
     """One session could not be related, although the store works."""
+
+
+def disk_full(error: BaseException) -> RumenError | None:
+    if not isinstance(error, OSError) or error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        return None
+    return RumenError(
+        f"The disk is full: Rumen could not write {error.filename or 'its output or a temporary file'}.",
+        FULL_DISK_HINT,
+    )
 
 
 def install_hint(extra: str) -> str:

@@ -3,19 +3,18 @@
 import os
 import re
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-import platformdirs
 from cronsim import CronSim, CronSimError
-from dotenv import dotenv_values
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_validator
 from pydantic.fields import FieldInfo
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from rumen.cache.folder import cache_folder
 from rumen.errors import UsageError
+from rumen.variables import QUOTES, read_environment, read_file, unquoted
 
 MAX_BATCH_SIZE = 1_000
 _DAY_MS = 86_400_000
@@ -44,16 +43,36 @@ def parse_duration(text: str) -> timedelta | None:
     return timedelta(seconds=seconds)
 
 
+def _items(value: str) -> list[str]:
+    return [item for part in value.split(",") if (item := unquoted(part))]
+
+
+def _list(value: object) -> object:
+    return tuple(_items(value)) if isinstance(value, str) else value
+
+
 def _names(value: object) -> object:
-    if isinstance(value, str):
-        return tuple(part.strip() for part in value.split(",") if part.strip())
-    return value
+    """Names to hide, however the list is spelt. One that is misread would hide nothing."""
+    if not isinstance(value, str):
+        return value
+    value = re.sub(r"\s#.*", "", value).strip()  # Docker's and systemd's files keep a comment
+    if value[:1] + value[-1:] in ("[]", "()", "{}"):
+        value = value[1:-1]
+    names = []
+    for part in re.split(rf"[,;|\t\r\n，、]|[{QUOTES}] +[{QUOTES}]", value):
+        name = part.strip().strip(f"{QUOTES} \u200b\ufeff")
+        if re.search(r"[*?=]|^\$|^%\w+%$|\\$", name):
+            raise ValueError("expected plain names with commas between, such as acme,globex (no * or $)")
+        names.append(name)
+        if re.match(r"[~.]*[/\\]|[A-Za-z]:[/\\]|.*/$", name):  # a path stands for its last folder
+            names.append(PureWindowsPath(name).name)
+    return tuple(filter(None, names))
 
 
 def _aliases(value: object) -> object:
     if not isinstance(value, str):
         return value
-    pairs = [[side.strip() for side in pair.split("=")] for pair in value.split(",") if pair.strip()]
+    pairs = [[side.strip(f"{QUOTES} \t") for side in pair.split("=")] for pair in _items(value)]
     if not all(len(pair) == 2 and all(pair) for pair in pairs):
         raise ValueError("expected old=new pairs, such as shop-v1=shop,storefront=shop")
     return dict(pairs)
@@ -64,39 +83,24 @@ Milliseconds = Annotated[int, Field(gt=0, le=7 * _DAY_MS)]
 Count = Annotated[int, Field(ge=0)]
 
 
+def spellings(field: str) -> tuple[str, ...]:
+    return (f"RUMEN_{field.upper()}", *OTHER_NAMES.get(field, ()))
+
+
 class _Variables(PydanticBaseSettingsSource):
     """The environment over a dotenv file, each layer searched under all of a setting's names."""
 
     def __init__(self, settings: type[BaseSettings], env_file: Path | None) -> None:
         super().__init__(settings)
-        self._layers = [dict(os.environ), _read_env_file(env_file)]
+        self._layers = [read_environment(), read_file(env_file)]
 
     def get_field_value(self, field: FieldInfo, field_name: str) -> tuple[Any, str, bool]:
-        names = (f"RUMEN_{field_name.upper()}", *OTHER_NAMES.get(field_name, ()))
-        values = (layer.get(name, "").strip() for layer in self._layers for name in names)
+        values = (layer.get(name) for layer in self._layers for name in spellings(field_name))
         return next(filter(None, values), None), field_name, False
 
     def __call__(self) -> dict[str, Any]:
         found = (self.get_field_value(field, name) for name, field in self.settings_cls.model_fields.items())
         return {name: value for value, name, _ in found if value is not None}
-
-
-def _read_env_file(path: Path | None) -> dict[str, str]:
-    if path is None:
-        path = platformdirs.user_config_path("rumen") / "rumen.env"
-        if not os.path.exists(path):  # noqa: PTH110 - unlike Path.exists, it allows an unreadable home
-            return {}
-    try:
-        with path.expanduser().open(encoding="utf-8-sig") as stream:
-            # No interpolation: a `${` in a password is part of the password.
-            values = dotenv_values(stream=stream, interpolate=False)
-    except OSError as error:
-        raise UsageError(
-            f"Cannot read the settings file {path}: {error.strerror}.", "Check --env-file."
-        ) from None
-    except UnicodeDecodeError:
-        raise UsageError(f"The settings file {path} is not UTF-8.", "Save it as UTF-8.") from None
-    return {name: value for name, value in values.items() if value}
 
 
 class Settings(BaseSettings):
@@ -126,7 +130,7 @@ class Settings(BaseSettings):
     index_limit: Annotated[int, Field(gt=0, le=100_000_000)] = 250_000
     same_project_days: Annotated[float, Field(ge=0, le=36_500)] = 0
 
-    sources: Names = ()
+    sources: Annotated[tuple[str, ...], BeforeValidator(_list)] = ()
     astramem_key: SecretStr | None = None
     exclude_projects: Names = ()
     isolate_projects: Names = ()
@@ -168,7 +172,7 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        env_file = init_settings().get("env_file") or os.environ.get("RUMEN_ENV_FILE")
+        env_file = init_settings().get("env_file") or unquoted(os.environ.get("RUMEN_ENV_FILE", ""))
         return init_settings, _Variables(settings_cls, Path(env_file) if env_file else None)
 
     @field_validator("lookback")
@@ -205,6 +209,15 @@ class Settings(BaseSettings):
         """This database's folder in the cache, which may not exist yet. None if the cache is off."""
         url = self.database_url and self.database_url.get_secret_value()
         return Path(cache_folder(url or None)) if self.cache == "on" else None
+
+    def overruled_database(self) -> tuple[str, str] | None:
+        """A general variable, perhaps an application's, that beat the settings file, and the file's URL."""
+        names, environment = spellings("database_url"), read_environment()
+        winner = next((name for name in names if name in environment), None)
+        if winner not in OTHER_NAMES["database_url"] or environment[winner] != self.database():
+            return None
+        in_file = next(filter(None, map(read_file(self.env_file).get, names)), None)
+        return (winner, in_file) if in_file else None
 
     def database(self) -> str:
         """The database URL. Its absence is an error, so that a lost environment cannot look healthy."""

@@ -16,10 +16,10 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 90 # a run stops claiming work after an hour
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
           cache: pip
@@ -28,6 +28,7 @@ jobs:
       # Only the report goes to stdout, and it may quote memories. The logs on stderr never do.
       - run: rumen run --once >/dev/null
         env:
+          # On Supabase, the pooler's URL: the direct host has no IPv4, and these runners have no IPv6.
           RUMEN_DATABASE_URL: ${{ secrets.RUMEN_DATABASE_URL }}
           RUMEN_WEBHOOK_URL: ${{ secrets.RUMEN_WEBHOOK_URL }}
           RUMEN_HEALTHCHECK_URL: ${{ secrets.RUMEN_HEALTHCHECK_URL }}

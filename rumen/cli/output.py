@@ -29,16 +29,18 @@ class Output:
     def json(self, value: object) -> None:
         from pydantic_core import to_jsonable_python
 
-        print(json.dumps(to_jsonable_python(value)))
+        print(json.dumps(to_jsonable_python(value)), flush=True)
         self.sent = True
 
     def error(self, message: str, hint: str, exit_code: int) -> None:
         """The one place where an error is printed."""
         message, hint = plain(message), plain(hint)
-        if self.as_json and not self.sent:
-            self.json({"ok": False, "error": message, "hint": hint, "exit_code": exit_code})
-        elif not self.as_json:
-            print(f"Error: {message}\n{hint}".rstrip(), file=sys.stderr)
+        from rumen.logs import write_or_drop
+
+        as_json = json.dumps({"ok": False, "error": message, "hint": hint, "exit_code": exit_code})
+        stdout_works = write_or_drop(sys.stdout, f"{as_json}\n" if self.as_json and not self.sent else "")
+        if not (self.as_json and stdout_works):
+            write_or_drop(sys.stderr, f"Error: {message}\n{hint}".rstrip() + "\n")
 
 
 def listing(entries: Iterable[Iterable[str]], nothing: str = "") -> Iterator[str]:

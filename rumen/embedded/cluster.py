@@ -1,6 +1,7 @@
 """One Postgres data folder, and its server on a private socket."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -13,12 +14,15 @@ from urllib.parse import quote
 
 from rumen.embedded.account import hand_over, postgres_account
 from rumen.embedded.install import programs
-from rumen.errors import BlockedError
+from rumen.errors import FULL_DISK_HINT, BlockedError
 
 SUPERUSER = "rumen"
 _SOCKET_PREFIX = "rumen-socket-"
 # A socket's path may be about 100 bytes long, which $TMPDIR can exceed.
 _SHORT_TEMP = "/tmp"
+_NO_SPACE = re.compile("No space left on device|quota exceeded")
+# On a full disk the server cannot even log why it did not start. This is one segment of its WAL.
+_LOW_BYTES = 16 * 2**20
 
 
 class Cluster:
@@ -59,6 +63,13 @@ class Cluster:
         if self.socket_folder and self.socket_folder.name.startswith(_SOCKET_PREFIX):
             shutil.rmtree(self.socket_folder, ignore_errors=True)
 
+    def failure(self, message: str) -> BlockedError:
+        if _NO_SPACE.search(message) or shutil.disk_usage(self._folder).free < _LOW_BYTES:
+            return BlockedError(
+                f"The disk is full: the embedded Postgres cannot write to {self._folder}.", FULL_DISK_HINT
+            )
+        return BlockedError(message, f"Its log is {self._folder / 'postgres.log'}.")
+
     def _create(self) -> None:
         self._folder.mkdir(mode=0o700, exist_ok=True)
         hand_over(self._folder)
@@ -94,10 +105,7 @@ class Cluster:
                 "Under root, the account `nobody` must be able to run it. Check RUMEN_PG_BIN.",
             ) from error
         if check and done.returncode:
-            raise BlockedError(
-                f"The embedded Postgres failed in {program}: {done.stderr.strip()}",
-                f"Its log is {self._folder / 'postgres.log'}.",
-            )
+            raise self.failure(f"The embedded Postgres failed in {program}: {done.stderr.strip()}")
         return done.returncode == 0
 
 

@@ -14,7 +14,7 @@ from rumen.bundled import bundled
 from rumen.embedded.account import exclusive, make_folder, reachable
 from rumen.embedded.cluster import Cluster
 from rumen.embedded.install import programs
-from rumen.errors import BlockedError
+from rumen.errors import BlockedError, disk_full
 
 Name = Literal["demo", "local"]
 _DATABASE = "rumen"
@@ -29,7 +29,7 @@ def embedded_database(name: Name, pg_bin: Path | None, *, fresh: bool = False) -
         bin_folder = programs(pg_bin)
         users = (home / f"{name}.users").open("a")
     except OSError as error:
-        raise BlockedError(
+        raise disk_full(error) or BlockedError(
             f"Cannot keep the embedded Postgres in {error.filename}: {error.strerror}.",
             "Set XDG_DATA_HOME and XDG_CACHE_HOME to folders that you can write.",
         ) from error
@@ -42,7 +42,11 @@ def embedded_database(name: Name, pg_bin: Path | None, *, fresh: bool = False) -
                 # The kernel drops this lock when the process dies, so kill -9 cannot spoil the count.
                 fcntl.flock(users, fcntl.LOCK_SH)
                 cluster.start()
-                _provide(cluster, sample=name == "demo", fresh=fresh)
+                try:
+                    _provide(cluster, sample=name == "demo", fresh=fresh)
+                except psycopg.Error as error:
+                    reason = str(error).strip().partition("\n")[0]
+                    raise cluster.failure(f"The embedded Postgres failed: {reason}") from None
             yield cluster.url(_DATABASE)
         finally:
             with exclusive(gate):

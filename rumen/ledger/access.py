@@ -9,6 +9,7 @@ from rumen.errors import BlockedError
 from rumen.ledger.database import Ledger
 from rumen.ledger.tables import REVISION, VERSION_TABLE, metadata
 from rumen.postgres.connect import Server
+from rumen.postgres.writable import WRITABILITY, require_writable
 from rumen.settings import Settings
 
 _NAMES = [*metadata.tables, VERSION_TABLE]
@@ -44,7 +45,12 @@ def check_ledger(ledger: Ledger, *, writing: bool) -> str:
     """Return the ledger's revision. A later one is fine: migrations only add."""
     tables = {row.relname: row for row in ledger.rows(_ACCESS, names=_NAMES)}
     if VERSION_TABLE not in tables:
-        raise BlockedError("Rumen's tables are not set up in this database.", "Run `rumen migrate`.")
+        hint = ledger.server.mix_up or "Run `rumen migrate`."
+        if not ledger.server.mix_up:
+            require_writable(*ledger.rows(text(WRITABILITY))[0])  # or `migrate` would refuse in its turn
+        raise BlockedError("Rumen's tables are not set up in this database.", hint)
+    if writing:
+        require_writable(*ledger.rows(text(WRITABILITY))[0])
     for name in _NAMES:
         if name not in tables:
             raise BlockedError(

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Table, create_engine, func, select, text
 from sqlalchemy.exc import DBAPIError
 
 from rumen.errors import OutageError, UsageError
+from rumen.postgres.advice import statement_hint
 from rumen.postgres.connect import Server
 
 LOCK_KEY = int.from_bytes(b"rumen")
@@ -42,12 +43,14 @@ class Ledger:
                     f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED{', READ ONLY' * read_only};"
                     f" SET LOCAL statement_timeout = {timeout}; SET LOCAL lock_timeout = {timeout};"
                     f" SET LOCAL idle_in_transaction_session_timeout = {timeout if read_only else idle};"
-                    " SET LOCAL jit = off"
+                    " SET LOCAL jit = off; SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres;"
+                    " SET LOCAL standard_conforming_strings = on"
                 )
                 yield connection
         except (DBAPIError, psycopg.Error) as error:
-            reason = self.server.describe(getattr(error, "orig", error))
-            raise OutageError(f"Rumen's tables could not be used: {reason}.", "Run `rumen doctor`.") from None
+            cause = getattr(error, "orig", error)
+            message = f"Rumen's tables could not be used: {self.server.describe(cause)}."
+            raise OutageError(message, statement_hint(cause)) from None
 
     @contextmanager
     def locked(self) -> Iterator[Connection]:

@@ -14,12 +14,14 @@ from rumen.errors import BlockedError, OutageError
 from rumen.ledger.database import LOCK_KEY, Ledger
 from rumen.ledger.tables import REVISION, VERSION_TABLE
 from rumen.postgres.connect import Server
+from rumen.postgres.writable import WRITABILITY, require_writable
 
 # Tables further down the search path are adopted where they are, not shadowed by new ones.
 _STAY_WITH_EXISTING = text("""
 SELECT set_config('search_path', relnamespace::regnamespace::text, true)
 FROM pg_class WHERE oid = to_regclass('rumen_jobs')
 """)
+_HOLDS_MNESTRA_OR_RUMEN = text("SELECT true FROM pg_class WHERE relname IN ('memory_items', 'rumen_jobs')")
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,11 @@ def migrate(server: Server) -> Migration:
             before = _scalar(connection, VERSION_TABLE, "max(version_num)")
             if before and str(before) >= REVISION:
                 return Migration(str(before), applied=False)
+            if server.mix_up and not connection.scalar(_HOLDS_MNESTRA_OR_RUMEN):
+                raise BlockedError(
+                    f"{server.address} holds neither Mnestra nor Rumen's tables.", server.mix_up
+                )
+            require_writable(*connection.execute(text(WRITABILITY)).one())
             adopted = None if before else _scalar(connection, "rumen_insights", "count(*)")
             config = _config()
             config.attributes["connection"] = connection

@@ -2,27 +2,21 @@
 
 import math
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 import psycopg
 from psycopg.rows import TupleRow
 
-from rumen.errors import BlockedError, OutageError, RumenError
+from rumen.errors import UsageError
+from rumen.postgres.advice import connection_error
 from rumen.postgres.url import Address, parse_url
 from rumen.settings import Settings
 
 _T = TypeVar("_T")
 # The server's own timeout should fire first: it leaves the connection usable.
 _GRACE_SECONDS = 3
-_REFUSALS = (
-    "authentication failed",
-    "does not exist",
-    "no password supplied",
-    "pg_hba.conf",
-    "not permitted",
-)
 
 
 class Connection(psycopg.Connection[TupleRow]):
@@ -52,12 +46,23 @@ class Server:
     address: Address
     connect_timeout_ms: int
     query_timeout_ms: int
+    mix_up: str = ""  # where this may be the wrong database: a hint that replaces any other
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        return cls(
-            parse_url(settings.database()), settings.db_connect_timeout_ms, settings.db_query_timeout_ms
-        )
+        url, mix_up = settings.database(), ""
+        if overruled := settings.overruled_database():
+            variable, theirs = overruled[0], _place(overruled[1])
+            if theirs != _place(url):
+                mix_up = (
+                    f"{variable} in the environment names {_place(url)}, and beats the settings file, which "
+                    f"names {theirs}. Unset {variable}, or set RUMEN_DATABASE_URL to the one that you mean."
+                )
+        try:
+            address = parse_url(url)
+        except UsageError as error:
+            raise UsageError(error.message, mix_up or error.hint) from None
+        return cls(address, settings.db_connect_timeout_ms, settings.db_query_timeout_ms, mix_up)
 
     def connect(self, *, autocommit: bool) -> Connection:
         parameters: dict[str, Any] = {
@@ -76,14 +81,8 @@ class Server:
                 **parameters,
             )
         except (psycopg.Error, UnicodeError) as error:
-            reason = self.describe(error)
-            kind: Callable[[str, str], RumenError] = (
-                BlockedError if any(refusal in reason for refusal in _REFUSALS) else OutageError
-            )
-            raise kind(
-                f"Cannot connect to {self.address}: {reason}.",
-                "Check the database URL and that the server is up.",
-            ) from None
+            message = f"Cannot connect to {self.address}: {self.describe(error)}."
+            raise connection_error(message, parameters.get("host", ""), self.mix_up) from None
         connection.patience = self.query_timeout_ms / 1000 + _GRACE_SECONDS
         return connection
 
@@ -91,3 +90,10 @@ class Server:
         """The error's first line. Later ones may quote a row or the query, and so a memory."""
         line = str(error).strip().partition("\n")[0]
         return self.address.hide(line)[:300].rstrip(".") or type(error).__name__
+
+
+def _place(url: str) -> str:
+    try:
+        return str(parse_url(url))
+    except UsageError:
+        return "no Postgres database"

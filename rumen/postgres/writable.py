@@ -1,6 +1,7 @@
 """Whether a database can take what Rumen writes."""
 
 from rumen.errors import BlockedError
+from rumen.postgres.advice import READ_ONLY_HINT
 
 # The default, since the transaction that asks may be read-only by its own choice.
 WRITABILITY = """
@@ -22,7 +23,4 @@ def require_writable(encoding: str, standby: bool, read_only: bool) -> None:
     if standby:
         raise BlockedError("The database is a read-only replica.", "Point the database URL at the primary.")
     if read_only:
-        raise BlockedError(
-            "The database is read-only (default_transaction_read_only is on).",
-            "Supabase does this when the disk is full: free some space. Elsewhere, turn that setting off.",
-        )
+        raise BlockedError("The database is read-only (default_transaction_read_only is on).", READ_ONLY_HINT)

@@ -11,6 +11,7 @@ from rumen.ledger.stored_insights import list_insights, with_answers
 from rumen.ledger.stored_questions import list_questions
 from rumen.model import Brief
 from rumen.projects import ProjectRules
+from rumen.run.rewording import rewording_warning
 from rumen.settings import Settings
 from rumen.text.phrases import span
 
@@ -36,7 +37,14 @@ def gather_brief(
         insights=tuple(with_answers(ledger, shown)),
         questions=tuple(list_questions(ledger, states=["open"], projects=names, since=since, limit=limit)),
         warnings=tuple(
-            filter(None, (failure_warning(ledger, last, now), stale_warning(last, settings, now)))
+            filter(
+                None,
+                (
+                    failure_warning(ledger, last, now),
+                    stale_warning(last, settings, now),
+                    rewording_warning(ledger, settings),
+                ),
+            )
         ),
         more=len(ids) - len(shown),
         flows=flows,

@@ -102,7 +102,7 @@ def test_rows_that_match_nothing_are_no_hits(make_db):
     ("damage", "named"),
     [
         ("DROP TABLE memory_sessions", ["memory_sessions", "found only memory_items"]),
-        ("DROP TABLE memory_sessions, memory_items", ["memory_sessions", "found neither"]),
+        ("DROP TABLE memory_sessions, memory_items CASCADE", ["memory_sessions", "found neither"]),
         ("ALTER TABLE memory_sessions RENAME summary TO digest", ["summary", "digest"]),
         ("DROP FUNCTION memory_hybrid_search", ["memory_hybrid_search(query_text", "no function"]),
         ("DROP TABLE rumen_alembic_version", ["rumen migrate"]),

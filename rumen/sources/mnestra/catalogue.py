@@ -158,7 +158,8 @@ def _tables(reader: Reader) -> tuple[str, dict[str, list[str]]]:
     if not rows:
         raise NoMnestraError(
             f"Expected the tables {SESSIONS} and {ITEMS} in {reader.server.address}, and found neither.",
-            "Point the database URL at Mnestra, or name another source with --source.",
+            reader.server.mix_up
+            or "Point the database URL at Mnestra, or name another source with --source.",
         )
     schemas: dict[str, dict[str, list[str]]] = {}
     for schema, table, _, names in rows:

@@ -8,6 +8,7 @@ import psycopg
 from psycopg import sql
 
 from rumen.errors import OutageError
+from rumen.postgres.advice import statement_hint
 from rumen.postgres.connect import Connection, Server
 
 Row = tuple[Any, ...]
@@ -19,10 +20,10 @@ _IDLE_MS = 120_000
 class QueryError(OutageError):
     """The server is there, and refused or cancelled one statement."""
 
-    def __init__(self, reason: str, *, timed_out: bool) -> None:
-        super().__init__(f"Reading Mnestra failed: {reason}.", "Run `rumen doctor`.")
+    def __init__(self, reason: str, cause: psycopg.Error) -> None:
+        super().__init__(f"Reading Mnestra failed: {reason}.", statement_hint(cause))
         self.reason = reason
-        self.timed_out = timed_out
+        self.timed_out = isinstance(cause, psycopg.errors.QueryCanceled)
 
 
 class Reader:
@@ -70,7 +71,7 @@ class Reader:
                 raise OutageError(
                     f"Lost the connection to Mnestra: {reason}.", "The next run goes on."
                 ) from None
-            raise QueryError(reason, timed_out=isinstance(error, psycopg.errors.QueryCanceled)) from None
+            raise QueryError(reason, error) from None
         finally:
             with suppress(psycopg.Error):  # a dead connection has rolled back already
                 connection.execute("ROLLBACK")
@@ -82,7 +83,8 @@ class Reader:
         path = "".join(f"{sql.Identifier(schema).as_string()}, " for schema in self.schemas)
         return sql.SQL(
             "BEGIN READ ONLY; SET LOCAL statement_timeout = {}; SET LOCAL jit = off;"
-            " SET LOCAL DateStyle = ISO; SET LOCAL idle_in_transaction_session_timeout = {};"
+            " SET LOCAL DateStyle = ISO; SET LOCAL standard_conforming_strings = on;"
+            " SET LOCAL idle_in_transaction_session_timeout = {};"
             " SELECT set_config('search_path', {} || string_agg(quote_ident(s), ', '), true)"
             " FROM unnest(current_schemas(false) || 'pg_temp'::name) s"
         ).format(timeout_ms, _IDLE_MS, path)

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from rumen.errors import UsageError, install_hint
 from rumen.settings import Settings
 
-MAX_OUTPUT_TOKENS = 400
-DEFAULT_MODELS = {"anthropic": "claude-haiku-4-5", "openai": "gpt-4.1-mini"}
+DEFAULT_MODELS = {"anthropic": "claude-haiku-4-5", "openai": "gpt-5.6-luna"}
+# One sentence needs no thought. Models differ in the least that they accept, and some refuse the option.
+_EFFORTS: tuple[Literal["none", "low"] | None, ...] = ("none", "low", None)
+_BAD_REQUEST = (400, 422)
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,9 +20,14 @@ class Reply:
     text: object
     input_tokens: object
     output_tokens: object
+    cut: bool  # it ran out of output tokens
 
 
-Ask = Callable[[str, str], Reply]  # (instructions, data)
+class OptionRefusedError(Exception):
+    """The request was refused, and the next one will be worded otherwise."""
+
+
+Ask = Callable[[str, str, int], Reply]  # (instructions, data, the most output tokens)
 
 
 def connect(settings: Settings) -> Ask:
@@ -59,16 +67,17 @@ def _anthropic(settings: Settings) -> Ask:
         max_retries=0,
     )
 
-    def ask(instructions: str, data: str) -> Reply:
+    def ask(instructions: str, data: str, limit: int) -> Reply:
         message = client.messages.create(
             model=settings.synth_model or DEFAULT_MODELS["anthropic"],
-            max_tokens=MAX_OUTPUT_TOKENS,
+            max_tokens=limit,
             system=instructions,
             messages=[{"role": "user", "content": data}],
         )
         text = "".join(block.text for block in message.content or () if block.type == "text")
         usage = message.usage
-        return Reply(text, getattr(usage, "input_tokens", None), getattr(usage, "output_tokens", None))
+        tokens = getattr(usage, "input_tokens", None), getattr(usage, "output_tokens", None)
+        return Reply(text, *tokens, cut=message.stop_reason == "max_tokens")
 
     return ask
 
@@ -87,16 +96,25 @@ def _openai(settings: Settings) -> Ask:
     )
     # OpenAI's newer models refuse `max_tokens`, and compatible servers may ignore its successor.
     official = client.base_url.host.endswith((".openai.com", ".azure.com"))
+    efforts = list(_EFFORTS)
 
-    def ask(instructions: str, data: str) -> Reply:
-        completion = client.chat.completions.create(
-            model=settings.synth_model or DEFAULT_MODELS["openai"],
-            max_completion_tokens=MAX_OUTPUT_TOKENS if official else openai.omit,
-            max_tokens=openai.omit if official else MAX_OUTPUT_TOKENS,
-            messages=[{"role": "system", "content": instructions}, {"role": "user", "content": data}],
-        )
-        text = completion.choices[0].message.content if completion.choices else None
-        usage = completion.usage
-        return Reply(text, getattr(usage, "prompt_tokens", None), getattr(usage, "completion_tokens", None))
+    def ask(instructions: str, data: str, limit: int) -> Reply:
+        try:
+            completion = client.chat.completions.create(
+                model=settings.synth_model or DEFAULT_MODELS["openai"],
+                max_completion_tokens=limit if official else openai.omit,
+                max_tokens=openai.omit if official else limit,
+                reasoning_effort=efforts[0] or openai.omit,
+                messages=[{"role": "system", "content": instructions}, {"role": "user", "content": data}],
+            )
+        except openai.APIStatusError as error:
+            if error.status_code not in _BAD_REQUEST or not efforts[0]:
+                raise
+            del efforts[0]
+            raise OptionRefusedError from None
+        choice, usage = completion.choices[0] if completion.choices else None, completion.usage
+        tokens = getattr(usage, "prompt_tokens", None), getattr(usage, "completion_tokens", None)
+        cut = bool(choice and choice.finish_reason == "length")
+        return Reply(choice and choice.message.content, *tokens, cut=cut)
 
     return ask

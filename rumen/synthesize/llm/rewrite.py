@@ -9,15 +9,18 @@ import structlog
 from rumen.model import Insight
 from rumen.settings import Settings
 from rumen.synthesize.llm.prompt import INSTRUCTIONS, BadReply, apply_reply, data_for
-from rumen.synthesize.llm.providers import MAX_OUTPUT_TOKENS, Reply, connect
+from rumen.synthesize.llm.providers import OptionRefusedError, Reply, connect
 
+MAX_OUTPUT_TOKENS = 400
+# Thinking counts as output, and some models cannot be told to go without.
+MAX_THINKING_TOKENS = 4_000
 _COUNTS = ("calls", "input_tokens", "output_tokens", "tokens", "rewritten", "vetoed", "fallbacks")
 # Asking again would only get the same answer.
 _FINAL_STATUS = {
     401: "the provider refused the key (401)",
     402: "the provider wants payment (402)",
     403: "the provider refused access (403)",
-    404: "the provider knows no such model or address (404)",
+    404: "the provider knows no such model or address (404); set RUMEN_SYNTH_MODEL to a current one",
     429: "the provider's quota or rate limit was reached (429)",
 }
 _MAX_FAILURES_IN_A_ROW = 3
@@ -34,21 +37,38 @@ class Rewriter:
         self._tokens_today = tokens_used_today
         self._calls = 0
         self._failures_in_a_row = 0
-        self._stopped = ""
+        self._limit = MAX_OUTPUT_TOKENS
+        self._failure = self._stopped = ""
         self._usage: Counter[str] = Counter()
 
     def rewrite(self, insight: Insight) -> Insight | None:
         """The insight in better words, None if a weak one was vetoed, and unchanged after any failure."""
         data = data_for(insight)
-        reply = self._call(data) if self._may_call(data) else None
-        if reply:
+        while self._may_call(data):
+            try:
+                reply = self._call(data)
+            except OptionRefusedError:
+                continue
+            if reply is None:
+                break
             try:
                 result = apply_reply(insight, reply.text)
             except BadReply as error:
-                log.warning("llm_reply_rejected", reason=str(error))
-            else:
-                self._usage["rewritten" if result else "vetoed"] += 1
-                return result
+                log.warning("llm_reply_rejected", reason=str(error), cut=reply.cut)
+                if reply.cut and self._limit < MAX_THINKING_TOKENS:
+                    self._limit = MAX_THINKING_TOKENS
+                    continue
+                if reply.cut:
+                    self._failed(
+                        f"the model spent its {self._limit:,} tokens on thinking; "
+                        "set RUMEN_SYNTH_MODEL to one that thinks less"
+                    )
+                else:
+                    self._failures_in_a_row, self._failure = 0, f"a reply was rejected ({error})"
+                break
+            self._failures_in_a_row = 0
+            self._usage["rewritten" if result else "vetoed"] += 1
+            return result
         self._usage["fallbacks"] += 1
         return insight
 
@@ -57,17 +77,18 @@ class Rewriter:
         self._tokens_today = max(self._tokens_today, tokens_used_today)
 
     def take_usage(self) -> dict[str, int | str]:
-        """The counts since this was last called, and why calls have stopped, if they have."""
+        """The counts since this was last called, and why a call last failed or calls have stopped."""
         usage: dict[str, int | str] = {name: self._usage[name] for name in _COUNTS}
         self._usage.clear()
-        return usage | ({"stopped": self._stopped} if self._stopped else {})
+        reasons = {"failure": self._failure, "stopped": self._stopped}
+        return usage | {name: reason for name, reason in reasons.items() if reason}
 
     def _may_call(self, data: str) -> bool:
         settings = self._settings
         if self._calls >= settings.max_llm_calls_hard:
             self._stop(f"the hard cap of {settings.max_llm_calls_hard} calls a run was reached")
         elif (
-            self._tokens_today + _estimate(INSTRUCTIONS + data) + MAX_OUTPUT_TOKENS
+            self._tokens_today + _estimate(INSTRUCTIONS + data) + self._limit
             > settings.max_llm_tokens_per_day
         ):
             self._stop(f"the cap of {settings.max_llm_tokens_per_day} tokens a day was reached")
@@ -81,22 +102,20 @@ class Rewriter:
         sent = _estimate(INSTRUCTIONS + data)
         try:
             reply = self._within_deadline(data)
+        except OptionRefusedError:
+            raise
         except Exception as error:  # an SDK raises anything at all on a malformed body
             # Only the type and status are logged: a server's message may repeat the key or the prompt.
             status = getattr(error, "status_code", None)
             log.warning("llm_call_failed", error=type(error).__name__, status=status)
             if status is None:  # with no refusal, the work may have been done and billed
-                self._count(sent, MAX_OUTPUT_TOKENS)
-            self._failures_in_a_row += 1
+                self._count(sent, self._limit)
             if status in _FINAL_STATUS:
                 self._stop(_FINAL_STATUS[status])
-            elif self._failures_in_a_row >= _MAX_FAILURES_IN_A_ROW:
-                self._stop(
-                    f"{_MAX_FAILURES_IN_A_ROW} calls in a row failed ({status or type(error).__name__})"
-                )
+            else:
+                self._failed(f"a call failed ({status or type(error).__name__})")
             return None
-        self._failures_in_a_row = 0
-        received = _estimate(reply.text) if isinstance(reply.text, str) and reply.text else MAX_OUTPUT_TOKENS
+        received = _estimate(reply.text) if isinstance(reply.text, str) and reply.text else self._limit
         self._count(_reported(reply.input_tokens) or sent, _reported(reply.output_tokens) or received)
         return reply
 
@@ -106,7 +125,7 @@ class Rewriter:
 
         def work() -> None:
             try:
-                outcome.set_result(self._ask(INSTRUCTIONS, data))
+                outcome.set_result(self._ask(INSTRUCTIONS, data, self._limit))
             except Exception as error:
                 outcome.set_exception(error)
 
@@ -117,6 +136,12 @@ class Rewriter:
     def _count(self, sent: int, received: int) -> None:
         self._usage.update(input_tokens=sent, output_tokens=received, tokens=sent + received)
         self._tokens_today += sent + received
+
+    def _failed(self, reason: str) -> None:
+        self._failure = reason
+        self._failures_in_a_row += 1
+        if self._failures_in_a_row >= _MAX_FAILURES_IN_A_ROW:
+            self._stop(f"{_MAX_FAILURES_IN_A_ROW} times in a row, {reason}")
 
     def _stop(self, reason: str) -> None:
         if not self._stopped:

@@ -1,20 +1,23 @@
 """Both official SDKs, against a local server that speaks their protocols."""
 
+import inspect
 import json
 import sys
 import threading
 from contextlib import suppress
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import get_args
 
 import pytest
 from structlog.testing import capture_logs
 
 from rumen.errors import UsageError
+from rumen.run.rewording import rewording_note
 from rumen.settings import Settings
 from rumen.synthesize.insights import prior_art, recurring
-from rumen.synthesize.llm.providers import MAX_OUTPUT_TOKENS
-from rumen.synthesize.llm.rewrite import Rewriter
+from rumen.synthesize.llm.providers import DEFAULT_MODELS
+from rumen.synthesize.llm.rewrite import MAX_OUTPUT_TOKENS, MAX_THINKING_TOKENS, Rewriter
 from tests.synthesize.values import FIX, match, relation, sightings
 
 STRONG = prior_art(relation(match()))
@@ -30,13 +33,16 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server
         server.requests.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+        request = server.requests[-1]
+        cut = request["max_tokens"] <= server.thinks
+        text = "" if cut else server.text
         if self.path.endswith("/messages"):
-            body = {"content": [{"type": "text", "text": server.text}]}
+            body = {"content": [{"type": "text", "text": text}], "stop_reason": "max_tokens" if cut else None}
             usage = {"input_tokens": 100, "output_tokens": 20}
         else:
-            body = {"choices": [{"message": {"role": "assistant", "content": server.text}}]}
+            body = {"choices": [{"message": {"content": text}, "finish_reason": "length" if cut else "stop"}]}
             usage = {"prompt_tokens": 100, "completion_tokens": 20}
-        self.send_response(server.status)
+        self.send_response(400 if request.get("reasoning_effort") in server.refuses else server.status)
         self.send_header("content-type", "application/json")
         self.end_headers()
         with suppress(OSError):
@@ -51,6 +57,7 @@ class Handler(BaseHTTPRequestHandler):
 
 class Provider(ThreadingHTTPServer):
     text, status, counts, trickles, raw = answer(), 200, True, False, None
+    thinks, refuses = 0, ()
 
     def __init__(self, name):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -138,6 +145,63 @@ def test_calls_stop_after_a_refusal_and_are_never_retried(provider, status, call
     usage = rewriter.take_usage()
     assert (len(provider.requests), usage["calls"], usage["fallbacks"]) == (calls, calls, 5)
     assert str(status) in usage["stopped"]
+
+
+def test_a_model_that_must_think_gets_room_for_it(provider):
+    provider.thinks = 1_000
+    rewriter = provider.rewriter()
+    assert [rewriter.rewrite(STRONG).summary for _ in range(2)] == [SENTENCE] * 2
+    limits = [request["max_tokens"] for request in provider.requests]
+    assert limits == [MAX_OUTPUT_TOKENS, MAX_THINKING_TOKENS, MAX_THINKING_TOKENS]
+    assert rewording_note(rewriter.take_usage()) is None
+
+
+@pytest.mark.parametrize("insights", [1, 9])
+@pytest.mark.parametrize(
+    ("trouble", "value", "reason"),
+    [
+        ("thinks", 10**6, "on thinking"),
+        ("status", 404, "404"),
+        ("status", 500, "500"),
+        ("text", "hm", "rejected"),
+    ],
+)
+def test_the_note_says_that_nothing_was_reworded_and_why(provider, insights, trouble, value, reason):
+    setattr(provider, trouble, value)
+    rewriter = provider.rewriter()
+    assert [rewriter.rewrite(STRONG) for _ in range(insights)] == [STRONG] * insights
+    note = rewording_note(rewriter.take_usage())
+    assert note.startswith("Nothing was reworded")
+    assert reason in note
+    assert trouble == "text" or len(provider.requests) <= 4
+
+
+@pytest.mark.parametrize("provider", ["openai"], indirect=True)
+@pytest.mark.parametrize(
+    ("refuses", "sent"),
+    [
+        ((), ["none", "none"]),
+        (("none",), ["none", "low", "low"]),
+        (("none", "low"), ["none", "low", None, None]),
+    ],
+)
+def test_a_model_is_asked_to_think_as_little_as_it_accepts(provider, refuses, sent):
+    provider.refuses = refuses
+    rewriter = provider.rewriter()
+    assert [rewriter.rewrite(STRONG).summary for _ in range(2)] == [SENTENCE] * 2
+    assert [request.get("reasoning_effort") for request in provider.requests] == sent
+    assert rewriter.take_usage()["calls"] == len(sent)
+
+
+def test_each_sdk_knows_its_default_model_and_announces_no_end_for_it():
+    from anthropic._data.deprecated_models import DEPRECATED_MODELS
+    from anthropic.types import Model
+    from openai.types.shared import chat_model
+
+    assert DEFAULT_MODELS["anthropic"] in set(get_args(get_args(Model)[0])) - set(DEPRECATED_MODELS)
+    current, deprecated = inspect.getsource(chat_model).split("Deprecated values")
+    name = f'"{DEFAULT_MODELS["openai"]}"'
+    assert (name in current, name in deprecated) == (True, False)
 
 
 def test_a_body_that_is_no_reply_falls_back(provider):
