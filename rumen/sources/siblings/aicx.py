@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
@@ -25,6 +24,7 @@ from rumen.sources.files.skips import BadRecordError
 from rumen.sources.files.source_kind import SourceKind
 from rumen.sources.siblings import aicx_card
 from rumen.sources.siblings.aicx_card import MAX_CARD_BYTES, Facts, Signal
+from rumen.sources.siblings.aicx_ignore import Ignored
 from rumen.text import cues
 from rumen.text.privacy import plain, strip_private
 
@@ -36,9 +36,10 @@ _MAX_SIGNALS = 200  # of one session
 
 def read(path: Path, contents: Contents, settings: Settings) -> Iterable[UnreadSession]:
     sessions: defaultdict[str, list[tuple[datetime, str]]] = defaultdict(list)
+    ignored = Ignored(path)
     for card in _cards(path, contents):
-        facts = _facts(card, contents)
-        if facts and facts.agent != WRITER and facts.is_history:
+        facts = None if ignored.hides_card(card) else _facts(card, contents)
+        if facts and facts.agent != WRITER and facts.is_history and not ignored.hides_folder(facts.cwd):
             key = session_key("aicx", f"{facts.project}:{facts.agent}", facts.session_id)
             sessions[key].append((facts.date, str(card)))
     for key, cards in sessions.items():
@@ -71,29 +72,10 @@ KIND = SourceKind("aicx", read, _usual_place)
 def _cards(root: Path, contents: Contents) -> Iterator[Path]:
     if root.name.endswith(".meta.json"):
         root = root.with_name(f"{root.name.removesuffix('.meta.json')}.md")
-    ignored = _ignore_globs(root)
     has_layout = any((root / name).is_dir() for name in _CARD_FOLDERS)
     for card in files_under(root, (".md",), contents.skips, _NOT_CARDS):
-        relative = card.relative_to(root)
-        if has_layout and relative.parts[0] not in _CARD_FOLDERS:
-            continue
-        names = [part.as_posix() for part in (relative, *relative.parents)] if ignored else []
-        if not any(fnmatchcase(name, glob) for glob in ignored for name in names):
+        if not has_layout or card.relative_to(root).parts[0] in _CARD_FOLDERS:
             yield card
-
-
-def _ignore_globs(root: Path) -> list[str]:
-    """If the list cannot be read, the whole source is refused: it says what must stay unread."""
-    file = root / ".aicxignore"
-    if not file.exists():
-        return []
-    try:
-        lines = aicx_card.normalised(read_bytes(file, MAX_CARD_BYTES)).split("\n")
-    except (OSError, ValueError) as error:
-        reason = error.strerror if isinstance(error, OSError) else error
-        raise BlockedError(f"Cannot read {file}: {reason}.", "Correct or remove it.") from None
-    globs = [line.strip().strip("/") for line in lines if line.strip() and not line.lstrip().startswith("#")]
-    return [*globs, *(glob.replace("**/", "") for glob in globs if "**/" in glob)]
 
 
 @contextmanager

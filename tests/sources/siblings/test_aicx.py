@@ -94,3 +94,34 @@ def test_a_signal_does_not_outlive_its_correction(tmp_path, order, stands):
 def test_a_card_of_plans_reads_as_a_plan(tmp_path):
     write_card(tmp_path, uid(1), "shop", NOON, ("assistant", "Fix: lower the batch size."), kind="plans")
     assert sessions(f"aicx:{tmp_path}")[0].text.endswith("[assistant] Plan: Fix: lower the batch size.")
+
+
+@pytest.mark.parametrize(
+    ("lines", "kept"),
+    [
+        ("./store/acme/bank/", "client shop"),
+        ("/store//acme/bank", "client shop"),
+        ("store/acme/{bank,client}/**", "shop"),
+        ("store\\acme\\bank\\", "client shop"),
+        ("store/**/acme/**/bank/**/*.md", "client shop"),
+        ("*.md\n! store/*/shop/", "shop"),
+        ("!store/acme/shop/\nstore/", ""),
+        ("~/code/bank", "client shop"),
+        ("/home/ann/code/\n!/home/ann/code/sh*", "shop"),
+        ("/home/ann/code/ban\ncode/bank\n#store", "bank client shop"),
+    ],
+)
+def test_what_aicx_ignores_stays_hidden(lines, kept, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/ann")
+    for name in ("bank", "client", "shop"):
+        write_card(tmp_path, uid(name), name, NOON, ("user", "Hi."), cwd=f"/home/ann/code/{name}/src")
+    (tmp_path / ".aicxignore").write_text(lines)
+    for place in (tmp_path, tmp_path / "store" / "acme"):
+        assert sorted(session.ref.project for session in sessions(f"aicx:{place}")) == kept.split()
+
+
+@pytest.mark.parametrize("line", ["store/{a,b", "store/[a", "{a,b}" * 20])
+def test_an_ignore_list_that_cannot_be_followed_blocks(line, tmp_path):
+    (tmp_path / ".aicxignore").write_text(f"# private\n{line}")
+    with pytest.raises(BlockedError, match=r"\.aicxignore:2: "):
+        opened(f"aicx:{tmp_path}")
