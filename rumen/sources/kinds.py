@@ -7,7 +7,7 @@ from pathlib import Path
 from rumen.errors import BlockedError, UsageError
 from rumen.model import Origin
 from rumen.settings import Settings
-from rumen.sources.agents import claude_code
+from rumen.sources.agents import claude_code, codex, gemini_cli
 from rumen.sources.files.contents import Contents
 from rumen.sources.files.disk import open_file
 from rumen.sources.files.file_store import FileStore
@@ -15,7 +15,7 @@ from rumen.sources.files.skips import Skips
 from rumen.sources.files.source_kind import SourceKind
 from rumen.sources.siblings import aicx, astramem, jsonl, memcommit, sirius
 
-_AGENTS = (claude_code,)
+_AGENTS = (claude_code, codex, gemini_cli)
 _READERS = (astramem, aicx, memcommit, sirius, *_AGENTS, jsonl)
 KINDS: dict[str, SourceKind] = {reader.KIND.name: reader.KIND for reader in _READERS}
 

@@ -173,6 +173,20 @@ def write_card(root, session, project, start, *turns, number=1, version=2, signa
     return card
 
 
+def write_catalog(root, *sessions, **fields):
+    """A session is its agent and its transcript."""
+    rows = [
+        {
+            "schema": "aicx.catalog.session.v1",
+            "session_id": file.stem,
+            "agent": agent,
+            "source_path": str(file),
+        }
+        for agent, file in sessions
+    ]
+    return write_lines(root / "catalog" / "sessions.jsonl", [row | fields for row in rows])
+
+
 # MemCommit
 
 

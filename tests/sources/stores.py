@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rumen.settings import Settings
 from rumen.sources.kinds import open_source
-from tests.sources import samples
+from tests.sources import chats, samples
 from tests.sources.samples import iso, millis, uid
 
 
@@ -64,6 +64,28 @@ def claude_code(folder, history):
         rows = [row | {"isSidechain": not work.live} for row in rows]
         samples.write_lines(folder / "projects" / "-shop" / f"{uid(work.word)}.jsonl", rows)
     return f"claude-code:{folder}"
+
+
+def codex(folder, history):
+    for work in history:
+        said = (chats.said("user", work.text), chats.said("assistant", "Ok"))
+        parent = None if work.live else uid("its parent")
+        chats.write_rollout(folder, uid(work.word), work.start, *said, parent_thread_id=parent)
+    return f"codex:{folder}"
+
+
+def gemini_cli(folder, history):
+    for work in history:
+        said = (chats.message(1, "user", work.text, work.start), chats.message(2, "gemini", "Ok", work.end))
+        chats.write_chat(folder, uid(work.word), *said, *([] if work.live else [{"$rewindTo": "1"}]))
+    return f"gemini-cli:{folder}"
+
+
+def aicx_catalog(folder, history):
+    claude_code(folder / "transcripts", history)
+    files = sorted((folder / "transcripts").rglob("*.jsonl"))
+    samples.write_catalog(folder, *(("claude", file) for file in files))
+    return f"aicx:{folder}"
 
 
 def aicx(folder, history):
@@ -125,7 +147,8 @@ def jsonl(folder, history):
     return f"jsonl:{samples.write_lines(folder / 'rows.jsonl', rows)}"
 
 
-WRITERS = (claude_code, aicx, astramem_atoms, astramem_database, memcommit, memcommit_database, sirius, jsonl)
+WRITERS = (claude_code, codex, gemini_cli, aicx, aicx_catalog, astramem_atoms, astramem_database)
+WRITERS += (memcommit, memcommit_database, sirius, jsonl)
 
 
 def damage(folder: Path):

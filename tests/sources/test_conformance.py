@@ -171,7 +171,18 @@ def test_a_missing_source_blocks_and_is_not_created(write, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("write", [stores.claude_code, stores.astramem_atoms, stores.memcommit, stores.jsonl])
+@pytest.mark.parametrize(
+    "write",
+    [
+        stores.claude_code,
+        stores.codex,
+        stores.gemini_cli,
+        stores.aicx_catalog,
+        stores.astramem_atoms,
+        stores.memcommit,
+        stores.jsonl,
+    ],
+)
 @pytest.mark.parametrize(
     "resave",
     [

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rumen.errors import BlockedError
-from tests.sources import samples
+from tests.sources import chats, samples
 from tests.sources.samples import ago, uid
 from tests.sources.stores import opened
 
@@ -34,6 +34,14 @@ RECORDS = {
     "claude-code": samples.claude_rows(
         uid(1), "shop", ago(1), ("user", "Hi."), *samples.tool_call("Error: x")
     ),
+    "codex": chats.rollout_rows(
+        uid(1), ago(1), chats.said("user", "Hi."), *chats.ran("ls", "x", 1), chats.command_item("ls", "x", 1)
+    ),
+    "gemini-cli": [
+        {"sessionId": "s", "projectHash": "h"},
+        {"$set": {"messages": [chats.message(1, "gemini", "A", ago(1), chats.shell("ls", "Output: x"))]}},
+        {"$rewindTo": "2"},
+    ],
     "astramem": [
         samples.atom(1, "A", ago(1), session="s"),
         samples.envelope("s", "p", ago(1), ("user", "B")),

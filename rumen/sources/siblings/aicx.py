@@ -1,4 +1,4 @@
-"""AICX's cards. Those that share a session id are one session."""
+"""AICX's home: its catalog, and its cards, of which those that share a session id are one session."""
 
 import os
 import tomllib
@@ -24,6 +24,7 @@ from rumen.sources.files.skips import BadRecordError
 from rumen.sources.files.source_kind import SourceKind
 from rumen.sources.siblings import aicx_card
 from rumen.sources.siblings.aicx_card import MAX_CARD_BYTES, Facts, Signal
+from rumen.sources.siblings.aicx_catalog import find_catalog, read_catalog
 from rumen.sources.siblings.aicx_ignore import Ignored
 from rumen.text import cues
 from rumen.text.privacy import plain, strip_private
@@ -35,8 +36,12 @@ _MAX_SIGNALS = 200  # of one session
 
 
 def read(path: Path, contents: Contents, settings: Settings) -> Iterable[UnreadSession]:
-    sessions: defaultdict[str, list[tuple[datetime, str]]] = defaultdict(list)
     ignored = Ignored(path)
+    if catalog := find_catalog(path):
+        read_catalog(catalog, contents, ignored)
+        if not any(card for name in _CARD_FOLDERS for card in (path / name).rglob("*.md")):
+            return
+    sessions: defaultdict[str, list[tuple[datetime, str]]] = defaultdict(list)
     for card in _cards(path, contents):
         facts = None if ignored.hides_card(card) else _facts(card, contents)
         if facts and facts.agent != WRITER and facts.is_history and not ignored.hides_folder(facts.cwd):
@@ -144,7 +149,7 @@ class _Session:
             self._add_signal(signal, max(times))
 
     def add_to_contents(self, key: str) -> None:
-        if not self._times:
+        if not self._times or session_id(key) in self._contents.withdrawn:
             return
         taken_back = self._taken_back()
         # A signal is a line lifted from a message, perhaps from between a <private> block's tags.
@@ -154,6 +159,8 @@ class _Session:
                 self._contents.add_memory(
                     id_within(key, "aicx", kind, text), text, kind, self._project, time, key
                 )
+        if session_id(key) in self._contents.sessions:  # its transcript has all that the cards cut short
+            return
         summary, conversation = shorten(self._turns(), self._turns)
         if not summary:
             turns = [Turn("user" if kind == "intent" else "agent", text) for kind, text in signals]

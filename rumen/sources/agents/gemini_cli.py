@@ -1,0 +1,183 @@
+"""Gemini CLI's chats. A file is a log to replay, or in older releases one JSON document."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path, PurePath
+from typing import Any
+
+from rumen.model import Turn, text_hash
+from rumen.sources.agents.transcript import Agent, Row, Transcript
+from rumen.sources.files.disk import decode, files_under, folder_from_variable, read_bytes
+from rumen.sources.files.jsonfiles import MAX_LINE_BYTES, parse_json
+from rumen.sources.files.skips import BadRecordError, Skips
+from rumen.sources.files.source_kind import SourceKind
+
+_EDITING_TOOLS = ("replace", "write_file")
+_NOT_CHATS = frozenset({"checkpoints", "tool-outputs", "logs", "memory", "bin"})
+_NOT_TYPED = re.compile(r"\s*(?:<session_context>|/[\w:-]*(?:\s|$)|\?|System: Please continue\.)")
+_ADDED = re.compile(
+    r"<(hook_context|state_snapshot)>.*?(?:</\1>|\Z)|--- Content from referenced files ---.*"
+    r"|^</?untrusted_context>$",
+    re.DOTALL | re.MULTILINE,
+)
+_HEADER = re.compile(
+    r"\A(?:Command: (?s:.*?)\nDirectory: .*\n)?(?:Output|Stdout): (?:\(empty\)$)?", re.MULTILINE
+)
+_TRAILER = re.compile(
+    r"(Exit Code|Signal|Background PIDs|Process Group PGID): (.*)|(?:Error|Stderr): \(\w+\)"
+)
+_NO_OUTCOME = ("Command moved to", "Command is running", "Command was", "Tool execution denied")
+_DAYS = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
+
+
+def _files(folder: Path, skips: Skips) -> Iterator[Path]:
+    for file in files_under(folder, (".json", ".jsonl"), skips, _NOT_CHATS):
+        is_chat = file.name.startswith("session-") or "chats" in file.parts[-3:-1]
+        has_newer_twin = file.suffix == ".json" and file.with_suffix(".jsonl").exists()
+        if is_chat and not has_newer_twin:
+            yield file
+
+
+class _Chat:
+    def __init__(self, transcript: Transcript) -> None:
+        self._transcript = transcript
+        self._messages: dict[str, list[Turn]] = {}  # by id, in order
+        self._header: Row = {}
+
+    def turns(self) -> Iterator[Turn]:
+        transcript = self._transcript
+        yield from transcript.each_row(self._replay)
+        if not transcript.session:
+            return
+        in_parents_folder = transcript.path.parent.parent.name == "chats"
+        transcript.parent = transcript.path.parent.name if in_parents_folder else None
+        transcript.scripted = self._header.get("kind") == "subagent"
+        if root := _project_root(transcript.path, self._header.get("projectHash")):
+            transcript.works_in(root)
+        if isinstance(title := self._header.get("summary"), str):
+            yield transcript.turn("note", title)
+        for turns in self._messages.values():
+            for turn in turns:
+                transcript.line = turn.line
+                yield turn
+
+    def _replay(self, row: Row) -> tuple[()]:
+        if "$rewindTo" in row:  # as in Gemini CLI, an unknown id takes everything back
+            while self._messages and self._messages.popitem()[0] != row["$rewindTo"]:
+                pass
+        elif "id" in row:
+            self._add(row)
+        elif "$set" in row or "projectHash" in row or "startTime" in row:
+            self._patch(_object(row.get("$set", row)))
+        return ()
+
+    def _patch(self, fields: Row) -> None:
+        self._header |= {name: fields[name] for name in ("projectHash", "kind", "summary") if name in fields}
+        if isinstance(session := fields.get("sessionId"), str) and session.strip():
+            self._transcript.session = session
+        if isinstance(messages := fields.get("messages"), list):
+            self._messages.clear()
+            errors = []
+            for number, message in enumerate(messages, 1):
+                try:
+                    self._add(_object(message))
+                except BadRecordError as error:  # it must not cost the messages after it
+                    errors.append(f"message {number}: {error}")
+            if errors:
+                raise BadRecordError(errors[0])
+
+    def _add(self, message: Row) -> None:
+        """A message is written again, whole, each time that it grows."""
+        transcript, kind, turns = self._transcript, message.get("type"), []
+        if kind in ("user", "gemini"):
+            transcript.set_time(message.get("timestamp"))
+            text = _ADDED.sub("", _text(message.get("content")))
+            if kind == "gemini" or not _NOT_TYPED.match(text):
+                turns.append(transcript.turn("user" if kind == "user" else "agent", text))
+            for call in map(_object, _list(message.get("toolCalls"))):
+                turns += self._call(call)
+        self._messages[str(message.get("id") or len(self._messages))] = turns
+
+    def _call(self, call: Row) -> Iterator[Turn]:
+        given, status = _object(call.get("args")), call.get("status")
+        if isinstance(path := given.get("file_path") or given.get("absolute_path"), str):
+            self._look_for_root(path)
+        if call.get("name") in _EDITING_TOOLS and status == "success":
+            yield self._transcript.turn("edit", str(path))
+        elif call.get("name") == "run_shell_command" and status in ("success", "error"):
+            responses = (_object(_object(part).get("functionResponse")) for part in _list(call.get("result")))
+            answers = (_object(response.get("response")) for response in responses)
+            text = "\n".join(_text(answer.get("output") or answer.get("error")) for answer in answers)
+            if not text.startswith(_NO_OUTCOME):
+                output, failed = _unframed(_ADDED.sub("", text).strip())
+                command = str(given.get("command") or "")
+                yield self._transcript.turn("command", command, output, failed=failed or status == "error")
+
+    def _look_for_root(self, path: str) -> None:
+        """Older releases keep only the hash of the project's folder, but their tools' paths lie in it."""
+        for folder in map(str, PurePath(path[:4_096]).parents) if not self._transcript.folder else ():
+            if text_hash(folder) == self._header.get("projectHash"):
+                self._transcript.works_in(folder)
+
+
+def _unframed(text: str) -> tuple[str, bool]:
+    """Return what a command printed, without Gemini CLI's labels around it, and whether it failed."""
+    lines, failed = _HEADER.sub("", text).rsplit("\n", 6), False
+    while lines and (label := _TRAILER.fullmatch(lines[-1].strip())):
+        failed |= label[1] in ("Exit Code", "Signal") and label[2] not in ("0", "(none)")
+        lines.pop()
+    return "\n".join(lines).replace("\nStderr: ", "\n", 1), failed
+
+
+def _project_root(chat: Path, project_hash: object) -> str | None:
+    project = next((folder.parent for folder in chat.parents if folder.name == "chats"), chat.parent)
+    with suppress(FileNotFoundError):
+        return decode(read_bytes(project / ".project_root", MAX_LINE_BYTES)).strip()
+    known = _object(_settings(project.parent.parent / "projects.json").get("projects"))
+    roots = (root for root, name in known.items() if name == project.name or text_hash(root) == project_hash)
+    return next(roots, None)
+
+
+def _kept_for(source: Path) -> timedelta | None:
+    home = next((folder.parent for folder in (source, *source.parents) if folder.name == "tmp"), source)
+    retention = _object(_object(_settings(home / "settings.json").get("general")).get("sessionRetention"))
+    age = re.fullmatch(r"(\d{1,5})([hdwm])", str(retention.get("maxAge")))
+    if retention.get("enabled") is False:
+        return None
+    return timedelta(days=int(age[1]) * _DAYS[age[2]] if age else 30)
+
+
+def _settings(file: Path) -> Row:
+    with suppress(OSError, BadRecordError):
+        return _object(parse_json(read_bytes(file, MAX_LINE_BYTES)))
+    return {}
+
+
+def _text(content: object) -> str:
+    parts = ({"text": part} if isinstance(part, str) else _object(part) for part in _list(content))
+    return "\n".join(str(part["text"]) for part in parts if part.get("text") and not part.get("thought"))
+
+
+def _list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _object(value: object) -> Row:
+    return value if isinstance(value, dict) else {}
+
+
+AGENT = Agent(
+    files=_files,
+    id_in_name=lambda file: None,  # a name has only the id's first digits
+    turns=lambda transcript: _Chat(transcript).turns(),
+    resume="gemini --resume {id}",
+    kept_for=_kept_for,
+)
+KIND = SourceKind(
+    "gemini-cli",
+    AGENT.read,
+    usual_place=lambda: folder_from_variable("GEMINI_CLI_HOME", "~") / ".gemini" / "tmp",
+    inside=(".gemini/tmp", "tmp"),
+)
