@@ -34,12 +34,12 @@ def list_(
     if context.invoked_subcommand:
         return
     from rumen.ledger.stored_insights import list_insights, with_answers
-    from rumen.projects import ProjectRules
+    from rumen.run.brief import project_rules
 
     this = invocation(context)
     states = ["open", "useful"] if state is None else [] if state == "all" else [state]
-    names = ProjectRules.of(this.settings()).names(project)
     with this.ledger() as ledger:
+        names = project_rules(ledger, this.settings()).names(project)
         found = list_insights(
             ledger, states=states, kind=kind, projects=names, since=moment(since), limit=limit
         )

@@ -26,11 +26,11 @@ def list_(
     if context.invoked_subcommand:
         return
     from rumen.ledger.stored_questions import list_questions, mark_asked
-    from rumen.projects import ProjectRules
+    from rumen.run.brief import project_rules
 
     this = invocation(context)
-    names = ProjectRules.of(this.settings()).names(project)
     with this.ledger() as ledger:
+        names = project_rules(ledger, this.settings()).names(project)
         found = list_questions(ledger, states=[] if state == "all" else [state], projects=names, limit=limit)
         found = mark_asked(ledger, found)
     this.out.result(listing(map(question_lines, found), "No questions."), questions=found)
@@ -53,11 +53,19 @@ def answer(
 ) -> None:
     """Answer a question. The answer is shown beside later insights on the same memories."""
     from rumen.ledger import stored_questions
+    from rumen.synthesize.snag_wording import is_yes
 
     this = invocation(context)
     with this.ledger() as ledger:
         question = stored_questions.answer(ledger, id_, " ".join(words))
-    this.out.result([f"Question {str(question.id)[:8]} is answered."], question=question)
+    lines = [f"Question {str(question.id)[:8]} is answered."]
+    if question.kind == "make_rule":
+        lines.append(
+            f"The rule is accepted. `{this.program} rules --project NAME --output CLAUDE.md` writes it."
+            if is_yes(question.answer)
+            else "The rule is not accepted. An answer that begins with yes accepts it."
+        )
+    this.out.result(lines, question=question)
 
 
 @app.command()

@@ -10,9 +10,10 @@ from sqlalchemy import cast, func, select
 from sqlalchemy.dialects.postgresql import JSONPATH
 
 from rumen.ledger.database import Ledger
+from rumen.ledger.rows import read_insight
 from rumen.ledger.stored_insights import Rename, dismissals, narrowed
-from rumen.ledger.tables import insights
-from rumen.model import Flow, cross_project
+from rumen.ledger.tables import FROM_FAILURES, insights
+from rumen.model import Flow, StoredInsight, cross_project
 
 RECURRING_BONUS = 0.1
 # After a week without a verdict, an insight's rank falls by this much a day, to make room for new ones.
@@ -24,7 +25,8 @@ _OUTLINE = select(
     insights.c.subject["project"].astext.label("project"),
     insights.c.evidence[0]["project"].astext.label("lead_project"),
     insights.c.source_memory_ids[1].label("lead"),
-).where(insights.c.kind.is_not(None), insights.c.state != "retracted")
+    FROM_FAILURES.label("from_failure"),
+).where(insights.c.kind.is_not(None), insights.c.state != "retracted", insights.c.snag.is_(None))
 
 
 def choose(
@@ -34,15 +36,25 @@ def choose(
     since: datetime | None,
     rename: Rename = lambda project: project,
 ) -> tuple[list[UUID], tuple[Flow, ...]]:
-    """The ids of the insights worth showing, best first, and which projects feed which."""
+    """The ids of the insights worth showing, best first, and which projects feed which. Snags are apart."""
     rows = ledger.rows(_OUTLINE.where(*narrowed(projects, since)))
     covered = _Covered(ledger, {row.id for row in rows if _waiting(row)}, rename)
     chosen, leads = [], set()
     for row in sorted(filter(_waiting, rows), key=lambda row: (row.backfilled, -_rank(row, now), row.id)):
-        if row.kind == "recurring" or not (row.lead in leads or covered(row)):
+        if row.kind == "recurring" or row.from_failure or not (row.lead in leads or covered(row)):
             chosen.append(row.id)
             leads.add(row.lead)
     return chosen, _flows(rows, rename)
+
+
+def snags(
+    ledger: Ledger, projects: Collection[str], since: datetime | None
+) -> list[tuple[StoredInsight, bool]]:
+    """The snags that were not dismissed, each with whether it waits to be seen."""
+    wanted = (column for column in insights.c if column is not insights.c.snag_history)
+    live = insights.c.snag.is_not(None) & insights.c.state.in_(["open", "useful"])
+    rows = ledger.rows(select(*wanted).where(live, *narrowed(projects, since)))
+    return [(read_insight(row), _waiting(row)) for row in rows]
 
 
 def _flows(rows: list[Any], rename: Rename) -> tuple[Flow, ...]:

@@ -9,7 +9,7 @@ from rumen.present.outline import Shortened
 
 def shorten(brief: Brief, fits: Callable[[Brief], bool]) -> Brief:
     """As much of the brief as fits. If even a brief with no items is too large, that is returned."""
-    if fits(brief) or not (brief.warnings or brief.insights or brief.questions):
+    if fits(brief) or not (brief.warnings or brief.insights or brief.questions or brief.working_rules):
         return brief
     whole = Shortened(**{field.name: getattr(brief, field.name) for field in fields(brief)})
     kept = replace(
@@ -17,6 +17,7 @@ def shorten(brief: Brief, fits: Callable[[Brief], bool]) -> Brief:
         warnings=(),
         insights=(),
         questions=(),
+        working_rules=(),
         more=whole.more + len(whole.insights),
         more_questions=whole.more_questions + len(whole.questions),
         more_warnings=whole.more_warnings + len(whole.warnings),
@@ -37,4 +38,7 @@ def shorten(brief: Brief, fits: Callable[[Brief], bool]) -> Brief:
                 kept, questions=(*kept.questions, question), more_questions=kept.more_questions - 1
             )
             kept = longer if fits(longer) else kept
+    for rule in brief.working_rules:
+        longer = replace(kept, working_rules=(*kept.working_rules, rule))
+        kept = longer if fits(longer) else kept
     return kept

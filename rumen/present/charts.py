@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rumen.model import Evidence, Flow, known_project
-from rumen.present.outline import project_name
+from rumen.present.cards import project_name
 from rumen.text.phrases import count
 
 MAX_LANES, MAX_FLOWS = 6, 12

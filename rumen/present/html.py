@@ -3,8 +3,9 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rumen.model import Brief
+from rumen.present.cards import project_name
 from rumen.present.charts import flow_chart, timeline
-from rumen.present.outline import COMMAND, Outline, project_name
+from rumen.present.outline import COMMAND, Outline
 from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.text.phrases import count
 

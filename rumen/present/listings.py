@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 
 from rumen.model import MNESTRA, Evidence, StoredInsight, StoredQuestion
+from rumen.present.snag_cards import before_and_since
+from rumen.problems.remedies import is_risky
+from rumen.synthesize.snag_wording import RISK
 from rumen.synthesize.wording import day
 
 
@@ -18,6 +21,12 @@ def insight_details(insight: StoredInsight) -> Iterator[str]:
     yield from insight_lines(insight)
     if subject := insight.subject:
         yield f"  Session {subject.session_id} in {subject.project or 'no project'}, {day(subject.date)}"
+    if snag := insight.snag:
+        yield f"  Failing command: {snag.command}"
+        if effect := snag.rule_effect:
+            yield f"  Rule accepted on {day(effect.accepted_at)}: {before_and_since(effect)}"
+        if snag.sessions_hit > len(insight.evidence):
+            yield f"  These are {len(insight.evidence)} of the {snag.sessions_hit} sessions that hit it."
     if insight.dismiss_reason:
         yield f"  Dismissed because: {insight.dismiss_reason}"
     for answer in insight.answers:
@@ -31,6 +40,11 @@ def evidence_lines(item: Evidence, label: str, *, explained: bool) -> Iterator[s
     source = "" if item.source == MNESTRA else f" from {item.source}"
     place = f"{item.project or 'no project'}, {day(item.date)}, {item.source_type}{source}"
     yield f"{label} {item.similarity:.2f}  {place}  {item.memory_id}"
+    if item.command is not None:
+        yield from _failure_lines(item, explained=explained)
+        return
+    if item.neighbour:
+        yield "   A neighbour: it shares the topic, but states no problem of yours."
     yield f"   {'Fix: ' * item.is_fix}“{item.quote}”"
     if item.shared_words:
         yield f"   Shares: {', '.join(item.shared_words)}"
@@ -40,6 +54,20 @@ def evidence_lines(item: Evidence, label: str, *, explained: bool) -> Iterator[s
         for name, signal in sorted(item.signals.items(), key=lambda pair: -pair[1].final):
             yield f"   {name:<{width}}  {signal.raw:7.3f}  {signal.weight:7.3f}  {signal.final:7.3f}"
         yield f"   {'similarity':<{width}}  {item.similarity:25.3f}"
+
+
+def _failure_lines(item: Evidence, *, explained: bool) -> Iterator[str]:
+    yield f"   Error   {item.quote}  ({item.command})"
+    if item.remedy:
+        yield f"   Worked  {item.remedy}"
+        if is_risky(item.remedy):
+            yield f"   Warning {RISK}"
+    for number, turn in enumerate(item.turns if explained else ()):
+        yield f"   {'' if number else 'Turns':<7} {turn}"
+    if item.file:
+        yield f"   File    {item.file}:{item.line}"
+    if item.resume:
+        yield f"   Resume  {item.resume}"
 
 
 def question_lines(question: StoredQuestion) -> Iterator[str]:

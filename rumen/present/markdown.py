@@ -5,7 +5,9 @@ import re
 from rumen.errors import UsageError
 from rumen.model import Brief
 from rumen.present.budget import shorten
-from rumen.present.outline import COMMAND, Card, Outline
+from rumen.present.cards import Card
+from rumen.present.outline import COMMAND, Outline
+from rumen.synthesize.snag_wording import code
 from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.text.privacy import plain
 
@@ -23,7 +25,11 @@ def render(brief: Brief, max_chars: int | None = None, *, program: str = "rumen"
     outline = Outline(fit(brief, max_chars, program=program), program)
     blocks = [f"# {BRIEF_OPEN}", escape(outline.dateline)]
     blocks += [f"> **Warning:** {_with_commands(warning)}" for warning in outline.warnings]
-    for heading, cards in (("Insights", outline.insights), ("Questions", outline.questions)):
+    for heading, cards in (
+        ("Insights", outline.insights),
+        ("Rules", outline.rules),
+        ("Questions", outline.questions),
+    ):
         if cards:
             blocks += [f"## {heading}", *map(_card, cards)]
     blocks += [_with_commands(outline.note), BRIEF_CLOSE]
@@ -47,7 +53,8 @@ def _card(card: Card) -> str:
     rows = [f"### {escape(card.title)}{f' ({card.score})' if card.score else ''}", ""]
     for line in card.lines:
         place = f" ({escape(line.place)})" if line.place else ""
-        rows.append(f"- **{line.label}**{place}: {escape(line.text)}")
+        text = code(line.text) if line.code else escape(line.text)
+        rows.append(f"- **{line.label}**{place}: {text}{f' ({escape(line.aside)})' if line.aside else ''}")
     others = ", ".join(f"`{verb}`" for verb in card.other_verbs)
     return "\n".join([*rows, f"- `{card.command}`{f' (or {others})' if others else ''}"])
 

@@ -14,13 +14,13 @@ from rumen.model import (
     Subject,
     known_project,
 )
+from rumen.present import snag_cards
+from rumen.present.cards import ID_CHARS, NAME_CHARS, Card, Line, one_line, project_name
 from rumen.synthesize.insights import MAX_SIGHTINGS, leading
+from rumen.synthesize.snag_wording import offered_line
 from rumen.text.own_text import ASKS, NOTICED, RECALLS
 from rumen.text.phrases import count
-from rumen.text.privacy import plain
 
-ID_CHARS = 8
-_NAME_CHARS, _TEXT_CHARS = 48, 600
 _ANSWERS, _STOPS = 2, 6
 _QUESTION_TITLES = {
     "apply_fix": "A fix to try",
@@ -41,33 +41,6 @@ class Shortened(Brief):
     more_warnings: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
-    label: str
-    text: str
-    place: str = ""  # project, date and source
-    key: bool = False  # the most important line of its card
-
-
-@dataclass(frozen=True, slots=True)
-class Card:
-    id: str
-    title: str
-    score: str
-    lines: tuple[Line, ...]
-    command: str
-    other_verbs: tuple[str, ...]
-
-
-def one_line(text: str, limit: int = _TEXT_CHARS) -> str:
-    text = " ".join(plain(text).split())
-    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
-
-
-def project_name(project: str | None) -> str:
-    return one_line(known_project(project) or "", _NAME_CHARS) or "unknown project"
-
-
 class Outline:
     """`program` is how the reader calls Rumen, such as `rumen --demo`. Dates are in `generated_at`'s zone."""
 
@@ -76,6 +49,7 @@ class Outline:
         self._program = program
         self.warnings = [one_line(warning) for warning in brief.warnings]
         self.insights = [self._insight(insight) for insight in brief.insights]
+        self.rules = [snag_cards.working_rule(one, self.day, program) for one in brief.working_rules]
         self.questions = [self._question(question) for question in brief.questions]
 
     @property
@@ -83,7 +57,7 @@ class Outline:
         brief = self._brief
         parts = [f"{brief.generated_at:%A} {self.day(brief.generated_at)}"]
         if brief.project:
-            parts.append(f"project {one_line(brief.project, _NAME_CHARS)}")
+            parts.append(f"project {one_line(brief.project, NAME_CHARS)}")
         if brief.since:
             parts.append(f"since {self.day(brief.since)}")
         if brief.last_run_at:
@@ -101,7 +75,7 @@ class Outline:
         if brief.more:
             everything = len(brief.insights) + brief.more
             return f"{count(brief.more, 'more insight')}: `{self._program} brief --limit {everything}`."
-        if brief.insights or brief.questions:
+        if brief.insights or brief.questions or brief.working_rules:
             return ""
         if brief.warnings:  # a broken run must not read as a quiet night
             return "No insights or questions to show."
@@ -115,7 +89,7 @@ class Outline:
     def quoted(self, label: str, cited: Evidence | Subject, *, key: bool = False) -> Line:
         place = f"{project_name(cited.project)}, {self.day(cited.date)}"
         if cited.source != MNESTRA:
-            place += f", from {one_line(cited.source, _NAME_CHARS)}"
+            place += f", from {one_line(cited.source, NAME_CHARS)}"
         return Line(label, f"“{one_line(cited.quote)}”", place, key)
 
     def _local(self, moment: datetime) -> datetime:
@@ -126,20 +100,27 @@ class Outline:
         if not insight.evidence:
             names = ", ".join(dict.fromkeys(map(project_name, insight.projects[:_STOPS])))
             title, lines = f"Insight from {names}" if names else "Insight", []
+        elif insight.snag:
+            folded = self._brief.same_linter.get(insight.id, ())
+            title, lines = snag_cards.snag(insight, insight.snag, folded, self.day)
+        elif insight.evidence[0].command is not None:
+            title, lines = snag_cards.prior_art(insight, self.day)
         elif insight.kind == "recurring":
             title, lines = self._recurring(insight)
         else:
             title, lines = self._prior_art(insight)
         if summary := _summary(insight):
             lines.insert(0, Line("Summary", summary, key=not lines))
-        for answer in sorted(insight.answers, key=lambda answer: answer.answered_at)[-_ANSWERS:]:
+        from_commands = any(item.command is not None for item in insight.evidence)
+        answers = () if from_commands else insight.answers  # those are matched by session, not by problem
+        for answer in sorted(answers, key=lambda answer: answer.answered_at)[-_ANSWERS:]:
             asked = "" if answer.question == WITHDRAWN else one_line(_without_opener(answer.question), 160)
             text = f"“{one_line(answer.answer, 300)}”{asked and f' Asked: {asked}'}"
             lines.append(Line("You said", text, self.day(answer.answered_at)))
         short = str(insight.id)[:ID_CHARS]
         score = f"{'similarity' if insight.kind else 'confidence'} {insight.similarity:.2f}"
         command = f"{self._program} insights useful {short}"
-        return Card(short, title, score, tuple(lines), command, ("dismiss", "show"))
+        return Card(short, title, "" if from_commands else score, tuple(lines), command, ("dismiss", "show"))
 
     def _prior_art(self, insight: StoredInsight) -> tuple[str, list[Line]]:
         best = leading("prior_art", insight.evidence)
@@ -169,6 +150,12 @@ class Outline:
         return f"Keeps coming back: {at_least}{count(len(sightings), 'time')}{where}", lines
 
     def _question(self, question: StoredQuestion) -> Card:
+        short = str(question.id)[:ID_CHARS]
+        if question.kind == "make_rule" and question.evidence and question.evidence[0].command is not None:
+            ask = _without_opener(question.question.partition(": “")[0])
+            rule = Line("Rule", one_line(offered_line(question.question)), key=True, code=True)
+            answer = f"{self._program} questions answer {short} yes"
+            return Card(short, "Worth a rule", "", (Line("Question", f"{ask}?"), rule), answer, ("no",))
         text = self._by_reference(question) or _without_opener(question.question)
         lines = [Line("Question", text, key=True)]
         about = question.subject
@@ -179,7 +166,6 @@ class Outline:
             lines.append(self.quoted("Session", about))
         elif question.context and not question.kind:  # Rumen's own context only repeats its quotes
             lines.append(Line("Context", one_line(question.context)))
-        short = str(question.id)[:ID_CHARS]
         title = _QUESTION_TITLES.get(question.kind or "", "A question")
         return Card(short, title, "", tuple(lines), f"{self._program} questions answer {short} TEXT", ())
 
@@ -200,7 +186,7 @@ class Outline:
 
 def _without_opener(text: str) -> str:
     text = one_line(_OPENER.sub("", text))
-    return re.sub(r"^(?:your|one) ", lambda word: word[0].capitalize(), text)
+    return re.sub(r"^(?:your|one|should|make) ", lambda word: word[0].capitalize(), text)
 
 
 def _summary(insight: StoredInsight) -> str:

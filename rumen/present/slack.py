@@ -10,7 +10,8 @@ from typing import Any
 
 from rumen.model import Brief
 from rumen.present.budget import shorten
-from rumen.present.outline import Card, Outline
+from rumen.present.cards import Card
+from rumen.present.outline import Outline
 from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.text.phrases import count
 
@@ -46,7 +47,7 @@ def _blocks(brief: Brief) -> list[Block]:
     outline = Outline(brief)
     blocks: list[Block] = [{"type": "header", "text": _text(BRIEF_OPEN)}, _context(_text(outline.dateline))]
     blocks += [_section(f"Warning: {warning}") for warning in outline.warnings]
-    for card in (*outline.insights, *outline.questions):
+    for card in (*outline.insights, *outline.rules, *outline.questions):
         blocks += _card(card)
     if outline.note:
         blocks.append(_section(outline.note))
@@ -55,7 +56,9 @@ def _blocks(brief: Brief) -> list[Block]:
 
 def _card(card: Card) -> list[Block]:
     rows = [" · ".join(filter(None, (card.title, card.score)))]
-    rows += [f"{line.label}{f' ({line.place})' if line.place else ''}: {line.text}" for line in card.lines]
+    for line in card.lines:
+        place, aside = (f" ({text})" if text else "" for text in (line.place, line.aside))
+        rows.append(f"{line.label}{place}: {line.text}{aside}")
     others = f" (or {', '.join(card.other_verbs)})" if card.other_verbs else ""
     action = {"type": "mrkdwn", "text": f"`{card.command}`{others}", "verbatim": True}
     return [{"type": "divider"}, _section("\n".join(rows)), _context(action)]

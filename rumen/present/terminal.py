@@ -6,7 +6,8 @@ from rich.table import Table
 from rich.text import Text
 
 from rumen.model import Brief
-from rumen.present.outline import Card, Outline
+from rumen.present.cards import Card
+from rumen.present.outline import Outline
 from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
 
 
@@ -15,7 +16,11 @@ def render(brief: Brief, *, program: str = "rumen") -> RenderableType:
     parts: list[RenderableType] = [Text(BRIEF_OPEN, "bold"), Text(outline.dateline, "dim")]
     for warning in outline.warnings:
         parts += [gap, Text.assemble(("Warning: ", "bold yellow"), warning)]
-    for colour, cards in (("green", outline.insights), ("magenta", outline.questions)):
+    for colour, cards in (
+        ("green", outline.insights),
+        ("blue", outline.rules),
+        ("magenta", outline.questions),
+    ):
         for card in cards:
             parts += [gap, _heading(card, colour), Padding(_body(card, colour), (0, 0, 0, 2), expand=False)]
     if outline.note:
@@ -34,6 +39,7 @@ def _body(card: Card, colour: str) -> Table:
     body.add_column(overflow="fold")  # a long path or Japanese has no space to break at
     for line in card.lines:
         text = Text.assemble((f"{line.place}: " if line.place else "", "dim"), line.text)
+        text.append(f"  ({line.aside})" if line.aside else "", "dim")
         body.add_row(Text(line.label, colour if line.key else "dim"), text)
     others = f"  (or {', '.join(card.other_verbs)})" if card.other_verbs else ""
     body.add_row(Text(), Text.assemble((card.command, "cyan"), (others, "dim")))

@@ -124,6 +124,7 @@ def _remedy(change: str, backers: Sequence[Hit]) -> Remedy:
         _left_out(best, failure),
         len(backers),
         is_risky(best.command),
+        failure.command,
         projects_of(backers),
         portable=failure.kind not in ("lint", "test") and is_portable(best),
     )

@@ -12,6 +12,7 @@ from rumen.ledger.stored_questions import list_questions
 from rumen.model import Brief
 from rumen.projects import ProjectRules
 from rumen.run.rewording import rewording_warning
+from rumen.run.snag_order import order_snags
 from rumen.settings import Settings
 from rumen.text.phrases import span
 
@@ -27,10 +28,14 @@ def gather_brief(
     since: datetime | None = None,
 ) -> Brief:
     now = ledger.now()
-    rules = ProjectRules.of(settings)
+    rules = project_rules(ledger, settings)
     names = rules.names(project)
     ids, flows = brief_order.choose(ledger, now, names, since, rules.name)
-    shown = sorted(list_insights(ledger, ids=ids[:limit]), key=lambda insight: ids.index(insight.id))
+    others = sorted(list_insights(ledger, ids=ids[:limit]), key=lambda insight: ids.index(insight.id))
+    snags = order_snags(brief_order.snags(ledger, names, since), now)
+    # Snags come first, but never crowd out all of last night's other findings.
+    reserved = min(sum(not insight.acted_upon for insight in others), limit * 2 // 5)
+    shown = [*snags.leading[: limit - reserved], *others][:limit]
     last = stored_jobs.last_job(ledger, ours=True)
     return Brief(
         generated_at=now,
@@ -46,12 +51,20 @@ def gather_brief(
                 ),
             )
         ),
-        more=len(ids) - len(shown),
+        more=len(snags.leading) + len(ids) - len(shown),
         flows=flows,
-        project=rules.name(project),
+        project=rules.meant_by(project),
         since=since,
         last_run_at=last.started_at if last else None,
+        same_linter={one.id: snags.same_linter[one.id] for one in shown if one.id in snags.same_linter},
+        working_rules=tuple(snags.working_rules[:limit]),
     )
+
+
+def project_rules(ledger: Ledger, settings: Settings) -> ProjectRules:
+    """The rules for a command that opens no source. The last run recorded the projects' old names."""
+    last = stored_jobs.last_job(ledger, ours=True, status="done")
+    return ProjectRules.of(settings, last.report.get("former_names") if last else None)
 
 
 def failure_warning(ledger: Ledger, last: stored_jobs.StoredJob | None, now: datetime) -> str | None:

@@ -126,28 +126,32 @@ def rule_line(snag: Snag) -> str:
     """The remedy as an instruction to an agent, in Markdown. Empty without one."""
     if not (remedy := snag.remedy):
         return ""
-    failing, worked = code(clip(snag.command, _MAX_COMMAND_CHARS)), code(remedy.command)
+    failing, worked = _in_rule(remedy.failing, _MAX_COMMAND_CHARS), _in_rule(remedy.command)
     if snag.lint_rule:  # the same for all of a linter's rules
         return f"Run {worked} before {failing}."
     if remedy.how == "ran":
         line = f"Run {worked} before {failing}, or it fails with"
-    elif remedy.without:
-        line = f"Leave out {code(clip(remedy.without, _MAX_COMMAND_CHARS))}, as in {worked}. It fails with"
+    elif remedy.without and remedy.without not in failing:
+        line = f"Leave out {_in_rule(remedy.without, _MAX_COMMAND_CHARS)}, as in {worked}. It fails with"
     else:
         line = f"Use {worked}, not {failing}, which fails with"
     room = max(min(_MAX_RULE_CHARS - len(line), _MAX_ERROR_CHARS // 2), _MIN_ERROR_CHARS // 2)
-    return f"{line} {code(clip(snag.error, room))}."
+    return f"{line} {_in_rule(snag.error.rstrip('.'), room)}."
 
 
 def fix_as_rule(evidence: Sequence[Evidence]) -> str:
     """The line for a recurring problem that was stated in prose. Empty if no fix was recorded."""
     fix = next((item for item in reversed(evidence) if item.is_fix), None)
-    return f"A problem that keeps coming back was fixed this way: {code(fix.quote)}" if fix else ""
+    return f"A problem that keeps coming back was fixed this way: {_in_rule(fix.quote)}" if fix else ""
+
+
+def _in_rule(text: str, limit: int = _MAX_RULE_CHARS) -> str:
+    """Agents drop HTML comments from their rules, and two of them mark Rumen's block."""
+    return code(clip(inline(text), limit).replace("<!--", "<! --").replace("-->", "-- >"))
 
 
 def code(text: str) -> str:
-    """A Markdown code span that the text cannot close. Nor can it open or close an HTML comment."""
-    text = inline(text).replace("<!--", "<! --").replace("-->", "-- >")
+    """A Markdown code span that the text, which is one line, cannot close."""
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     padding = " " * (len(fence) > 1)
     return f"{fence}{padding}{text}{padding}{fence}"

@@ -1,0 +1,44 @@
+"""Which snags the brief shows, and in what order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from rumen.model import Snag, StoredInsight
+from rumen.problems.tally import cost, has_stopped
+
+# A rule that works is reported until it has had both.
+_TRIAL, _TRIAL_SESSIONS = timedelta(days=30), 30
+
+
+@dataclass(frozen=True)
+class SnagOrder:
+    leading: list[StoredInsight] = field(default_factory=list)  # the costliest first
+    same_linter: dict[UUID, tuple[StoredInsight, ...]] = field(default_factory=dict)  # by the leading one
+    working_rules: list[StoredInsight] = field(default_factory=list)
+
+
+def order_snags(stored: Sequence[tuple[StoredInsight, bool]], now: datetime) -> SnagOrder:
+    """Takes each snag with whether it waits to be seen. One that is back despite its rule always does."""
+    order = SnagOrder()
+    linters: dict[tuple[str | None, str | None], UUID] = {}  # a linter is known by a command that runs it
+    snags = [(insight, insight.snag, waiting) for insight, waiting in stored if insight.snag]
+    for insight, snag, waiting in sorted(snags, key=lambda one: (*_rank(one[1], now), one[0].id)):
+        effect, stopped = snag.rule_effect, has_stopped(snag, now)
+        if effect and (stopped or not effect.hit_since):
+            if now - effect.accepted_at < _TRIAL or effect.sessions_since < _TRIAL_SESSIONS:
+                order.working_rules.append(insight)
+        elif (waiting or effect) and not stopped:
+            commands = [(item.project, item.command) for item in insight.evidence if snag.lint_rule]
+            leader = next((linters[one] for one in commands if one in linters and not effect), insight.id)
+            linters |= {one: leader for one in commands if one not in linters}
+            if leader == insight.id:
+                order.leading.append(insight)
+            else:
+                order.same_linter[leader] = (*order.same_linter.get(leader, ()), insight)
+    return order
+
+
+def _rank(snag: Snag, now: datetime) -> tuple[float, float]:
+    return -cost(snag, now), -snag.last_hit.timestamp()
