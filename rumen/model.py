@@ -199,6 +199,8 @@ class Evidence:
     file: str = ""  # the transcript
     line: int = 0
     resume: str = ""
+    sessions_hit: int = 0  # these two in a lookup, where one item stands for all who met the failure
+    times_worked: int = 0
 
     @property
     def is_session(self) -> bool:

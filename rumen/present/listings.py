@@ -7,6 +7,7 @@ from rumen.present.snag_cards import before_and_since
 from rumen.problems.remedies import is_risky
 from rumen.synthesize.snag_wording import RISK
 from rumen.synthesize.wording import day
+from rumen.text.phrases import count
 
 
 def insight_lines(insight: StoredInsight) -> Iterator[str]:
@@ -59,9 +60,12 @@ def evidence_lines(item: Evidence, label: str, *, explained: bool) -> Iterator[s
 def _failure_lines(item: Evidence, *, explained: bool) -> Iterator[str]:
     yield f"   Error   {item.quote}  ({item.command})"
     if item.remedy:
-        yield f"   Worked  {item.remedy}"
+        times = f"  ({item.times_worked} of {item.sessions_hit} times)" * bool(item.sessions_hit)
+        yield f"   Worked  {item.remedy}{times}"
         if is_risky(item.remedy):
             yield f"   Warning {RISK}"
+    elif item.sessions_hit:
+        yield f"   Remedy  None was seen in the {count(item.sessions_hit, 'session')} that hit it."
     for number, turn in enumerate(item.turns if explained else ()):
         yield f"   {'' if number else 'Turns':<7} {turn}"
     if item.file:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from rumen.errors import UsageError
 from rumen.model import MAX_TEXT_CHARS, Evidence
 from rumen.relate.finder import Finder
+from rumen.run.pasted_errors import met_before
 from rumen.settings import Settings
 from rumen.sources.opening import open_library
 from rumen.synthesize.quotes import evidence_of
@@ -25,9 +26,10 @@ def related(settings: Settings, text: str, project: str | None, limit: int) -> R
     with open_library(settings) as library:
         finder = Finder(library, settings)
         finder.prepare()
-        relation = finder.related(
-            text[:MAX_TEXT_CHARS], library.rules.name(project and plain(project)), limit
-        )
+        project = library.rules.meant_by(project and plain(project))
+        failures = met_before(library, text[:MAX_TEXT_CHARS], project)
+        relation = finder.related(text[:MAX_TEXT_CHARS], project, limit)
         notes += [scrub(problem) for problem in library.skip_lines()]
-    miss = evidence_of(relation.near_miss) if relation.near_miss and not relation.matches else None
-    return Related([evidence_of(match, relation.matches) for match in relation.matches], miss, notes)
+    matches = [*failures, *(evidence_of(match, relation.matches) for match in relation.matches)]
+    miss = evidence_of(relation.near_miss) if relation.near_miss and not matches else None
+    return Related(matches[:limit], miss, notes)

@@ -109,12 +109,12 @@ def hit_evidence(hit: Hit) -> Evidence:
 
 def _timeline(hits: Sequence[Hit], remedy: Remedy | None) -> tuple[Evidence, ...]:
     """The hits that the text quotes, the first, and the newest. Oldest first."""
-    chosen = [naming(hits), *_showing(hits, remedy), hits[0], *reversed(hits)]
+    chosen = [naming(hits), *showing(hits, remedy), hits[0], *reversed(hits)]
     kept = set(list(dict.fromkeys(hit.session.id for hit in chosen))[:MAX_EVIDENCE])
     return tuple(hit_evidence(hit) for hit in hits if hit.session.id in kept)
 
 
-def _showing(hits: Sequence[Hit], remedy: Remedy | None) -> list[Hit]:
+def showing(hits: Sequence[Hit], remedy: Remedy | None) -> list[Hit]:
     """The latest hit whose session ran the remedy as it is shown."""
     ran = [
         hit for hit in hits if remedy and any(one.command == remedy.command for one in hit.failure.attempts)
@@ -164,7 +164,7 @@ def rule_question(snag: Snag, hits: Sequence[Hit], identity: str) -> Question | 
     warning = ", although it destroys or bypasses something" * snag.remedy.risky
     if len(text := f"{start}{warning}: “{rule_line(snag)}”?") > MAX_OWN_CHARS:
         text = f"{ASKS} make this a rule{', though risky' * snag.remedy.risky}: “{rule_line(snag)}”?"
-    quoted = {hit.session.id: hit for hit in (naming(hits), *_showing(hits, snag.remedy))}
+    quoted = {hit.session.id: hit for hit in (naming(hits), *showing(hits, snag.remedy))}
     context = f"{NOTES} answer yes, and the brief will say whether it worked. It is for: "
     return Question(
         kind="make_rule",
