@@ -3,10 +3,13 @@ PYTHON ?= python3
 VENV := .venv/bin/python
 INSTALL := $(VENV) -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint constraints
+.PHONY: demo scan test lint constraints
 
 demo: .venv/installed
 	@$(VENV) -m rumen demo
+
+scan: .venv/installed
+	@$(VENV) -m rumen scan
 
 test: .venv/installed-dev
 	.ci/get-pgbouncer

@@ -3,12 +3,10 @@
 These four names are the Python API. Everything else in the package is private.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
 from rumen.errors import RumenError
 from rumen.version import __version__
 
+TYPE_CHECKING = False  # importing `typing` for it would slow the hook down
 if TYPE_CHECKING:
     from rumen.run.job import run_once
     from rumen.run.report import RunReport
@@ -21,6 +19,8 @@ _HOMES = {"run_once": "rumen.run.job", "RunReport": "rumen.run.report", "Setting
 
 def __getattr__(name: str) -> object:
     # Imported on first use, so that `rumen --help` does not load the database drivers.
+    from importlib import import_module
+
     if name not in _HOMES:
         raise AttributeError(f"module 'rumen' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

@@ -18,6 +18,7 @@ from rumen.ledger.database import Ledger
 from rumen.model import QuestionState
 from rumen.projects import ProjectRules
 from rumen.run.brief import gather_brief
+from rumen.run.hook_table import update_hook_table
 from rumen.settings import Settings
 from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.version import __version__
@@ -84,7 +85,9 @@ def build_server(source_settings: Callable[[], Settings], ledger_settings: Setti
     def answer_question(id: Id, answer: str) -> dict[str, Any]:
         """Record the developer's answer. It is shown beside later insights on the same memories."""
         with ledger() as opened:
-            return _historical(question=stored_questions.answer(opened, id, answer))
+            question = stored_questions.answer(opened, id, answer)
+            update_hook_table(opened, ledger_settings)
+        return _historical(question=question)
 
     @server.tool(annotations=_NOTES)
     def give_feedback(
@@ -92,7 +95,9 @@ def build_server(source_settings: Callable[[], Settings], ledger_settings: Setti
     ) -> dict[str, Any]:
         """Mark an insight as useful, dismiss it (with a reason, if there is one), or reopen it."""
         with ledger() as opened:
-            return _historical(insight=stored_insights.judge(opened, id, _VERDICTS[verdict], reason))
+            insight = stored_insights.judge(opened, id, _VERDICTS[verdict], reason)
+            update_hook_table(opened, ledger_settings)
+        return _historical(insight=insight)
 
     return server
 

@@ -119,6 +119,6 @@ def _judge(context: typer.Context, id_: str, verdict: "Verdict", reason: str | N
     from rumen.ledger.stored_insights import judge
 
     this = invocation(context)
-    with this.ledger() as ledger:
+    with this.ledger(judging=True) as ledger:
         insight = judge(ledger, id_, verdict, reason)
     this.out.result([f"Insight {str(insight.id)[:8]} is now {insight.state}."], insight=insight)

@@ -40,7 +40,10 @@ class Invocation:
         from rumen.settings import Settings
 
         given = {"env_file": self.env_file, "database_url": self.database_url}
-        return Settings(**{name: value for name, value in given.items() if value} | self.flags | overrides)
+        values = {name: value for name, value in given.items() if value} | self.flags | overrides
+        if self.embedded == "demo":  # it would share the cache of --local
+            values["cache"] = "off"
+        return Settings(**values)
 
     def source_settings(self) -> "Settings":
         """The settings for reading. Their database is where Mnestra is, which --local does without."""
@@ -48,24 +51,37 @@ class Invocation:
             # The user's own sources and monitor have nothing to do with the sample data.
             sources = self.flags.get("sources", ())
             return self.settings(database_url=self.start_embedded(), sources=sources, healthcheck_url=None)
-        settings = self.settings()
-        if self.embedded is None or MNESTRA in settings.sources:
-            return settings
-        if not settings.sources:
+        if self.embedded is None:
+            return self.settings()
+        if not (sources := self.sources()):
             raise UsageError(
-                "--local needs a source to read.", "Pass --source claude-code, or set RUMEN_SOURCES."
+                "--local needs a source to read.",
+                "Run `rumen scan`, pass --source claude-code, or set RUMEN_SOURCES.",
             )
-        return self.settings(database_url=None)
+        if MNESTRA in sources:
+            return self.settings(sources=sources)
+        return self.settings(sources=sources, database_url=None)
+
+    def sources(self) -> tuple[str, ...]:
+        """Those that are set. Without any, --local takes those of its last run."""
+        from rumen.embedded.last_sources import last_sources
+
+        return self.settings().sources or (last_sources() if self.embedded == "local" else ())
 
     def ledger_settings(self) -> "Settings":
         return self.settings(database_url=self.start_embedded()) if self.embedded else self.settings()
 
     @contextmanager
-    def ledger(self) -> Iterator["Ledger"]:
+    def ledger(self, *, judging: bool = False) -> Iterator["Ledger"]:
+        """`judging` is for a command that changes what the hook may say."""
         from rumen.ledger.access import open_ledger
 
-        with open_ledger(self.ledger_settings()) as ledger:
+        with open_ledger(settings := self.ledger_settings()) as ledger:
             yield ledger
+            if judging:
+                from rumen.run.hook_table import update_hook_table
+
+                update_hook_table(ledger, settings)
 
     def start_embedded(self, *, fresh: bool = False) -> str:
         """Start and migrate the embedded database. It is stopped when the command ends."""

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from rumen.cache.hook_settings import HookSettings, local_sources_file
 from rumen.cli.invocation import invocation
 from rumen.cli.options import MinSimilarity, Sources
 from rumen.cli.output import listing
@@ -76,7 +77,13 @@ def export(
     this.out.result([f"Wrote {output} ({written})."], format=form, output=str(output), **counts)
 
 
-def mcp(context: typer.Context, sources: Sources = None) -> None:
+def mcp(
+    context: typer.Context,
+    sources: Sources = None,
+    auto: Annotated[
+        bool, typer.Option("--auto", help="Choose the database as the hook does, or else --local.")
+    ] = False,
+) -> None:
     """Serve the brief, prior art, questions and feedback to an agent, over stdio."""
     try:
         from rumen.mcp import build_server
@@ -85,6 +92,11 @@ def mcp(context: typer.Context, sources: Sources = None) -> None:
 
     this = invocation(context)
     this.given(sources=sources)
+    if auto and not (this.embedded or this.database_url):
+        this.settings()  # a wrong one is named here, where the hook would be silent
+        this.database_url = HookSettings([f"--env-file={this.env_file or ''}"]).url
+        if not this.database_url and Path(local_sources_file()).exists():
+            this.embedded = "local"
     settings = this.ledger_settings()
     settings.database()
     build_server(this.source_settings, settings).run()

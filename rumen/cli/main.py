@@ -1,131 +1,22 @@
-"""The `rumen` command. Each subcommand imports what it needs only when it runs."""
+"""The entry point. `rumen hook` runs after each of an agent's commands, so it cannot wait for typer."""
 
-import gc
-import io
-import os
-import signal
 import sys
-import traceback
-from collections.abc import Callable
-from contextlib import ExitStack
-from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from rumen.cli import (
-    admin_commands,
-    brief_commands,
-    insight_commands,
-    job_commands,
-    lookup_commands,
-    question_commands,
-    run_commands,
-)
-from rumen.cli.invocation import Invocation, invocation
-from rumen.cli.output import Output
-from rumen.errors import RumenError, UsageError
-from rumen.version import __version__
-
-_SHARED_FLAGS = ("--json", "--demo", "--local")
-_SHARED_OPTIONS = ("--env-file", "--database-url")
-_EPILOG = "Every command also takes --json, --env-file, --database-url, --demo and --local."
-
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-_COMMANDS: list[Callable[..., None]] = [
-    run_commands.demo,
-    run_commands.run,
-    brief_commands.brief,
-    lookup_commands.related,
-]
-_COMMANDS += [admin_commands.migrate, admin_commands.doctor, lookup_commands.export, lookup_commands.mcp]
-for command in _COMMANDS:
-    app.command(epilog=_EPILOG)(command)
-for name, group in (
-    ("insights", insight_commands.app),
-    ("questions", question_commands.app),
-    ("jobs", job_commands.app),
-):
-    app.add_typer(group, name=name, epilog=_EPILOG)
-
-
-@app.callback(invoke_without_command=True)
-def shared_options(
-    context: typer.Context,
-    as_json: Annotated[bool, typer.Option("--json", help="Print exactly one JSON object.")] = False,
-    env_file: Annotated[Path | None, typer.Option(help="Read settings from this dotenv file.")] = None,
-    database_url: Annotated[str | None, typer.Option(help="The database. Prefer RUMEN_DATABASE_URL.")] = None,
-    demo: Annotated[bool, typer.Option("--demo", help="Work on the demo's database.")] = False,
-    local: Annotated[bool, typer.Option("--local", help="Keep the ledger in the embedded Postgres.")] = False,
-    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
-) -> None:
-    """Finds where you met the same problem before, in your coding agents' memory."""
-    this = invocation(context)
-    if version:
-        this.out.result([f"rumen {__version__}"], version=__version__)
-        raise typer.Exit
-    if context.invoked_subcommand is None:
-        raise UsageError("No command was given.", "Try `rumen demo`, or `rumen --help`.")
-    if demo and local:
-        raise UsageError("--demo and --local are two different databases.", "Give one of them.")
-    from rumen.logs import configure_logs
-
-    configure_logs()
-    this.env_file, this.database_url = env_file, database_url
-    this.embedded = "demo" if demo else "local" if local else None
+OPTIONS_WITH_VALUE = ("--env-file", "--database-url")
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # imports and the index make many objects and little garbage
-    shared, rest = _split_shared(sys.argv[1:])
-    out = Output(as_json="--json" in shared)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # cron's locale may not have every character
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that clean-up runs
-    sys.exit(_run([*shared, *rest], out))
+    arguments = sys.argv[1:]
+    if _command(arguments) == "hook" and "--help" not in arguments:
+        from rumen.hook import respond
+
+        respond(arguments)
+    else:
+        from rumen.cli.app import run_command
+
+        run_command(arguments)
 
 
-def _run(arguments: list[str], out: Output) -> int:
-    try:
-        with ExitStack() as cleanup:
-            code = app(arguments, prog_name="rumen", standalone_mode=False, obj=Invocation(out, cleanup))
-        sys.stdout.flush()
-    except BrokenPipeError:  # `| head` has what it wanted
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    except Exception as error:
-        failure = _explain(error)
-        out.error(failure.message, failure.hint, failure.exit_code)
-        return failure.exit_code
-    return int(code or 0)
-
-
-def _explain(error: Exception) -> RumenError:
-    from rumen.text.privacy import redact
-
-    if isinstance(error, RumenError):
-        return error
-    if isinstance(error, typer.TyperException):
-        return UsageError(redact(error.format_message()), "See `rumen --help`, or a command's --help.")
-    # The frames only: the exception's own message could quote a memory or a password.
-    traceback.print_tb(error.__traceback__)
-    return RumenError(
-        f"Rumen hit a defect: {type(error).__name__}.", "Please report it, with the trace above."
-    )
-
-
-def _split_shared(arguments: list[str]) -> tuple[list[str], list[str]]:
-    """The shared options work after the command as well as before it."""
-    shared: list[str] = []
-    rest: list[str] = []
-    remaining = iter(arguments)
-    for argument in remaining:
-        if argument == "--":
-            rest += [argument, *remaining]
-        elif argument in _SHARED_OPTIONS and (value := next(remaining, None)) is not None:
-            shared.append(f"{argument}={value}")
-        elif argument in _SHARED_FLAGS or ("=" in argument and argument.partition("=")[0] in _SHARED_OPTIONS):
-            shared.append(argument)
-        else:
-            rest.append(argument)
-    return shared, rest
+def _command(arguments: list[str]) -> str | None:
+    after = zip(["", *arguments], arguments, strict=False)
+    return next((word for last, word in after if word[:1] != "-" and last not in OPTIONS_WITH_VALUE), None)

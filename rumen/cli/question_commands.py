@@ -56,7 +56,7 @@ def answer(
     from rumen.synthesize.snag_wording import is_yes
 
     this = invocation(context)
-    with this.ledger() as ledger:
+    with this.ledger(judging=True) as ledger:
         question = stored_questions.answer(ledger, id_, " ".join(words))
     lines = [f"Question {str(question.id)[:8]} is answered."]
     if question.kind == "make_rule":

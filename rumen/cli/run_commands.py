@@ -1,5 +1,7 @@
-"""`rumen run` and `rumen demo`."""
+"""`rumen run`, `scan` and `demo`."""
 
+import logging
+import sys
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +13,7 @@ from rumen.cli.invocation import Invocation, invocation
 from rumen.cli.options import MinSimilarity, Sources
 from rumen.cli.output import listing, progress_bar
 from rumen.errors import OutageError, RumenError, UsageError
+from rumen.text.privacy import plain
 
 if TYPE_CHECKING:
     from rumen.run.context import Options
@@ -58,9 +61,6 @@ def run(
 
 def demo(context: typer.Context) -> None:
     """Run the job on sample data in an embedded Postgres, and show the brief."""
-    from rumen.ledger.stored_questions import mark_asked
-    from rumen.present.run_summary import report_lines
-    from rumen.run.brief import gather_brief
     from rumen.run.context import Options
 
     this = invocation(context)
@@ -68,12 +68,52 @@ def demo(context: typer.Context) -> None:
     # The same result for everyone, and nothing sent anywhere, whatever the user has set up.
     this.flags |= _defaults_but("database_url", "pg_bin")
     this.start_embedded(fresh=True)
-    report = _run_once(this, Options())
+    hint = "This database stays. Try `rumen --demo insights`, or `rumen --demo brief --format html`."
+    _end_with_brief(this, _run_once(this, Options()), hint)
+
+
+def scan(context: typer.Context, sources: Sources = None) -> None:
+    """Read your agents' histories on this machine into the --local ledger, and show your brief."""
+    from rumen.logs import configure_logs
+    from rumen.run.context import Options
+    from rumen.run.stopping import stop_on_signals
+    from rumen.sources.kinds import usual_histories
+
+    this = invocation(context)
+    if this.embedded == "demo":
+        raise UsageError("`rumen scan` keeps what it finds in the --local ledger.", "Leave out --demo.")
+    this.embedded = "local"
+    this.given(sources=sources)
+    chosen = this.settings().sources or _with_new_kinds(this.sources(), usual_histories())
+    if not chosen:
+        raise UsageError(
+            "No history of Claude Code, Codex or Gemini CLI was found in its usual place.",
+            "Name one with --source KIND:PATH, or see sample data with `rumen demo`.",
+        )
+    # A look at the whole past is no nightly run: it tells no monitor or channel, and pays no model.
+    this.flags |= {"sources": chosen, "healthcheck_url": None, "webhook_url": None, "llm": "off"}
+    this.flags["embeddings"] = "none"
+    configure_logs(logging.WARNING)
+    print(plain(f"Reading {', '.join(chosen)}. Nothing that is read leaves this machine."), file=sys.stderr)
+    report = _run_once(this, Options("all", stop=stop_on_signals()))
+    hint = "Scan again for newer sessions. `rumen --local rules` gives lines for CLAUDE.md or AGENTS.md."
+    _end_with_brief(this, report, hint)
+
+
+def _with_new_kinds(last: tuple[str, ...], found: list[str]) -> tuple[str, ...]:
+    kinds = {spec.partition(":")[0] for spec in last}
+    return (*last, *(kind for kind in found if kind not in kinds))
+
+
+def _end_with_brief(this: Invocation, report: "RunReport", hint: str) -> None:
+    from rumen.ledger.stored_questions import mark_asked
+    from rumen.present.run_summary import report_lines
+    from rumen.run.brief import gather_brief
+
     with this.ledger() as ledger:
         brief = gather_brief(ledger, this.settings())
         mark_asked(ledger, brief.questions)
     values = report.as_dict()
-    hint = "This database stays. Try `rumen --demo insights`, or `rumen --demo brief --format html`."
     this.out.result([*report_lines(values), hint, ""], **values, brief=brief)
     if not this.out.as_json:
         print_brief(brief, this.program)
@@ -98,7 +138,17 @@ def _run_once(this: Invocation, options: "Options") -> "RunReport":
                 ping(this.settings(**_defaults_but("healthcheck_url")), ok=False)
         raise
     with progress_bar() as progress:
-        return run_job(settings, replace(options, ledger=ledger, progress=progress))
+        report = run_job(settings, replace(options, ledger=ledger, progress=progress))
+    if not options.dry_run:
+        _remember_sources(this)
+    return report
+
+
+def _remember_sources(this: Invocation) -> None:
+    from rumen.embedded.last_sources import remember_sources
+
+    if this.embedded == "local":
+        remember_sources(this.sources())
 
 
 def _serve(this: Invocation, options: "Options") -> None:
@@ -115,5 +165,6 @@ def _serve(this: Invocation, options: "Options") -> None:
             pass
     except OutageError as error:
         structlog.get_logger().warning("database_away", error=str(error))
+    _remember_sources(this)
     scheduled = replace(options, trigger="schedule", ledger=ledger)
     serve(settings, lambda: run_job(settings, scheduled), options.stop)

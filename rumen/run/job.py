@@ -25,6 +25,7 @@ from rumen.run.batch import draft_batch
 from rumen.run.committing import commit_batch, holding, preview_batch
 from rumen.run.context import Options, Run
 from rumen.run.ending import finish, record_failure
+from rumen.run.hook_table import update_hook_table
 from rumen.run.loose_ends import ask_about_loose_ends
 from rumen.run.report import RunReport, seconds_since
 from rumen.run.retraction import follow_sources
@@ -80,6 +81,8 @@ def _run(run: Run) -> RunReport:
     try:
         report += _retract(run)
         report += update_snags(run)
+        if not report.dry_run:
+            update_hook_table(run.ledger, run.options.ledger or run.settings, run.library)
         for step in _relate_due_sessions(run, report.questions_generated):
             report += step
         report += ask_about_loose_ends(run, report)

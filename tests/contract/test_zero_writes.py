@@ -5,6 +5,7 @@ Everything here runs as a superuser, so that privileges are not what saves it.
 
 import asyncio
 import hashlib
+import json
 import signal
 
 import psycopg
@@ -103,8 +104,8 @@ def test_no_command_writes_to_a_store(make_db, store, tmp_path):
     detector, hashes, covered = Detector(db), _hashes(files), {"mcp"}
     assert {"memory_items", "memory_sessions", "neighbour"} <= set(detector.tables)
 
-    def run(command, *arguments, **env):
-        result = db.cli(*command.split(), *arguments, env=env)
+    def run(command, *arguments, stdin="", **env):
+        result = db.cli(*command.split(), *arguments, env=env, stdin=stdin)
         assert result.code == 0, (command, result)
         covered.add(command)
 
@@ -124,6 +125,10 @@ def test_no_command_writes_to_a_store(make_db, store, tmp_path):
     run("doctor", *sources)
     run("related", POOL.session, *sources)
     run("export", "--format", "jsonl", "--output", tmp_path / "export.jsonl")
+    run("refresh", RUMEN_SOURCES=",".join(sources[1::2]))
+    event = {"hook_event_name": "PostToolUseFailure", "tool_name": "Bash", "error": "make: not found"}
+    run("hook", stdin=json.dumps(event | {"tool_input": {"command": "make"}}))
+    run("scan", "--source", "mnestra", *sources, XDG_DATA_HOME=str(tmp_path / "data"))
     run("demo", XDG_DATA_HOME=str(tmp_path / "data"))
     run("run", "--once", RUMEN_EXCLUDE_PROJECTS="shop")  # which retracts
     asyncio.run(_use_every_tool(db, question))

@@ -2,7 +2,7 @@
 
 import typer
 
-from rumen.cli.main import app
+from rumen.cli.app import app
 
 
 def commands(group=None, path=()):

@@ -12,8 +12,12 @@ import typing
 import typer
 
 import rumen
-from rumen.cli.main import app
 from rumen.settings import OTHER_NAMES
+
+try:
+    from rumen.cli.app import app
+except ImportError:  # 0.1.0
+    from rumen.cli.main import app
 
 COLUMNS = """
 SELECT table_name || '.' || column_name || ' ' || udt_name AS fact

@@ -1,0 +1,129 @@
+"""`rumen hook`: one Claude Code event in, and a few lines of history or nothing out.
+
+The agent waits for this after every command, so it uses the standard library alone, answers from a file,
+and whatever goes wrong ends in silence and exit code 0.
+"""
+
+import _thread  # `threading` would add a tenth to the time
+import json
+import os
+import sys
+import time
+import zlib
+
+from rumen.cache.hook_reader import Here, Table, open_table
+from rumen.cache.hook_settings import HookSettings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+MAX_EVENT_BYTES = 8 * 2**20
+DEADLINE_SECONDS = 2
+MAX_ANSWERS = 2
+MAX_RULES = 5
+TOLD = "told"  # the folder that has an empty file for each failure that a session was told of
+_INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+_MAX_INSTRUCTION_BYTES = 2**18
+
+
+def respond(arguments: list[str]) -> "NoReturn":
+    try:
+        _thread.start_new_thread(_give_up_in_time, ())
+        event = json.loads(sys.stdin.buffer.read(MAX_EVENT_BYTES))
+        settings = HookSettings(arguments)
+        try:
+            if context := context_for(event, settings):
+                reply = {"hookEventName": event["hook_event_name"], "additionalContext": context}
+                print(json.dumps({"hookSpecificOutput": reply}), flush=True)
+        finally:
+            if event["hook_event_name"] == "SessionStart" and event.get("source") != "compact":
+                _refresh_in_background(settings)
+    finally:
+        os._exit(0)
+
+
+def context_for(event: "dict[str, Any]", settings: HookSettings) -> str:
+    """What the agent is told. Raises for a broken event or a missing table."""
+    starting = event["hook_event_name"] == "SessionStart"
+    output = "" if starting else _output(event)
+    if not (starting or output):
+        return ""
+    table = open_table(settings)
+    here = table.locate(event.get("cwd") or os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd())
+    if here.excluded:
+        return ""
+    lines = _rules(table, here) if starting else _answers(table, here, event, output)
+    return "\n".join([table.about["opening"], *lines, table.about["closing"]]) if lines else ""
+
+
+def _output(event: "dict[str, Any]") -> str:
+    if event["tool_name"] not in ("Bash", "PowerShell") or event.get("is_interrupt"):
+        return ""
+    if event["hook_event_name"] == "PostToolUseFailure":
+        return str(event["error"])
+    response = event["tool_response"] if event["hook_event_name"] == "PostToolUse" else ""
+    streams = [response] if isinstance(response, str) else [response.get("stdout"), response.get("stderr")]
+    return "\n".join(filter(None, streams))
+
+
+def _answers(table: Table, here: Here, event: "dict[str, Any]", output: str) -> list[str]:
+    from rumen.problems.causes import judge
+    from rumen.problems.shell import steps_of
+    from rumen.problems.signatures import key_of
+
+    steps = steps_of(event["tool_input"]["command"])
+    passed, causes = judge(steps, output, failed=event["hook_event_name"] == "PostToolUseFailure")
+    # A subagent has a context of its own, without what its parent was told.
+    listener = f"{event.get('session_id')} {event.get('agent_id')}"
+    answers: list[str] = []
+    for cause in () if passed else causes:
+        found = len(answers) < MAX_ANSWERS and table.answer(key_of(cause.signature), here)
+        if found and _is_first_time(os.path.join(table.folder, TOLD), listener, found[0]):
+            answers.append(found[1])
+    return answers
+
+
+def _is_first_time(folder: str, listener: str, failure: str) -> bool:
+    """Of several hooks at once, only one can make the file."""
+    names = (zlib.crc32(name.encode("utf-8", "replace")) for name in (listener, listener[::-1], failure))
+    marker = os.path.join(folder, "-".join(map(str, names)))
+    try:
+        os.close(os.open(marker, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    except OSError as error:  # in a cache that cannot be written, twice is better than never
+        return not isinstance(error, FileExistsError)
+    return True
+
+
+def _rules(table: Table, here: Here) -> list[str]:
+    """Without those that Claude Code reads in the repository anyway."""
+    rules = table.rules(here)
+    for path in (os.path.join(here.root, name) for name in _INSTRUCTION_FILES):
+        if rules and os.path.isfile(path) and os.access(path, os.R_OK):
+            with open(path, encoding="utf-8", errors="replace") as file:
+                written = file.read(_MAX_INSTRUCTION_BYTES)
+            rules = [rule for rule in rules if rule not in written]
+    lines = [f"- {rule}" for rule in rules[:MAX_RULES]]
+    return ["What earlier sessions in this repository learnt:", *lines] if lines else []
+
+
+def _refresh_in_background(settings: HookSettings) -> None:
+    """Runs and verdicts on another machine cannot reach this one's table. Those of `--local` are all here."""
+    if settings.cache_is_on and settings.url:
+        import subprocess
+
+        chosen = {"RUMEN_DATABASE_URL": settings.url, "RUMEN_ENV_FILE": settings.env_file}
+        subprocess.Popen(
+            # -P: the agent's folder may hold a package of any name.
+            [sys.executable, "-P", "-m", "rumen", "refresh"],
+            env=os.environ | chosen,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
+
+def _give_up_in_time() -> None:
+    time.sleep(DEADLINE_SECONDS)
+    os._exit(0)
