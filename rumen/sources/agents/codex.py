@@ -104,7 +104,7 @@ class _Rows:
                 self._transcript.take_back(lines[-1])
 
     def _item(self, item: Row) -> Iterator[Turn]:
-        kind, role = item.get("type"), item.get("role")
+        kind, role = item.get("type"), str(item.get("role")).strip().lower()
         if kind in ("function_call", "custom_tool_call", "local_shell_call"):
             yield from self._commands.call(item)
         elif kind in ("function_call_output", "custom_tool_call_output"):
@@ -115,6 +115,8 @@ class _Rows:
             yield from self._prompt(
                 [text for text in texts_in(item.get("content")) if not _CONTEXT.match(text)]
             )
+        elif kind == "message" and role not in ("developer", "system"):
+            raise BadRecordError("the field role is unknown")
 
     def _prompt(self, typed: list[str]) -> Iterator[Turn]:
         if typed:

@@ -90,7 +90,7 @@ class _Chat:
 
     def _add(self, message: Row) -> None:
         """A message is written again, whole, each time that it grows."""
-        transcript, kind, turns = self._transcript, message.get("type"), []
+        transcript, kind, turns = self._transcript, str(message.get("type")).strip().lower(), []
         if kind in ("user", "gemini"):
             transcript.set_time(message.get("timestamp"))
             text = _ADDED.sub("", _text(message.get("content")))

@@ -30,7 +30,7 @@ class _Line(BaseModel):
 
 def find_catalog(place: Path) -> Path | None:
     candidates = (place / "catalog" / "sessions.jsonl", place / "sessions.jsonl", place)
-    return next((file for file in candidates if file.suffix == ".jsonl" and file.exists()), None)
+    return next((file for file in candidates if file.suffix.lower() == ".jsonl" and file.exists()), None)
 
 
 def read_catalog(path: Path, contents: Contents, ignored: Ignored) -> None:

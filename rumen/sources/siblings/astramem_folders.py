@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from rumen.errors import BlockedError
-from rumen.sources.files.disk import expand, folder_from_variable
+from rumen.sources.files.disk import decode, expand, folder_from_variable
 
 
 def data_folder() -> Path:
@@ -20,10 +20,12 @@ def _configured_folder() -> str | None:
     if not config.is_file():
         return None
     try:
-        values = yaml.safe_load(config.read_bytes())
+        # AstraMem's own parser takes much that is no YAML, so the other lines are left alone.
+        lines = decode(config.read_bytes()).splitlines()
+        values = yaml.safe_load("\n".join(line for line in lines if line.startswith("dataDir")))
     except (yaml.YAMLError, ValueError):  # its message would quote the file
         raise BlockedError(
-            f"{config} is not valid YAML.", "Correct it, or name the store with --source astramem:PATH."
+            f"The dataDir in {config} is not valid YAML.", "Correct it, or name the store with --source astramem:PATH."
         ) from None
     folder = values.get("dataDir") if isinstance(values, dict) else None
     return folder if isinstance(folder, str) else None

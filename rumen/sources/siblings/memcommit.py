@@ -1,6 +1,7 @@
 """MemCommit's log, replayed. A trace is a session; notes and summaries are memories."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -31,6 +32,7 @@ _NOT_PROSE = frozenset(
     {"trace", "agent", "run", "runs", "merged", "steps", "tools", "path", "tags", "status"}
 )
 _OUTLINE = _NOT_PROSE | {"task", "results", "errors"}  # all that compaction's default summary holds
+_EXCEPTION = re.compile(r"""(\w+)\((['"])(.*)\2\)""", re.DOTALL)
 _FIRST_FIELDS = ("title", "task", "text", "content", "errors")
 
 
@@ -172,14 +174,16 @@ class _Log:
         steps = [item for item in items if item.kind in _STEPS]
         summaries = [item for item in items if item.kind == "summary" and item.tier != "archive"]
         summaries = [item for item in summaries if not self._only_outlines(item, steps)]
-        turns = partial(self._turns, trace, steps)
-        text, conversation = (self._prose(summaries[-1]), None) if summaries else shorten(turns(), turns)
+        turns = partial(self._turns, trace, steps, summaries[-1:])
+        digest, conversation = shorten(turns(), turns)
+        text = self._prose(summaries[-1]) if summaries else digest
         end = max([start, *(step.time for step in steps if step.time)])
         self._contents.add_session(
             self._key(id_), text, self._project, start, end, conversation=conversation, mirror=not summaries
         )
 
-    def _turns(self, trace: _Item, steps: list[_Item]) -> Iterator[Turn]:
+    def _turns(self, trace: _Item, steps: list[_Item], summaries: list[_Item]) -> Iterator[Turn]:
+        yield from (Turn("note", self._prose(summary)) for summary in summaries)
         root = self._body(trace)
         if not isinstance(root, dict) or root.get("task") != "session":  # whose input is its user's name
             yield Turn("user", self._prose(trace), time=trace.time)
@@ -187,16 +191,17 @@ class _Log:
         for step in steps:
             body = self._body(step)
             turn, tool = partial(Turn, time=step.time), _prose(body.get("tool"))
+            command = ".".join(filter(None, (step.agent, tool)))  # a bare `find` would pass for the shell's
             if step.kind == "message":
                 yield turn("user" if body.get("role") == "user" else "agent", _prose(body.get("content")))
             elif step.kind == "result":
                 yield turn("agent", _prose(body.get("value")))
-            elif step.kind == "observation":
-                yield turn("command", tool, _prose(body.get("content")))
+            elif step.kind == "observation" and not tool.endswith("_memory"):  # those return old errors
+                yield turn("command", command, _prose(body.get("content")))
             elif error := _prose(body.get("error")):
                 # A crash is in the trace's end, and in a step too if a tool raised it.
                 if step.kind != "trace_end" or error != last_error:
-                    yield turn("command", tool or step.agent, error, failed=True)
+                    yield turn("command", command, _as_printed(error), failed=True)
                 last_error = error
 
     def _key(self, trace_id: str) -> str:
@@ -220,6 +225,11 @@ def _repeats_the_text(note: dict[str, Any]) -> bool:
     """A note that is given no title gets the start of its first line as one."""
     title, text = _prose(note.get("title")), _prose(note.get("text"))
     return text.strip().lstrip("#").lstrip().startswith(title.removesuffix("…"))
+
+
+def _as_printed(error: str) -> str:
+    """MemCommit keeps an exception's `repr`. As a traceback spells it, it matches other sources' errors."""
+    return f"{found[1]}: {found[3]}" if (found := _EXCEPTION.fullmatch(error)) else error
 
 
 def _uuid(id_: str) -> UUID:

@@ -147,7 +147,7 @@ def test_the_data_folder_comes_from_the_variable_then_from_the_config(tmp_path, 
         write_tables(tmp_path / name / "memory.sqlite", ASTRAMEM, memories=[astramem_row(1, name, ago(1))])
     config = tmp_path / "astra-memory" / "config.yaml"
     config.parent.mkdir()
-    config.write_text(f"\ufeffport: 7777\r\ndataDir: '{tmp_path}/chosen #1' # a second disk\r\n")
+    config.write_text(f"\ufeffport: 7777\r\n\tlog: *\r\ndataDir: '{tmp_path}/chosen #1' # a second disk\r\n")
     assert texts("astramem") == (["chosen #1"], [])
     config.write_text("dataDir: 'open")
     with pytest.raises(BlockedError, match=r"config\.yaml is not valid YAML"):

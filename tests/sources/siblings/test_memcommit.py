@@ -104,7 +104,7 @@ def test_a_conversation_opens_with_its_first_message_and_a_crash_is_its_failure(
     log.put("trace_end", "end", end, ago(8))
     assert sessions(write(log))[0].text.split("\n")[2:] == [
         "[user] Import the orders.",
-        f"[tool] {end['error']}",
+        "[tool] KeyError: the column sku is missing",
     ]
 
 
@@ -113,3 +113,15 @@ def test_a_title_counts_only_if_it_is_not_the_start_of_the_text(write):
     log.put("knowledge", "a", {"title": text[2:101].rstrip() + "…", "text": text}, ago(1))
     log.put("knowledge", "b", {"title": "Pool timeout", "text": "Close it."}, ago(2))
     assert texts(write(log)) == ([text, "Pool timeout\nClose it."], [])
+
+
+def test_a_crash_that_repeats_is_a_snag_even_under_a_written_summary(db, tmp_path):
+    log = Log()
+    for days in (3, 2, 1):
+        trace = {"trace": log.trace(f"run {days}", ago(days), ("user", f"Import batch {days}."))["id"]}
+        crash = {"error": "ConnectionRefusedError('the warehouse is down')", "tool": "search"}
+        log.put("error" if days == 3 else "trace_end", "end", trace | crash, ago(days))
+    log.put("summary", "run 1", trace | {"content": "The import did not finish."}, ago(1))
+    db.run(sources=[f"memcommit:{log.write(tmp_path / 'log.jsonl')}"], lookback="all")
+    (snag,) = db.insights("recurring")
+    assert "ConnectionRefusedError: the warehouse is down" in snag["insight_text"]
