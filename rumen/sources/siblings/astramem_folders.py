@@ -25,7 +25,8 @@ def _configured_folder() -> str | None:
         values = yaml.safe_load("\n".join(line for line in lines if line.startswith("dataDir")))
     except (yaml.YAMLError, ValueError):  # its message would quote the file
         raise BlockedError(
-            f"The dataDir in {config} is not valid YAML.", "Correct it, or name the store with --source astramem:PATH."
+            f"The dataDir in {config} is not valid YAML.",
+            "Correct it, or name the store with --source astramem:PATH.",
         ) from None
     folder = values.get("dataDir") if isinstance(values, dict) else None
     return folder if isinstance(folder, str) else None
