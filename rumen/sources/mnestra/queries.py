@@ -131,6 +131,9 @@ class Queries:
             f" UNION SELECT {self._key()} FROM {self._sessions} s WHERE NOT ({self._untagged_session()})"
         )
 
+    def any_memory(self) -> sql.SQL:
+        return sql.SQL(f"SELECT FROM {self._items} LIMIT 1")
+
     def projects(self) -> sql.SQL:
         return sql.SQL(
             f"SELECT project::text FROM {self._items} UNION SELECT project::text FROM {self._sessions}"

@@ -135,6 +135,10 @@ class Mnestra:
         """The ids of private memories and the keys of private sessions."""
         return {name for (name,) in self._reader.rows(self._queries.private_names()) if name}
 
+    def is_empty(self) -> bool:
+        """No memory at all, live or not, as in the middle of a restore."""
+        return not self._reader.rows(self._queries.any_memory())
+
     def projects(self) -> set[str]:
         return {name for (name,) in self._reader.rows(self._queries.projects()) if name}
 
