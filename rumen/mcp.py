@@ -1,9 +1,10 @@
 """Rumen for agents: an MCP server over stdio."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -11,17 +12,20 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 from pydantic_core import to_jsonable_python
 
-from rumen.errors import RumenError
+from rumen.errors import BlockedError, RumenError
 from rumen.ledger import stored_insights, stored_questions
 from rumen.ledger.access import open_ledger
 from rumen.ledger.database import Ledger
+from rumen.ledger.stored_snags import FailureRow, failure_rows
 from rumen.model import QuestionState
-from rumen.projects import ProjectRules
-from rumen.run.brief import gather_brief
+from rumen.run.brief import gather_brief, project_rules
 from rumen.run.hook_table import update_hook_table
 from rumen.settings import Settings
 from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.version import __version__
+
+if TYPE_CHECKING:
+    from rumen.run.kept_lookup import KeptLookup
 
 _INSTRUCTIONS = (
     "Rumen finds where this developer met a problem before, in any project. Call find_prior_art before "
@@ -42,7 +46,12 @@ def build_server(source_settings: Callable[[], Settings], ledger_settings: Setti
     server: MCPServer[Any] = MCPServer(
         "rumen", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING"
     )
-    rules = ProjectRules.of(ledger_settings)
+
+    @cache
+    def kept_lookup() -> "KeptLookup":
+        from rumen.run.kept_lookup import KeptLookup  # loads NumPy, which most sessions never need
+
+        return KeptLookup()
 
     @contextmanager
     def ledger() -> Iterator[Ledger]:
@@ -64,10 +73,11 @@ def build_server(source_settings: Callable[[], Settings], ledger_settings: Setti
 
         `project` is the one being worked in. No matches means that it was not met before.
         """
-        from rumen.run.lookup import related
-
+        rows: list[FailureRow] = []
         with _as_tool_error():
-            found = related(source_settings(), text, project, limit)
+            with suppress(BlockedError), open_ledger(ledger_settings) as opened:  # it may not be migrated yet
+                rows = failure_rows(opened)
+            found = kept_lookup().related(source_settings(), text, project, limit, rows)
         return _historical(matches=found.matches, notes=found.notes)
 
     @server.tool(annotations=_NOTES)
@@ -76,9 +86,8 @@ def build_server(source_settings: Callable[[], Settings], ledger_settings: Setti
     ) -> dict[str, Any]:
         """Rumen's questions for the developer, newest first."""
         with ledger() as opened:
-            found = stored_questions.list_questions(
-                opened, states=[state], projects=rules.names(project), limit=limit
-            )
+            names = project_rules(opened, ledger_settings).names(project)
+            found = stored_questions.list_questions(opened, states=[state], projects=names, limit=limit)
             return _historical(questions=stored_questions.mark_asked(opened, found))
 
     @server.tool(annotations=_NOTES)

@@ -1,17 +1,21 @@
 """`rumen related`, `export` and `mcp`."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from rumen.cache.hook_settings import HookSettings, local_sources_file
-from rumen.cli.invocation import invocation
+from rumen.cli.invocation import Invocation, invocation
 from rumen.cli.options import MinSimilarity, Sources
 from rumen.cli.output import listing
-from rumen.errors import UsageError, install_hint
+from rumen.errors import BlockedError, UsageError, install_hint
 from rumen.model import MAX_TEXT_CHARS
+
+if TYPE_CHECKING:
+    from rumen.ledger.stored_snags import FailureRow
 
 ExportFormat = Literal["astramem", "aicx", "memcommit", "jsonl", "markdown"]
 
@@ -42,7 +46,7 @@ def related(
     if text == "-" or (not words and not sys.stdin.isatty()):
         text = sys.stdin.buffer.read(4 * MAX_TEXT_CHARS + 1).decode("utf-8-sig", "replace")
     settings = this.source_settings()
-    found = lookup.related(settings, text, project, limit)
+    found = lookup.related(settings, text, project, limit, _failure_rows(this))
     for note in found.notes:
         print(f"Note: {note}", file=sys.stderr)
     if form == "astramem":
@@ -57,6 +61,17 @@ def related(
     entries = (evidence_lines(item, f"{n}.", explained=explain) for n, item in enumerate(found.matches, 1))
     near_miss = miss and {"memory_id": miss.memory_id, "similarity": miss.similarity}
     this.out.result(listing(entries, nothing), matches=found.matches, near_miss=near_miss, notes=found.notes)
+
+
+def _failure_rows(this: Invocation) -> "list[FailureRow]":
+    """A lookup also works with no ledger: before the first run, or on files alone."""
+    from rumen.ledger.stored_snags import failure_rows
+
+    if this.embedded == "local" and not Path(local_sources_file()).exists():
+        return []
+    with suppress(UsageError, BlockedError), this.ledger() as ledger:
+        return failure_rows(ledger)
+    return []
 
 
 def export(

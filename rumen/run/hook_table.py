@@ -137,17 +137,18 @@ def _about(settings: Settings, rules: ProjectRules) -> dict[str, Any]:
 
 def _places(sessions: Iterable[SessionRef], rules: ProjectRules) -> dict[str, str]:
     """Where the hook finds each project. Of two sessions in one folder, the later counts."""
-    folders = {(ref.folder, rules.name(ref.project)): None for ref in sessions}
+    admitted = (ref for ref in sessions if rules.admits(ref.project, folder=ref.folder))
+    folders = {(ref.folder, rules.name(ref.project)): None for ref in admitted}
     places: dict[str, str] = {}
     checked_out: set[str] = set()
     for folder, project in folders:
-        if project and folder and rules.admits(project, folder=folder):
+        if project and folder:
             checkout = checkout_of(folder)
             found = places_of(slashed(folder), checkout)
             places |= {place: project for place in found if not is_home(place) and scrub(place) == place}
             checked_out |= {project} if checkout.from_git else set()
     # A name alone must do for a project that was worked on elsewhere. It would mix up two that are here.
-    for project in set(places.values()) - checked_out:
+    for project in sorted({project for _, project in folders if project} - checked_out):
         places |= {f"name:{name.lower()}": project for name in rules.names(project)}
     return places
 

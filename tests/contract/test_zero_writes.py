@@ -125,6 +125,7 @@ def test_no_command_writes_to_a_store(make_db, store, tmp_path):
     run("doctor", *sources)
     run("related", POOL.session, *sources)
     run("export", "--format", "jsonl", "--output", tmp_path / "export.jsonl")
+    run("rules", "--output", tmp_path / "CLAUDE.md")
     run("refresh", RUMEN_SOURCES=",".join(sources[1::2]))
     event = {"hook_event_name": "PostToolUseFailure", "tool_name": "Bash", "error": "make: not found"}
     run("hook", stdin=json.dumps(event | {"tool_input": {"command": "make"}}))
