@@ -1,0 +1,134 @@
+"""The whole `rumen hook` process against a bare Python's start, with few snags and with 10,000.
+
+    python -m bench.hook [--snags 10000]
+
+The snags come from made-up transcripts, through a real run. Python's bytecode is cached, as after an install.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from bench.staging import RUMEN, create, environment, query
+from rumen.embedded.cluster import temporary_cluster
+
+REPEATS = 41
+FAILURES_A_SESSION = 100
+SCRIPT = "from rumen.cli.main import main; main()"  # what the installed `rumen` runs
+
+
+def _tool(number: int) -> str:
+    return "tool" + "".join("bcdfghjklm"[int(digit)] for digit in str(number))
+
+
+def write_snags(folder: Path, snags: int) -> None:
+    """Three sessions lack each tool, install it, and pass."""
+    folder.mkdir(parents=True)
+    for first in 3 * list(range(0, snags, FAILURES_A_SESSION)):
+        session, when = str(uuid.uuid4()), datetime.now(UTC) - timedelta(days=5)
+        turns: list[tuple[str, object]] = [("user", "Build it.")]
+        for tool in map(_tool, range(first, min(first + FAILURES_A_SESSION, snags))):
+            missing = f"zsh: command not found: {tool}"
+            for command, error in (
+                (f"{tool} build", missing),
+                (f"brew install {tool}", ""),
+                (f"{tool} build", ""),
+            ):
+                call = {
+                    "type": "tool_use",
+                    "id": uuid.uuid4().hex,
+                    "name": "Bash",
+                    "input": {"command": command},
+                }
+                result = {
+                    "type": "tool_result",
+                    "tool_use_id": call["id"],
+                    "content": error,
+                    "is_error": bool(error),
+                }
+                turns += [("assistant", [call]), ("user", [result])]
+        common = {"sessionId": session, "cwd": "/code/shop", "timestamp": when.isoformat()}
+        rows = (common | {"type": role, "message": {"content": content}} for role, content in turns)
+        (folder / f"{session}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+
+
+def events() -> dict[str, tuple[dict[str, object], bool]]:
+    """Each event, and whether it must be answered."""
+    common = {"session_id": str(uuid.uuid4()), "cwd": "/code/shop", "tool_name": "Bash"}
+    log = "\n".join(f"src/app_{n}.py:{n}:1: E501 line too long ({100 + n} > 100)" for n in range(500))
+    failed = {"hook_event_name": "PostToolUseFailure", "tool_input": {"command": f"{_tool(1)} build"}}
+    piped = {"hook_event_name": "PostToolUse", "tool_input": {"command": "make lint 2>&1 | tail -500"}}
+    plain = {"hook_event_name": "PostToolUse", "tool_input": {"command": "ls"}}
+    return {
+        "a known failure": (common | failed | {"error": f"zsh: command not found: {_tool(1)}"}, True),
+        "a 25 kB log of findings": (common | piped | {"tool_response": {"stdout": log}}, False),
+        "a command that passed": (common | plain | {"tool_response": {"stdout": "README.md"}}, False),
+        "a session's start": (common | {"hook_event_name": "SessionStart", "source": "compact"}, True),
+    }
+
+
+def timed(command: list[str], stdin: str, env: dict[str, str]) -> tuple[float, float, str]:
+    """Wall and processor seconds, and the output."""
+    started = time.perf_counter()
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env, text=True
+    ) as process:
+        process.stdin.write(stdin)
+        process.stdin.close()
+        output = process.stdout.read()
+        usage = os.wait4(process.pid, 0)[2]
+    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, output
+
+
+def measure(env: dict[str, str]) -> None:
+    for name in events():
+        bare, hook = [], []
+        for _ in range(REPEATS):  # in turns, so that both meet the same load
+            event, answered = events()[name]
+            bare.append(timed([sys.executable, "-c", "pass"], "", env))
+            hook.append(timed([sys.executable, "-c", SCRIPT, "hook"], json.dumps(event), env))
+            assert bool(hook[-1][2]) == answered, name
+        wall, processor = (
+            [statistics.median(one[at] for one in runs) for runs in (hook, bare)] for at in (0, 1)
+        )
+        print(
+            f"  {name:24}{wall[0] * 1000:4.0f} ms, {wall[0] / wall[1]:.1f} times a bare Python"
+            f" ({processor[0] / processor[1]:.1f} in processor time)"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--snags", type=int, default=10_000)
+    arguments = parser.parse_args()
+    with temporary_cluster() as cluster, tempfile.TemporaryDirectory(prefix="rumen-bench-") as home:
+        for snags in (10, arguments.snags):
+            write_snags(folder := Path(home, str(snags), "-code-shop"), snags)
+            url = create(cluster, f"hook_{snags}")
+            env = environment(url, sources=f"claude-code:{folder.parent}")
+            env |= {
+                "XDG_CACHE_HOME": home,
+                "PYTHONPYCACHEPREFIX": f"{home}/code",
+                "PYTHONDONTWRITEBYTECODE": "",
+            }
+            timed([*RUMEN, "migrate"], "", env)
+            run = timed([*RUMEN, "run", "--once"], "", env)[1]
+            ids = query(url, "SELECT id::text FROM rumen_insights WHERE kind = 'recurring'")
+            assert len(ids) == snags, len(ids)
+            verdict = timed([*RUMEN, "insights", "useful", ids[0][0]], "", env)[1]
+            print(
+                f"{snags:,} snags: the run took {run:.1f} s of processor time, and a verdict {verdict:.1f} s"
+            )
+            measure(env)
+
+
+if __name__ == "__main__":
+    main()
