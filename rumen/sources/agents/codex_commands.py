@@ -28,7 +28,7 @@ _SCRIPT_ARGUMENT = re.compile(
     r"""|\bsession_id"?\s*:\s*(\d+)"""
 )
 _MAX_OPEN = 200  # calls and processes, so that a file of any size is read in bounded memory
-_EACH_END = 20_000  # of an output
+_MAX_OUTPUT_CHARS = 2_000_000  # gathered from later calls. A cut in the middle could drop a <private> tag
 
 
 @dataclass(slots=True)
@@ -78,7 +78,8 @@ class Commands:
             return
         first, *rest = texts_in(output) or [""]
         header = found[0] if (found := _HEADER.match(first)) else ""
-        call.printed += [_clipped(part) for part in (first[len(header) :], *rest) if part]
+        if sum(map(len, call.printed)) < _MAX_OUTPUT_CHARS:
+            call.printed += filter(None, (first[len(header) :], *rest))
         if cell := _CELL.match(header):
             _remember(self._calls, f"cell {cell[1]}", call)
             return
@@ -139,7 +140,8 @@ class Commands:
             yield from self._advance(process, whole if "output" in whole else _from_last_lines(part))
 
     def _advance(self, process: _Process, outcome: Row) -> Iterator[Turn]:
-        process.output = _clipped(process.output + _CUT_NOTICE.sub("", str(outcome.get("output") or "")))
+        if len(process.output) < _MAX_OUTPUT_CHARS:
+            process.output += _CUT_NOTICE.sub("", str(outcome.get("output") or ""))
         if (code := outcome.get("exit_code")) is not None:
             yield from self._tell(process, failed=str(code) != "0")
         elif id_ := outcome.get("session_id"):
@@ -213,13 +215,6 @@ def _object(value: object) -> Row:
         except ValueError:
             return {}
     return value if isinstance(value, dict) else {}
-
-
-def _clipped(output: str) -> str:
-    """Keep whole lines from each end. A result in JSON is left whole, to be cut once it is parsed."""
-    if len(output) <= 2 * _EACH_END or output.startswith('{"'):
-        return output
-    return output[:_EACH_END].rpartition("\n")[0] + "\n" + output[-_EACH_END:].partition("\n")[2]
 
 
 def _remember(held: Row, key: str, value: object) -> None:
