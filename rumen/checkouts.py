@@ -35,6 +35,15 @@ def checkout_of(folder: str) -> Checkout:
     return _from_git(folder if os.path.isdir(folder) else guess) or Checkout(guess)
 
 
+def repository_of(remote: str) -> str:
+    """`owner/name` from a remote's address in any spelling; empty for a path on this machine."""
+    if re.match(r"[/\\.~]|[A-Za-z]:[/\\]|file:", remote := remote.strip()):
+        return ""
+    path = re.sub(r"^(?:[\w+]+://[^/]*|[^/]*:)|[?#].*", "", remote).strip("/").removesuffix(".git")
+    parts = [part for part in path.split("/") if part != "_git"][-2:]
+    return "/".join(parts) if all(re.fullmatch(r"[\w.~% -]{1,100}", part) for part in parts) else ""
+
+
 def slashed(folder: str) -> str:
     """One spelling for a path of any system."""
     folder = folder.strip().replace("\\", "/").removeprefix("//?/").rstrip("/")
@@ -61,7 +70,7 @@ def root_by_layout(folder: str) -> str:
 def is_named(name: str, project: str | None, folder: str = "") -> bool:
     """Whether a privacy setting's name is the project's, or that of a folder on the path."""
     if folder and is_flattened(folder):
-        if f"-{flattened(name).strip('-').lower()}-" in f"{folder.lower()}-":
+        if f"-{flattened(slashed(name).lstrip('~/')).lower()}-" in f"{folder.lower()}-":
             return True
     elif folder and _as_path(name) in _as_path(folder):
         return True

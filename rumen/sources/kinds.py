@@ -4,15 +4,18 @@ import hashlib
 import os
 from pathlib import Path
 
+from rumen.cache.transcripts import TranscriptCache
 from rumen.errors import BlockedError, UsageError
 from rumen.model import Origin
 from rumen.settings import Settings
 from rumen.sources.agents import claude_code, codex, gemini_cli
+from rumen.sources.agents.transcript_store import TranscriptStore
 from rumen.sources.files.contents import Contents
 from rumen.sources.files.disk import open_file
 from rumen.sources.files.file_store import FileStore
 from rumen.sources.files.skips import Skips
 from rumen.sources.files.source_kind import SourceKind
+from rumen.sources.protocol import Progress
 from rumen.sources.siblings import aicx, astramem, jsonl, memcommit, sirius
 
 _AGENTS = (claude_code, codex, gemini_cli)
@@ -30,7 +33,7 @@ def usual_histories() -> list[str]:
     ]
 
 
-def open_source(spec: str, settings: Settings) -> FileStore:
+def open_source(spec: str, settings: Settings, progress: Progress | None = None) -> FileStore:
     name, _, given = spec.strip().partition(":")
     kind = name.strip().lower().replace("_", "-")
     if kind not in KINDS:
@@ -49,18 +52,34 @@ def open_source(spec: str, settings: Settings) -> FileStore:
         ) from None
     contents = Contents(kind, path)
     try:
-        if path.is_file() and not path.stat().st_size:
-            # More likely an export that failed than a history that was erased.
-            contents.skips.lost(path, None, "is empty")
-            unread = []
-        else:
-            unread = list(KINDS[kind].read(path, contents, settings))
-            if contents.skips.losses and not (unread or contents.records_read):
-                _refuse(contents)
+        return _read(KINDS[kind], contents, settings, progress)
     except BaseException:
         contents.spool.close()
         raise
-    return FileStore(Origin(kind, hashlib.sha256(os.fsencode(path)).hexdigest()[:12]), contents, unread)
+
+
+def _read(kind: SourceKind, contents: Contents, settings: Settings, progress: Progress | None) -> FileStore:
+    path = contents.path
+    origin = Origin(kind.name, hashlib.sha256(os.fsencode(path)).hexdigest()[:12])
+    if path.is_file() and not path.stat().st_size:
+        # More likely an export that failed than a history that was erased.
+        contents.skips.lost(path, None, "is empty")
+        unread = []
+    else:
+        unread = list(kind.read(path, contents, settings))
+    store: FileStore
+    if contents.transcripts or kind.name in (agent.KIND.name for agent in _AGENTS):
+        cache = TranscriptCache(settings.cache_folder(), origin)
+        store = TranscriptStore(origin, contents, unread, cache, progress)
+    else:
+        store = FileStore(origin, contents, unread)
+    if store.is_empty() and contents.skips.losses and path.stat().st_size:
+        _refuse(contents)
+    elif store.is_empty() and not store.skips:
+        contents.skips.note(
+            path, None, f"holds nothing that a {kind.name} source would; check its kind and path"
+        )
+    return store
 
 
 def _refuse(contents: Contents) -> None:

@@ -2,33 +2,54 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
+from functools import cached_property
 from heapq import merge
-from itertools import islice, starmap
-from typing import TypeVar
+from itertools import islice
 from uuid import UUID
 
 from rumen.model import Memory, Origin, Replacement, Session, SessionRef
-from rumen.problems.failures import Failure, FailureLog
+from rumen.problems.failures import Failure
 from rumen.projects import ProjectRules
-from rumen.sources.files.conversation import public_turns
-from rumen.sources.files.file_store import FileStore
-from rumen.sources.protocol import ConversationStore, Fate, MemoryStore, SearchableStore, Skip, Standing
+from rumen.sources.fates import Fates
+from rumen.sources.places import Place, Places
+from rumen.sources.protocol import (
+    ConversationStore,
+    Fate,
+    MemoryStore,
+    SearchableStore,
+    Skip,
+    Standing,
+    TranscriptSource,
+)
 
 MAX_SKIPS_SHOWN = 200
 
-_Placed = TypeVar("_Placed", Memory, SessionRef)
-
 
 class Library:
-    """Projects come out under their one name, and nothing excluded comes out at all."""
+    """Projects come out under their one name, and nothing excluded or private comes out at all.
 
-    def __init__(self, stores: Sequence[MemoryStore], rules: ProjectRules) -> None:
+    A session that Mnestra and a transcript both hold is one session, with Mnestra's id and privacy.
+    """
+
+    def __init__(
+        self, stores: Sequence[MemoryStore], rules: ProjectRules, private: Collection[str] = ()
+    ) -> None:
+        """`private` is Mnestra's: ids of memories, which an export keeps, and keys of sessions."""
         self.stores = stores
         self.rules = rules
         self.capped = False  # the limit of `memories` left some out
-        self._by_origin = {store.origin: store for store in stores}
         self.searchable = next((store for store in stores if isinstance(store, SearchableStore)), None)
+        self._private = private
+        self._by_origin = {store.origin: store for store in stores}
+        self._agents = {store.origin: store for store in stores if isinstance(store, TranscriptSource)}
+        for agent in self._agents.values():
+            places = {key: self._places.of_session(key) for key in agent.workplaces}
+            agent.hide(
+                [key for key, place in places.items() if key in private or not (place and place.admitted)]
+            )
+        if self._agents:
+            rules.former_names = self._places.former_names()
 
     @property
     def skips(self) -> list[Skip]:
@@ -47,23 +68,33 @@ class Library:
             if self.searchable and store is self.searchable:
                 refs = self.searchable.list_sessions(since, hashed=hashed)
             else:
-                refs = store.list_sessions(since)
+                refs = [ref for ref in store.list_sessions(since) if ref.key not in self._in_mnestra]
             for ref in refs:
                 by_key.setdefault(ref.key, ref)
-        admitted = (self._renamed(ref) for ref in by_key.values() if self.rules.admits(ref.project))
-        return sorted(admitted, key=lambda ref: (ref.end, ref.id), reverse=True)
+        placed = filter(None, map(self._placed_session, by_key.values()))
+        return sorted(placed, key=lambda ref: (ref.end, ref.id), reverse=True)
 
     def read_sessions(self, refs: Sequence[SessionRef], *, vectors: bool = False) -> list[Session]:
         found: dict[UUID, Session] = {}
         for store in self.stores:
             if ids := [ref.id for ref in refs if ref.origin == store.origin]:
                 for session in store.read_sessions(ids, vectors=vectors):
-                    if self.rules.admits(session.ref.project):
-                        found[session.ref.id] = replace(session, ref=self._renamed(session.ref))
+                    if ref := self._placed_session(session.ref):
+                        found[ref.id] = replace(session, ref=ref)
         return [found[ref.id] for ref in refs if ref.id in found]
+
+    def failures(self) -> Iterator[tuple[SessionRef, tuple[Failure, ...]]]:
+        """Every admitted session that has a transcript, with its failures, which may be none."""
+        seen: set[str] = set()
+        for store in self.stores:
+            for own, failures in store.failures() if isinstance(store, ConversationStore) else ():
+                if own.key not in seen and (ref := self._placed_session(self._in_mnestra.get(own.key, own))):
+                    seen.add(own.key)
+                    yield replace(ref, text_hash=own.text_hash), failures
 
     def memories(self, limit: int) -> Iterator[Memory]:
         """The newest `limit` memories of all stores together, newest first. Excluded ones count too."""
+        _ = self._places  # it asks Mnestra, so before the stream keeps the connection busy
         streams = [store.memories(limit + 1) for store in self.stores]
         merged = merge(*streams, key=lambda memory: memory.created_at, reverse=True)
         newest = _once_each(merged) if len(streams) > 1 else iter(merged)
@@ -78,10 +109,6 @@ class Library:
         admitted = (list(self._admitted((pair.old, pair.new))) for pair in pairs)
         return [Replacement(*pair) for pair in admitted if len(pair) == 2]
 
-    def standing(self, origin: Origin, ids: Collection[UUID]) -> Mapping[UUID, Standing | None]:
-        """Nothing is known about a store that is not part of this run."""
-        return self._by_origin[origin].standing(ids) if origin in self._by_origin else {}
-
     def fates(
         self,
         origin: Origin,
@@ -90,69 +117,91 @@ class Library:
         transcripts: bool = False,
         quotes: Mapping[UUID, str] | None = None,
     ) -> dict[UUID, Fate]:
-        """What became of memories and sessions that were cited with these dates."""
-        known = self.standing(origin, dates)
-        old = datetime.now(UTC) - timedelta(days=29)
-        fates: dict[UUID, Fate] = {}
-        for id_, date in dates.items():
-            if now := known.get(id_):
-                fates[id_] = replace(now, project=self.rules.name(now.project))
-            elif id_ not in known:
-                fates[id_] = "unknown"
-            else:
-                fates[id_] = "expired" if origin.kind == "claude-code" and date < old else "withdrawn"
-        return fates
+        """What became of memories and sessions that were cited with these dates and quotes.
 
-    def failures(self) -> Iterator[tuple[SessionRef, tuple[Failure, ...]]]:
-        """Every admitted session that has a transcript, with its failures, which may be none."""
-        refs = {ref.key: ref for ref in self.list_sessions(None)}
-        for store in self.stores:
-            inner = getattr(store, "_store", store)
-            for key, conversation in inner.conversations() if isinstance(inner, FileStore) else ():
-                if ref := refs.pop(key, None):
-                    log = FailureLog()
-                    for turn in public_turns(conversation.turns()):
-                        log.add(turn)
-                    yield replace(ref, text_hash=conversation.whole_hash), log.failures()
+        With `transcripts` the ids are sessions', and it is their transcripts that are judged.
+        """
+        fates = Fates(self.stores, self._private, self._in_mnestra, self._place)
+        return fates.of_transcripts(origin, dates) if transcripts else fates.of(origin, dates, quotes or {})
 
-    def projects(self) -> set[str]:
-        """The projects of all stores, excluded ones too."""
-        return {project for project, _ in self._places() if project}
-
-    def unmatched(self, names: Iterable[str]) -> list[str]:
-        """Those of a setting's names that no project or folder answers to."""
-        places = self._places()
-        return [
-            name
-            for name in names
-            if all(
-                starmap(ProjectRules(self.rules.aliases, [name]).admits, ((p, None, f) for p, f in places))
-            )
-        ]
-
-    def _places(self) -> set[tuple[str | None, str]]:
-        return {(one.project, one.folder) for store in self.stores for one in store.list_sessions(None)} | {
-            (one.project, one.folder) for store in self.stores for one in store.memories(10**9)
+    def standing(self, origin: Origin, ids: Collection[UUID]) -> Mapping[UUID, Standing | None]:
+        fates = self.fates(origin, dict.fromkeys(ids, datetime.now().astimezone()))
+        return {
+            i: f if isinstance(f, Standing) else None
+            for i, f in fates.items()
+            if f not in ("unknown", "emptied")
         }
+
+    def whole_text(self, origin: Origin, id_: UUID) -> str:
+        """The scrubbed conversation behind a session or its summary; empty if that is no digest."""
+        stores = Fates.stores_for(origin, self.stores)
+        return next(filter(None, (s.whole_text(id_) for s in stores if isinstance(s, ConversationStore))), "")
+
+    def store(self, origin: Origin) -> MemoryStore:
+        return self._by_origin[origin]
 
     def former_names(self) -> dict[str, list[str]]:
         """For `ProjectRules.of`, where no library is open."""
         return {old: list(new) for old, new in self.rules.former_names.items()}
 
-    def whole_text(self, origin: Origin, id_: UUID) -> str:
-        """The scrubbed conversation behind a session or its summary; empty if that is no digest."""
-        store = self._by_origin.get(origin)
-        return store.whole_text(id_) if isinstance(store, ConversationStore) else ""
+    def projects(self) -> set[str]:
+        """The names of the projects in all stores, excluded ones too."""
+        return {name for name, _ in self._everywhere if name}
 
-    def store(self, origin: Origin) -> MemoryStore:
-        return self._by_origin[origin]
+    def unmatched(self, names: Iterable[str]) -> list[str]:
+        """Those of a setting's names that no project or folder answers to."""
+        rules = {name: ProjectRules(self.rules.aliases, isolated=[name]) for name in names}
+        return [name for name in rules if not any(rules[name].is_isolated(*one) for one in self._everywhere)]
+
+    @cached_property
+    def _everywhere(self) -> set[tuple[str | None, str]]:
+        found: set[tuple[str | None, str]] = {(name, "") for name in self._mnestras_projects()}
+        for store in self.stores:
+            if store is not self.searchable:
+                found |= {(one.project, "") for one in store.list_sessions(None)}
+                found |= {(one.project, "") for one in store.memories(2**31)}
+        return found | self._places.names_and_folders()
+
+    @cached_property
+    def _in_mnestra(self) -> dict[str, SessionRef]:
+        refs = self.searchable.list_sessions(None, hashed=False) if self.searchable else ()
+        return {ref.key: ref for ref in refs}
+
+    @cached_property
+    def _places(self) -> Places:
+        workplaces = {
+            key: one for agent in reversed(self._agents.values()) for key, one in agent.workplaces.items()
+        }
+        return Places(self.rules, workplaces, self._in_mnestra, self._mnestras_projects)
+
+    def _mnestras_projects(self) -> Iterable[str]:
+        return self.searchable.projects() if self.searchable else ()
+
+    def _place(self, item: Memory | SessionRef) -> Place:
+        key = item.session_key if isinstance(item, Memory) else item.key
+        in_mnestra = self.searchable and item.origin == self.searchable.origin
+        if self._private and not in_mnestra and (key in self._private or str(item.id) in self._private):
+            return Place(None, admitted=False)
+        place = None
+        if in_mnestra and isinstance(item, SessionRef):
+            place = self._places.of_session(item.key, item)
+        elif (agent := self._agents.get(item.origin)) and key and key in agent.workplaces:
+            place = self._places.of_session(key)
+        return place or self._places.of_note(item.project, key)
+
+    def _placed_session(self, ref: SessionRef) -> SessionRef | None:
+        if not (place := self._place(ref)).admitted:
+            return None
+        own = next(filter(None, (agent.transcript(ref.key) for agent in self._agents.values())), ref)
+        return replace(
+            ref, project=place.project, folder=place.folder, resume=own.resume, forked_from=own.forked_from
+        )
 
     def _admitted(self, memories: Iterable[Memory]) -> Iterator[Memory]:
-        return (self._renamed(m) for m in memories if self.rules.admits(m.project, m.source_type))
-
-    def _renamed(self, item: _Placed) -> _Placed:
-        name = self.rules.name(item.project)
-        return item if name == item.project else replace(item, project=name)
+        for memory in memories:
+            if (place := self._place(memory)).admitted and self.rules.admits(None, memory.source_type):
+                unchanged = place.project == memory.project and not place.folder
+                yield memory if unchanged else replace(memory, project=place.project, folder=place.folder)
 
 
 def _once_each(memories: Iterable[Memory]) -> Iterator[Memory]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
+from rumen.cache.transcripts import drop_other_sources
+from rumen.checkouts import folded
 from rumen.errors import UsageError
 from rumen.model import MNESTRA
 from rumen.postgres.connect import Server
@@ -12,14 +14,16 @@ from rumen.sources.library import Library
 from rumen.sources.mnestra.catalogue import NoMnestraError
 from rumen.sources.mnestra.store import Mnestra
 from rumen.sources.protocol import MemoryStore, Progress
-from rumen.sources.shielded import Shielded
 
 
 @contextmanager
 def open_library(
     settings: Settings, progress: Progress | None = None, *, prune_cache: bool = False
 ) -> Iterator[Library]:
-    """Mnestra, where the database holds one, and then each file source."""
+    """Mnestra, where the database holds one, and then each file source.
+
+    With `prune_cache`, which is for a run, the cache forgets every other source.
+    """
     rules = ProjectRules.of(settings)
     specs = [spec for spec in settings.sources if spec != MNESTRA]
     stores: list[MemoryStore] = []
@@ -38,9 +42,26 @@ def open_library(
         for spec in specs:
             from rumen.sources.kinds import open_source
 
-            store = stack.enter_context(closing(open_source(spec, settings)))
+            store = stack.enter_context(closing(open_source(spec, settings, progress)))
+            if not stores or stores[0].origin.kind != MNESTRA:
+                store.warn_of_lost_privacy_tags()
             if store.origin not in {known.origin for known in stores}:
-                stores.append(Shielded(store, private) if private else store)
+                stores.append(store)
         if settings.scorer == "store" and stores[0].origin.kind != MNESTRA:
             raise UsageError("RUMEN_SCORER is store, but files have no search.", "Set RUMEN_SCORER to auto.")
-        yield Library(stores, rules)
+        library = Library(stores, rules, private)
+        if prune_cache:
+            drop_other_sources(settings.cache_folder(), [store.origin for store in stores])
+        _refuse_missing_commas(library, [*settings.exclude_projects, *settings.isolate_projects])
+        yield library
+
+
+def _refuse_missing_commas(library: Library, names: list[str]) -> None:
+    """A name may hold a space, so only the stores can tell `My App` from two names."""
+    spaced = [name for name in names if " " in name]
+    for name in library.unmatched(spaced) if spaced else ():
+        if not set(map(folded, name.split())).isdisjoint(map(folded, library.projects())):
+            raise UsageError(
+                f"No project is called {name}, so that name hides nothing.",
+                f"Put commas between names: {','.join(name.split())}.",
+            )

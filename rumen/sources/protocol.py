@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal, Protocol, runtime_checkable
 from uuid import UUID
 
 from rumen.model import Memory, Origin, Replacement, Session, SessionRef
+from rumen.problems.failures import Failure
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,9 +33,10 @@ class Standing:
     folder: str = ""  # where its session began, if known
 
 
-# What became of something that was cited. "expired": its agent cleaned the transcript up, as it does
-# with all of that age. "unknown": its source is not part of this run, or could not be read whole.
-Fate = Standing | Literal["withdrawn", "expired", "unknown"]
+# What became of something that was cited. "expired": its agent cleaned the transcript up, as it does with
+# all of that age. "emptied": its store holds nothing at all, which is more likely a restore than a wish.
+# "unknown": its source is not part of this run, or could not be read whole.
+Fate = Standing | Literal["withdrawn", "expired", "emptied", "unknown"]
 # Takes a stage's name, how far it is, and its total where known.
 Progress = Callable[[str, int, int | None], None]
 
@@ -75,6 +77,9 @@ class MemoryStore(Protocol):
         An id is left out when the store cannot tell, because part of it could not be read.
         """
 
+    def is_empty(self) -> bool:
+        """Whether it holds no record at all, not even a private or withdrawn one."""
+
     def close(self) -> None: ...
 
 
@@ -84,6 +89,45 @@ class ConversationStore(MemoryStore, Protocol):
 
     def whole_text(self, id_: UUID) -> str:
         """The scrubbed conversation behind a session or its summary; empty if that is no digest."""
+
+    def failures(self) -> Iterator[tuple[SessionRef, tuple[Failure, ...]]]:
+        """The sessions whose commands it would have recorded, each under the hash of all its turns."""
+
+    def knows_any(self, ids: Collection[UUID]) -> bool:
+        """Whether it holds one of these, or holds it as withdrawn."""
+
+    def standing_despite_damage(self, quotes: Mapping[UUID, str]) -> Mapping[UUID, Standing | None]:
+        """The standing of those ids whose quotes are in none of the lines that could not be read."""
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Workplace:
+    """Where a session began, as its transcript records it."""
+
+    folder: str
+    remotes: tuple[str, ...] = ()  # as `owner/name`
+    in_repository: bool = False
+
+
+@runtime_checkable
+class TranscriptSource(ConversationStore, Protocol):
+    """A store of an agent's whole transcripts. Sessions go by their keys here."""
+
+    @property
+    def workplaces(self) -> Mapping[str, Workplace]:
+        """Of every session, hidden ones too."""
+
+    @property
+    def kept_for(self) -> timedelta | None:
+        """The age at which the agent deletes a transcript, if it does."""
+
+    def hide(self, keys: Collection[str]) -> None:
+        """Withdraw these sessions before anything is asked, and keep their text out of the cache."""
+
+    def transcript(self, key: str) -> SessionRef | None:
+        """The session, with the hash of all its turns."""
+
+    def has_file_of(self, id_: UUID) -> bool: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +151,8 @@ class SearchableStore(MemoryStore, Protocol):
 
     def list_sessions(self, since: datetime | None, *, hashed: bool = True) -> list[SessionRef]:
         """Without `hashed` the store reads no text, and each `text_hash` is empty."""
+
+    def projects(self) -> set[str]: ...
 
     def retired_transcripts(self) -> list[Memory]:
         """The sessions' memories that are no longer live, without their text."""

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 from uuid import UUID
 
 from rumen.model import DECISION_TYPES, MAX_TEXT_CHARS, SESSION_TYPE, text_hash
@@ -14,6 +15,9 @@ from rumen.sources.files.names import MAX_NAME_CHARS, id_within, session_id, sto
 from rumen.sources.files.skips import Skips, reason_of
 from rumen.sources.files.spool import Spool
 from rumen.text.privacy import scrub
+
+if TYPE_CHECKING:
+    from rumen.sources.agents.transcript import TranscriptFile
 
 SUMMARY_TYPE = "session_summary"
 _PAST_THE_CUT = 10_000  # enough to recognise a secret that lies across the cut
@@ -45,6 +49,8 @@ class Contents:
         self.withdrawn: set[UUID] = set()
         self.successors: dict[UUID, UUID] = {}
         self.superseded: dict[UUID, Entry] = {}
+        self.transcripts: list[TranscriptFile] = []  # which the store reads itself, through the cache
+        self.untagged_export: Path | None = None  # of Mnestra, which leaves out the privacy tags
         self.records_read = 0  # live or not
         self._at: tuple[Path, int | None] = (path, None)
 

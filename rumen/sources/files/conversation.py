@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from rumen.model import Turn
+from rumen.problems.failures import Failure, FailureLog
 from rumen.sources.files.digest import digest
 from rumen.text.own_text import strip_own_text
 from rumen.text.privacy import plain, redact, strip_private
@@ -17,6 +18,7 @@ _END = " \x01"  # `plain` removes it, so no text holds it
 class Conversation:
     whole_hash: str  # changes with any turn, even one that the digest leaves out
     turns: Callable[[], Iterable[Turn]]  # reads them again
+    failures: tuple[Failure, ...] | None = None  # None where no command was recorded
 
     def whole_text(self) -> str:
         """Return every turn uncut, without secrets and private blocks."""
@@ -26,14 +28,22 @@ class Conversation:
 
 def shorten(turns: Iterable[Turn], again: Callable[[], Iterable[Turn]]) -> tuple[str, Conversation]:
     """Return the digest of the turns, and the way back to all of them."""
-    whole = hashlib.sha256()
+    whole, log, kinds = hashlib.sha256(), FailureLog(), set()
 
-    def hashed(turn: Turn) -> Turn:
-        whole.update(f"{turn.text}\0{turn.output}\0".encode("utf-8", "replace"))
+    def logged(turn: Turn) -> Turn:
+        if turn.text:
+            log.add(turn)
+            kinds.add(turn.kind)
         return turn
 
-    text = digest(public_turns(map(hashed, turns)))
-    return text, Conversation(whole.hexdigest(), again)
+    text = digest(map(logged, public_turns(hashed(turns, whole))))
+    return text, Conversation(whole.hexdigest(), again, log.failures() if "command" in kinds else None)
+
+
+def hashed(turns: Iterable[Turn], whole: "hashlib._Hash") -> Iterator[Turn]:
+    for turn in turns:
+        whole.update(f"{turn.text}\0{turn.output}\0".encode("utf-8", "replace"))
+        yield turn
 
 
 def public_turns(turns: Iterable[Turn]) -> Iterator[Turn]:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from itertools import count
 
 from rumen.model import Turn, TurnKind
-from rumen.problems.error_lines import error_lines
+from rumen.problems.causes import judge
+from rumen.problems.shell import steps_of
 from rumen.text import cues
 from rumen.text.privacy import redact
 from rumen.text.turns import marker_of
@@ -19,20 +20,19 @@ _ERROR_CHARS = 300
 _PAST_THE_CUT = 1_000  # enough to recognise a secret that lies across the cut
 _LAST_MESSAGES = 30
 _FIRST_ERRORS, _LAST_ERRORS = 6, 4
-_WATCHED_MESSAGES = 12  # after a claimed fix, for a correction
+_SOME_COMMAND = steps_of("run")  # for output whose command is not known
 _WORD = re.compile(r"[!-~]*")  # keys are ASCII, and Chinese has no spaces to cut at
 
 
 def digest(turns: Iterable[Turn]) -> str:
-    """Keep the opening request, the errors with the reply to each, and the ending. A note is the title.
+    """Keep the opening request, the errors and the ending. A note is the title.
 
-    A claimed fix that is soon taken back is kept only together with that correction.
     The turns must be free of private blocks already.
     """
     kept = _Digest()
     for turn in turns:
         if turn.kind == "command":
-            kept.add_errors("command", error_lines(turn.output, failed=turn.failed))
+            kept.add_errors("command", _errors(turn.text, turn.output, failed=turn.failed))
         elif turn.kind == "note":
             kept.title = _Line(0, "agent", _head(turn.text))  # the agent wrote it
         elif turn.kind != "edit":
@@ -45,7 +45,6 @@ class _Line:
     order: int
     kind: TurnKind
     text: str
-    reply: "_Line | None" = None  # to an error: it usually names the cause
     tail: str = ""  # the end of a message that `text` lacks, where it may take back its own claim
 
 
@@ -59,8 +58,6 @@ class _Digest:
         self._ending: deque[_Line] = deque(maxlen=_LAST_MESSAGES)
         self._first_errors: list[_Line] = []
         self._last_errors: deque[_Line] = deque(maxlen=_LAST_ERRORS)
-        self._unanswered: _Line | None = None
-        self._claimed: list[_Line] = []  # errors whose reply claims a fix
 
     def add_message(self, turn: Turn) -> None:
         text = turn.text
@@ -69,18 +66,13 @@ class _Digest:
             line.tail = text[-_KEY_MESSAGE_CHARS:]
         self._messages += 1
         self._ending.append(line)
-        self._drop_corrected_claims(line)
         if turn.kind == "agent":
             self._last_reply = line
-            if self._unanswered:
-                if claims_fix(line.text):
-                    self._claimed.append(self._unanswered)
-                self._unanswered.reply, self._unanswered = line, None
             return
         self._opening = self._opening or line
         room = _KEY_MESSAGE_CHARS if line is self._opening else _MESSAGE_CHARS
         if len(text) > room:  # a pasted log ends with its error
-            self.add_errors("user", [error for error in error_lines(text) if error not in text[:room]])
+            self.add_errors("user", [error for error in _errors("", text) if error not in text[:room]])
 
     def text(self) -> str:
         if not self._messages and not self.title:
@@ -92,9 +84,7 @@ class _Digest:
             (self._last_reply, _KEY_MESSAGE_CHARS),
             (self.title, _MESSAGE_CHARS),
             *((line, _ERROR_CHARS) for line in errors),
-            *((line, _MESSAGE_CHARS) for line in ending[:4]),
-            *((line.reply, _MESSAGE_CHARS) for line in errors),
-            *((line, _MESSAGE_CHARS) for line in ending[4:]),
+            *((line, _MESSAGE_CHARS) for line in ending),
         ]
         header = f"Session with {self._messages} messages.\n"
         room, chosen = MAX_DIGEST_CHARS - len(header), {}
@@ -107,20 +97,18 @@ class _Digest:
                 chosen[line.order] = text
         return "\n".join([header, *(chosen[order] for order in sorted(chosen))]) if chosen else ""
 
-    def _drop_corrected_claims(self, line: _Line) -> None:
-        self._claimed = [
-            e for e in self._claimed if e.reply and line.order - e.reply.order <= _WATCHED_MESSAGES
-        ]
-        if self._claimed and cues.CORRECTION.search(line.text):
-            for error in self._claimed:
-                error.reply = None  # if it is part of the ending, so is this line
-
     def add_errors(self, kind: TurnKind, errors: list[str]) -> None:
         for error in errors:
             if all(error != line.text for line in (*self._first_errors, *self._last_errors)):
-                self._unanswered = line = _Line(next(self._order), kind, error)
+                line = _Line(next(self._order), kind, error)
                 first = len(self._first_errors) < _FIRST_ERRORS
                 (self._first_errors if first else self._last_errors).append(line)
+
+
+def _errors(command: str, output: str, *, failed: bool = False) -> list[str]:
+    """A linter's findings and the names of tests say little about a session, and there are many."""
+    causes = judge(steps_of(command) or _SOME_COMMAND, output, failed=failed)[1]
+    return [cause.line for cause in causes if cause.kind not in ("lint", "test")]
 
 
 def claims_fix(text: str) -> bool:

@@ -1,13 +1,15 @@
 """The `MemoryStore` that all file readers share."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from uuid import UUID
 
 from rumen.model import Memory, Origin, Replacement, Session, SessionRef
+from rumen.problems.failures import Failure
 from rumen.sources.files.contents import Contents, Entry
-from rumen.sources.files.conversation import Conversation
+from rumen.sources.files.jsonfiles import lost_lines
 from rumen.sources.files.names import id_prefix
 from rumen.sources.protocol import Skip, Standing
 
@@ -96,28 +98,58 @@ class FileStore:
 
     def standing(self, ids: Collection[UUID]) -> Mapping[UUID, Standing | None]:
         self._read(map(id_prefix, ids))
-        contents = self._contents
-        known: dict[UUID, Standing | None] = {}
-        for id_ in ids:
-            if entry := contents.memories.get(id_) or contents.sessions.get(id_):
-                if not (entry.assembled and (self._all_damaged or id_prefix(id_) in self._damaged)):
-                    whole = entry.conversation.whole_hash if entry.conversation else None
-                    known[id_] = Standing(entry.text_hash, entry.project, entry.source_type, whole)
-            elif id_ in contents.withdrawn or not contents.skips.losses:
-                known[id_] = None
-        return known
+        return {id_: self._standing(id_) for id_ in ids if self._is_sure_of(id_)}
+
+    def standing_despite_damage(self, quotes: Mapping[UUID, str]) -> Mapping[UUID, Standing | None]:
+        lost = lost_lines(self._contents.skips) if any(quotes.values()) else None
+        if lost is None:
+            return {}
+        return {id_: self._standing(id_) for id_, quote in quotes.items() if not _may_hold(lost, quote)}
 
     def whole_text(self, id_: UUID) -> str:
         self._read([id_prefix(id_)])
-        entry = self._contents.memories.get(id_) or self._contents.sessions.get(id_)
+        entry = self._entry(id_)
         return entry.conversation.whole_text() if entry and entry.conversation else ""
 
-    def conversations(self) -> list[tuple[str, Conversation]]:
-        entries = self._contents.sessions.values()
-        return [(entry.key, entry.conversation) for entry in entries if entry.key and entry.conversation]
+    def failures(self) -> Iterator[tuple[SessionRef, tuple[Failure, ...]]]:
+        self._read(list(self._unread))
+        for id_, entry in list(self._contents.sessions.items()):
+            if (whole := entry.conversation) and whole.failures is not None:
+                yield replace(self._ref(id_, entry), text_hash=whole.whole_hash), whole.failures
+
+    def knows_any(self, ids: Collection[UUID]) -> bool:
+        self._read(map(id_prefix, ids))
+        held = (self._contents.memories, self._contents.sessions, self._contents.withdrawn)
+        return any(id_ in each for id_ in ids for each in held)
+
+    def is_empty(self) -> bool:
+        contents = self._contents
+        return not (contents.records_read or self._unread or contents.memories or contents.sessions)
+
+    def warn_of_lost_privacy_tags(self) -> None:
+        if file := self._contents.untagged_export:
+            reason = (
+                "`mnestra export` leaves out privacy tags, so private memories in this file may be quoted;"
+                " set RUMEN_DATABASE_URL to its database, or remove them from the file"
+            )
+            self._contents.skips.note(file, None, reason)
 
     def close(self) -> None:
         self._contents.spool.close()
+
+    def _entry(self, id_: UUID) -> Entry | None:
+        return self._contents.memories.get(id_) or self._contents.sessions.get(id_)
+
+    def _standing(self, id_: UUID) -> Standing | None:
+        if not (entry := self._entry(id_)):
+            return None
+        whole = entry.conversation.whole_hash if entry.conversation else None
+        return Standing(entry.text_hash, entry.project, entry.source_type, whole)
+
+    def _is_sure_of(self, id_: UUID) -> bool:
+        if entry := self._entry(id_):
+            return not (entry.assembled and (self._all_damaged or id_prefix(id_) in self._damaged))
+        return id_ in self._contents.withdrawn or not self._contents.skips.losses
 
     def _read(self, prefixes: Iterable[int]) -> None:
         for prefix in prefixes:
@@ -147,3 +179,9 @@ class FileStore:
     def _memory(self, id_: UUID, entry: Entry) -> Memory:
         text = self._contents.text(entry)
         return Memory(id_, text, entry.source_type, entry.project, entry.time, entry.key, self.origin)
+
+
+def _may_hold(lines: list[str], quote: str) -> bool:
+    """By its plain words alone, which JSON writes as they are. Part of the line may be missing."""
+    words = set(re.findall(r"[a-z0-9]{3,}", quote.lower()))
+    return any(2 * sum(word in line for word in words) >= len(words) for line in lines)

@@ -1,10 +1,12 @@
 """JSON and JSON Lines, read within limits. A bad line is reported and the rest is read."""
 
 import codecs
+import errno
 import io
 import json
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -19,6 +21,8 @@ JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
 _BETWEEN_VALUES = re.compile(r"[\s,]*")
+_BETWEEN_RECORDS = re.compile(r"[\s\0]*")
+_FINDS_THE_END = json.JSONDecoder(strict=False, object_pairs_hook=lambda _: None)
 _CUT_TOKEN = re.compile(r"[\w\\.+-]{0,6}")  # the start of a `false`, a number or an escape
 _PADDING = b" \t\r\n\0\x1a\x1e"
 
@@ -84,7 +88,7 @@ def json_records(path: Path, skips: Skips) -> Numbered:
 
 def _json_lines(path: Path, skips: Skips) -> Numbered:
     """A last line that is still being written is passed over."""
-    with open_file(path) as stream:
+    with _opened(path) as stream:
         for number, line in enumerate(_lines(stream), 1):
             if line is None:
                 skips.lost(path, number, f"longer than the limit of {MAX_LINE_BYTES // 2**20} MiB")
@@ -92,12 +96,67 @@ def _json_lines(path: Path, skips: Skips) -> Numbered:
                 try:
                     yield number, parse_json(data)
                 except BadRecordError as error:
-                    if line.endswith(b"\n") or not isinstance(error, UnfinishedError):
+                    records, whole = _run_together(data)
+                    yield from ((number, record) for record in records)
+                    unfinished = isinstance(error, UnfinishedError) and not line.endswith(b"\n")
+                    if not (whole or unfinished):
                         skips.lost(path, number, str(error))
 
 
-def _is_lines(path: Path) -> bool:
+def _run_together(data: bytes) -> tuple[list[Any], bool]:
+    """The records of a line that two writers shared, and whether they are all of it."""
+    text, records, position = data.decode("utf-8", "replace"), [], 0
+    with suppress(ValueError, RecursionError):
+        while text.startswith("{", position) and len(data) <= MAX_VALUES:
+            end = _FINDS_THE_END.raw_decode(text, position)[1]
+            if not position and end == len(text):  # one record, so something else is wrong with it
+                break
+            records.append(parse_json(text[position:end].encode()))
+            position = _skip(_BETWEEN_RECORDS, text, end)
+    # A record that was cut short may be followed by a whole one, which begins as it does.
+    if not records and (start := data.rfind(data[:12], 1)) > 0 and data.startswith(b'{"'):
+        with suppress(BadRecordError):
+            return [parse_json(data[start:])], False
+    return records, position == len(text)
+
+
+def lost_lines(skips: Skips) -> list[str] | None:
+    """The lines that could not be read, in lower case. None if something else was lost too."""
+    wanted: dict[Path, set[int | None]] = {}
+    for path, line in skips.lost_at:
+        wanted.setdefault(path, set()).add(line)
+    found: list[bytes | None] = []
+    with suppress(OSError):
+        for path, numbers in wanted.items():
+            if path.name.lower().endswith(JSON_SUFFIXES) and _is_lines(path):
+                with _opened(path) as stream:
+                    found += (line for number, line in enumerate(_lines(stream), 1) if number in numbers)
+    lines = [line.decode("utf-8", "replace").lower() for line in found if line]
+    return lines if len(lines) == len(set(skips.lost_at)) and skips.losses == len(skips.lost_at) else None
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[io.BufferedReader]:
     with open_file(path) as stream:
+        if path.suffix != ".zst":
+            yield stream
+            return
+        import zstandard
+
+        try:
+            unpacked = zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
+            yield io.BufferedReader(unpacked)
+        except zstandard.ZstdError:
+            raise OSError(errno.EINVAL, "not compressed with Zstandard, or damaged") from None
+
+
+def _skip(between: re.Pattern[str], text: str, position: int) -> int:
+    found = between.match(text, position)
+    return found.end() if found else position
+
+
+def _is_lines(path: Path) -> bool:
+    with _opened(path) as stream:
         head = stream.read(2**16)
     first = head.decode(_encoding(head), "ignore").lstrip().partition("\n")[0].strip()
     if first in ("[", "{", "[{") or (first.startswith("[{") and first.endswith("},")):
@@ -107,13 +166,11 @@ def _is_lines(path: Path) -> bool:
 
 def _document(path: Path, text: str, skips: Skips) -> Numbered:
     """Parse record by record, so that each has a line number and only one is in memory at a time."""
-    decoder = json.JSONDecoder(strict=False, object_pairs_hook=lambda _: None)  # only finds the end
     start = len(text) - len(text.lstrip())
     in_array = text.startswith("[", start)
     position, line, counted = start + in_array, 1, 0
     while True:
-        between = _BETWEEN_VALUES.match(text, position)
-        position = between.end() if between else position
+        position = _skip(_BETWEEN_VALUES, text, position)
         line, counted = line + text.count("\n", counted, position), position
         if in_array and text.startswith("]", position):
             in_array, position = False, position + 1
@@ -123,7 +180,7 @@ def _document(path: Path, text: str, skips: Skips) -> Numbered:
                 skips.lost(path, line, "not valid JSON: it ends too early")
             return
         try:
-            end = decoder.raw_decode(text, position)[1]
+            end = _FINDS_THE_END.raw_decode(text, position)[1]
         except json.JSONDecodeError as error:
             skips.lost(path, error.lineno, f"not valid JSON from here on: {error.msg}")
             return

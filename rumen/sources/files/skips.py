@@ -9,6 +9,7 @@ from rumen.sources.protocol import Skip
 
 MAX_PER_FILE = 20
 MAX_SKIPS = 1_000
+UNREADABLE = "cannot be read"
 
 
 class BadRecordError(ValueError):
@@ -35,6 +36,7 @@ def unknown_version(name: object, known: str) -> BadRecordError:
 class Skips:
     def __init__(self) -> None:
         self.losses = 0
+        self.lost_at: list[tuple[Path, int | None]] = []  # the first of them
         self._listed: list[Skip] = []
         self._per_file: Counter[Path] = Counter()
         self._unlisted = 0
@@ -42,10 +44,12 @@ class Skips:
     def lost(self, path: Path, line: int | None, reason: str) -> None:
         """Report a skipped record. After that, a memory's absence no longer proves that it is gone."""
         self.losses += 1
+        if self.losses <= MAX_SKIPS:
+            self.lost_at.append((path, line))
         self.note(path, line, reason)
 
     def unreadable(self, path: Path, error: OSError) -> None:
-        self.lost(path, None, f"cannot be read: {error.strerror or type(error).__name__}")
+        self.lost(path, None, f"{UNREADABLE}: {error.strerror or type(error).__name__}")
 
     def note(self, path: Path, line: int | None, reason: str) -> None:
         """Report something odd that was read all the same."""

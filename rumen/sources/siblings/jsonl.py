@@ -19,6 +19,8 @@ from rumen.sources.files.own_exports import is_own_record
 from rumen.sources.files.skips import BadRecordError, unknown_version
 from rumen.sources.files.source_kind import SourceKind
 
+_ONLY_IN_MNESTRA = {"id", "content", "source_type", "is_active"}
+
 
 class _Row(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
@@ -56,6 +58,8 @@ def read(path: Path, contents: Contents, settings: Settings) -> Iterable[UnreadS
             with contents.record(file, line):
                 if not is_own_record(value):
                     _add(_row(value), contents, private_sessions)
+                    if value.keys() >= _ONLY_IN_MNESTRA and "privacy_tags" not in value:
+                        contents.untagged_export = file
     for key in private_sessions:
         contents.withdraw_session(key)
     return ()

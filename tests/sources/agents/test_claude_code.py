@@ -1,10 +1,9 @@
 import json
-import os
 
 import pytest
 
-from rumen.problems.error_lines import error_lines
 from rumen.sources.agents.claude_code import AGENT
+from rumen.sources.agents.transcript import Transcript
 from rumen.sources.files.digest import MAX_DIGEST_CHARS, digest
 from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.text.turns import parse_turns
@@ -63,7 +62,7 @@ def test_turns_are_typed_know_their_place_and_come_back_from_the_digest(tmp_path
         ("user", [{"type": "tool_result", "tool_use_id": "e1", "content": "Done"}]),
         ("assistant", "Closed the session."),
     )
-    turns = list(AGENT.turns_of(str(path)))
+    turns = list(AGENT.turns(Transcript(path)))
     assert [(t.kind, t.text, t.output, t.failed, t.line) for t in turns] == [
         ("user", "It dies.", "", False, 1),
         ("command", "pytest -x", POOL_ERROR, True, 3),
@@ -93,15 +92,11 @@ def test_the_whole_text_and_its_hash_cover_what_the_digest_leaves_out(tmp_path):
     assert before.whole_hash != after.whole_hash
 
 
-def test_a_long_session_keeps_its_request_its_error_the_reply_and_the_ending(said):
+def test_a_long_session_keeps_its_request_its_error_and_the_ending(said):
     filler = [("assistant", f"Step {n}. " + "More work is under way. " * 40) for n in range(200)]
     problem = [*tool_call(POOL_ERROR), ("assistant", "The session is never closed.")]
     lines = said(("user", "Speed up invoices."), *filler, *problem, *filler, ("assistant", "All done."))
-    assert lines[:3] == [
-        "[user] Speed up invoices.",
-        f"[tool] {POOL_ERROR}",
-        "[assistant] The session is never closed.",
-    ]
+    assert lines[:2] == ["[user] Speed up invoices.", f"[tool] {POOL_ERROR}"]
     assert lines[-1] == "[assistant] All done."
 
 
@@ -152,83 +147,12 @@ def test_the_session_is_the_files_and_the_project_is_where_it_began(tmp_path):
     )
 
 
-def test_old_files_are_not_parsed_until_they_are_needed(tmp_path):
-    old = write_transcript(tmp_path, uid(1), "shop", ago(30), ("user", "Old."))
-    append(old, "not json\n")
-    os.utime(old, (ago(30).timestamp(),) * 2)
-    write_transcript(tmp_path, uid(2), "shop", ago(1), ("user", "New."))
-    with opened(f"claude-code:{tmp_path}") as store:
-        (ref,) = store.list_sessions(ago(3))
-        assert store.standing([ref.id])[ref.id]
-        assert not store.skips
-        assert len(list(store.memories(10))) == 2
-        assert [problem.line for problem in store.skips] == [2]
-
-
-def test_a_session_that_lost_a_line_is_not_taken_for_changed(tmp_path):
-    path = write_transcript(tmp_path, uid(1), "shop", ago(2), ("user", "One."), ("assistant", "Two."))
-    path.write_text("#" + path.read_text())
-    with opened(f"claude-code:{tmp_path}") as store:
-        (memory,) = store.memories(10)
-        assert "One." not in memory.content
-        assert store.standing([memory.id]) == {}
-
-
 def test_rows_of_an_unknown_shape_are_refused_by_their_version(tmp_path):
     path = write_transcript(tmp_path, uid(1), "shop", ago(2), ("user", "One.", {"version": "9.0.0"}))
     append(path, json.dumps({"type": "user", "version": "9.0.0", "parts": ["Two."]}) + "\n")
     with opened(f"claude-code:{tmp_path}") as store:
         assert len(store.list_sessions(None)) == 1
         assert "version '9.0.0' is unknown" in store.skips[0].reason
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "TypeError: Cannot read properties of undefined (reading 'map')",
-        "Error: listen EADDRINUSE: address already in use :::3000",
-        "src/app.ts(4,7): error TS2322: Type 'string' is not assignable to type 'number'.",
-        "main.c:3:5: error: unknown type name 'size_t'",
-        "error[E0502]: cannot borrow `rows` as mutable",
-        "psycopg.errors.UniqueViolation: duplicate key value violates unique constraint",
-        "panic: assignment to entry in nil map",
-        "ERROR:  deadlock detected",
-        "FAILED tests/test_tax.py::test_rounding - assert 1 == 2",
-        "--- FAIL: TestRetry (0.01s)",
-        "npm ERR! code ERESOLVE",
-        "bash: pnpm: command not found",
-    ],
-)
-def test_an_error_is_found_among_other_output(line):
-    assert error_lines(f"starting\n  {line}\ndone") == [line]
-
-
-@pytest.mark.parametrize(
-    "line",
-    [
-        "    raise ValueError('error: bad input')",
-        "except KeyError: pass",
-        "+  console.log('Error: no user')",
-        "src/app.py:12:    except OSError: return",
-        "  error: string;",
-        "Found 0 errors. 12 passed, 0 failed",
-    ],
-)
-def test_code_that_mentions_an_error_is_not_one(line):
-    assert error_lines(line) == []
-
-
-def test_a_failed_command_in_unknown_words_gives_its_last_line():
-    output = "Exit code 1\nchecking\nthe lock file is out of date\n"
-    assert (error_lines(output, failed=True), error_lines(output)) == (["the lock file is out of date"], [])
-
-
-@pytest.mark.parametrize(("verdict", "kept"), [("Thanks.", True), ("That didn't help.", False)])
-def test_a_claimed_fix_is_not_kept_without_its_correction(said, verdict, kept):
-    claim = "Fixed by closing the session."
-    rest = [(("user", "assistant")[n % 2], f"Reword heading {n}.") for n in range(40)]
-    lines = said(("user", "It dies."), *tool_call(POOL_ERROR), ("assistant", claim), ("user", verdict), *rest)
-    assert (f"[assistant] {claim}" in lines) == kept
 
 
 @pytest.mark.parametrize("length", [20, 200])

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from rumen.sources.agents.codex import AGENT
+from rumen.sources.agents.transcript import Transcript
 from tests.sources.chats import (
     called,
     command_item,
@@ -29,7 +30,7 @@ PATCH = "*** Begin Patch\n*** Update File: src/a.py\n@@\n-a\n+b\n*** End Patch"
 def turns(tmp_path):
     def read(*records):
         file = write_rollout(tmp_path, uid(1), ago(1), *records)
-        return [(t.kind, t.text, t.output.strip(), bool(t.failed)) for t in AGENT.turns_of(str(file))]
+        return [(t.kind, t.text, t.output.strip(), bool(t.failed)) for t in AGENT.turns(Transcript(file))]
 
     return read
 

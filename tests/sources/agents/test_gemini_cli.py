@@ -5,6 +5,7 @@ import pytest
 
 from rumen.model import text_hash
 from rumen.sources.agents.gemini_cli import AGENT
+from rumen.sources.agents.transcript import Transcript
 from tests.sources.chats import FOLDER, message, shell, tool, write_chat
 from tests.sources.samples import ago, uid
 from tests.sources.stores import sessions, texts
@@ -23,7 +24,7 @@ def calling(*calls):
 @pytest.fixture
 def turns(tmp_path):
     def read(*records):
-        found = AGENT.turns_of(str(write_chat(tmp_path, uid(1), *records)))
+        found = AGENT.turns(Transcript(write_chat(tmp_path, uid(1), *records)))
         return [(t.kind, t.text.strip(), t.output.strip(), t.failed) for t in found if t.text.strip()]
 
     return read

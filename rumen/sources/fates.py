@@ -1,0 +1,115 @@
+"""What became of something that was cited: it stands, was withdrawn, has expired, or nobody can tell."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from uuid import UUID
+
+from rumen.model import MNESTRA, SESSION_TYPE, Memory, Origin, SessionRef
+from rumen.sources.files.names import id_prefix, session_id
+from rumen.sources.places import Place
+from rumen.sources.protocol import ConversationStore, Fate, MemoryStore, Standing, TranscriptSource
+
+# An agent goes by the file's time, and Rumen by the times inside it.
+_CLOCK_SLACK = timedelta(hours=12)
+
+
+@dataclass(frozen=True)
+class Fates:
+    stores: Sequence[MemoryStore]
+    private: Collection[str]
+    in_mnestra: Mapping[str, SessionRef]
+    place_of: Callable[[Memory | SessionRef], Place]
+
+    @staticmethod
+    def stores_for(origin: Origin, stores: Sequence[MemoryStore]) -> list[MemoryStore]:
+        """The store of that origin. If there is none, those of its kind: the source may have been moved."""
+        of_its_kind = [store for store in stores if store.origin.kind == origin.kind]
+        return [store for store in of_its_kind if store.origin == origin] or of_its_kind
+
+    def of(
+        self, origin: Origin, dates: Mapping[UUID, datetime], quotes: Mapping[UUID, str]
+    ) -> dict[UUID, Fate]:
+        fates: dict[UUID, Fate] = dict.fromkeys(dates, "unknown")
+        for store in self.stores_for(origin, self.stores):
+            found = self._in(store, dates, quotes)
+            # A store in another place is the same source only if it holds some of what was cited.
+            if store.origin == origin or (isinstance(store, ConversationStore) and store.knows_any(dates)):
+                fates |= {id_: fate for id_, fate in found.items() if not isinstance(fates[id_], Standing)}
+        return fates if origin.kind == MNESTRA else self._without_private(fates)
+
+    def of_transcripts(self, origin: Origin, dates: Mapping[UUID, datetime]) -> dict[UUID, Fate]:
+        agents = [store for store in self.stores if isinstance(store, TranscriptSource)]
+        if origin.kind != MNESTRA:
+            # Mnestra may have taken the session up since, and another source may hold the same transcript.
+            held = {session_id(key): key for agent in agents for key in agent.workplaces}
+            lost = self.of(origin, dates, {}) if dates.keys() - held.keys() else {}
+            return {id_: self._transcript(held[id_], agents) if id_ in held else lost[id_] for id_ in dates}
+        refs = {ref.id: ref for ref in self.in_mnestra.values()}
+        fates = self.of(origin, {id_: date for id_, date in dates.items() if id_ not in refs}, {})
+        for id_ in dates.keys() & refs.keys():
+            ref = refs[id_]
+            if not self.place_of(ref).admitted or any(ref.key in agent.workplaces for agent in agents):
+                fates[id_] = self._transcript(ref.key, agents)
+            else:
+                own = {session_id(ref.key): max(dates[id_], ref.end)}
+                each = {fate for agent in agents for fate in self._in(agent, own, {}).values()}
+                doubts: tuple[Fate, ...] = ("expired", "unknown", "emptied", "withdrawn")
+                fates[id_] = next((fate for fate in doubts if fate in each), "unknown")
+        return fates
+
+    def _transcript(self, key: str, agents: Sequence[TranscriptSource]) -> Fate:
+        own = next(filter(None, (agent.transcript(key) for agent in agents)), None)
+        if not own or not (place := self.place_of(own)).admitted:
+            return "withdrawn"
+        return Standing(own.text_hash, place.project, SESSION_TYPE, own.text_hash, place.folder)
+
+    def _in(
+        self, store: MemoryStore, dates: Mapping[UUID, datetime], quotes: Mapping[UUID, str]
+    ) -> dict[UUID, Fate]:
+        known = dict(store.standing(dates))
+        if isinstance(store, ConversationStore):
+            known |= store.standing_despite_damage({i: quotes.get(i, "") for i in dates if i not in known})
+        places = self._places(store, [id_ for id_, now in known.items() if now])
+        emptied = len(places) < len(dates) and store.is_empty()
+        fates: dict[UUID, Fate] = {}
+        for id_, date in dates.items():
+            if (now := known.get(id_)) and (place := places.get(id_)):
+                fates[id_] = (
+                    replace(now, project=place.project, folder=place.folder)
+                    if place.admitted
+                    else "withdrawn"
+                )
+            elif isinstance(store, TranscriptSource) and _has_expired(store, id_, date):
+                fates[id_] = "expired"
+            else:
+                fates[id_] = "emptied" if emptied else "withdrawn" if id_ in known else "unknown"
+        return fates
+
+    def _places(self, store: MemoryStore, ids: list[UUID]) -> dict[UUID, Place]:
+        if not ids:
+            return {}
+        listed = self.in_mnestra.values() if store.origin.kind == MNESTRA else ()
+        wanted = set(ids)
+        found: list[Memory | SessionRef] = [ref for ref in listed if ref.id in wanted]
+        found += store.read_memories(wanted - {one.id for one in found})
+        if rest := wanted - {one.id for one in found}:
+            found += (session.ref for session in store.read_sessions(rest))
+        return {one.id: self.place_of(one) for one in found}
+
+    def _without_private(self, fates: dict[UUID, Fate]) -> dict[UUID, Fate]:
+        """Mnestra's word holds also for a copy that has expired, or that cannot be read."""
+        hidden = [
+            *self.private,
+            *(k for k, ref in self.in_mnestra.items() if not self.place_of(ref).admitted),
+        ]
+        sessions = {id_prefix(session_id(key)) for key in hidden}
+        return {
+            id_: "withdrawn" if not isinstance(fate, Standing) and id_prefix(id_) in sessions else fate
+            for id_, fate in fates.items()
+        }
+
+
+def _has_expired(store: TranscriptSource, id_: UUID, date: datetime) -> bool:
+    old_enough = store.kept_for and datetime.now(UTC) - date >= store.kept_for - _CLOCK_SLACK
+    return bool(old_enough) and not store.has_file_of(id_)

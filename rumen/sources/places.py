@@ -1,0 +1,146 @@
+"""Where each session took place, by all that the stores know of it together."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from rumen.checkouts import flattened, folded, is_flattened, is_named, slashed
+from rumen.model import SessionRef, known_project
+from rumen.projects import ProjectRules
+from rumen.sources.files.names import project_name
+from rumen.sources.protocol import Workplace
+from rumen.sources.repositories import Repository, find_repositories
+from rumen.sources.transcript_paths import NameGuesser, folder_in
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    project: str | None
+    folder: str = ""
+    admitted: bool = True
+
+
+class Places:
+    def __init__(
+        self,
+        rules: ProjectRules,
+        workplaces: Mapping[str, Workplace],
+        in_mnestra: Mapping[str, SessionRef],
+        mnestras_projects: Callable[[], Iterable[str]],
+    ) -> None:
+        """Both mappings go by the session's key."""
+        self._rules = rules
+        self._workplaces = workplaces
+        self._in_mnestra = in_mnestra
+        self._repositories = find_repositories(workplaces.values())
+        self._by_flattened = {flattened(folder): folder for folder in sorted(self._repositories)}
+        paths = {_transcripts_folder(ref) for ref in in_mnestra.values() if not known_project(ref.project)}
+        folders = {folder_in(path)[1] for path in paths} - {""}
+        names = {
+            *(one.name for one in self._repositories.values()),
+            *(mnestras_projects() if folders else ()),
+        }
+        self._guesser = NameGuesser(filter(known_project, names), folders)
+        self._known: dict[tuple[str | None, str, str], Place] = {}
+
+    def of_session(self, key: str, ref: SessionRef | None = None) -> Place | None:
+        """None if neither Mnestra nor a transcript holds it. `ref` is Mnestra's, if it was just read."""
+        ref, workplace = ref or self._in_mnestra.get(key), self._workplaces.get(key)
+        if not (ref or workplace):
+            return None
+        path = _transcripts_folder(ref) if ref else ""
+        facts = (ref.project if ref else None, workplace.folder if workplace else "", path)
+        if facts not in self._known:
+            self._known[facts] = self._place(*facts)
+        return self._known[facts]
+
+    def of_note(self, project: str | None, key: str | None) -> Place:
+        """The place of something that a store files under a project of its own."""
+        session = self.of_session(key) if key else None
+        admitted = self._rules.admits(project) and (not session or session.admitted)
+        if not session:
+            return Place(self._rules.name(project), admitted=admitted)
+        stays = self._is_meant(project) and not self._rules.is_isolated(session.project)
+        stays |= self._rules.is_isolated(project)
+        return Place(
+            self._rules.name(project) if stays else session.project or project, session.folder, admitted
+        )
+
+    def former_names(self) -> dict[str, list[str]]:
+        """The names that sessions had from their folders alone, with the projects that they are in now."""
+        now: dict[str, set[str]] = defaultdict(set)
+        for key, workplace in self._workplaces.items():
+            place, old = self.of_session(key), project_name(workplace.folder)
+            if place and place.admitted and place.project and old:
+                now[old].add(place.project)
+        in_use = {name for names in now.values() for name in names} | {
+            ref.project for ref in self._in_mnestra.values()
+        }
+        return {old: sorted(names) for old, names in now.items() if old not in in_use}
+
+    def names_and_folders(self) -> set[tuple[str | None, str]]:
+        """All that a privacy setting could match."""
+        places = filter(None, map(self.of_session, {*self._workplaces, *self._in_mnestra}))
+        found = {(place.project, place.folder) for place in places}
+        found |= {(project_name(folder), folder) for folder in self._repositories}
+        return found | {(one.remote or one.name, one.root) for one in self._repositories.values()}
+
+    def _place(self, stored: str | None, folder: str, transcripts_folder: str) -> Place:
+        flat, below_home = folder_in(transcripts_folder)
+        folder = folder or self._by_flattened.get(flat, "")
+        repository = self._repositories.get(folder, Repository("", ""))
+        old_name, root_name = project_name(folder), project_name(repository.root)
+        name: str | None
+        if stored and self._is_meant(stored):
+            name = stored
+        elif folder:
+            names = (old_name, root_name, repository.name, repository.name.rpartition("/")[2])
+            name = next((one for one in names if one and folded(one) in self._rules.aliases), None)
+            name = name or self._chosen_names.get(repository.name, repository.name) or stored
+        else:
+            name = self._guesser.name(below_home) or stored
+        name, folder = self._rules.name(name), folder or flat
+        also_called = [(name, folder), (stored, repository.root), (old_name, ""), (repository.remote, "")]
+        also_called.append((repository.name, ""))
+        admitted = all(self._rules.admits(project, None, path) for project, path in also_called)
+        return Place(self._within_border(name, folder, repository.root, also_called), folder, admitted)
+
+    def _is_meant(self, project: str | None) -> bool:
+        """`global` is no project, unless a setting makes it one."""
+        return bool(known_project(self._rules.name(project))) or self._rules.is_isolated(project)
+
+    def _within_border(
+        self, name: str | None, folder: str, root: str, also_called: list[tuple[str | None, str]]
+    ) -> str | None:
+        """Give an isolated session a name that shows it, so that whoever knows the name knows the border."""
+        borders = [
+            one for one in sorted(self._rules.isolated) if any(is_named(one, *pair) for pair in also_called)
+        ]
+        inside = "" if is_flattened(folder) else slashed(folder).removeprefix(root.rpartition("/")[0])
+        parts = inside.split("/") if inside != slashed(folder) else [project_name(folder), project_name(root)]
+        # A subfolder or a clone that is isolated by its own name stays apart from the rest of its repository.
+        for part in reversed(parts):
+            if part and any(is_named(one, part) for one in borders):
+                return name if is_named(part, name) else self._rules.name(part)
+        if not borders or self._rules.is_isolated(name):
+            return name
+        return f"{borders[0]}/{name}" if name else borders[0]
+
+    @cached_property
+    def _chosen_names(self) -> dict[str, str]:
+        """By a repository's name: what Mnestra's sessions there, or an alias, call it."""
+        votes: dict[str, Counter[str]] = defaultdict(Counter)
+        targets = set(self._rules.aliases.values())
+        for key, workplace in sorted(self._workplaces.items()):
+            if repository := self._repositories.get(workplace.folder):
+                ref, root_name = self._in_mnestra.get(key), project_name(repository.root)
+                if name := (ref and known_project(ref.project)) or (
+                    root_name if root_name in targets else None
+                ):
+                    votes[repository.name][name] += 1
+        return {name: counted.most_common(1)[0][0] for name, counted in votes.items()}
+
+
+def _transcripts_folder(ref: SessionRef) -> str:
+    return slashed(ref.transcript_path).rpartition("/")[0]
