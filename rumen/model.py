@@ -229,7 +229,8 @@ class Remedy:
     without: str  # the part of the failing command that a changed one leaves out
     times: int  # the sessions in which it worked
     risky: bool  # it destroys or bypasses something
-    failing: str = ""  # the command that had failed, where it worked in this form
+    example: str = ""  # `command` as one session ran it, with the arguments that differ between sessions
+    failing: str = ""  # the command that had failed there
     projects: tuple[str, ...] = ()  # where it worked
     portable: bool = False  # it does not depend on their folders, so it may work in others
 

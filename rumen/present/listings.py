@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rumen.model import MNESTRA, Evidence, StoredInsight, StoredQuestion
 from rumen.present.snag_cards import before_and_since
-from rumen.problems.remedies import is_risky
+from rumen.problems.risk import is_risky
 from rumen.synthesize.snag_wording import RISK
 from rumen.synthesize.wording import day
 from rumen.text.phrases import count

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from rumen.model import Remedy, RuleEffect, Snag, StoredInsight
 from rumen.present.cards import ID_CHARS, Card, Line, one_line, project_name
-from rumen.problems.remedies import is_risky
+from rumen.problems.risk import is_risky
 from rumen.synthesize.snag_wording import RISK, WITHOUT_A_REMEDY, in_projects
 from rumen.text.phrases import count
 

@@ -8,14 +8,15 @@ from rumen.model import Ending, Turn
 from rumen.problems import remedies
 from rumen.problems.causes import Cause, judge
 from rumen.problems.remedies import Attempt
+from rumen.problems.retries import Pending
 from rumen.problems.shell import MAX_COMMAND_CHARS, Step, steps_of
+from rumen.problems.shortening import show
 from rumen.problems.signatures import signature_of
 from rumen.text.own_text import strip_own_text
 from rumen.text.privacy import scrub
 from rumen.text.sentences import clip
 
 MAX_FAILURES = 200  # different ones in a session
-PATIENCE = 15  # commands after a failure, within which a pass is its retry
 _TURNS_BEFORE, _TURNS_AFTER = 1, 5
 _MAX_LINE_CHARS = 200
 
@@ -41,61 +42,12 @@ class Failure:
     line: int = 0
 
 
-class _Pending:
-    """A failure whose command has not passed yet."""
-
-    def __init__(self, cause: Cause, steps: list[Step]) -> None:
-        self.cause = cause
-        self.steps = steps
-        self.culprits = remedies.culprits(steps, cause)
-        self.ran: list[Attempt] = []
-        self.changed: Attempt | None = None  # a changed form that no longer met this error
-        self.edited = False
-        self.commands_left = PATIENCE
-
-    def follow(self, steps: list[Step], *, passed: bool) -> tuple[Ending, list[Attempt]] | None:
-        """Take a later command without this error. Return how the failure ended, if this ends it."""
-        for alike in (remedies.is_same, remedies.resembles):
-            for failed in self.culprits:
-                if retry := next((step for step in steps if alike(step, failed)), None):
-                    return self._retried(failed, steps, retry, passed=passed)
-        if passed:
-            self.note_what_ran(steps)
-        return None
-
-    def note_what_ran(self, steps: list[Step]) -> None:
-        new = [step for step in steps if not any(remedies.is_same(step, old) for old in self.steps)]
-        self.ran += filter(None, (remedies.ran_first(step, self.culprits[0]) for step in new))
-
-    def _retried(
-        self, failed: Step, steps: list[Step], retry: Step, *, passed: bool
-    ) -> tuple[Ending, list[Attempt]] | None:
-        self.note_what_ran(steps[: steps.index(retry)])
-        changed = remedies.changed_form(self.steps, failed, steps, retry)
-        if changed and self.cause.kind in ("lint", "test"):
-            # A narrower check passes too, and mends nothing. A form that repairs is followed by the retry.
-            if passed and (repair := remedies.ran_first(retry, failed)):
-                self.ran.append(repair)
-            return None
-        if changed and (not self.edited or self.cause.kind == "shell"):
-            self.changed = self.changed or changed
-        if not passed:
-            return None
-        if changed and self.changed:
-            return "remedy", [*self.ran[-2:], changed]
-        if self.ran:
-            return "remedy", self.ran[-3:]
-        if self.edited:
-            return "edited", []
-        return ("retried", []) if remedies.is_same(retry, failed) else None
-
-
 class FailureLog:
     """Takes a session's public turns in order, in bounded memory."""
 
     def __init__(self) -> None:
         self._failures: dict[str, Failure] = {}
-        self._pending: dict[str, _Pending] = {}
+        self._pending: dict[str, Pending] = {}
         self._recent: deque[Turn] = deque(maxlen=_TURNS_BEFORE)
         self._wanting_turns: dict[str, int] = {}
         self._file = ""
@@ -106,7 +58,7 @@ class FailureLog:
             self._recent.clear()
         if turn.kind == "edit":
             for pending in self._pending.values():
-                pending.edited = True
+                pending.note_edit(turn.text)
         steps = steps_of(turn.text) if turn.kind == "command" else []
         passed, causes = (
             judge(steps, strip_own_text(turn.output), failed=turn.failed) if steps else (True, [])
@@ -132,11 +84,9 @@ class FailureLog:
             elif not pending.commands_left:
                 self._give_up(signature, self._pending.pop(signature))
 
-    def _give_up(self, signature: str, pending: _Pending) -> None:
-        """With no retry, a repairing form of the failed command that passed still counts."""
-        repairs = [one for one in pending.ran if one.command.startswith(pending.culprits[0].words[0])]
-        if pending.cause.kind == "lint" and repairs:
-            self._end(signature, "remedy", repairs[:1], edited=pending.edited)
+    def _give_up(self, signature: str, pending: Pending) -> None:
+        if repair := pending.repair():
+            self._end(signature, "remedy", [repair], edited=pending.edited)
 
     def _end(self, signature: str, ending: Ending, attempts: list[Attempt], *, edited: bool) -> None:
         failure = self._failures[signature]
@@ -158,18 +108,18 @@ class FailureLog:
         else:
             self._failures[signature] = self._describe(turn, steps, cause, causes)
             self._wanting_turns[signature] = _TURNS_AFTER
-        if not passed and (pending := _Pending(cause, steps)).culprits:
+        if not passed and (pending := Pending(cause, steps)).culprits:
             self._pending[signature] = pending
 
     def _describe(self, turn: Turn, steps: list[Step], cause: Cause, causes: list[Cause]) -> Failure:
         error = _one_line(cause.line)
         blamed = remedies.culprits(steps, cause)
-        folder = [step for step in steps[:1] if step.program == "cd" and error.startswith("cd:")]
+        folder = [step for step in steps[:1] if step.program == "cd" and cause.signature.startswith("cd:")]
         return Failure(
             _safe_signature(cause),
             cause.kind,
             error,
-            remedies.show([*folder, *blamed[:3]]),
+            show([*folder, *blamed[:3]]),
             scrub(cause.rule),
             beside=tuple(_safe_signature(other) for other in causes if other is not cause),
             place=causes.index(cause),

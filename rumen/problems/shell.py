@@ -8,17 +8,17 @@ _MAX_STEPS = 40
 # These print files, history and listings. An error in their output is somebody else's.
 _VIEWERS = frozenset(
     """[ ack ag awk basename bat cat cd column cut date df diff dir dirname du echo egrep false fd file
-    find grep head hexdump jq less ls lsof more nl od pgrep popd printenv printf ps pushd pwd read
+    find grep head hexdump jq less ls lsof more nl od pgrep popd printenv printf ps pwd read
     readlink realpath rg sed sleep sort stat strings tac tail tee test tr tree true type uname uniq wc
-    which whoami xargs xxd yq blame describe journalctl list log logs ls-files ls-tree reflog rev-list
-    rev-parse search shortlog show status view format-table get-childitem get-content get-location
-    select-object select-string write-host
+    which whoami xxd yq blame describe journalctl list log logs ls-files ls-tree reflog rev-list
+    rev-parse search shortlog show status view
+    check-ignore cmp comm merge-base where
     """.split()  # noqa: SIM905 - a word list reads better so
 )
-# Words that are viewers as programs, but do real work as subcommands.
-_WORKS_AS_SUBCOMMAND = frozenset({"test", "type", "sort", "file", "stat"})
+_VIEWING_SUBCOMMANDS = _VIEWERS - {"test", "type", "sort", "file", "stat"}
+_VIEWING_CMDLETS = r"(?:get|select|sort|where|foreach|measure|group|format|out|write|test|convert\w+)-\w+$"
 _RUN_THE_REST = frozenset(
-    {"command", "do", "else", "env", "exec", "if", "nohup", "sudo", "then", "time", "!"}
+    {"command", "do", "else", "env", "exec", "if", "nohup", "sudo", "then", "time", "xargs", "!"}
 )
 _CONTROL_WORDS = frozenset({"done", "export", "fi", "for", "set", "while", "{", "}"})
 
@@ -32,24 +32,40 @@ _TOKEN = (
 class Step:
     """One program with its arguments, and the operator that follows it."""
 
-    __slots__ = ("operator", "program", "words")
+    __slots__ = ("operator", "program", "target", "words")
 
-    def __init__(self, words: list[str], operator: str) -> None:
+    def __init__(self, words: list[str], operator: str, target: str = "") -> None:
         self.words = words
         self.operator = operator
-        named = (word for word in words if word not in _RUN_THE_REST and not re.match(r"\w+=", word))
+        self.target = target  # the file that its output is sent to
+        named = (word for word in words if word not in _RUN_THE_REST and not re.match(r"\w+=|-|{}", word))
         self.program = file_name(next(named, "")).lower().removesuffix(".exe")
+        if self.program in ("set-location", "pushd"):
+            self.program = "cd"
 
     @property
     def only_looks(self) -> bool:
         """It changes and checks nothing: `cat`, `git log`, `gh run view`, or one of them in a wrapper."""
         if not self.program or self.program in _CONTROL_WORDS or self.program.startswith("#"):
             return True
-        if self.program in _VIEWERS:
-            return not (self.program == "sed" and any(word.startswith("-i") for word in self.words))
+        if self.program in _VIEWERS or ("-" in self.program and re.match(_VIEWING_CMDLETS, self.program)):
+            return not self._in_place
+        if "--log-failed" in self.words:  # CI ran the project's own commands
+            return False
         subcommands = [word for word in self.words[1:5] if word.replace("-", "").isalpha() and word[0] != "-"]
-        asks_for_help = "--help" in self.words or self.words[-1] == "--version"
-        return asks_for_help or not (_VIEWERS - _WORKS_AS_SUBCOMMAND).isdisjoint(subcommands[:2])
+        asks = (
+            "--help" in self.words or self.words[1:] == ["--version"] or self.words[:2] == ["command", "-v"]
+        )
+        return asks or not _VIEWING_SUBCOMMANDS.isdisjoint(subcommands[:2])
+
+    @property
+    def edits(self) -> bool:
+        """It writes a file by hand, as `cat > file` and `sed -i` do."""
+        return self._in_place or (self.program in ("cat", "echo", "printf") and bool(self.target))
+
+    @property
+    def _in_place(self) -> bool:
+        return self.program in ("sed", "perl") and any(re.match(r"-p?i", word) for word in self.words)
 
 
 def steps_of(command: str) -> list[Step]:
@@ -59,12 +75,15 @@ def steps_of(command: str) -> list[Step]:
         command = re.sub(_HEREDOC, r"<<\2\3", command)
     steps: list[Step] = []
     words: list[str] = []
+    target = ""
     for token in re.finditer(_TOKEN, command + "\n", re.DOTALL):
         if token["word"]:
             words.append(token["word"])
-        elif token["operator"] and words:
-            steps.append(Step(words, token["operator"]))
-            words = []
+        elif token["redirect"]:
+            target = target if re.search(r"&\d|/dev/", token[0]) else token[0].lstrip("0123456789&> ")
+        elif words:
+            steps.append(Step(words, token["operator"], target))
+            words, target = [], ""
             if len(steps) == _MAX_STEPS:
                 break
     return [*steps, Step(words, "\n")] if words else steps
@@ -83,6 +102,6 @@ def file_name(path: str) -> str:
 def is_path(word: str) -> bool:
     """It has a slash, a wildcard or a file's ending. A scoped package's name is no path."""
     word = word.strip("'\"`")
-    if word.startswith(("@", "-")):
+    if word.startswith(("@", "-")) or "|" in word:
         return False
     return "/" in word or "\\" in word or "*" in word or bool(re.search(r"^\.+$|\w\.[a-z]{1,5}$", word))

@@ -14,7 +14,15 @@ _NUMBER = (
 )
 _ABOUT_A_FILE = r"(?i)no such file|does not exist|did not match|path|directory|no matches|enoent"
 _NAMES_A_MODULE = r"(?i)(?:module|package|crate|import|library)(?: named)? ?:? ?$"
+_MISSING_MODULE = (
+    r"(?i)(?:no module named|cannot find (?:module|package)|(?:can't|could not|failed to) resolve(?: import)?"
+    r"""|cannot load such file --|no such module) ['"`‘]?(?![a-z]:|host\b)(@?[a-z][\w./-]*\w)"""
+)
 
+_ALWAYS_A_TRAILER = (
+    r"(?i)exit(?:ed)?(?: with)?(?: non-zero| exit)? (?:code|status|\(\d)|to rerun|\*\*\* \["
+    r"|previous errors?\b|failed to push some|a complete log|re-?run \w+ (?:using|with)"
+)
 # What a runner says after any failure. A line with no other word names no cause.
 _WORDS_OF_A_TRAILER = frozenset(
     """a abort aborting above an and are at build building by cancelled cannot check checks code command
@@ -25,6 +33,7 @@ _WORDS_OF_A_TRAILER = frozenset(
     problem problems process recipe rerun result returned run running script see some status step stop
     subprocess suite target task tasks test testing tests the there this to too try unhandled waiting
     warning warnings was were while with zero between commit pre push applying fixes
+    after collecting collection interrupted killed out timed traceback
     """.split()  # noqa: SIM905 - a word list reads better so
 )
 
@@ -35,6 +44,8 @@ def signature_of(line: str, typed: frozenset[str] = frozenset()) -> str:
     `typed` holds the command's words. A missing file that the command named is a slip of that moment,
     so it is blurred. One that it did not name is the cause, and keeps its name.
     """
+    if missing := re.search(_MISSING_MODULE, line[:MAX_LINE_CHARS]):  # each tool has its own words for it
+        return f"missing module {missing[1].lower()}"
     about_a_file = bool(re.search(_ABOUT_A_FILE, line))
 
     def path(text: str, start: int) -> str:
@@ -50,9 +61,9 @@ def signature_of(line: str, typed: frozenset[str] = frozenset()) -> str:
         return path(text, found.start()) if re.fullmatch(_PATH, text) or "://" in text else text
 
     line = re.sub(_QUOTED, quoted, line[:MAX_LINE_CHARS])
-    line = re.sub(r"\w+://\S+", "‹path›", line)
+    line = re.sub(r"\w+://\S+|\S+ -> \S+|(?<=\bbranch )\S+(?= has| is)", "‹path›", line)
     line = re.sub(_PATH, lambda found: path(found[0], found.start()), line)
-    words = re.sub(_NUMBER, "#", line).split()
+    words = ["‹path›" if word == "." else word for word in re.sub(_NUMBER, "#", line).split()]
     if about_a_file:
         words[1:] = ["‹path›" if word.strip(":") in typed else word for word in words[1:]]
     return " ".join(words).replace("‹path›:", "‹path›").lower().rstrip(".:")
@@ -66,11 +77,12 @@ def key_of(signature: str) -> str:
 
 def is_trailer(line: str) -> bool:
     """Whether the line only says that something failed, as in `error: script "test" exited with code 1`."""
-    if re.search(
-        r"(?i)exit(?:ed)?(?: with)?(?: non-zero| exit)? (?:code|status|\(\d)|to rerun|\*\*\* \[", line
-    ):
+    if re.search(_ALWAYS_A_TRAILER, line):
         return True
-    bare = re.sub(rf"{_QUOTED}|\([^()]*\)|{_PATH}|--?[\w-]+|\S+[#:]\S+", " ", line)
+    if re.search(r"(?i)(?:missing|unknown) \w+|\w['\"`] (?:was )?not found", line):
+        return False
+    line = re.sub(_QUOTED, lambda found: found[2] if re.fullmatch(r"[\w-]+", found[2]) else " ", line)
+    bare = re.sub(rf"\([^()]*\)|{_PATH}|(?<!\w)--?[\w-]+|\S+[#:]\S+|\d\w*", " ", line)
     words = [word for word in re.findall(r"[^\W\d_]+", bare.lower()) if word not in _WORDS_OF_A_TRAILER]
     return len(words) < 2 and sum(map(len, words)) < 8
 

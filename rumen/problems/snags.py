@@ -7,7 +7,9 @@ from datetime import datetime
 
 from rumen.model import Ending, Remedy, SessionRef
 from rumen.problems.failures import Failure
-from rumen.problems.remedies import Attempt, is_portable, is_risky
+from rumen.problems.remedies import Attempt, is_portable
+from rumen.problems.risk import is_risky
+from rumen.problems.shortening import without_particulars
 
 # Two lines are one cause if this share of the rarer one's sessions printed both at once.
 _TOGETHER = 0.75
@@ -81,6 +83,14 @@ def naming(hits: Sequence[Hit]) -> Hit:
     return max(reversed(hits), key=lambda hit: (signatures[hit.failure.signature], errors[hit.failure.error]))
 
 
+def showing(hits: Sequence[Hit], remedy: Remedy | None) -> Hit:
+    """The hit to show: the latest in which the remedy ran as it is shown, or else the one that names them."""
+    for hit in reversed(hits):
+        if remedy and any(one.command == remedy.example for one in hit.failure.attempts):
+            return hit
+    return naming(hits)
+
+
 def projects_of(hits: Iterable[Hit]) -> tuple[str, ...]:
     """The one with the most hits first."""
     counts = Counter(filter(None, (hit.session.project for hit in hits)))
@@ -103,7 +113,11 @@ def how_it_ended(hits: Sequence[Hit]) -> tuple[Ending, Remedy | None]:
     if votes:
         change = max(sorted(votes), key=lambda name: (votes[name], name.startswith("-")))
         backers = [hit for hit in hits if any(change in one.changes for one in hit.failure.attempts)]
-        if 2 * len(backers) >= len(ended) and votes[change] >= 2 and (len(backers) > 1 or len(ended) == 1):
+        proven = sum(not hit.failure.edited for hit in backers)
+        agreed = 2 * len(backers) >= len(ended) and (
+            len(backers) > 1 or (len(ended) == 1 and ended[0].kind != "test")
+        )
+        if agreed and 3 * proven >= len(backers):
             return "remedy", _remedy(change, backers)
     endings = Counter("edited" if failure.edited else failure.ending for failure in ended)
     for ending in ("edited", "retried"):
@@ -113,19 +127,31 @@ def how_it_ended(hits: Sequence[Hit]) -> tuple[Ending, Remedy | None]:
 
 
 def _remedy(change: str, backers: Sequence[Hit]) -> Remedy:
-    """Shown by its commonest form; of equals, by the one closest to the failing command, then the latest."""
+    """Shown by its commonest form. One that is safe, or keeps the failing program, counts double."""
     failures = [hit.failure for hit in reversed(backers)]
     seen = [(one, failure) for failure in failures for one in failure.attempts if change in one.changes]
-    forms = Counter(one.command for one, _ in seen)
-    best, failure = max(seen, key=lambda pair: (forms[pair[0].command], -len(pair[0].changes)))
+    kinds, forms = Counter(one.changes for one, _ in seen), Counter(one.command for one, _ in seen)
+
+    def merit(one: Attempt, failure: Failure) -> tuple[int, ...]:
+        same_program = one.command.split()[0] == failure.command.partition(" ")[0]
+        support = kinds[one.changes] * (1 + same_program) * (2 - is_risky(one.command))
+        return support, -len(one.changes), forms[one.command], -len(one.command)
+
+    best, failure = max(seen, key=lambda pair: merit(*pair))
+    command, failing = best.command, failure.command
+    if best.how == "changed" and len(backers) > 1:
+        same_job = [(one.command, failed.command) for one, failed in seen if one.how == "changed"]
+        command = without_particulars(best.command, failure.command, [pair[0] for pair in same_job])
+        failing = without_particulars(failure.command, best.command, [pair[1] for pair in same_job])
     return Remedy(
-        best.how,
-        best.command,
-        _left_out(best, failure),
-        len(backers),
-        is_risky(best.command),
-        failure.command,
-        projects_of(backers),
+        how=best.how,
+        command=command,
+        without=_left_out(best, failure),
+        times=len(backers),
+        risky=is_risky(best.command),
+        example=best.command,
+        failing=failing,
+        projects=projects_of(backers),
         portable=failure.kind not in ("lint", "test") and is_portable(best),
     )
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 
 from rumen.model import Origin, RuleEffect, SessionRef, Snag
-from rumen.problems.snags import Hit, how_it_ended, naming
+from rumen.problems.snags import Hit, how_it_ended, naming, showing
 
 # A snag has stopped once enough sessions went without it that, at its old rate, three would have hit it.
 _QUIET_SESSIONS, _MISSING_HITS = 10, 3
@@ -58,7 +58,10 @@ class Calendar:
 def tally(hits: Sequence[Hit], calendar: Calendar, rule_accepted_at: datetime | None = None) -> Snag:
     """What the hits of one cause add up to. They come oldest first, one a session."""
     projects = {hit.session.project for hit in hits}
-    shown, last_hit = naming(hits).failure, max(hit.time for hit in hits)
+    ending, remedy = how_it_ended(hits)
+    shown, beside_remedy = naming(hits).failure, showing(hits, remedy).failure
+    shown = beside_remedy if beside_remedy.signature == shown.signature else shown
+    last_hit = max(hit.time for hit in hits)
     sessions = max(calendar.sessions(projects), len(hits))
     effect = None
     if rule_accepted_at:
@@ -66,10 +69,9 @@ def tally(hits: Sequence[Hit], calendar: Calendar, rule_accepted_at: datetime | 
         again = sum(hit.session.start > rule_accepted_at for hit in hits)
         since, before = max(calendar.sessions(projects, rule_accepted_at), again), len(hits) - again
         effect = RuleEffect(rule_accepted_at, before, max(sessions - since, before), again, since)
-    ending, remedy = how_it_ended(hits)
     return Snag(
         error=shown.error,
-        command=shown.command,
+        command=remedy.failing if remedy and shown is beside_remedy else shown.command,
         sessions_hit=len(hits),
         sessions=sessions,
         sessions_since=calendar.sessions(projects, last_hit),

@@ -8,10 +8,10 @@ from rumen.model import Evidence
 from rumen.problems.causes import judge
 from rumen.problems.shell import Step
 from rumen.problems.signatures import is_trailer, signature_of
-from rumen.problems.snags import SharedCause, how_it_ended, naming, worth_telling
+from rumen.problems.snags import SharedCause, how_it_ended, naming, showing, worth_telling
 from rumen.run.known_failures import keys_of, meetings
 from rumen.sources.library import Library
-from rumen.synthesize.snag_wording import hit_evidence, showing
+from rumen.synthesize.snag_wording import hit_evidence
 from rumen.text.own_text import clean
 
 _MAX_LINES = 200
@@ -56,7 +56,7 @@ def _quotes(lines: Sequence[str], cause: SharedCause) -> bool:
 def _answer(cause: SharedCause, project: str | None) -> list[Evidence]:
     own = [hit for hit in cause.hits if hit.session.project == project]
     remedy = how_it_ended(own)[1] or how_it_ended(cause.hits)[1]
-    hit = next(iter(showing(cause.hits, remedy)), None) or naming(cause.hits)
+    hit = showing(cause.hits, remedy)
     if not worth_telling(hit.failure, remedy):
         return []
     item = replace(hit_evidence(hit), remedy=None, sessions_hit=len(cause.hits))

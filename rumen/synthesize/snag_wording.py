@@ -14,7 +14,7 @@ from rumen.model import (
     fingerprint,
     known_project,
 )
-from rumen.problems.snags import Hit, how_it_ended, naming, projects_of
+from rumen.problems.snags import Hit, how_it_ended, naming, projects_of, showing
 from rumen.synthesize.wording import day, inline, listed, name, where_and_when
 from rumen.text.own_text import ASKS, MAX_OWN_CHARS, NOTES, NOTICED, RECALLS
 from rumen.text.phrases import count
@@ -64,7 +64,7 @@ def _with_remedy(start: str, error: str, middle: str, remedy: Remedy) -> str:
     """The error gives way before the remedy does."""
     how = "it passed after this was run" if remedy.how == "ran" else "this worked instead"
     if remedy.without:
-        how += f", with a part left out (“{clip(inline(remedy.without), _MAX_COMMAND_CHARS)}”)"
+        how += f" (without “{clip(inline(remedy.without), _MAX_COMMAND_CHARS)}”)"
     end = f"{middle} {how}{', which is risky' * remedy.risky}: "
     room = MAX_OWN_CHARS - len(f"{start} (“”){end}“”")
     command = clip(inline(remedy.command), room - min(len(error), _MIN_ERROR_CHARS))
@@ -109,17 +109,9 @@ def hit_evidence(hit: Hit) -> Evidence:
 
 def _timeline(hits: Sequence[Hit], remedy: Remedy | None) -> tuple[Evidence, ...]:
     """The hits that the text quotes, the first, and the newest. Oldest first."""
-    chosen = [naming(hits), *showing(hits, remedy), hits[0], *reversed(hits)]
+    chosen = [naming(hits), showing(hits, remedy), hits[0], *reversed(hits)]
     kept = set(list(dict.fromkeys(hit.session.id for hit in chosen))[:MAX_EVIDENCE])
     return tuple(hit_evidence(hit) for hit in hits if hit.session.id in kept)
-
-
-def showing(hits: Sequence[Hit], remedy: Remedy | None) -> list[Hit]:
-    """The latest hit whose session ran the remedy as it is shown."""
-    ran = [
-        hit for hit in hits if remedy and any(one.command == remedy.command for one in hit.failure.attempts)
-    ]
-    return ran[-1:]
 
 
 def rule_line(snag: Snag) -> str:
@@ -131,7 +123,7 @@ def rule_line(snag: Snag) -> str:
         return f"Run {worked} before {failing}."
     if remedy.how == "ran":
         line = f"Run {worked} before {failing}, or it fails with"
-    elif remedy.without and remedy.without not in failing:
+    elif remedy.without and (remedy.without not in failing or remedy.without.startswith("cd")):
         line = f"Leave out {_in_rule(remedy.without, _MAX_COMMAND_CHARS)}, as in {worked}. It fails with"
     else:
         line = f"Use {worked}, not {failing}, which fails with"
@@ -164,7 +156,7 @@ def rule_question(snag: Snag, hits: Sequence[Hit], identity: str) -> Question | 
     warning = ", although it destroys or bypasses something" * snag.remedy.risky
     if len(text := f"{start}{warning}: “{rule_line(snag)}”?") > MAX_OWN_CHARS:
         text = f"{ASKS} make this a rule{', though risky' * snag.remedy.risky}: “{rule_line(snag)}”?"
-    quoted = {hit.session.id: hit for hit in (naming(hits), *showing(hits, snag.remedy))}
+    quoted = {hit.session.id: hit for hit in (naming(hits), showing(hits, snag.remedy))}
     context = f"{NOTES} answer yes, and the brief will say whether it worked. It is for: "
     return Question(
         kind="make_rule",
