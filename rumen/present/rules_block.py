@@ -32,10 +32,12 @@ def keep_in(file: Path, new: str, *, start: bool) -> bool:
     path = file.expanduser().resolve()  # CLAUDE.md is often a link to AGENTS.md
     try:
         before = path.read_bytes().decode() if path.exists() else ""
+        if "\0" in before:  # UTF-16 without a byte order mark
+            raise UnicodeError
         after = _with_block(before, new, file) if start or _MARKER.search(before) else None
         if after and after != before:
             _replace(path, after.encode())
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise UsageError(f"{file} is not UTF-8, so it was left alone.", "Save it as UTF-8.") from None
     except OSError as error:
         raise UsageError(f"Cannot write {file}: {error.strerror}.", "Check --output.") from None

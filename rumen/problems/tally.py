@@ -12,6 +12,7 @@ from rumen.problems.snags import Hit, how_it_ended, naming, showing
 # A snag has stopped once enough sessions went without it that, at its old rate, three would have hit it.
 _QUIET_SESSIONS, _MISSING_HITS = 10, 3
 _FORGOTTEN_AFTER = timedelta(days=45)
+_SHORTEST_LIFE = timedelta(days=6)  # of a transcript that is left to expire
 _HALF_LIFE = timedelta(days=14)  # of a snag's place in the brief
 
 
@@ -36,10 +37,11 @@ class Calendar:
             self._starts[ref.project].append(ref.start)
             self._days[ref.origin, ref.project, _day_of(ref.start)] += 1
             oldest[ref.origin] = min(_day_of(ref.end), oldest.get(ref.origin, date.max))
+        recent = max((day for *_, day in self._days), default=date.max) - _SHORTEST_LIFE
         for old in remembered:
-            key = (old.origin, old.project, old.day)
+            key, edge = (old.origin, old.project, old.day), oldest.get(old.origin, date.max)
             # Transcripts expire oldest first. One that is missing from a later day was withdrawn.
-            if old.day <= oldest.get(old.origin, date.max) and old.sessions > self._days[key]:
+            if (old.day < edge or old.day == edge < recent) and old.sessions > self._days[key]:
                 noon = datetime.combine(old.day, time(12), UTC)
                 self._starts[old.project] += [noon] * (old.sessions - self._days[key])
                 self._days[key] = old.sessions

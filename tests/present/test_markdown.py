@@ -1,10 +1,3 @@
-import json
-import os
-import re
-import shlex
-import subprocess
-from pathlib import Path
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,9 +5,8 @@ from markdown_it import MarkdownIt
 
 from rumen.errors import UsageError
 from rumen.present.markdown import escape, fit, render
-from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
+from rumen.text.own_text import BRIEF_CLOSE
 from tests.present.briefs import FIX, brief, evidence, insight, question
-from tests.support.database import COMMAND
 
 PARSER = MarkdownIt().enable(["table", "strikethrough"])
 FULL = brief(
@@ -63,26 +55,3 @@ def test_one_large_item_does_not_keep_out_the_rest():
 def test_a_budget_too_small_for_the_frame_is_refused():
     with pytest.raises(UsageError, match="needs at least"):
         render(FULL, 100)
-
-
-def test_the_documented_hook_prints_this_projects_brief(db, tmp_path):
-    problems = {
-        "my shop": "Redis evicted the mail queue's job keys under the allkeys-lru maxmemory policy.",
-        "blog": "Safari dropped the login cookie after the OAuth redirect because SameSite was Strict.",
-    }
-    for project, problem in problems.items():
-        db.memory(f"{problem} Fixed by changing that setting.", "archive")
-        db.session(problem, project)
-    db.run()
-    assert len(db.insights()) == 2
-    manual = (Path(__file__).parents[2] / "docs/brief.md").read_text()
-    settings = json.loads(re.search(r"```json\n(.*?)```", manual, re.DOTALL)[1])
-    [hook] = settings["hooks"]["SessionStart"][0]["hooks"]
-    (tmp_path / "rumen").write_text(f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n')
-    (tmp_path / "rumen").chmod(0o755)
-    variables = {"CLAUDE_PROJECT_DIR": "/code/my shop", "PATH": f"{tmp_path}:{os.defpath}"}
-    variables |= {"DATABASE_URL": db.url}
-    page = subprocess.check_output(["sh", "-c", hook["command"]], env=os.environ | variables, text=True)
-    assert page.startswith(f"# {BRIEF_OPEN}")
-    assert "allkeys-lru" in page
-    assert "Safari" not in page

@@ -1,0 +1,58 @@
+"""Made-up Claude Code transcripts for the demo, in which an agent keeps hitting one snag."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from uuid import NAMESPACE_URL, uuid5
+
+import platformdirs
+
+_FOLDER = "/home/sam/code/billing"
+# The request, the module that it changes, and whether the agent first ran the tests with the wrong Python.
+_SESSIONS = (
+    ("Add a purchase order field to quotes.", "quotes", True),
+    ("Let accountants download a statement as a spreadsheet.", "statements", False),
+    ("Show the reverse charge notice for customers abroad.", "notices", True),
+    ("Support seats that are added in the middle of a month.", "seats", True),
+    ("Rename the trial plan to Starter.", "plans", False),
+    ("Send a receipt after a bank transfer arrives.", "receipts", True),
+)
+
+
+def sample_source() -> str:
+    return f"claude-code:{_home()}"
+
+
+def write_sample() -> None:
+    """Afresh each time, because the sample ages."""
+    shutil.rmtree(_home(), ignore_errors=True)
+    folder = _home() / _FOLDER.replace("/", "-")
+    folder.mkdir(parents=True)
+    for number, (request, module, slips) in enumerate(_SESSIONS):
+        session = str(uuid5(NAMESPACE_URL, f"rumen:sample:{module}"))
+        start = datetime.now(UTC) - timedelta(days=2 * (len(_SESSIONS) - number) - 1)
+        common = {"sessionId": session, "cwd": _FOLDER}
+        rows = (
+            common
+            | {"type": role, "timestamp": (start + timedelta(minutes=at)).isoformat()}
+            | {"message": {"role": role, "content": content}}
+            for at, (role, content) in enumerate(_messages(request, f"tests/test_{module}.py", slips=slips))
+        )
+        (folder / f"{session}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+def _messages(request: str, tests: str, *, slips: bool) -> Iterator[tuple[str, object]]:
+    calls = [(f"python -m pytest {tests}", "/usr/bin/python: No module named pytest", True)] * slips
+    calls.append((f"uv run pytest {tests}", "8 passed in 0.41s", False))
+    yield "user", request
+    for number, (command, output, failed) in enumerate(calls):
+        id_ = f"{tests}:{number}"
+        yield "assistant", [{"type": "tool_use", "id": id_, "name": "Bash", "input": {"command": command}}]
+        yield "user", [{"type": "tool_result", "tool_use_id": id_, "content": output, "is_error": failed}]
+    yield "assistant", "Done, and the tests pass."
+
+
+def _home() -> Path:
+    return platformdirs.user_data_path("rumen") / "demo-transcripts"
