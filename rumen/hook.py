@@ -11,6 +11,7 @@ import sys
 import time
 import zlib
 
+from rumen.cache.folder import cache_folder
 from rumen.cache.hook_reader import Here, Table, open_table
 from rumen.cache.hook_settings import HookSettings
 
@@ -24,7 +25,9 @@ MAX_ANSWERS = 2
 MAX_RULES = 5
 TOLD = "told"  # the folder that has an empty file for each failure that a session was told of
 _INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
-_MAX_INSTRUCTION_BYTES = 2**18
+_MAX_INSTRUCTION_CHARS = 2**18
+_MAX_FOLDER_CHARS = 1_000
+_REFRESHES_AT_ONCE = 2  # the first may have read the ledger just before a verdict
 
 
 def respond(arguments: list[str]) -> "NoReturn":
@@ -50,8 +53,8 @@ def context_for(event: "dict[str, Any]", settings: HookSettings) -> str:
     if not (starting or output):
         return ""
     table = open_table(settings)
-    here = table.locate(event.get("cwd") or os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd())
-    if here.excluded:
+    folder = event.get("cwd") or os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()
+    if len(folder) > _MAX_FOLDER_CHARS or (here := table.locate(folder)).excluded:
         return ""
     lines = _rules(table, here) if starting else _answers(table, here, event, output)
     return "\n".join([table.about["opening"], *lines, table.about["closing"]]) if lines else ""
@@ -101,7 +104,7 @@ def _rules(table: Table, here: Here) -> list[str]:
     for path in (os.path.join(here.root, name) for name in _INSTRUCTION_FILES):
         if rules and os.path.isfile(path) and os.access(path, os.R_OK):
             with open(path, encoding="utf-8", errors="replace") as file:
-                written = file.read(_MAX_INSTRUCTION_BYTES)
+                written = file.read(_MAX_INSTRUCTION_CHARS)
             rules = [rule for rule in rules if rule not in written]
     lines = [f"- {rule}" for rule in rules[:MAX_RULES]]
     return ["What earlier sessions in this repository learnt:", *lines] if lines else []
@@ -109,19 +112,37 @@ def _rules(table: Table, here: Here) -> list[str]:
 
 def _refresh_in_background(settings: HookSettings) -> None:
     """Runs and verdicts on another machine cannot reach this one's table. Those of `--local` are all here."""
-    if settings.cache_is_on and settings.url:
-        import subprocess
+    if not (settings.cache_is_on and settings.url):
+        return
+    os.makedirs(folder := cache_folder(settings.url), 0o700, exist_ok=True)
+    if (slot := _free_slot(folder)) is None:
+        return
+    import subprocess
 
-        chosen = {"RUMEN_DATABASE_URL": settings.url, "RUMEN_ENV_FILE": settings.env_file}
-        subprocess.Popen(
-            # -P: the agent's folder may hold a package of any name.
-            [sys.executable, "-P", "-m", "rumen", "refresh"],
-            env=os.environ | chosen,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+    os.nice(10)
+    subprocess.Popen(
+        [sys.executable, "-P", "-m", "rumen", "refresh"],  # -P: the agent's folder may hold any package
+        env=os.environ | {"RUMEN_DATABASE_URL": settings.url, "RUMEN_ENV_FILE": settings.env_file},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        pass_fds=[slot],
+        start_new_session=True,
+    )
+
+
+def _free_slot(folder: str) -> int | None:
+    """A lock that the refresh holds until it ends. Many sessions may start at once."""
+    import fcntl
+
+    for number in range(_REFRESHES_AT_ONCE):
+        slot = os.open(os.path.join(folder, f"refresh-{number}.lock"), os.O_CREAT | os.O_WRONLY, 0o600)
+        try:
+            fcntl.flock(slot, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            continue
+        return slot
+    return None
 
 
 def _give_up_in_time() -> None:

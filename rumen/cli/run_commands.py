@@ -114,7 +114,7 @@ def _end_with_brief(this: Invocation, report: "RunReport", hint: str) -> None:
         brief = gather_brief(ledger, this.settings())
         mark_asked(ledger, brief.questions)
     values = report.as_dict()
-    this.out.result([*report_lines(values), hint, ""], **values, brief=brief)
+    this.out.result([*report_lines(values | {"near_miss": None}), hint, ""], **values, brief=brief)
     if not this.out.as_json:
         print_brief(brief, this.program)
     raise typer.Exit(0 if report.ok else 1)

@@ -1,15 +1,13 @@
 """Writing the table that the hook answers from: after a run, after a verdict, and for `rumen refresh`."""
 
-import fcntl
 import json
-import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import structlog
 
@@ -20,7 +18,7 @@ from rumen.errors import BlockedError, UsageError
 from rumen.hook import TOLD
 from rumen.ledger.database import Ledger
 from rumen.ledger.stored_snags import failure_rows
-from rumen.model import SessionRef
+from rumen.model import KnownFailure, SessionRef
 from rumen.present.hook_words import hook_words
 from rumen.projects import ProjectRules
 from rumen.run.known_failures import known_failures
@@ -33,9 +31,19 @@ from rumen.text.privacy import scrub
 
 _HIDING = ("exclude_projects", "isolate_projects", "exclude_types")
 _REREAD_SECONDS = 12 * 3_600  # a refresh reads the sources, unless something did so this recently
+_LOCK_SECONDS = 20
 _TOLD_SECONDS = 30 * 86_400  # as long as Claude Code keeps a session that could be resumed
 
 log = structlog.get_logger()
+
+
+class Answer(NamedTuple):
+    key: str
+    failure: str
+    words: str
+    projects: str
+    everywhere: bool
+    from_ledger: bool  # else only transcripts show it, since too few sessions hit it for a row
 
 
 @dataclass
@@ -43,7 +51,7 @@ class Contents:
     """The rows of `hook_reader.SCHEMA`."""
 
     about: dict[str, Any] = field(default_factory=dict)
-    answers: list[tuple[Any, ...]] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
     rules: list[tuple[str, str]] = field(default_factory=list)
     places: dict[str, str] = field(default_factory=dict)
 
@@ -55,9 +63,10 @@ def update_hook_table(ledger: Ledger, settings: Settings, library: Library | Non
     """
     if folder := settings.cache_folder():
         try:
-            with _locked(folder):
-                old = Contents() if library else _read(folder)
-                _write(folder, _gather(ledger, _as_strict(settings, old), library, old))
+            if library:
+                _from_sources(folder, ledger, settings, library)
+            else:
+                _from_ledger(folder, ledger, settings)
         except (OSError, sqlite3.Error) as error:
             log.warning("hook_table_not_written", folder=str(folder), error=type(error).__name__)
             with suppress(OSError):  # silence is better than a remedy that was just dismissed
@@ -69,20 +78,36 @@ def refresh_hook_table(ledger: Ledger, settings: Settings, sources: Settings | N
     if not (folder := settings.cache_folder()):
         raise UsageError("RUMEN_CACHE is off, so the hook has no table.", "Set RUMEN_CACHE to on.")
     try:
-        with _locked(folder):
-            old = _read(folder)
-            _write(folder, new := _gather(ledger, _as_strict(settings, old), None, old))
-        if sources and time.time() - new.about["sources_read_at"] > _REREAD_SECONDS:
-            with _locked(folder, "refresh"), open_library(_as_strict(sources, old)) as library:
-                library.list_sessions(None)  # the slow part, during which a verdict need not wait
-                with _locked(folder):
-                    _write(folder, new := _gather(ledger, _as_strict(settings, old), library, Contents()))
+        table = _from_ledger(folder, ledger, settings)
+        if sources and time.time() - table.about["sources_read_at"] > _REREAD_SECONDS:
+            with open_library(_as_strict(sources, table)) as library:
+                table = _from_sources(folder, ledger, _as_strict(settings, table), library)
     except (OSError, sqlite3.Error) as error:
         raise BlockedError(
             f"Cannot write the hook's table in {folder}: {getattr(error, 'strerror', error)}.",
             "Make room there, or set XDG_CACHE_HOME to a folder that you can write.",
         ) from None
-    return len({failure for _, failure, *_ in new.answers})
+    return len({answer.failure for answer in table.answers})
+
+
+def _from_sources(folder: Path, ledger: Ledger, settings: Settings, library: Library) -> Contents:
+    # The slow part comes before the lock, so that no verdict waits for it.
+    known = known_failures(ledger, library.rules, library)
+    places = _places(reversed(library.list_sessions(None, hashed=False)), library.rules)
+    with _locked(folder):
+        start = Contents(_about(settings) | {"sources_read_at": time.time()}, places=places)
+        return _write(folder, _completed(start, known, ledger, library.rules))
+
+
+def _from_ledger(folder: Path, ledger: Ledger, settings: Settings) -> Contents:
+    """What only the transcripts had shown is kept, unless a privacy setting has changed."""
+    with _locked(folder):
+        start = _read(folder)
+        settings = _as_strict(settings, start)
+        about, rules = _about(settings), ProjectRules.of(settings)
+        if about["privacy"] != start.about.get("privacy"):
+            start = Contents(about | {"sources_read_at": 0})
+        return _write(folder, _completed(start, known_failures(ledger, rules), ledger, rules))
 
 
 def _as_strict(settings: Settings, old: Contents) -> Settings:
@@ -93,34 +118,28 @@ def _as_strict(settings: Settings, old: Contents) -> Settings:
     return settings.model_copy(update=names | {"project_aliases": aliases})
 
 
-def _gather(ledger: Ledger, settings: Settings, library: Library | None, old: Contents) -> Contents:
-    """What the ledger and the library know, and from `old` what only transcripts had shown."""
-    rules, rows = ProjectRules.of(settings), failure_rows(ledger)
-    about = _about(settings, rules)
-    if about["privacy"] != old.about.get("privacy"):
-        old = Contents()
-    about["sources_read_at"] = time.time() if library else old.about.get("sources_read_at", 0)
-
+def _completed(start: Contents, known: list[KnownFailure], ledger: Ledger, rules: ProjectRules) -> Contents:
+    """Add the known failures and the rules, by the verdicts as they stand now."""
+    rows = failure_rows(ledger)
     in_ledger = {key for row in rows for key in row.keys}
-    answers = [row for row in old.answers if not (row[-1] or row[0] in in_ledger)]
-    for known in known_failures(ledger, rules, library):
-        if not known.muted:
-            told = (known.keys[0], hook_words(known), json.dumps(known.projects), known.everywhere)
-            answers += ((key, *told, not in_ledger.isdisjoint(known.keys)) for key in known.keys)
-
+    muted = {key for row in rows if row.muted for key in row.keys}
+    answers = [one for one in start.answers if not (one.from_ledger or one.key in in_ledger)]
+    for one in known:
+        if not one.muted and muted.isdisjoint(one.keys):
+            told = (one.keys[0], hook_words(one), json.dumps(one.projects), one.everywhere)
+            answers += (Answer(key, *told, not in_ledger.isdisjoint(one.keys)) for key in one.keys)
     lines = [
         (rules.name(project) or project, rule.line)
         for rule in gather_rules(ledger, current=True)
         if all(rules.admits(one) and rules.may_relate(one, rule.projects[0]) for one in rule.projects)
         for project in rule.projects
     ]
-    sessions = [hit.session for row in rows for hit in row.history.hits]
-    sessions += reversed(library.list_sessions(None, hashed=False)) if library else ()
-    places = _places(sessions, rules)
-    return Contents(about, answers, lines, places | old.places)
+    remembered = _places((hit.session for row in rows for hit in row.history.hits), rules)
+    return Contents(start.about, answers, lines, remembered | start.places)
 
 
-def _about(settings: Settings, rules: ProjectRules) -> dict[str, Any]:
+def _about(settings: Settings) -> dict[str, Any]:
+    rules = ProjectRules.of(settings)
     hiding: dict[str, Any] = {name: sorted(getattr(settings, name)) for name in _HIDING}
     spelt = {f"RUMEN_{name.upper()}": ",".join(names) for name, names in hiding.items()}
     spelt["RUMEN_PROJECT_ALIASES"] = ",".join(map("=".join, settings.project_aliases.items()))
@@ -154,23 +173,27 @@ def _places(sessions: Iterable[SessionRef], rules: ProjectRules) -> dict[str, st
 
 
 @contextmanager
-def _locked(folder: Path, name: str = "hook") -> Iterator[None]:
-    """Held from reading the ledger to replacing the file, so that a run cannot undo a later verdict."""
+def _locked(folder: Path) -> Iterator[None]:
+    """Held from reading the verdicts to replacing the file, so that a run cannot undo a later verdict."""
     (folder / TOLD).mkdir(0o700, parents=True, exist_ok=True)
     folder.chmod(0o700)
-    with os.fdopen(os.open(folder / f"{name}.lock", os.O_CREAT | os.O_WRONLY, 0o600), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    (lock := folder / "hook.lock").touch(0o600)
+    if lock.stat().st_size:  # it is damaged: nothing is ever written to it
+        lock.write_bytes(b"")
+    # SQLite's lock works on every system, and gives up on a worker that has frozen.
+    with closing(sqlite3.connect(lock, timeout=_LOCK_SECONDS, isolation_level=None)) as database:
+        database.executescript("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE")
         yield
 
 
 def _read(folder: Path) -> Contents:
     with suppress(NoTableError, sqlite3.Error), closing(Table(str(folder))) as table:
-        answers = table.database.execute("SELECT * FROM answers").fetchall()
+        answers = [Answer(*row) for row in table.database.execute("SELECT * FROM answers")]
         return Contents(table.about, answers, places=dict(table.database.execute("SELECT * FROM places")))
     return Contents()
 
 
-def _write(folder: Path, contents: Contents) -> None:
+def _write(folder: Path, contents: Contents) -> Contents:
     draft = folder / "hook.draft"
     draft.unlink(missing_ok=True)
     draft.touch(0o600)
@@ -184,3 +207,4 @@ def _write(folder: Path, contents: Contents) -> None:
     for marker in (folder / TOLD).iterdir():
         if time.time() - marker.stat().st_mtime > _TOLD_SECONDS:
             marker.unlink()
+    return contents
