@@ -6,7 +6,7 @@ import sqlite3
 
 from rumen.cache.folder import cache_folder
 from rumen.cache.hook_settings import HookSettings, table_file
-from rumen.checkouts import Checkout, checkout_of, is_home, is_named, slashed
+from rumen.checkouts import Checkout, checkout_of, is_home, is_named, repository_of, slashed
 
 FORMAT = 1  # a table of another format is made anew
 SCHEMA = """
@@ -55,7 +55,7 @@ class Table:
     def locate(self, folder: str) -> Here:
         checkout = checkout_of(folder)
         project = self._project(slashed(folder), checkout)
-        paths = {slashed(folder), checkout.root, *map(_repository, checkout.remotes[:1])}
+        paths = {slashed(folder), checkout.root, *map(repository_of, checkout.remotes[:1])}
         if os.path.isabs(folder):
             paths.add(os.path.realpath(folder))
 
@@ -89,7 +89,7 @@ class Table:
         while not checkout.from_git and above and not is_home(above):
             places.append(above)
             above = above.rpartition("/")[0]
-        names = [*map(_repository, checkout.remotes[:1]), checkout.root]
+        names = [*map(repository_of, checkout.remotes[:1]), checkout.root]
         places += (f"name:{name.rpartition('/')[2].lower()}" for name in names if not is_home(name))
         query = "SELECT project FROM places WHERE place = ?"
         return next((row[0] for place in places for row in self.database.execute(query, [place])), None)
@@ -109,10 +109,5 @@ def open_table(settings: HookSettings) -> Table:
 
 def places_of(folder: str, checkout: Checkout) -> list[str]:
     """What a project can be recognised by, the surest first."""
-    return [folder, checkout.root, *(f"remote:{_repository(url)}" for url in checkout.remotes[:1])]
-
-
-def _repository(remote: str) -> str:
-    """`owner/name`, which leaves out any password in the address."""
-    path = remote.rpartition("@")[2].lower().replace(":", "/").rstrip("/").removesuffix(".git")
-    return "/".join(path.split("/")[-2:])
+    remotes = filter(None, map(repository_of, checkout.remotes[:1]))
+    return [folder, checkout.root, *(f"remote:{remote.lower()}" for remote in remotes)]

@@ -48,8 +48,12 @@ class Invocation:
     def source_settings(self) -> "Settings":
         """The settings for reading. Their database is where Mnestra is, which --local does without."""
         if self.embedded == "demo":
+            from rumen.embedded.sample_transcripts import sample_source
+
             # The user's own sources and monitor have nothing to do with the sample data.
-            sources = self.flags.get("sources", ())
+            sources = tuple(self.flags.get("sources", ()))
+            if Path(sample_source().partition(":")[2]).is_dir():  # an older demo left no transcripts
+                sources = (MNESTRA, sample_source(), *sources)
             return self.settings(database_url=self.start_embedded(), sources=sources, healthcheck_url=None)
         if self.embedded is None:
             return self.settings()

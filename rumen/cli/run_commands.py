@@ -61,6 +61,7 @@ def run(
 
 def demo(context: typer.Context) -> None:
     """Run the job on sample data in an embedded Postgres, and show the brief."""
+    from rumen.embedded.sample_transcripts import write_sample
     from rumen.run.context import Options
 
     this = invocation(context)
@@ -68,6 +69,7 @@ def demo(context: typer.Context) -> None:
     # The same result for everyone, and nothing sent anywhere, whatever the user has set up.
     this.flags |= _defaults_but("database_url", "pg_bin")
     this.start_embedded(fresh=True)
+    write_sample()
     hint = "This database stays. Try `rumen --demo insights`, or `rumen --demo brief --format html`."
     _end_with_brief(this, _run_once(this, Options()), hint)
 
