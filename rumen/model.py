@@ -191,6 +191,7 @@ class Evidence:
     occasion: str = ""
     source: str = MNESTRA
     place: str = ""
+    folder: str = ""  # where its session began, so that an exclusion reaches it after it has expired
     neighbour: bool = False  # it shares the topic of a lookup, but no stated problem
     # The rest is set where the evidence is a failed command, whose error line is then the quote.
     command: str | None = None
@@ -218,6 +219,7 @@ class Subject:
     text_hash: str
     source: str = MNESTRA
     place: str = ""
+    folder: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -339,6 +341,8 @@ class StoredInsight:
     answers: tuple[Answer, ...] = ()  # to questions that rested on the same memories
     summary: str | None = None  # the optional model's sentence
     snag: Snag | None = None
+    verdict: Literal["useful", "dismissed"] | None = None  # it outlasts a retraction
+    forgotten_at: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)

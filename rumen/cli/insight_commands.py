@@ -99,6 +99,20 @@ def reopen(context: typer.Context, id_: Id) -> None:
 
 
 @app.command()
+def forget(context: typer.Context, id_: Id) -> None:
+    """Erase an insight's quotes for good. It never comes back."""
+    from rumen.ledger import forgetting
+
+    this = invocation(context)
+    with this.ledger(judging=True) as ledger:
+        insight, others = forgetting.forget(ledger, id_)
+    lines = [f"Insight {str(insight.id)[:8]} is forgotten: its quotes are erased."]
+    if others:
+        lines.append(f"These quote one of its sources too: {', '.join(str(one)[:8] for one in others)}.")
+    this.out.result(lines, insight=insight, also_quoted_by=others)
+
+
+@app.command()
 def stats(context: typer.Context) -> None:
     """Show the useful share by similarity, to help choose a threshold."""
     from rumen.ledger import stored_insights

@@ -1,7 +1,7 @@
 """Which sessions are due, given the jobs that have named them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -39,12 +39,28 @@ class Assessment:
 
 
 def assess(
-    ledger: Ledger, refs: Sequence[SessionRef], redo_before: datetime | None = None
+    ledger: Ledger, refs: Sequence[SessionRef], redo_before: Mapping[UUID, datetime] | None = None
 ) -> list[Assessment]:
+    """A session in `redo_before` is due unless a job has done it since that time."""
+    attempts = _attempts(ledger, refs)
+    return [_assess(ref, attempts[ref.id], (redo_before or {}).get(ref.id)) for ref in refs]
+
+
+def done_before(ledger: Ledger, refs: Sequence[SessionRef]) -> set[UUID]:
+    """The sessions that are still as they were when a job last did them."""
+    attempts = _attempts(ledger, refs)
+    return {ref.id for ref in refs if (done := _last_done(attempts[ref.id])) and _unchanged(ref, done)}
+
+
+def _attempts(ledger: Ledger, refs: Sequence[SessionRef]) -> dict[UUID, list[Any]]:
     attempts: dict[UUID, list[Any]] = defaultdict(list)
     for row in ledger.rows(_ATTEMPTS, ids=[ref.id for ref in refs]) if refs else ():
         attempts[row.id].append(row)
-    return [_assess(ref, attempts[ref.id], redo_before) for ref in refs]
+    return attempts
+
+
+def _last_done(attempts: list[Any]) -> Any:
+    return next((job for job in reversed(attempts) if job.ours and job.status == "done"), None)
 
 
 def _assess(ref: SessionRef, attempts: list[Any], redo_before: datetime | None) -> Assessment:
@@ -55,7 +71,7 @@ def _assess(ref: SessionRef, attempts: list[Any], redo_before: datetime | None) 
 
     if any(job.status == "running" for job in ours):
         return verdict("held")
-    done = next((job for job in reversed(ours) if job.status == "done"), None)
+    done = _last_done(attempts)
     if done and _unchanged(ref, done) and not (redo_before and done.at < redo_before):
         return verdict("done")
     if not done and not redo_before:

@@ -1,27 +1,29 @@
 """The one transaction that makes a job's results exist."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Connection, Insert, case, func, literal, select, update
+from sqlalchemy import Connection, Executable, Insert, Select, case, func, literal, select, update
 from sqlalchemy.dialects.postgresql import JSONB, insert
 
 from rumen.ledger.claims import Job, LeaseLostError
 from rumen.ledger.database import NOW, Ledger
+from rumen.ledger.kept import KeptInsight, KeptQuestion
 from rumen.ledger.rows import insight_values, question_values, row_id
-from rumen.ledger.tables import ABOUT_FAILURES, FROM_FAILURES, insights, jobs, questions
-from rumen.ledger.withdrawals import give_way, withdraw_questions
+from rumen.ledger.tables import insights, jobs, questions
+from rumen.ledger.traces import Trace
+from rumen.ledger.withdrawals import retract_insights, withdraw_questions
 from rumen.model import Insight, Question
 
 Stamp = tuple[Any, ...]
-_STAMP = select(func.count(), func.max(insights.c.updated_at)).where(insights.c.kind == "recurring")
+_NOT_FORGOTTEN = questions.c.trace["forgotten"].astext.is_(None)
 
 
 class StalePlanError(Exception):
-    """The recurring insights changed after the results were merged with them. Merge again."""
+    """A row changed after the results were merged with it. Merge again."""
 
 
 @dataclass(frozen=True)
@@ -32,16 +34,45 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class Planned:
+    """An insight, and the row that it goes into."""
+
+    insight: Insight
+    row: KeptInsight | None
+    news: bool = False  # it tells what the row has not told before
+    backfilled: bool = True  # its session is old, so it is marked as seen
+
+    @property
+    def is_new(self) -> bool:
+        return not self.row or (self.row.retracted and self.news and not self.row.verdict)
+
+    @property
+    def differs(self) -> bool:
+        stored = self.row and self.row.stored
+        return not stored or (stored.subject, stored.evidence) != (
+            self.insight.subject,
+            self.insight.evidence,
+        )
+
+
+@dataclass(frozen=True)
+class Asking:
+    new: Sequence[Question]
+    back: Sequence[Question]  # withdrawn ones whose sources have returned
+    muted: Collection[str]  # the fingerprints of those among them whose insight is dismissed
+    pointless: Sequence[KeptQuestion]  # open ones that their sessions no longer raise
+
+
+@dataclass(frozen=True)
 class Results:
     """What one commit writes. A claimed session in neither `done` nor `failed` is simply given back."""
 
     done: Mapping[UUID, Outcome]
     failed: Mapping[UUID, Outcome]
-    insights: Sequence[Insight]
-    backfilled: Collection[str]  # the fingerprints of the insights to mark as seen
-    questions: Sequence[Question]
-    still_raised: Collection[str]  # the fingerprints of all the sessions' questions, asked or not
-    stamp: Stamp  # of the recurring insights that `insights` was merged with
+    insights: Sequence[Planned]
+    retracted: Mapping[UUID, Trace]  # what a session gave rise to before its text was replaced
+    asking: Asking
+    stamp: Stamp  # of the rows that all this was merged with
 
 
 @dataclass(frozen=True)
@@ -52,8 +83,14 @@ class Written:
     questions: int = 0
 
 
-def recurring_stamp(ledger: Ledger) -> Stamp:
-    return tuple(ledger.rows(_STAMP)[0])
+def stamp_of(ledger: Ledger, sessions: Collection[UUID]) -> Stamp:
+    return (list(sessions), *ledger.rows(_stamp(sessions))[0])
+
+
+def _stamp(sessions: Collection[UUID]) -> Select[int, Any]:
+    """It changes with every verdict on the sessions' insights or a recurring one, and every rewrite."""
+    which = (insights.c.kind == "recurring") | insights.c.session_id.in_(list(sessions))
+    return select(func.count(), func.max(insights.c.updated_at)).where(which)
 
 
 def commit(
@@ -66,13 +103,12 @@ def commit(
             _close(connection, job, {"status": "failed", **_job_values(job, failed, report)})
         return Written((job.id,))
 
-    known = _known_insights(ledger, results)
-    ids = {insight.fingerprint: id_ for insight, (id_, _) in zip(results.insights, known, strict=True)}
-    created = sum(is_new for _, is_new in known)
     # Built before the lock is taken, so that it is held for as short a time as can be.
-    write_insights = _upsert_insights(job, results, ids) if results.insights else None
-    write_questions = _upsert_questions(job.id, results.questions, ids) if results.questions else None
-    silent = [id_ for id_, one in done.items() if one.outcome != "insight"]
+    statements = list(_statements(job.id, results))
+    write_questions = _upsert_questions(job.id, results.asking.new) if results.asking.new else None
+    created = sum(one.is_new for one in results.insights)
+    updated = sum(one.differs for one in results.insights) - created
+    sessions, *stamp = results.stamp
     job_ids = [job.id]
 
     with ledger.locked() as connection:
@@ -81,33 +117,30 @@ def commit(
             job,
             {"status": "done", "sessions_processed": len(done), **_job_values(job, done, report)},
         )
-        if tuple(connection.execute(_STAMP).one()) != results.stamp:
+        if list(connection.execute(_stamp(sessions)).one()) != stamp:
             raise StalePlanError
-        # What a session gave rise to before its text was replaced, and no longer does.
-        connection.execute(give_way(silent))
-        connection.execute(withdraw_questions(_no_longer_raised(done, results.still_raised)))
-        changed = 0 if write_insights is None else connection.execute(write_insights).rowcount
+        for statement in statements:
+            connection.execute(statement)
         asked = 0 if write_questions is None else connection.execute(write_questions).rowcount
-        written = {"insights_updated": max(0, changed - created)}
         connection.execute(
             update(jobs)
             .where(jobs.c.id == job.id)
             .values(
                 insights_generated=created,
                 questions_generated=asked,
-                report=jobs.c.report.op("||")(literal(written, JSONB)),
+                report=jobs.c.report.op("||")(literal({"insights_updated": updated}, JSONB)),
                 delivery="pending" if deliver and (created or asked) else None,
             )
         )
         if failed:
             values = job.run.new_job("failed", **_job_values(job, failed, {"settings": report["settings"]}))
             job_ids.append(connection.execute(insert(jobs).values(values).returning(jobs.c.id)).scalar_one())
-    return Written(tuple(job_ids), created, written["insights_updated"], asked)
+    return Written(tuple(job_ids), created, updated, asked)
 
 
 def add_questions(ledger: Ledger, job_id: UUID, asked: Sequence[Question], *, deliver: bool) -> int:
     """Write questions that rest on no claim, under a job that has ended. Return how many were new."""
-    write = _upsert_questions(job_id, asked, {})
+    write = _upsert_questions(job_id, asked)
     with ledger.locked() as connection:
         new = connection.execute(write).rowcount
         count = {"questions_generated": jobs.c.questions_generated + new}
@@ -137,74 +170,75 @@ def _job_values(job: Job, outcomes: Mapping[UUID, Outcome], report: Mapping[str,
     }
 
 
-def _known_insights(ledger: Ledger, results: Results) -> list[tuple[UUID, bool]]:
-    """For each insight, the id of its row, and whether the user will find it new."""
-    prints = [insight.fingerprint for insight in results.insights]
-    rows = ledger.rows(
-        select(*insights.c["id", "fingerprint", "session_id", "state", "dismissed_at"]).where(
-            insights.c.fingerprint.in_(prints) | insights.c.session_id.in_(list(results.done)), ~FROM_FAILURES
-        )
+def _statements(job_id: UUID, results: Results) -> Iterator[Executable]:
+    for id_, trace in results.retracted.items():
+        yield retract_insights(insights.c.id == id_, trace)
+    if new := [one for one in results.insights if not one.row]:
+        yield insert(insights).values([_new_insight(job_id, one) for one in new])
+    for one in results.insights:
+        if one.row and one.differs:
+            yield (
+                update(insights)
+                .where(insights.c.id == one.row.stored.id)
+                .values(_rewritten(job_id, one, one.row))
+            )
+            if one.news and one.insight.kind == "prior_art":  # an answer does not pass to another problem
+                settled = (questions.c.insight_id == one.row.stored.id) & (questions.c.state != "open")
+                yield update(questions).where(settled).values(insight_id=None)
+    for row in results.asking.pointless:
+        this = (questions.c.id == row.stored.id) & (questions.c.state == "open")
+        yield withdraw_questions(this, row.trace.knowing(row.stored))
+    for question in results.asking.back:
+        waiting = "dismissed" if question.fingerprint in results.asking.muted else "open"
+        state = case((questions.c.state == "retracted", waiting), else_=questions.c.state)
+        this = (questions.c.fingerprint == question.fingerprint) & _NOT_FORGOTTEN
+        yield update(questions).where(this).values(**_question_values(question), state=state, trace=None)
+
+
+def _new_insight(job_id: UUID, planned: Planned) -> dict[str, Any]:
+    own = {"id": row_id(planned.insight.fingerprint), "job_id": job_id, "created_at": NOW, "updated_at": NOW}
+    return (
+        insight_values(planned.insight)
+        | own
+        | {"acted_upon": planned.backfilled, "backfilled": planned.backfilled}
     )
-    by_print, by_session = {row.fingerprint: row for row in rows}, {row.session_id: row for row in rows}
-    found = []
-    for insight in results.insights:
-        row = by_print.get(insight.fingerprint) or (
-            insight.subject and by_session.get(insight.subject.session_id)
-        )
-        is_new = not row or (row.state == "retracted" and not row.dismissed_at)
-        found.append((row.id if row else row_id(insight.fingerprint), is_new))
-    return found
 
 
-def _upsert_insights(job: Job, results: Results, ids: Mapping[str, UUID]) -> Insert:
-    rows = []
-    for insight in results.insights:
-        seen = insight.fingerprint in results.backfilled
-        own = {"id": ids[insight.fingerprint], "job_id": job.id, "created_at": NOW, "updated_at": NOW}
-        rows.append({**insight_values(insight), **own, "acted_upon": seen, "backfilled": seen})
-    statement = insert(insights).values(rows)
-    old, new = insights.c, statement.excluded
-    # The user's verdict is read here, not earlier: they may give it while the job works.
-    dismissed, revived = old.dismissed_at.is_not(None), old.state == "retracted"
-    news = revived | (old.backfilled & ~new.backfilled)
-    return statement.on_conflict_do_update(
-        index_elements=[old.id],
-        set_={
-            **{name: new[name] for name in (*insight_values(results.insights[0]), "updated_at")},
-            "job_id": case((revived, new.job_id), else_=old.job_id),
-            "state": case((dismissed, "dismissed"), (revived, "open"), else_=old.state),
-            "confidence": case((dismissed, 0), else_=new.confidence),
-            "acted_upon": case((dismissed, True), (news, new.acted_upon), else_=old.acted_upon),
-            "backfilled": case((dismissed, False), (news, new.backfilled), else_=old.backfilled),
-        },
-        where=old.evidence.is_distinct_from(new.evidence) | old.subject.is_distinct_from(new.subject),
-    ).execution_options(preserve_rowcount=True)
+def _rewritten(job_id: UUID, planned: Planned, row: KeptInsight) -> dict[str, Any]:
+    values = insight_values(planned.insight) | {"state": row.verdict or "open", "updated_at": NOW}
+    values["trace"] = replace(row.trace, acted_upon=None, backfilled=False).value()
+    another_problem = planned.news and planned.insight.kind == "prior_art"
+    if another_problem:
+        values["trace"] = None
+    if planned.is_new:
+        values["job_id"] = job_id
+    if row.verdict:
+        return values | ({"confidence": 0} if row.verdict == "dismissed" else {})
+    if row.retracted and not planned.news and row.trace.acted_upon is not None:
+        return values | {"acted_upon": row.trace.acted_upon, "backfilled": row.trace.backfilled}
+    if row.retracted or another_problem or (row.backfilled and not planned.backfilled):
+        return values | {"acted_upon": planned.backfilled, "backfilled": planned.backfilled}
+    return values
 
 
-def _upsert_questions(job_id: UUID, asked: Sequence[Question], ids: Mapping[str, UUID]) -> Insert:
-    def insight_id(fingerprint: str | None) -> Any:
-        stored = select(insights.c.id).where(insights.c.fingerprint == fingerprint).scalar_subquery()
-        return fingerprint and ids.get(fingerprint, stored)
+def _question_values(question: Question) -> dict[str, Any]:
+    name = question.insight_fingerprint
+    insight_id = (
+        select(insights.c.id).where(insights.c.fingerprint == name).scalar_subquery() if name else None
+    )
+    return question_values(question) | {"insight_id": insight_id}
 
+
+def _upsert_questions(job_id: UUID, asked: Sequence[Question]) -> Insert:
     rows = [
-        {**question_values(one), "job_id": job_id, "insight_id": insight_id(one.insight_fingerprint)}
-        | {"id": row_id(f"question:{one.fingerprint}"), "state": "open", "created_at": NOW}
+        _question_values(one)
+        | {"id": row_id(f"question:{one.fingerprint}"), "job_id": job_id, "state": "open", "created_at": NOW}
         for one in reversed(asked)  # listings are newest first, so the best is written last
     ]
     statement = insert(questions).values(rows)
     return statement.on_conflict_do_update(
         index_elements=[questions.c.fingerprint],
-        set_={name: statement.excluded[name] for name in rows[0] if name != "id"},
+        set_={name: statement.excluded[name] for name in (*rows[0], "trace") if name != "id"},
         # Withdrawn before anyone saw it, so this is still the first time that it is asked.
-        where=(questions.c.state == "retracted") & questions.c.asked_at.is_(None),
+        where=(questions.c.state == "retracted") & questions.c.asked_at.is_(None) & _NOT_FORGOTTEN,
     ).execution_options(preserve_rowcount=True)
-
-
-def _no_longer_raised(sessions: Collection[UUID], raised: Collection[str]) -> Any:
-    return (
-        questions.c.session_id.in_(list(sessions))
-        & questions.c.kind.in_(["apply_fix", "superseded"])
-        & (questions.c.state == "open")
-        & ~ABOUT_FAILURES
-        & questions.c.fingerprint.not_in(list(raised))
-    )

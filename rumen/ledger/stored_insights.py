@@ -1,18 +1,19 @@
 """Reading insights, and the user's verdicts on them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, case, func, select, update
+from sqlalchemy import ColumnElement, func, select, update
 
 from rumen.errors import UsageError
 from rumen.ledger.database import NOW, Ledger
 from rumen.ledger.rows import read_insight, users_words, utc
-from rumen.ledger.tables import FROM_FAILURES, insights, questions
+from rumen.ledger.tables import FROM_FAILURES, VERDICT, insights, questions
+from rumen.ledger.traces import home
 from rumen.model import MIN_SIGHTINGS, Answer, StoredInsight
 
 Verdict = Literal["useful", "dismissed", "open"]
@@ -45,12 +46,6 @@ def list_insights(
     return [read_insight(row) for row in ledger.rows(statement)]
 
 
-def from_failures(ledger: Ledger) -> dict[UUID, UUID | None]:
-    """The insights that rest on failed commands, each with the session that it speaks for, if any."""
-    live = case((insights.c.state != "retracted", insights.c.session_id))
-    return {row[0]: row[1] for row in ledger.rows(select(insights.c.id, live).where(FROM_FAILURES))}
-
-
 def narrowed(projects: Collection[str], since: datetime | None) -> list[ColumnElement[bool]]:
     tests: list[ColumnElement[bool]] = []
     if projects:
@@ -68,10 +63,15 @@ def with_answers(ledger: Ledger, stored: list[StoredInsight]) -> list[StoredInsi
         .order_by(questions.c.answered_at.desc())
     )
 
+    by_id: dict[UUID | None, set[int]] = defaultdict(set)
+    for place, row in enumerate(answered):
+        for id_ in (row.insight_id, *row.source_memory_ids):
+            by_id[id_].add(place)
+    every = [Answer(row.id, row.question, row.answer, utc(row.answered_at)) for row in answered]
+
     def answers(insight: StoredInsight) -> tuple[Answer, ...]:
-        cited = {item.memory_id for item in insight.evidence}
-        rows = (row for row in answered if row.insight_id == insight.id or cited & set(row.source_memory_ids))
-        return tuple(Answer(row.id, row.question, row.answer, utc(row.answered_at)) for row in rows)
+        ids = (insight.id, *(item.memory_id for item in insight.evidence))
+        return tuple(every[place] for place in sorted({place for id_ in ids for place in by_id.get(id_, ())}))
 
     return [replace(insight, answers=answers(insight)) for insight in stored]
 
@@ -94,7 +94,17 @@ def judge(ledger: Ledger, prefix: str, verdict: Verdict, reason: str | None = No
         members = [item.memory_id for item in insight.evidence]
         its_own |= (questions.c.kind == "apply_fix") & questions.c.source_memory_ids.overlap(members)
     its_questions = its_own & (questions.c.state == before)
+    rival = (insights.c.session_id == insight.session_id) & (insights.c.state == "open") & ~this
     with ledger.locked() as connection:
+        if (
+            verdict == "open"
+            and insight.session_id
+            and (other := connection.scalar(select(insights.c.id).where(rival)))
+        ):
+            raise UsageError(
+                f"That session has another open insight, {str(other)[:8]}, and can have only one.",
+                "Mark that one as useful, or dismiss it, and then reopen this one.",
+            )
         connection.execute(update(insights).where(this).values(_verdict_values(verdict, reason)))
         connection.execute(
             update(questions).where(its_questions, questions.c.evidence != []).values(state=after)
@@ -133,29 +143,35 @@ def _verdict_values(verdict: Verdict, reason: str | None) -> dict[str, Any]:
 class Dismissals:
     """What the user does not want to hear again."""
 
-    by_project: dict[str | None, set[UUID]]
-    muted: frozenset[UUID]  # dismissed again and again, so cited nowhere
-    fingerprints: frozenset[str]
+    by_home: dict[str, set[UUID]]
+    muted: frozenset[UUID]  # forgotten, or dismissed again and again, so cited nowhere
     rename: Rename
 
     def banned(self, project: str | None) -> frozenset[UUID]:
         """The memories that must not be cited for the project, under whichever of its names."""
-        return self.muted | self.by_project.get(self.rename(project), set())
+        return self.muted.union(
+            *(self.by_home.get(home(name), ()) for name in (project, self.rename(project)))
+        )
 
 
 def dismissals(ledger: Ledger, rename: Rename) -> Dismissals:
     rows = ledger.rows(
         select(
             insights.c.subject["project"].astext.label("project"),
-            *insights.c["dismissed_memory_ids", "fingerprint"],
-        ).where(insights.c.dismissed_at.is_not(None), insights.c.kind == "prior_art", ~FROM_FAILURES)
+            insights.c.trace["homes"].label("homes"),
+            *insights.c["dismissed_memory_ids", "state", "kind", "forgotten_at"],
+        ).where(insights.c.dismissed_at.is_not(None), ~FROM_FAILURES)
     )
-    by_project: dict[str | None, set[UUID]] = {}
+    by_home: dict[str, set[UUID]] = defaultdict(set)
+    times: Counter[UUID] = Counter()
     for row in rows:
-        by_project.setdefault(rename(row.project), set()).update(row.dismissed_memory_ids)
-    times = Counter(id_ for row in rows for id_ in row.dismissed_memory_ids)
-    muted = frozenset(id_ for id_, count in times.items() if count >= DISMISSALS_TO_MUTE)
-    return Dismissals(by_project, muted, frozenset(row.fingerprint for row in rows), rename)
+        if row.kind == "prior_art":
+            times.update(row.dismissed_memory_ids)
+            for name in row.homes or () if row.state == "retracted" else [home(rename(row.project))]:
+                by_home[name].update(row.dismissed_memory_ids)
+    muted = {id_ for id_, count in times.items() if count >= DISMISSALS_TO_MUTE}
+    muted.update(id_ for row in rows if row.forgotten_at for id_ in row.dismissed_memory_ids)
+    return Dismissals(by_home, frozenset(muted), rename)
 
 
 @dataclass(frozen=True)
@@ -173,12 +189,14 @@ def stats(ledger: Ledger) -> list[Band]:
     band = func.least(func.floor(insights.c.similarity * 100 / BAND_PERCENT), 100 // BAND_PERCENT - 1).label(
         "band"
     )
-    counts = [func.count().filter(insights.c.state == state) for state in ("useful", "dismissed", "open")]
+    said = func.coalesce(VERDICT, insights.c.state)
+    counts = [func.count().filter(said == state) for state in ("useful", "dismissed", "open")]
     statement = (
         select(band, *counts)
         .where(
             insights.c.kind == "prior_art",
-            insights.c.state != "retracted",
+            said != "retracted",
+            insights.c.forgotten_at.is_(None),
             insights.c.similarity.is_not(None),
         )
         .group_by("band")

@@ -73,6 +73,13 @@ def last_job(ledger: Ledger, *, ours: bool | None = None, status: str | None = N
     return next(iter(_read(ledger, _NEWEST.where(*tests).limit(1))), None)
 
 
+def last_scrub(ledger: Ledger) -> dict[str, Any] | None:
+    """What the last run that ended noted of its scrubbing. An earlier release notes nothing."""
+    ended = select(jobs.c.report["run"]["scrubbed"]).where(func.jsonb_exists(jobs.c.report, "run"))
+    rows = ledger.rows(ended.order_by(jobs.c.started_at.desc().nulls_last()).limit(1))
+    return rows[0][0] if rows else None
+
+
 @dataclass(frozen=True)
 class Streak:
     """The done jobs since the last one that found something."""

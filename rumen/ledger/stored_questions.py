@@ -5,15 +5,19 @@ from dataclasses import replace
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import case, func, select, update
+from sqlalchemy import case, func, select, text, update
 
 from rumen.ledger.database import NOW, Ledger
 from rumen.ledger.rows import read_question, users_words, utc
 from rumen.ledger.tables import questions
-from rumen.model import Question, StoredQuestion
+from rumen.model import StoredQuestion
 
 # Other programs may store an answer without setting `state`.
 _STATE = case((questions.c.answer.is_not(None), "answered"), else_=questions.c.state)
+_READ_ONLY = text(
+    "SELECT current_setting('transaction_read_only')::boolean"
+    " OR NOT has_column_privilege('rumen_questions', 'asked_at', 'UPDATE')"
+)
 
 
 def list_questions(
@@ -53,6 +57,8 @@ def mark_asked(ledger: Ledger, shown: Sequence[StoredQuestion]) -> list[StoredQu
         .values(asked_at=func.coalesce(questions.c.asked_at, NOW))
     )
     with ledger.transaction() as connection:
+        if connection.scalar(_READ_ONLY):  # they are shown all the same
+            return list(shown)
         times = {
             id_: utc(at) for id_, at in connection.execute(asking.returning(*questions.c["id", "asked_at"]))
         }
@@ -73,35 +79,6 @@ def _settle(ledger: Ledger, prefix: str, **values: object) -> StoredQuestion:
     with ledger.transaction() as connection:
         connection.execute(update(questions).where(questions.c.id == id_).values(asked_at=asked, **values))
     return get_question(ledger, str(id_))
-
-
-def with_known_fingerprints(ledger: Ledger, raised: Sequence[Question]) -> list[Question]:
-    """Give an offer of a fix the fingerprint of an earlier offer of that memory to that project.
-
-    Its own fingerprint is made of the fix's words, which another release may choose differently.
-    """
-
-    def offer(one: Question | StoredQuestion) -> object:
-        return (one.subject.project, one.evidence[0].memory_id) if one.subject and one.evidence else None
-
-    memories = [item.memory_id for one in raised if one.kind == "apply_fix" for item in one.evidence]
-    earlier = select(questions).where(
-        questions.c.kind == "apply_fix",
-        questions.c.evidence != [],
-        questions.c.source_memory_ids.overlap(memories),
-    )
-    known = {offer(read_question(row)): row.fingerprint for row in (ledger.rows(earlier) if memories else ())}
-    return [
-        replace(one, fingerprint=known.get(offer(one), one.fingerprint)) if one.kind == "apply_fix" else one
-        for one in raised
-    ]
-
-
-def already_asked(ledger: Ledger, fingerprints: Collection[str]) -> set[str]:
-    """The fingerprints that are stored, except those of questions withdrawn before anyone saw them."""
-    seen = (questions.c.state != "retracted") | questions.c.asked_at.is_not(None)
-    statement = select(questions.c.fingerprint).where(questions.c.fingerprint.in_(list(fingerprints)), seen)
-    return {row.fingerprint for row in ledger.rows(statement)} if fingerprints else set()
 
 
 def sessions_asked_about(ledger: Ledger, sessions: Collection[UUID]) -> set[UUID]:

@@ -11,6 +11,7 @@ from sqlalchemy import (
     Table,
     Text,
     Uuid,
+    case,
     exists,
     func,
 )
@@ -103,3 +104,9 @@ questions = Table(
 # These rest on failed commands. Every run works them out afresh, so planning and retraction pass them by.
 FROM_FAILURES = func.cardinality(insights.c.signatures) > 0
 ABOUT_FAILURES = exists().where(insights.c.id == questions.c.insight_id, FROM_FAILURES)
+# What the user said. Release 0.1.0 may still be at work on the same tables, and knows no `verdict`.
+VERDICT = case(
+    (insights.c.state != "retracted", func.nullif(insights.c.state, "open", type_=Text)),
+    (insights.c.dismissed_at.is_not(None), "dismissed"),
+    else_=insights.c.verdict,
+)

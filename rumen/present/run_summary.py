@@ -34,6 +34,7 @@ def report_lines(report: Mapping[str, Any]) -> Iterator[str]:
         if report.get(key):
             yield f"{verb} {count(report[key], 'earlier insight')}."
     yield from report.get("notes", ())
+    yield from (f"Warning: {warning}" for warning in report.get("warnings", ()))
     if miss := report.get("near_miss"):
         yield (
             f"The best near miss scored {miss['similarity']:.3f}: memory {miss['memory_id']} "

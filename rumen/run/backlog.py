@@ -1,21 +1,44 @@
 """The sessions that a run still has to take, and taking them a batch at a time."""
 
 from collections import Counter, deque
-from collections.abc import Sequence
-from datetime import datetime
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from rumen.ledger import claims
 from rumen.ledger.attempts import Assessment, Verdict, assess
 from rumen.ledger.claims import Job, RunStamp
 from rumen.ledger.database import Ledger
-from rumen.model import SessionRef
+from rumen.model import Origin, SessionRef
+from rumen.run.context import Run
+from rumen.run.returns import due_again
 from rumen.settings import Settings
+
+# How long a session waits for an emptied store to be filled again, since it would find nothing there.
+_RESTORE_TIME = timedelta(days=7)
+
+
+def backlog_of(run: Run, in_window: Sequence[SessionRef], emptied: Collection[Origin]) -> "Backlog":
+    """The sessions of the window, and the older ones that cited a source which is back."""
+    again = due_again(run.ledger, run.library, writing=not run.options.dry_run)
+    redo_before = {ref.id: time for ref, time in again.items()}
+    if run.options.redo:
+        redo_before |= {ref.id: run.window.now for ref in in_window}
+    older = sorted(again, key=lambda ref: (ref.end, ref.id), reverse=True)
+    refs = list({ref.id: ref for ref in (*in_window, *older)}.values())
+    recent = run.window.now - _RESTORE_TIME
+    waiting = {ref.id for ref in refs if ref.origin in emptied and ref.end > recent}
+    return Backlog(run.ledger, refs, run.settings, redo_before, waiting)
 
 
 class Backlog:
     def __init__(
-        self, ledger: Ledger, refs: Sequence[SessionRef], settings: Settings, redo_before: datetime | None
+        self,
+        ledger: Ledger,
+        refs: Sequence[SessionRef],
+        settings: Settings,
+        redo_before: Mapping[UUID, datetime],
+        waiting: Collection[UUID],
     ) -> None:
         self._ledger = ledger
         self._batch_size = settings.batch_size
@@ -26,9 +49,15 @@ class Backlog:
         self._elsewhere: list[SessionRef] = []  # with another worker, when last seen
         self._skipped: dict[UUID, Verdict] = {}
         self._sort(refs)
+        self._postponed = sum(one.ref.id in waiting for one in self._due)
+        self._due = deque(one for one in self._due if one.ref.id not in waiting)
+
+    def __bool__(self) -> bool:
+        return bool(self._due)
 
     def __len__(self) -> int:
-        return len(self._due)
+        """How many sessions are left for the next run, if this one ends now."""
+        return len(self._due) + self._postponed
 
     @property
     def position(self) -> tuple[int, int]:

@@ -48,6 +48,7 @@ def gather_brief(
                     failure_warning(ledger, last, now),
                     stale_warning(last, settings, now),
                     rewording_warning(ledger, settings),
+                    *(last.report.get("run", {}).get("warnings", ()) if last else ()),
                 ),
             )
         ),

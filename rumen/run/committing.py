@@ -52,7 +52,7 @@ def holding(run: Run, job: Job) -> Iterator[Event]:
 def commit_batch(
     run: Run, job: Job, batch: Batch, dismissed: Dismissals, asked: int, started: float
 ) -> RunReport:
-    """Plan and commit, and plan again if another worker changed a recurring insight in between."""
+    """Plan and commit, and plan again if a verdict or another worker changed an insight in between."""
     reworded: dict[str, Insight | None] = {}
     spent = RunReport()
 
@@ -76,7 +76,7 @@ def commit_batch(
             written = commit(run.ledger, job, results, report, deliver=bool(run.settings.webhook_url))
             return _tally(batch, results, written) + spent
     raise OutageError(
-        f"The recurring insights changed during each of {MAX_PLANS} tries to add to them.",
+        f"The insights changed during each of {MAX_PLANS} tries to add to them.",
         "The next run takes these sessions. If this keeps happening, run fewer workers at once.",
     )
 
@@ -84,8 +84,10 @@ def commit_batch(
 def preview_batch(run: Run, batch: Batch, dismissed: Dismissals) -> RunReport:
     """What `commit_batch` would write."""
     results = plan(run, batch, dismissed, 0, lambda insight: insight)
-    best = sorted(results.insights, key=lambda insight: -insight.confidence)[:PREVIEW]
-    report = _tally(batch, results, Written((), len(results.insights), 0, len(results.questions)))
+    best = sorted((one.insight for one in results.insights), key=lambda insight: -insight.confidence)[
+        :PREVIEW
+    ]
+    report = _tally(batch, results, Written((), len(results.insights), 0, len(results.asking.new)))
     return replace(report, preview=[insight_values(insight) for insight in best])
 
 

@@ -7,7 +7,7 @@ halfway still knows what it had done.
 """
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from uuid import uuid4
 
@@ -19,8 +19,9 @@ from rumen.ledger.access import open_ledger
 from rumen.ledger.claims import Job, LeaseLostError
 from rumen.ledger.stored_insights import dismissals
 from rumen.logs import configure_logs
+from rumen.model import Origin
 from rumen.run import notify
-from rumen.run.backlog import Backlog
+from rumen.run.backlog import Backlog, backlog_of
 from rumen.run.batch import draft_batch
 from rumen.run.committing import commit_batch, holding, preview_batch
 from rumen.run.context import Options, Run
@@ -28,8 +29,8 @@ from rumen.run.ending import finish, record_failure
 from rumen.run.hook_table import update_hook_table
 from rumen.run.loose_ends import ask_about_loose_ends
 from rumen.run.report import RunReport, seconds_since
-from rumen.run.retraction import follow_sources
 from rumen.run.snag_step import update_snags
+from rumen.run.tidying import tidy
 from rumen.run.window import window
 from rumen.settings import Settings
 from rumen.sources.opening import open_library
@@ -79,11 +80,12 @@ def _run(run: Run) -> RunReport:
     report = RunReport(dry_run=run.options.dry_run, window_start=span.since, caught_up=span.caught_up)
     log.info("run_started", run_id=str(run.stamp.id), since=span.since, dry_run=report.dry_run)
     try:
-        report += _retract(run)
+        tidied, emptied = tidy(run)
+        report += tidied
         report += update_snags(run)
         if not report.dry_run:
             update_hook_table(run.ledger, run.options.ledger or run.settings, run.library)
-        for step in _relate_due_sessions(run, report.questions_generated):
+        for step in _relate_due_sessions(run, report.questions_generated, emptied):
             report += step
         report += ask_about_loose_ends(run, report)
         report = finish(run, report + seconds_since(started, "total"))
@@ -98,20 +100,10 @@ def _run(run: Run) -> RunReport:
     return report
 
 
-def _retract(run: Run) -> RunReport:
-    if run.options.dry_run:
-        return RunReport()
-    if died := claims.fail_expired(run.ledger):
-        log.warning("jobs_expired", jobs=died)
-    started = time.monotonic()
-    retracted = follow_sources(run.ledger, run.library)
-    return replace(seconds_since(started, "retraction"), insights_retracted=retracted)
-
-
-def _relate_due_sessions(run: Run, asked: int) -> Iterator[RunReport]:
+def _relate_due_sessions(run: Run, asked: int, emptied: Collection[Origin]) -> Iterator[RunReport]:
     refs = run.library.list_sessions(run.window.since)
     yield RunReport(sessions_in_window=len(refs))
-    backlog = Backlog(run.ledger, refs, run.settings, run.window.now if run.options.redo else None)
+    backlog = backlog_of(run, refs, emptied)
     try:
         if backlog:
             # Before any claim: a store that cannot be indexed is no session's fault.

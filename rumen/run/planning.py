@@ -1,19 +1,24 @@
 """Merging a batch's drafts with what the ledger holds, into the rows of one commit."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from uuid import UUID
 
-from rumen.ledger.commit import Outcome, Results, recurring_stamp
-from rumen.ledger.database import Ledger
-from rumen.ledger.stored_insights import Dismissals, from_failures, list_insights
-from rumen.ledger.stored_questions import already_asked, with_known_fingerprints
+from rumen.ledger import kept
+from rumen.ledger.attempts import done_before
+from rumen.ledger.commit import Outcome, Planned, Results, stamp_of
+from rumen.ledger.kept import KeptInsight, KeptQuestion
+from rumen.ledger.stored_insights import Dismissals
+from rumen.ledger.traces import Trace
 from rumen.model import Insight, Question, fingerprint
-from rumen.projects import ProjectRules
+from rumen.problems.unfinished import open_problem
+from rumen.run.asking import Raised, settle
 from rumen.run.batch import Batch, Draft
 from rumen.run.context import Run
 from rumen.run.defects import log_failure
-from rumen.synthesize import insights, questions
+from rumen.run.known_problems import KnownProblems
+from rumen.run.placing import SessionRows, is_about
+from rumen.synthesize import questions
 
 QUESTIONS_A_RUN = 5
 
@@ -21,121 +26,122 @@ QUESTIONS_A_RUN = 5
 Reword = Callable[[Insight], Insight | None]
 
 
-@dataclass
-class _Problem:
-    insight: Insight
-    dismissed: bool = False
-    changed: bool = False
-    backfilled: bool = True
-
-
-class RecurringProblems:
-    """The stored recurring insights, as this job's sightings add to them."""
-
-    def __init__(self, ledger: Ledger, rules: ProjectRules) -> None:
-        self._rules = rules
-        stored = list_insights(ledger, kind="recurring", states=["open", "useful", "dismissed"])
-        snags = from_failures(ledger)
-        self.all = [
-            _Problem(
-                Insight("recurring", one.fingerprint or "", one.insight_text, one.similarity, one.evidence),
-                dismissed=one.state == "dismissed",
-            )
-            for one in reversed(stored)
-            if one.id not in snags
-        ]
-
-    def add(self, draft: Insight, *, may_start: bool, backfill: bool) -> _Problem | None:
-        problem = next((one for one in self.all if self._continues(one.insight, draft)), None)
-        if problem is None:
-            if not may_start:
-                return None
-            self.all.append(problem := _Problem(draft, changed=True))
-        elif (
-            evidence := insights.merge_sightings(problem.insight.evidence, draft.evidence)
-        ) != problem.insight.evidence:
-            text = insights.restate("recurring", None, evidence)
-            confidence = max(problem.insight.confidence, draft.confidence)
-            problem.insight = replace(problem.insight, evidence=evidence, text=text, confidence=confidence)
-            problem.changed = True
-        problem.backfilled &= backfill
-        return problem
-
-    def dismissed_members(self) -> set[UUID]:
-        return {item.memory_id for one in self.all if one.dismissed for item in one.insight.evidence}
-
-    def _continues(self, known: Insight, draft: Insight) -> bool:
-        if known.fingerprint == draft.fingerprint:
-            return True
-        # The sightings of one problem never cross an isolated project's border, so one of each will do.
-        return insights.same_problem(known.evidence, draft.evidence) and self._rules.may_relate(
-            known.evidence[0].project, draft.evidence[0].project
-        )
-
-
 def plan(run: Run, batch: Batch, dismissed: Dismissals, asked: int, reword: Reword) -> Results:
     """`asked` counts the questions that the run has written already."""
+    refs = [draft.relation.session.ref for draft in batch.drafts]
+    ids = [ref.id for ref in refs]
     # The stamp is taken first: a change after it makes the commit refuse this plan.
-    stamp = recurring_stamp(run.ledger)
-    problems = RecurringProblems(run.ledger, run.library.rules)
-    unwanted = problems.dismissed_members()
-    spoken_for = set(from_failures(run.ledger).values())
-    done, found, backfilled = dict(batch.gone), [], set()
-    raised: list[Question] = []
-    for draft in batch.drafts:
-        ref = draft.relation.session.ref
-        backfill = run.window.is_backfill(ref.end)
-        problem = draft.recurring and problems.add(
-            draft.recurring, may_start=not _retells_a_dismissal(draft, dismissed), backfill=backfill
-        )
-        prior, outcome = draft.prior_art, "no_match" if draft.relation.passage.strip() else "empty"
-        if prior and ((problem and problem.dismissed) or prior.evidence[0].memory_id in unwanted):
-            prior, outcome = None, "dismissed"
-        elif ref.id in spoken_for:
-            prior, outcome = None, "insight"
-        elif prior:
-            prior = reword(prior)
-            outcome = "insight" if prior else "vetoed"
-        elif draft.relation.met_dismissed:
-            outcome = "dismissed"
-        if prior:
-            found.append(prior)
-            if backfill:
-                backfilled.add(prior.fingerprint)
+    stamp = stamp_of(run.ledger, ids)
+    rows = kept.bearing_on(run.ledger, ids, [fingerprint("prior_art", ref.key) for ref in refs])
+    planner = _Planner(run, rows, kept.questions_about(run.ledger, ids), dismissed, reword)
+    repeated, spoken_for = done_before(run.ledger, refs), kept.spoken_for(run.ledger, ids)
+    done = dict(batch.gone)
+    for draft, ref in zip(batch.drafts, refs, strict=True):
+        outcome = planner.add(draft, changed=ref.id not in repeated, spoken_for=ref.id in spoken_for)
         done[ref.id] = Outcome(ref.text_hash, outcome)
-        raised += [
-            one if prior else replace(one, insight_fingerprint=None)
-            for one in draft.questions
-            if not (outcome == "dismissed" and one.kind == "apply_fix")
-        ]
+    planner.add_recurring()
 
-    for problem in problems.all:
-        if problem.changed:
-            found.append(problem.insight)
-            if problem.backfilled:
-                backfilled.add(problem.insight.fingerprint)
-            if not problem.dismissed and (rule := _rule_question(problem.insight)):
-                raised.append(rule)
-
-    raised = with_known_fingerprints(run.ledger, raised)
-    still_raised = frozenset(one.fingerprint for one in raised)
-    repeats = already_asked(run.ledger, still_raised)
-    wanted = [one for one in raised if one.fingerprint not in repeats]
-    wanted = [one for one in wanted if one.insight_fingerprint not in dismissed.fingerprints]
-    best = questions.rank(wanted)[: QUESTIONS_A_RUN - asked]
-    return Results(done, batch.failed, found, backfilled, best, still_raised, stamp)
+    raised = planner.raised
+    stored = kept.questions_about(run.ledger, ids, [*raised.fresh, *raised.echoes])
+    unwanted = {row.fingerprint for row in rows if row.verdict == "dismissed"}
+    asking = settle(raised, stored, unwanted, QUESTIONS_A_RUN - asked)
+    return Results(done, batch.failed, planner.planned, planner.retracted, asking, stamp)
 
 
-def _rule_question(problem: Insight) -> Question | None:
-    """It rests on several sessions, so a defect in its wording fails none of them."""
-    try:
-        return questions.make_rule(problem)
-    except Exception as error:
-        log_failure("question_failed", error, fingerprint=problem.fingerprint)
-        return None
+class _Planner:
+    def __init__(
+        self,
+        run: Run,
+        rows: Sequence[KeptInsight],
+        asked: Sequence[KeptQuestion],
+        dismissed: Dismissals,
+        reword: Reword,
+    ) -> None:
+        self._run, self._rows, self._asked, self._dismissed, self._reword = (
+            run,
+            rows,
+            asked,
+            dismissed,
+            reword,
+        )
+        self._known = KnownProblems(rows, run.library.rules)
+        self.planned: list[Planned] = []
+        self.retracted: dict[UUID, Trace] = {}
+        self.raised = Raised()
 
+    def add(self, draft: Draft, *, changed: bool, spoken_for: bool) -> str:
+        """Plan one session's rows, and return its outcome. `changed`: no job has done this text before."""
+        run, ref = self._run, draft.relation.session.ref
+        backfill, name = run.window.is_backfill(ref.end), fingerprint("prior_art", ref.key)
+        own = [row for row in self._rows if row.stored.session_id == ref.id or row.fingerprint == name]
+        rows = SessionRows(run, draft, own, self._dismissed.banned(ref.project))
+        problem = draft.recurring and self._known.add(draft.recurring, draft.relation, backfill=backfill)
+        prior, spare = None if spoken_for else rows.unjudged(changed=changed), rows.spare
+        verdicts = {row.verdict for row in rows.judged}
 
-def _retells_a_dismissal(draft: Draft, dismissed: Dismissals) -> bool:
-    """A problem whose prior art was dismissed does not come back as a recurring one."""
-    keys = {sighting.memory.session_key for sighting in draft.relation.sightings}
-    return any(key and fingerprint("prior_art", key) in dismissed.fingerprints for key in keys)
+        outcome = "no_match" if draft.relation.passage.strip() else "empty"
+        if prior and (self._known.is_dismissed(prior) or (problem and problem.dismissed and not verdicts)):
+            prior, outcome = None, "dismissed"
+        elif spoken_for or (draft.prior_art and "useful" in verdicts):
+            outcome = "insight"
+        elif draft.relation.met_dismissed or (draft.prior_art and verdicts):
+            outcome = "dismissed"
+
+        same = bool(prior and spare and is_about(spare.known, prior.subject, prior.evidence))
+        # Related again only because a source came back, a session may gain evidence but loses none.
+        afresh = changed or run.options.redo
+        held = list(rows.judged)
+        if spare and not spoken_for and rows.keeps(spare, afresh=afresh, replaced=bool(prior) and not same):
+            held.append(spare)
+            prior, outcome, afresh = None, "insight", False
+        elif prior:
+            prior = self._reword(prior)
+            outcome = "insight" if prior else "vetoed"
+        if prior:
+            # Nothing is known of what a row said if release 0.1.0 retracted it.
+            news = not (same or (spare and not (changed or spare.known.evidence)))
+            self.planned.append(Planned(prior, spare, news=news, backfilled=backfill))
+        elif spare and afresh and not spare.retracted:
+            self.retracted[spare.stored.id] = rows.last_trace(spare)
+        self.planned += filter(None, map(rows.restored, held))
+
+        homes = {id_: row.fingerprint for row in held for id_ in row.known.cited}
+        homes |= {one.memory_id: prior.fingerprint for one in prior.evidence} if prior else {}
+        self._raise_questions(draft, rows, homes, prior, wanted=outcome != "dismissed")
+        if afresh:
+            self.raised.replaced.add(ref.id)
+        return outcome
+
+    def _raise_questions(
+        self, draft: Draft, rows: SessionRows, homes: dict[UUID, str], prior: Insight | None, *, wanted: bool
+    ) -> None:
+        """`homes` names, for each memory, the session's insight that cites it."""
+
+        def hung(question: Question) -> Question:
+            if question.kind != "apply_fix":
+                return question
+            return replace(
+                question,
+                insight_fingerprint=homes.get(
+                    question.evidence[0].memory_id, prior.fingerprint if prior else None
+                ),
+            )
+
+        session = draft.relation.session
+        self.raised.fresh += [hung(one) for one in draft.questions if wanted or one.kind != "apply_fix"]
+        earlier = [row.stored for row in self._asked if row.stored.session_id == session.ref.id]
+        if any(one.kind != "left_open" for one in earlier):
+            again = map(hung, questions.questions_for(rows.relation, draft.prior_art))
+            self.raised.echoes += [
+                one for one in again if wanted or one.insight_fingerprint or one.kind != "apply_fix"
+            ]
+        if any(one.kind == "left_open" for one in earlier) and (statement := open_problem(session)):
+            self.raised.echoes.append(questions.left_open(session, statement))
+
+    def add_recurring(self) -> None:
+        for planned in self._known.planned():
+            self.planned.append(planned)
+            try:
+                self.raised.fresh += filter(None, [questions.make_rule(planned.insight)])
+            except Exception as error:  # it rests on several sessions, so a defect fails none of them
+                log_failure("question_failed", error, fingerprint=planned.insight.fingerprint)

@@ -32,6 +32,7 @@ class RunReport:
     skipped: Counter[str] = field(default_factory=Counter)  # why the others were not
     near_miss: dict[str, Any] | None = None
     notes: list[str] = field(default_factory=list)  # in plain words
+    warnings: list[str] = field(default_factory=list)  # which quotes could not be checked, and why
     errors: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # files and lines that were skipped
     preview: list[dict[str, Any]] = field(default_factory=list)  # a dry run's ten best insights
@@ -40,6 +41,7 @@ class RunReport:
     llm: dict[str, int | str] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
     sessions_cut: int = 0  # too long to be read whole
+    scrubbed: dict[str, Any] = field(default_factory=dict)  # the rules, and how far they have been applied
 
     @property
     def ok(self) -> bool:

@@ -50,7 +50,14 @@ def subject_of(relation: Relation) -> Subject:
 def subject_with(session: Session, quote: str) -> Subject:
     ref = session.ref
     return Subject(
-        ref.id, _safe(quote), ref.project, ref.end, ref.text_hash, ref.origin.kind, ref.origin.place
+        ref.id,
+        _safe(quote),
+        ref.project,
+        ref.end,
+        ref.text_hash,
+        ref.origin.kind,
+        ref.origin.place,
+        scrub(ref.folder),
     )
 
 
@@ -74,6 +81,7 @@ def evidence_with(match: Match, quote: Quote) -> Evidence:
         occasion=match.occasion,
         source=memory.origin.kind,
         place=memory.origin.place,
+        folder=scrub(memory.folder),
     )
 
 

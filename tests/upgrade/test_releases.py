@@ -19,11 +19,21 @@ SELECT id, kind, state, fingerprint, insight_text, confidence, similarity, acted
        jsonb_path_query_array(evidence, '$[*].quote') AS quotes
 FROM rumen_insights ORDER BY id
 """
+FROM_FAILURES = """
+WITH snags AS (SELECT id FROM rumen_insights WHERE signatures <> '{}')
+TABLE snags UNION SELECT id FROM rumen_questions WHERE insight_id IN (TABLE snags)
+"""
 QUESTIONS = """
 SELECT id, kind, state, question, context, answer, answered_at, insight_id, subject -> 'quote' AS subject,
        jsonb_path_query_array(evidence, '$[*].quote') AS quotes
 FROM rumen_questions ORDER BY id
 """
+
+
+def _from_prose(db, rows):
+    """Snags are new, so a release that knew none may gain some."""
+    added = db.rows(FROM_FAILURES)
+    return [row for row in rows if {"id": row["id"]} not in added]
 
 
 @pytest.fixture
@@ -49,10 +59,13 @@ def test_after_an_upgrade_nothing_is_missing_retracted_or_doubled(db, source, pr
     for lookback in (None, "all"):
         report = db.run(sources=[source], lookback=lookback)
         assert (report.ok, report.sessions_processed, report.insights_retracted) == (True, 0, 0)
-        assert (db.rows(INSIGHTS), db.rows(QUESTIONS)) == before
+        assert (_from_prose(db, db.rows(INSIGHTS)), _from_prose(db, db.rows(QUESTIONS))) == before
     assert report.skipped == {"done": 10}
 
-    summaries = {row["id"]: row["summary"] for row in db.rows("SELECT id, summary FROM rumen_insights")}
+    summaries = {
+        row["id"]: row["summary"]
+        for row in db.rows("SELECT id, summary FROM rumen_insights WHERE snag IS NULL")
+    }
     assert summaries == {row["id"]: SUMMARY if SUMMARY in row["insight_text"] else None for row in before[0]}
     assert SUMMARY in db.cli("brief", "--format", "markdown").out
 
@@ -68,7 +81,7 @@ def test_a_redo_after_an_upgrade_keeps_every_verdict_and_answer_and_doubles_noth
 
     assert db.run(sources=[source], lookback="all", redo=True).sessions_processed == 10
 
-    assert (db.rows(said), db.rows(rows)) == before
+    assert (db.rows(said), _from_prose(db, db.rows(rows))) == before
 
 
 def test_a_program_written_against_the_release_keeps_working(db, release, source, tmp_path):

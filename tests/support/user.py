@@ -1,0 +1,32 @@
+"""What a user says about insights and questions, without a process for each command."""
+
+from rumen.ledger import forgetting, stored_insights, stored_questions
+from rumen.ledger.access import open_ledger
+from rumen.run.brief import gather_brief
+
+
+class User:
+    def __init__(self, db):
+        self._settings = db.settings()
+
+    def _do(self, action, *arguments, **named):
+        with open_ledger(self._settings) as ledger:
+            return action(ledger, *arguments, **named)
+
+    def judge(self, row, verdict, reason=None):
+        return self._do(stored_insights.judge, str(row["id"]), verdict, reason)
+
+    def forget(self, row):
+        return self._do(forgetting.forget, str(row["id"]))
+
+    def answer(self, row, words):
+        return self._do(stored_questions.answer, str(row["id"]), words)
+
+    def show(self, row):
+        return self._do(stored_insights.get_insight, str(row["id"]))
+
+    def brief(self, **filters):
+        """It counts as having seen the questions."""
+        brief = self._do(gather_brief, self._settings, **filters)
+        self._do(stored_questions.mark_asked, brief.questions)
+        return brief
