@@ -11,6 +11,8 @@ from rumen.text.words import terms
 # A note of up to this many sentences is taken to be about one thing.
 SHORT_NOTE = 8
 _MAX_DETAIL_LINES = 4
+# The signal of a match that the store itself names as the fix of another.
+NAMED_FIX = "fixed_by"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +33,7 @@ def find_fix(text: Sequence[Sentence], focus: frozenset[str], *, transcript: boo
         return None
     later = range(len(text) - 1, stated[0].last, -1)
     corrected = next((index for index in later if takes_back(text[index].text)), -1)
-    standing = [fix for fix in stated if fix.last >= corrected]
+    standing = [fix for fix in stated if fix.last >= corrected and _is_told_in_full(text, fix)]
     # In a conversation the last word counts.
     ordered = reversed(standing) if transcript else standing
     return max(ordered, key=lambda fix: len(focus & _words(text, fix.first, fix.last)), default=None)
@@ -41,7 +43,12 @@ def takes_back(sentence: str) -> bool:
     return bool(cues.CORRECTION.search(sentence) or cues.UNSOLVED.search(sentence))
 
 
-def is_offered(text: Sequence[Sentence], index: int) -> bool:
+def _is_told_in_full(text: Sequence[Sentence], fix: Fix) -> bool:
+    """Where a message was cut, the remedy went with the rest."""
+    return not text[fix.last].is_cut and not _is_offered(text, fix.first)
+
+
+def _is_offered(text: Sequence[Sentence], index: int) -> bool:
     """Whether this sentence only puts a fix forward, as part of a plan or a choice."""
     sentence = text[index]
     cue = cues.FIX.search(sentence.text)
@@ -125,15 +132,15 @@ def _ends_the_trouble(before: str, change: str) -> bool:
     if cues.UNSURE.search(change) or cues.PROBING.search(change) or len(terms(change)) < 2:
         return False
     purpose = cues.PURPOSE.search(change)
-    if cues.PROBLEM.search(change[: purpose.start()] if purpose else change):
+    if cues.is_problem(change[: purpose.start()] if purpose else change):
         return False
-    cured = purpose and purpose[0].startswith("to ") and cues.PROBLEM.search(change[purpose.end() :])
+    cured = purpose and purpose[0].startswith("to ") and cues.is_problem(change[purpose.end() :])
     # Advice needs a reason. So does "I added ...", which is how a reporter tells what led to the trouble.
     made = cues.CHANGE_MADE.search(change)
     outright = made and made.start() == 0 and not made[0].startswith("i ")
     diagnosed = cues.DIAGNOSIS.search(before)
     explained = outright or purpose or diagnosed or cues.CAUSE.search(before + change)
-    return bool(explained and (cured or diagnosed or cues.PROBLEM.search(before)))
+    return bool(explained and (cured or diagnosed or cues.is_problem(before)))
 
 
 def _bears_on(fix: Fix, text: Sequence[Sentence], focus: frozenset[str], transcript: bool) -> bool:

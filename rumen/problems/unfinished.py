@@ -70,7 +70,7 @@ def _statement(text: Sequence[Sentence], index: int, is_last_word: bool) -> str 
     own = [each.text for each in candidates if each.turn == ending.turn]
     named = [
         *filter(cues.FAILURE.search, own),
-        *(words for words in own if cues.PROBLEM.search(_without_cue(words))),
+        *(words for words in own if cues.is_problem(_without_cue(words))),
         *(each.text for each in candidates if cues.FAILURE.search(each.text)),
     ]
     if named:

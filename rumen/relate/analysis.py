@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
+from rumen.problems.boilerplate import Boilerplate
+from rumen.problems.statements import POSSIBLE, statements
 from rumen.relate.chatter import Chatter
 from rumen.relate.corpus import Corpus, Flags, Ints, bounds_of, look_up, spans
 from rumen.relate.profile import OPENING_WORDS, Profile, Profiles, Rarity, Subjects
+from rumen.relate.shared_problem import Weighed, weighed
 from rumen.relate.vocabulary import Vocabulary
 from rumen.text.turns import speaker, split_lines
 
@@ -19,15 +23,32 @@ _FAILURE_WORTH = 0.5  # when passages compete for those places, against 1 for a 
 _MAX_SHARED_WORDS = 8
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Analysis:
-    passage: str  # the text without its chatter
+    texts: tuple[str, ...]  # the text without its boilerplate, and then its companions
+    rarity: Rarity
+    passage: str  # the text without its chatter either
     vocabulary: Vocabulary  # which numbers the words
     words: Ints
     wholes: tuple[Profile, ...]  # the text; then, where it has companions, the text with them
     parts: tuple[Profile, ...]  # its passages that hold something specific
     failing: tuple[bool, ...] = ()  # for each of those: it is a message that tells of a failure
     typed: bool = False  # the user typed it as a search
+
+    @cached_property
+    def statements(self) -> list[Weighed]:
+        found = (weighed(each, self.rarity) for text in self.texts for each in statements(text))
+        return [each for each in found if each.weights]
+
+    def says(self, stated: Weighed) -> bool:
+        """Whether the statement is the text's own, and not a companion's."""
+        return len(self.texts) == 1 or stated.statement in statements(self.texts[0])
+
+    @cached_property
+    def troubled(self) -> frozenset[int]:
+        """The terms of the statements that have a cue."""
+        stated = (each for each in self.statements if each.statement.certainty > POSSIBLE)
+        return frozenset(self.vocabulary.numbers.of_stem(stem) for each in stated for stem in each.weights)
 
     @property
     def heads(self) -> Ints:
@@ -45,10 +66,12 @@ class Analyzer:
     vocabulary: Vocabulary
     chatter: Chatter
     rarity: Rarity
+    boilerplate: Boilerplate
 
     def analyze(self, text: str, companions: Sequence[str] = (), *, typed: bool = False) -> Analysis:
         """`companions` are notes saved during the session. A `typed` search is never all chatter."""
-        texts = [split_lines(each) for each in (text, *companions)]
+        written = (text if typed else self.boilerplate.strip(text), *companions)
+        texts = [split_lines(each) for each in written]
         corpus = self._corpus(texts)
         vocabulary = corpus.vocabulary
         kept = self.chatter.subject_lines(corpus)
@@ -72,6 +95,8 @@ class Analyzer:
         profiles = tuple(counted[at] for at in range(len(counted)))
         failures = bounds_of(look_up(vocabulary.failure, subjects.words))
         return Analysis(
+            written,
+            self.rarity,
             _join(texts[0][0], kept),
             vocabulary,
             subjects.words,
@@ -83,14 +108,14 @@ class Analyzer:
 
     def skim(self, text: str, profile: Profile) -> Analysis:
         """A quicker `analyze`, for a text whose profile is known and whose passages are not needed."""
+        text = self.boilerplate.strip(text)
         lines, spoken = split_lines(text)
         corpus = self._corpus([(lines, spoken)])
-        if not spoken:
-            return Analysis("\n".join(lines), corpus.vocabulary, corpus.words, (profile,), ())
-        kept = self.chatter.subject_lines(corpus)
-        return Analysis(
-            _join(lines, kept), corpus.vocabulary, Subjects.of(corpus, kept).words, (profile,), ()
-        )
+        passage, words = "\n".join(lines), corpus.words
+        if spoken:
+            kept = self.chatter.subject_lines(corpus)
+            passage, words = _join(lines, kept), Subjects.of(corpus, kept).words
+        return Analysis((text,), self.rarity, passage, corpus.vocabulary, words, (profile,), ())
 
     def shared_words(self, one: Analysis, other: Analysis) -> tuple[str, ...]:
         """The words that weigh most in both, as `other` writes them."""

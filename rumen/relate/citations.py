@@ -5,21 +5,23 @@ from dataclasses import dataclass
 from datetime import timedelta
 from itertools import compress
 
-from rumen.model import DECISION_TYPES, TRANSCRIPT_TYPES, Match, Memory, Session, SessionRef, cross_project
+from rumen.model import TRANSCRIPT_TYPES, Match, Memory, Session, SessionRef, cross_project
 from rumen.relate.analysis import Analysis
 from rumen.relate.corpus import Flags, Floats
 from rumen.relate.occasions import copies
 from rumen.relate.pool import Pool
-from rumen.relate.scorer import Candidate, Scorer, ranked
+from rumen.relate.scorer import FIX_TYPES, Candidate, Scorer, ranked
 from rumen.relate.store_search import Embedding, StoreSearch
 from rumen.relate.timeline import Timeline
+from rumen.relate.weights import CITABLE
 from rumen.settings import Settings
 
 SHORTLIST = 24
 _LONGEST_SHORTLIST = 1_536
 # Matches this close are as good as each other, and the more useful one goes first.
 NEAR_EQUAL = 0.02
-_FIX_TYPES = DECISION_TYPES | {"bug_fix"}
+# Once one memory clears a busy store's bar, the problem is a known one, and the others need only this share.
+_SECONDING = 0.85
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +56,7 @@ class CitationSearch:
         text: str,
         query: Analysis,
         rough_scores: Sequence[Floats],
-        admits: Callable[[Memory], bool],
+        admits: Callable[[Candidate], bool],
         limit: int,
     ) -> Citations:
         scorer, search, ref = self._pool.scorer, self._search, session.ref
@@ -62,8 +64,8 @@ class CitationSearch:
         if hits and not query.typed:
             hits = list(compress(hits, Timeline(hits).prior(ref, self._wait)))
 
-        def usable(memory: Memory) -> bool:
-            return admits(memory) and not (self._store_scores and scorer.rests_on_hidden(query, memory))
+        def usable(each: Candidate) -> bool:
+            return admits(each) and not (self._store_scores and scorer.rests_on_hidden(query, each.memory))
 
         citable, size, given = self.citable(ref, query), max(SHORTLIST, 2 * limit), next(pages, [])
         while True:  # widen until copies and exclusions no longer crowd out what could be cited
@@ -75,7 +77,7 @@ class CitationSearch:
             chosen, near_miss = _choose(
                 scorer,
                 query,
-                [*given, *scored],
+                [*given, *self._seconded(query, scored, usable)],
                 project=ref.project,
                 threshold=self._threshold,
                 limit=limit,
@@ -92,8 +94,32 @@ class CitationSearch:
                 size *= 4
             else:
                 break
-        matches = tuple(scorer.match(query, each) for each in chosen)
-        return Citations(matches, scorer.match(query, near_miss) if near_miss else None, scored, given)
+        matches = self._with_named_fixes(query, chosen, admits)[:limit]
+        # It is shown only in place of matches.
+        missed = scorer.match(query, near_miss) if near_miss and not matches else None
+        return Citations(matches, missed, scored, given)
+
+    def _seconded(
+        self, query: Analysis, scored: Sequence[Candidate], usable: Callable[[Candidate], bool]
+    ) -> Sequence[Candidate]:
+        lift = 1 if query.typed else min(self._pool.scorer.bar, 1 / _SECONDING)
+        if lift > 1 and any(each.similarity >= CITABLE and usable(each) for each in scored):
+            return [each.times(lift) for each in scored]
+        return scored
+
+    def _with_named_fixes(
+        self, query: Analysis, chosen: Sequence[Candidate], admits: Callable[[Candidate], bool]
+    ) -> tuple[Match, ...]:
+        """After each match, the memory that its store names as its fix. That need share no word."""
+        pool, matches = self._pool, {}
+        for each in chosen:
+            if each.memory.id in matches:
+                continue
+            matches[each.memory.id] = match = pool.scorer.match(query, each)
+            for fix in pool.fetch([each.memory.fixed_by] if each.memory.fixed_by else []):
+                if admits(Candidate(fix, each.similarity)):
+                    matches[fix.id] = pool.scorer.named_fix(match, fix)
+        return tuple(matches.values())
 
     def _ask(
         self, session: Session, text: str, query: Analysis
@@ -119,7 +145,7 @@ def _choose(
     project: str | None,
     threshold: float,
     limit: int,
-    admits: Callable[[Memory], bool],
+    admits: Callable[[Candidate], bool],
 ) -> tuple[list[Candidate], Candidate | None]:
     """Distinct pieces of evidence at or above the threshold, and the best one below it.
 
@@ -136,7 +162,7 @@ def _choose(
         best = waiting.pop(_preferred(waiting, project, threshold))
         if best.memory.id not in checked:
             checked.add(best.memory.id)
-            if not admits(best.memory):
+            if not admits(best):
                 continue
             if (verified := scorer.without_secrets(query, best)) is not best:
                 waiting = ranked([*waiting, verified])
@@ -160,7 +186,7 @@ def _preferred(waiting: Sequence[Candidate], project: str | None, threshold: flo
 
 
 def _usefulness(memory: Memory, project: str | None) -> int:
-    kind = (memory.source_type in _FIX_TYPES) - (memory.source_type in TRANSCRIPT_TYPES)
+    kind = (memory.source_type in FIX_TYPES) - (memory.source_type in TRANSCRIPT_TYPES)
     return 3 * cross_project(project, memory.project) + kind
 
 

@@ -50,7 +50,7 @@ class Decisions:
             follows_old &= not only_old & rejected
             if follows_old and pair.new.created_at < session.start and admits(pair.old) and admits(pair.new):
                 suspects[pair.old.id] = pair
-        scored = self._scorer.score(query, (pair.old for pair in suspects.values()))
+        scored = self._scorer.resemblance(query, (pair.old for pair in suspects.values()))
         return suspects[scored[0].memory.id] if scored and scored[0].similarity >= CITABLE else None
 
 

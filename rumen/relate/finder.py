@@ -6,15 +6,15 @@ A text is analyzed (`analysis.py`), the index shortlists memories for it (`index
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from datetime import UTC, datetime
-from functools import cached_property, partial
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import Literal
 from uuid import UUID
-
-import numpy as np
 
 from rumen.model import (
     MAX_CITATIONS,
     MAX_TEXT_CHARS,
+    Match,
     Memory,
     Relation,
     Session,
@@ -22,12 +22,15 @@ from rumen.model import (
     cross_project,
     text_hash,
 )
-from rumen.relate.citations import SHORTLIST, CitationSearch
+from rumen.problems.statements import text_of
+from rumen.relate.admission import Admission
+from rumen.relate.analysis import Analysis
+from rumen.relate.citations import SHORTLIST, Citations, CitationSearch
+from rumen.relate.corpus import Floats
 from rumen.relate.decisions import Decisions
 from rumen.relate.embedder import Embedder
-from rumen.relate.occasions import copies, is_own
 from rumen.relate.pool import Pool, stand_in
-from rumen.relate.recurring import sighting_bar, sightings
+from rumen.relate.recurring import notes_bar, sightings
 from rumen.relate.store_search import StoreSearch
 from rumen.relate.weights import CITABLE
 from rumen.settings import Settings
@@ -36,8 +39,8 @@ from rumen.text.own_text import clean
 
 # Low on purpose: a needless "you left this open" annoys more than a missing one costs.
 _TAKEN_UP = 0.55
-# No row with a rough score below this is likely to be a sighting, and most sessions then have none to score.
-_WORTH_A_LOOK = 0.25
+
+Silence = Literal["nothing_older", "waiting", "no_problem", "continued", "not_close"]
 
 
 class Finder:
@@ -49,6 +52,7 @@ class Finder:
         store = library.searchable
         self._store_scores = bool(store and store.gives_similarity and settings.scorer != "rumen")
         self._counts: Counter[str] = Counter()
+        self._silent: Counter[Silence] = Counter()
         self._prepared: Pool | None = None
         self._embedder: Embedder | None = None
 
@@ -62,43 +66,63 @@ class Finder:
     def prior_art_for(self, session: Session, banned: Collection[UUID] = ()) -> Relation:
         """`banned` names the memories that the user dismissed. Raises SessionError."""
         pool, ref, own = self._pool, session.ref, stand_in(session)
-        scorer, cleaned = pool.scorer, clean(session.text)
-        companions = [clean(memory.content) for memory in pool.companions(ref)]
+        cleaned = pool.without_copied_turns(session)
+        companions = [clean(text_of(memory)) for memory in pool.companions(ref)]
         if not cleaned.strip() and (self._store_scores or not companions):
             return Relation(session, "")
         query = pool.index.analyzer.analyze(cleaned, companions)
-        dismissed = pool.fetch(banned)
-
-        def is_dismissed(memory: Memory) -> bool:
-            return memory.id in banned or any(
-                pool.occasions.same(memory, other) or copies(memory.content, other.content)
-                for other in dismissed
-            )
-
-        def admits(memory: Memory) -> bool:
-            return self._may_relate(ref.project, memory) and not (is_own(memory, own) or is_dismissed(memory))
-
+        rules = Admission(pool, self._library.rules, own, banned)
         rough_scores = pool.index.rough_scores(query)
-        cited = self._citations.cite(session, cleaned, query, rough_scores, admits, MAX_CITATIONS)
+        cited = self._citations.cite(session, cleaned, query, rough_scores, rules.is_news, MAX_CITATIONS)
+        seen = self._sightings(ref, own, query, rough_scores, cited, rules)
+        # Another project may well have decided otherwise.
+        leans_on = self._decisions.leaned_on(
+            ref, query, lambda memory: not cross_project(ref.project, memory.project) and rules.admits(memory)
+        )
+        threshold = self._settings.min_similarity
+        close = [each for each in (*cited.given, *cited.scored) if each.similarity >= threshold]
+        met_dismissed = not cited.matches and any(rules.is_dismissed(each.memory) for each in close)
+        passage = query.passage or " ".join(
+            each.statement.text for each in query.statements if query.troubled
+        )
+        if passage and not cited.matches and not met_dismissed:
+            self._silent[self._why_silent(ref, query, any(map(rules.goes_on, close)))] += 1
+        return Relation(session, passage, cited.matches, cited.near_miss, seen, leans_on, met_dismissed)
+
+    def _sightings(
+        self,
+        ref: SessionRef,
+        own: Memory,
+        query: Analysis,
+        rough_scores: Sequence[Floats],
+        cited: Citations,
+        rules: Admission,
+    ) -> tuple[Match, ...]:
+        pool, threshold = self._pool, self._settings.min_similarity
         reachable = pool.reachable(ref.project)
         # Sightings may also be recent, later, or other sessions: whatever prior art had to leave out.
         rest = ~self._citations.citable(ref, query) & ~pool.timeline.during(ref) & reachable
-        rest &= np.max(rough_scores[: len(query.wholes)], axis=0) >= _WORTH_A_LOOK
-        found = scorer.score(query, pool.index.shortlist(rough_scores, rest, 2 * SHORTLIST))
-        threshold = self._settings.min_similarity
+        found = pool.scorer.score(query, pool.index.shortlist(rough_scores, rest, SHORTLIST // 2))
         if self._store_scores:  # what the store scores below the threshold is cited nowhere
             passed = {each.memory.id for each in cited.given if each.similarity >= threshold}
             found = [one for one in found if one.memory.id in passed or not pool.is_searchable(one.memory)]
-        bar = max(sighting_bar(rough_scores[0] * (reachable & pool.stored)), threshold)
-        seen = sightings(scorer, query, own, [*cited.scored, *found], bar, admits)
-        # Another project may well have decided otherwise.
-        leans_on = self._decisions.leaned_on(
-            ref, query, lambda memory: not cross_project(ref.project, memory.project) and admits(memory)
-        )
-        close = (each.memory for each in (*cited.given, *cited.scored) if each.similarity >= threshold)
-        met_dismissed = not cited.matches and any(map(is_dismissed, close))
-        passage = query.passage
-        return Relation(session, passage, cited.matches, cited.near_miss, seen, leans_on, met_dismissed)
+        crowd = rough_scores[0] * (reachable & pool.stored)
+        bars = max(CITABLE, threshold), max(notes_bar(crowd, pool.scorer.bar), threshold)
+        return sightings(pool.scorer, query, own, [*cited.scored, *found], bars, rules.is_news)
+
+    def _why_silent(self, ref: SessionRef, query: Analysis, goes_on: bool) -> Silence:
+        if self._store_scores:
+            return "not_close"
+        if not self._citations.citable(ref, query).any():
+            older = (
+                self._pool.timeline.prior(ref, timedelta())
+                & self._pool.stored
+                & self._pool.reachable(ref.project)
+            )
+            return "waiting" if older.any() else "nothing_older"
+        if goes_on:
+            return "continued"
+        return "not_close" if query.troubled else "no_problem"
 
     def related(self, text: str, project: str | None, limit: int) -> Relation:
         """Prior art for any text, whatever its age. A verbatim copy is a good match."""
@@ -108,8 +132,9 @@ class Finder:
             return Relation(session, "")
         query = self._pool.index.analyzer.analyze(cleaned, typed=True)
         rough_scores = self._pool.index.rough_scores(query)
-        admits = partial(self._may_relate, project)
-        cited = self._citations.cite(session, cleaned, query, rough_scores, admits, limit)
+        cited = self._citations.cite(
+            session, cleaned, query, rough_scores, lambda each: self._may_relate(project, each.memory), limit
+        )
         return Relation(session, query.passage, cited.matches, cited.near_miss)
 
     def returned_to(self, session: Session, statement: str, later: Sequence[Session]) -> bool:
@@ -121,7 +146,7 @@ class Finder:
         for text, typed, bar in ((statement, True, _TAKEN_UP), (session.text, False, CITABLE)):
             query = pool.index.analyzer.analyze(clean(text), typed=typed)
             memories = [*pool.index.shortlist(pool.index.rough_scores(query), allowed, SHORTLIST), *others]
-            close = (each.memory for each in scorer.score(query, memories) if each.similarity >= bar)
+            close = (each.memory for each in scorer.resemblance(query, memories) if each.similarity >= bar)
             if any(pool.occasions.session_key(memory) != own.session_key for memory in close):
                 return True
         return False
@@ -133,6 +158,7 @@ class Finder:
             "memories_indexed": int(pool.stored.sum()) if pool else 0,
             "index_capped": self._library.capped,
             "search_budget_spent": bool(store and store.search_budget_spent),
+            "silent": dict(self._silent),
             **{
                 name: self._counts[name]
                 for name in ("searches", "sessions_without_vector", "sessions_embedded")

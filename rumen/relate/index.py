@@ -7,7 +7,9 @@ from itertools import accumulate, compress
 import numpy as np
 from scipy import sparse
 
-from rumen.model import Memory
+from rumen.model import TRANSCRIPT_TYPES, Memory
+from rumen.problems.boilerplate import Boilerplate
+from rumen.problems.statements import text_of
 from rumen.relate.analysis import Analysis, Analyzer
 from rumen.relate.chatter import Chatter
 from rumen.relate.corpus import Corpus, Flags, Floats, Ints, bounds_of
@@ -30,22 +32,28 @@ class Index:
         """The `extra` rows can be found, but leave the statistics, and so every other score, alone."""
         self.memories = [*memories, *extra]
         self.rows = {memory.id: row for row, memory in enumerate(self.memories)}
+        self.transcripts: Flags = np.array([m.source_type in TRANSCRIPT_TYPES for m in self.memories], bool)
         vocabulary = Vocabulary(TermNumbers())
+        boilerplate = Boilerplate(
+            (m.session_key or m.created_at.date(), strip_private(m.content))
+            for m in self.memories
+            if m.source_type in TRANSCRIPT_TYPES
+        )
         corpora, teaches = [], []
         seen: set[object] = set()
         for block in _blocks(memories):
-            corpora.append(_corpus(block, vocabulary))
+            corpora.append(_corpus(block, vocabulary, boilerplate))
             teaches.append(_first_of_each_session(block, corpora[-1].spoken, seen))
         chatter = Chatter(vocabulary, corpora, teaches)
         self._blocks: list[Profiles] = []
         while corpora:  # each is freed once it is counted
             self._blocks.append(_count(corpora.pop(0), chatter))
         self.rarity = Rarity(self._blocks, chatter.damping(), vocabulary.numbers)
-        self._blocks += (_count(_corpus(block, vocabulary), chatter) for block in _blocks(extra))
+        self._blocks += (_count(_corpus(block, vocabulary, boilerplate), chatter) for block in _blocks(extra))
         for profiles in self._blocks:
             profiles.weigh(self.rarity)
         vocabulary.freeze()
-        self.analyzer = Analyzer(vocabulary, chatter, self.rarity)
+        self.analyzer = Analyzer(vocabulary, chatter, self.rarity, boilerplate)
         self._starts = list(accumulate(map(len, self._blocks), initial=0))
         self._postings = _invert(self._blocks, len(vocabulary.numbers))
 
@@ -66,7 +74,17 @@ class Index:
         if len(whole.terms) > LONG_TEXT and (errors := list(compress(query.parts, query.failing))):
             terms = np.unique(np.concatenate([each.terms for each in errors]))
             found.append(self._cosines(terms, self.rarity.of(terms) ** 2))
+        if query.troubled:  # a problem that a session met in passing is a small part of it
+            terms = np.array(sorted(query.troubled))
+            found.append(self._cosines(terms, self.rarity.of(terms)) * self.transcripts)
         return found
+
+    def nearest_other(self, row: int) -> float:
+        """The cosine of the closest other note."""
+        profile = self.profile(row)
+        cosines = self._cosines(profile.terms, profile.weights)
+        cosines[row] = 0
+        return float(cosines.max(where=~self.transcripts, initial=0))
 
     def shortlist(self, rough_scores: Sequence[Floats], allowed: Flags, size: int) -> list[Memory]:
         """The best `size` allowed rows by the first view, and a third as many by each other view."""
@@ -103,8 +121,9 @@ def _blocks(memories: Sequence[Memory]) -> Iterator[Sequence[Memory]]:
     return (memories[at : at + _BLOCK] for at in range(0, len(memories), _BLOCK))
 
 
-def _corpus(memories: Sequence[Memory], vocabulary: Vocabulary) -> Corpus:
-    return Corpus.of((split_lines(strip_own_text(strip_private(m.content))) for m in memories), vocabulary)
+def _corpus(memories: Sequence[Memory], vocabulary: Vocabulary, boilerplate: Boilerplate) -> Corpus:
+    texts = (boilerplate.strip(strip_own_text(strip_private(text_of(memory)))) for memory in memories)
+    return Corpus.of(map(split_lines, texts), vocabulary)
 
 
 def _count(corpus: Corpus, chatter: Chatter) -> Profiles:

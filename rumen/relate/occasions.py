@@ -31,6 +31,8 @@ class Occasions:
     """Names the stretch of work that something belongs to, after the first session in it."""
 
     def __init__(self, sessions: Iterable[SessionRef]) -> None:
+        sessions = list(sessions)
+        self._parents = {ref.key: ref.forked_from for ref in sessions if ref.forked_from}
         self._names: dict[str, str] = {}
         self._stretches: dict[str | None, list[_Stretch]] = defaultdict(list)
         self._ends: dict[str | None, list[tuple[datetime, str]]] = defaultdict(list)
@@ -48,7 +50,20 @@ class Occasions:
             ends.sort()
 
     def of_session(self, key: str) -> str:
+        key = self.lineage(key)[-1]
         return self._names.get(key, f"session:{key}")
+
+    def lineage(self, key: str) -> list[str]:
+        """The session, the one that it was forked from, and so on."""
+        keys = [key]
+        while (parent := self._parents.get(keys[-1])) and parent not in keys:
+            keys.append(parent)
+        return keys
+
+    def same_line(self, one: Memory, other: Memory) -> bool:
+        """Whether both come from one session, or from its forks."""
+        first, second = self.session_key(one), self.session_key(other)
+        return bool(first and second and self.lineage(first)[-1] == self.lineage(second)[-1])
 
     def session_key(self, memory: Memory) -> str | None:
         """The session that a memory is linked to, or else the one whose hook must have written it."""

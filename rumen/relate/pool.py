@@ -22,7 +22,7 @@ _PROGRESS_EVERY = 1_000
 def stand_in(session: Session) -> Memory:
     """The session in the shape of a memory, so that it can be compared like one."""
     ref = session.ref
-    return Memory(ref.id, session.text, SESSION_TYPE, ref.project, ref.end, ref.key, ref.origin)
+    return Memory(ref.id, session.text, SESSION_TYPE, ref.project, ref.end, ref.key, ref.origin, ref.folder)
 
 
 class Pool:
@@ -60,6 +60,16 @@ class Pool:
 
     def reachable(self, project: str | None) -> Flags:
         return self.timeline.reachable(project, self._library.rules)
+
+    def without_copied_turns(self, session: Session) -> str:
+        """The session's cleaned text. A fork begins with another session's turns, and they count there."""
+        clean = self.scorer.clean
+        text, parents = clean(session.text), self.occasions.lineage(session.ref.key)[1:]
+        if not parents:
+            return text
+        told = (m for m in self.at(self.index.transcripts) if m.session_key in parents)
+        copied = {line for memory in told for line in clean(memory.content).split("\n")}
+        return "\n".join(line for line in text.split("\n") if line not in copied)
 
     def companions(self, ref: SessionRef) -> list[Memory]:
         """The notes that were saved in the session's project while it ran, the latest first."""

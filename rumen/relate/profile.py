@@ -127,12 +127,16 @@ class Rarity:
         rarity[numbers.routine] = np.minimum(rarity[numbers.routine], ROUTINE_RARITY)
         usual = (openers.sum() + 1) / (holders.sum() + 1)
         topical = (openers / usual + _TOPIC_PRIOR) / (holders + _TOPIC_PRIOR)
+        self._numbers = numbers
         self._rarity: Floats = rarity
         self._weight: Floats = rarity**RARITY_POWER * topical**TOPIC_POWER
 
     def of(self, terms: Ints) -> Floats:
         """From 0 for a word that is everywhere to 1 for a rare one, whatever the size of the store."""
         return self._rarity.take(terms, mode="clip")
+
+    def of_stem(self, stem: str) -> float:
+        return float(self._rarity[min(self._numbers.of_stem(stem), len(self._rarity) - 1)])
 
     def has_subject(self, profile: Profile) -> bool:
         """Whether the text holds more than the routine words of any session."""

@@ -1,17 +1,20 @@
 """One problem, seen on three or more occasions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from rumen.model import MIN_SIGHTINGS, TRANSCRIPT_TYPES, Match, Memory
+from rumen.problems.statements import SAVED_AGAIN
 from rumen.relate.analysis import Analysis
 from rumen.relate.corpus import Floats
+from rumen.relate.occasions import LONGEST
 from rumen.relate.scorer import Candidate, Scorer
+from rumen.relate.shared_problem import LEAST_SHARED_WORDS
 from rumen.relate.weights import FITTED, similarity_of
 
-# Prior art needs a strength of 1. A sighting needs more, since it must be the same problem.
+# In a store where prior art needs a strength of 1, a note needs this to count as a sighting.
 _SAME_PROBLEM = 1.3
 # Where many memories nearly match, the component is just busy, so raise the bar.
 _CROWD_RANK, _NO_CROWD, _CROWD_SLOPE = 10, 0.5, 1.25
@@ -21,8 +24,8 @@ MAX_SIGHTINGS = 12
 _MAX_TRIED = 40
 
 
-def sighting_bar(rough: Floats) -> float:
-    """The similarity that sightings need, given a session's rough score with every memory.
+def notes_bar(rough: Floats, stores_bar: float) -> float:
+    """The similarity that a note needs to be a sighting, given a session's rough score with every memory.
 
     Where many memories concern the same component, several are close without being one problem. So
     the bar rises with that crowd.
@@ -30,7 +33,7 @@ def sighting_bar(rough: Floats) -> float:
     strengths = rough * FITTED.lexical["words"]
     short = strengths[(strengths < _SAME_PROBLEM) & (strengths > _NO_CROWD)]
     crowd = float(np.partition(short, -_CROWD_RANK)[-_CROWD_RANK]) if len(short) >= _CROWD_RANK else _NO_CROWD
-    return similarity_of(_SAME_PROBLEM + _CROWD_SLOPE * (crowd - _NO_CROWD))
+    return similarity_of(max((_SAME_PROBLEM + _CROWD_SLOPE * (crowd - _NO_CROWD)) / stores_bar, 1))
 
 
 def sightings(
@@ -38,33 +41,58 @@ def sightings(
     query: Analysis,
     session: Memory,
     candidates: Sequence[Candidate],
-    bar: float,
-    admits: Callable[[Memory], bool],
+    bars: tuple[float, float],
+    admits: Callable[[Candidate], bool],
 ) -> tuple[Match, ...]:
-    """Occasions that all resemble each other, oldest first. `session` is the session's stand-in."""
-    close = [each for each in candidates if each.similarity >= bar]
-    if len(close) < MIN_SIGHTINGS - 1:
+    """Occasions that all state one problem, oldest first.
+
+    `session` is the session's stand-in. `bars` are the similarities that a session and a note need.
+    """
+
+    def is_close(each: Candidate) -> bool:
+        return each.similarity >= bars[0 if each.problem else 1]
+
+    close = list(filter(is_close, candidates))
+    if sum(1 + len(each.memory.saved_again) for each in close) < MIN_SIGHTINGS - 1:
         return ()
     distinct: list[Candidate] = []
     # Of one occasion, a note says more than the transcript does.
     for each in sorted(close, key=lambda each: each.memory.source_type in TRANSCRIPT_TYPES):
         known = [session, *(other.memory for other in distinct)]
-        if any(scorer.occasions.same(each.memory, other) for other in known) or not admits(each.memory):
+        if any(scorer.occasions.same(each.memory, other) for other in known) or not admits(each):
             continue
-        if (verified := scorer.without_secrets(query, each)).similarity >= bar:
+        if is_close(verified := scorer.without_secrets(query, each)):
             distinct.append(verified)
         if len(distinct) == _MAX_TRIED:
             break
-    if len(distinct) < MIN_SIGHTINGS - 1:
-        return ()
     distinct.sort(key=lambda each: -each.similarity)
-    group = _largest_group(scorer, distinct, 1 - (1 - bar) ** _AMONG_MEMBERS)
-    if len(group) < MIN_SIGHTINGS - 1:
+    group = _largest_group(scorer, distinct, 1 - (1 - bars[1]) ** _AMONG_MEMBERS)
+    if sum(1 + len(each.memory.saved_again) for each in group) < MIN_SIGHTINGS - 1:
         return ()
     matches = [scorer.match(query, each) for each in group]
     # The session is as much a member as its closest fellow makes it.
-    own = replace(matches[0], memory=session, passage=query.passage, occasion=scorer.occasions.of(session))
-    return tuple(sorted([own, *matches], key=lambda match: (match.memory.created_at, match.memory.id)))
+    own = replace(
+        matches[0],
+        memory=session,
+        passage=query.texts[0],
+        occasion=scorer.occasions.of(session),
+        statement=matches[0].own_statement,
+    )
+    seen = [own, *matches, *_saved_again(matches, session)]
+    if len(seen) < MIN_SIGHTINGS:
+        return ()
+    return tuple(sorted(seen, key=lambda match: (match.memory.created_at, match.memory.id)))
+
+
+def _saved_again(matches: Sequence[Match], session: Memory) -> Iterator[Match]:
+    """A store keeps one row for a note that was saved many times. Each time on a new day is a sighting."""
+    times = [session.created_at, *(match.memory.created_at for match in matches)]
+    for match in matches:
+        for time in match.memory.saved_again:
+            if all(abs(time - other) >= LONGEST for other in times):
+                times.append(time)
+                again = replace(match.memory, created_at=time)
+                yield replace(match, memory=again, occasion=f"{SAVED_AGAIN}{again.id}:{time.date()}")
 
 
 def _largest_group(scorer: Scorer, members: Sequence[Candidate], bar: float) -> list[Candidate]:
@@ -72,17 +100,21 @@ def _largest_group(scorer: Scorer, members: Sequence[Candidate], bar: float) -> 
     memories = [each.memory for each in members]
     alike: dict[Memory, set[Memory]] = {}
 
-    def resembles(one: Memory, other: Memory) -> bool:
-        if one not in alike:
-            scored = scorer.score(scorer.analysis(one), memories)
-            alike[one] = {each.memory for each in scored if each.similarity >= bar}
-        return other in alike[one]
+    def resembles(one: Candidate, other: Candidate) -> bool:
+        if one.problem and other.problem:  # a session states many problems, and these must be the same one
+            return len(one.problem.stems & other.problem.stems) >= LEAST_SHARED_WORDS
+        if one.memory not in alike:
+            scored = scorer.resemblance(scorer.analysis(one.memory), memories)
+            alike[one.memory] = {
+                each.memory for each in scored if each.times(1 / scorer.bar).similarity >= bar
+            }
+        return other.memory in alike[one.memory]
 
     best: list[Candidate] = []
     for at, seed in enumerate(members[:3]):
         group = [seed]
         for each in members[at + 1 :]:
-            if len(group) < MAX_SIGHTINGS - 1 and all(resembles(m.memory, each.memory) for m in group):
+            if len(group) < MAX_SIGHTINGS - 1 and all(resembles(m, each) for m in group):
                 group.append(each)
         best = max(best, group, key=len)
     return best

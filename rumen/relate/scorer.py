@@ -1,23 +1,31 @@
-"""Where a score is made: `features.py` measures a query against memories, and `weights.py` weighs that."""
+"""Where a score is made: how alike the whole texts are, and then whether they state one problem."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from uuid import UUID
 
-from rumen.model import Match, Memory, Signal
+from rumen.model import DECISION_TYPES, TRANSCRIPT_TYPES, Match, Memory, Signal
+from rumen.problems.fixes import NAMED_FIX
+from rumen.problems.statements import POSSIBLE, text_of
 from rumen.relate.analysis import Analysis
+from rumen.relate.bar import bar_of
 from rumen.relate.features import measure
 from rumen.relate.index import LONG_TEXT, Index
 from rumen.relate.occasions import Occasions
 from rumen.relate.profile import Profile
-from rumen.relate.weights import FITTED, Score, Weights, weigh
+from rumen.relate.shared_problem import LEAST_SHARED_WORDS, SharedProblem, shared_problem
+from rumen.relate.weights import FITTED, Score, Weights, as_neighbour, weigh, with_statement
 from rumen.text.lexicon import FUNCTION_WORDS
 from rumen.text.own_text import clean
 from rumen.text.privacy import strip_private
-from rumen.text.words import split_words
+from rumen.text.words import split_words, terms
 
+FIX_TYPES = DECISION_TYPES | {"bug_fix"}
 _SHOWN_SHARE = 0.7
+# The cues miss some problems, so a note can still match where only one of the two is seen to state it.
+_ONE_SIDED = 0.85
+_MAX_SHARED_WORDS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +34,14 @@ class Candidate:
     similarity: float
     score: Score | None = None  # None where the similarity is the store's own
     meaning: float | None = None
+    problem: SharedProblem | None = None  # known here only where the memory is a session's
+    same_problem: bool = True
+
+    def times(self, factor: float) -> "Candidate":
+        if not self.score or not self.same_problem:
+            return self
+        score = self.score.times(factor)
+        return replace(self, similarity=score.similarity, score=score)
 
 
 class Scorer:
@@ -34,13 +50,23 @@ class Scorer:
         self._analyzer = index.analyzer
         self._weights = weights
         self.occasions = occasions
-        self._clean = lru_cache(maxsize=4_096)(clean)
+        self.clean = lru_cache(maxsize=4_096)(clean)
         self.analysis = lru_cache(maxsize=4_096)(self._analysis)
+
+    @cached_property
+    def bar(self) -> float:
+        return bar_of(self._index)
 
     def score(
         self, query: Analysis, memories: Iterable[Memory], meanings: Mapping[UUID, float] | None = None
     ) -> list[Candidate]:
         """Score each memory against the query, and return them best first."""
+        return ranked(self._judged(query, each) for each in self.resemblance(query, memories, meanings))
+
+    def resemblance(
+        self, query: Analysis, memories: Iterable[Memory], meanings: Mapping[UUID, float] | None = None
+    ) -> list[Candidate]:
+        """Like `score`, but by topic alone, whether or not the texts state a problem."""
         unique = list({memory.id: memory for memory in memories}.values())
         if not unique:
             return []
@@ -62,11 +88,11 @@ class Scorer:
         shown = self.analysis(memory)
         views = [*shown.wholes, *(shown.parts if len(shown.wholes[0].terms) > LONG_TEXT else ())]
         (again,) = weigh(measure(query, [views], self._index.rarity), [candidate.meaning], self._weights)
-        return Candidate(memory, again.similarity, again, candidate.meaning)
+        return self._judged(query, Candidate(memory, again.similarity, again, candidate.meaning))
 
     def rests_on_hidden(self, query: Analysis, memory: Memory) -> bool:
         """Whether the store's search can only have matched on a private block, a secret or Rumen's text."""
-        cleaned = self._clean(memory.content)
+        cleaned = self.clean(memory.content)
         if cleaned == memory.content:
             return False
         asked = set(split_words(query.passage.lower())) - FUNCTION_WORDS
@@ -79,15 +105,71 @@ class Scorer:
         signals = (
             candidate.score.signals() if candidate.score else {"store": Signal(similarity, 1.0, similarity)}
         )
-        shared = self._analyzer.shared_words(query, shown)
-        return Match(memory, similarity, signals, shared, shown.passage, self.occasions.of(memory))
+        problem = candidate.problem or shared_problem(query.statements, shown.statements, least=1)
+        words = candidate.problem.words if candidate.problem else self._analyzer.shared_words(query, shown)
+        return Match(
+            memory,
+            similarity,
+            signals,
+            tuple(words[:_MAX_SHARED_WORDS]),
+            shown.texts[0],
+            self.occasions.of(memory),
+            statement=problem.theirs.statement.quote if problem else "",
+            # A companion's words are not the session's to quote: nothing would retract them with the note.
+            own_statement=problem.mine.statement.quote if problem and query.says(problem.mine) else "",
+            same_problem=self._answers(query, memory) if query.typed else candidate.same_problem,
+        )
+
+    def named_fix(self, problem: Match, fix: Memory) -> Match:
+        """The memory that the store names as the fix of a match, which it is then as close as."""
+        return replace(
+            problem,
+            memory=fix,
+            signals={NAMED_FIX: Signal(problem.similarity, 1.0, problem.similarity)},
+            passage=self.analysis(fix).texts[0],
+            occasion=self.occasions.of(fix),
+            statement="",
+        )
+
+    def _judged(self, query: Analysis, alike: Candidate) -> Candidate:
+        """A search is answered by topic. For a session, the two texts must state one problem."""
+        if query.typed or not alike.score:
+            return alike
+        memory, whole, problem = alike.memory, alike.score.times(1 / self.bar), None
+        score, same = as_neighbour(whole), False
+        if memory.source_type in TRANSCRIPT_TYPES:
+            if problem := shared_problem(query.statements, self.analysis(memory).statements):
+                stated = with_statement(alike.score, problem.closeness).times(1 / self.bar)
+                if stated.strength > score.strength:
+                    score, same = stated, True
+        elif sides := self._is_stated_in(query, memory) + self._is_all_statement(memory):
+            score, same = whole if sides == 2 else whole.times(_ONE_SIDED), True
+        return Candidate(memory, score.similarity, score, alike.meaning, problem, same)
+
+    def _is_stated_in(self, query: Analysis, note: Memory) -> bool:
+        """Whether the query states a problem in words of the note."""
+        return len(query.troubled.intersection(self._views(note)[0].terms.tolist())) >= 2
+
+    def _is_all_statement(self, note: Memory) -> bool:
+        if note.source_type in FIX_TYPES or note.statement:
+            return True
+        return any(each.statement.certainty > POSSIBLE for each in self.analysis(note).statements)
+
+    def _answers(self, query: Analysis, memory: Memory) -> bool:
+        """Whether the memory states a problem in the words that were typed, which are all statement."""
+        if memory.source_type not in TRANSCRIPT_TYPES:
+            return self._is_all_statement(memory)
+        typed = terms(query.texts[0])
+        stated = (each for each in self.analysis(memory).statements if each.statement.certainty > POSSIBLE)
+        return any(len(typed & each.weights.keys()) >= min(len(typed), LEAST_SHARED_WORDS) for each in stated)
 
     def _indexed_as_shown(self, memory: Memory) -> bool:
-        cleaned = self._clean(memory.content)
-        return cleaned == memory.content or cleaned == strip_private(memory.content)
+        text = text_of(memory)
+        cleaned = self.clean(text)
+        return cleaned == text or cleaned == strip_private(text)
 
     def _analysis(self, memory: Memory) -> Analysis:
-        row, text = self._index.rows.get(memory.id), self._clean(memory.content)
+        row, text = self._index.rows.get(memory.id), self.clean(text_of(memory))
         if row is not None and self._indexed_as_shown(memory):
             profile = self._index.profile(row)
             if len(profile.terms) <= LONG_TEXT:

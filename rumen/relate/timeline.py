@@ -9,7 +9,7 @@ from rumen.model import Memory, SessionRef, known_project
 from rumen.projects import ProjectRules
 from rumen.relate.corpus import Flags
 
-# A session with no start and no project is taken to have written the notes of its last hours.
+# A session with no start is taken to have written the notes of its last hours.
 _UNTIMED_LENGTH = timedelta(hours=6)
 
 
@@ -28,8 +28,12 @@ class Timeline:
     def prior(self, ref: SessionRef, wait: timedelta) -> Flags:
         """Old enough to be prior art: older than the session, and in its own project by `wait`."""
         start, beside = ref.start.timestamp(), self._in_project(ref)
-        if ref.started_at is None and not known_project(ref.project):
-            beside, wait = self._unknown, min(wait, _UNTIMED_LENGTH)
+        if ref.started_at is None:
+            beside, wait = (
+                (beside, max(wait, _UNTIMED_LENGTH))
+                if known_project(ref.project)
+                else (self._unknown, _UNTIMED_LENGTH)
+            )
         return (self._time < start) & ~(beside & (self._time > start - wait.total_seconds()))
 
     def during(self, ref: SessionRef) -> Flags:

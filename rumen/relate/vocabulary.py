@@ -27,10 +27,15 @@ class TermNumbers:
         if (number := self._by_form.get(form)) is not None:
             return number
         stemmed = stem(form)
-        if self.frozen:  # a hash lets two texts meet on a stem that the index has never seen
-            return self._by_stem.get(stemmed, _UNKNOWN_TERMS + crc32(stemmed.encode()) % _UNKNOWN_TERMS)
+        if self.frozen:
+            return self.of_stem(stemmed)
         self._by_form[form] = number = self._by_stem.setdefault(stemmed, len(self._by_stem))
         return number
+
+    def of_stem(self, stemmed: str) -> int:
+        """A hash lets two texts meet on a stem that the index has never seen."""
+        known = self._by_stem.get(stemmed)
+        return _UNKNOWN_TERMS + crc32(stemmed.encode()) % _UNKNOWN_TERMS if known is None else known
 
     def _numbered(self, words: frozenset[str]) -> list[int]:
         return sorted({self.of(word) for word in sorted(words)} - {NO_TERM})

@@ -10,6 +10,8 @@ from rumen.relate.features import NAMES, Features
 CITABLE = 0.7
 # A typed query is answered by a memory that holds this share of it.
 _COVERAGE = 0.66
+_STATEMENT, _SUPPORT = 2.7, 0.4
+_NEIGHBOUR = 0.95
 _PASSAGE_NAMES = tuple(f"passage_{name}" for name in NAMES)
 
 
@@ -38,6 +40,9 @@ class Score:
     @property
     def similarity(self) -> float:
         return similarity_of(self.strength)
+
+    def times(self, factor: float) -> "Score":
+        return Score(self.strength * factor, self.names, self.raw, [each * factor for each in self.weights])
 
     def signals(self) -> dict[str, Signal]:
         """The similarity, shared out in proportion to what each signal added."""
@@ -74,6 +79,17 @@ def weigh(features: Features, meanings: Sequence[float | None], weights: Weights
             score = max(score, _with_coverage(score, coverage), key=attrgetter("strength"))
         scores.append(score)
     return scores
+
+
+def with_statement(whole: Score, closeness: float) -> Score:
+    """Between sessions the shared problem decides, and the rest of the texts only lends it support."""
+    support = whole.times(_SUPPORT)
+    return _weighed(["statement", *whole.names], [closeness, *whole.raw], [_STATEMENT, *support.weights])
+
+
+def as_neighbour(whole: Score) -> Score:
+    """Short of being cited, and in the same order as before."""
+    return whole.times(_NEIGHBOUR / (1 + whole.strength**4) ** 0.25)
 
 
 def _weighed(names: Sequence[str], raw: Sequence[float], weights: Sequence[float]) -> Score:

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from rumen.model import MAX_TEXT_CHARS
 from rumen.run.report import RunReport
+from rumen.run.rewording import rewording_note
 from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.mnestra.store import UNINDEXED_SEARCH_SECONDS, Mnestra
@@ -29,10 +30,7 @@ def notes(report: RunReport, settings: Settings, library: Library) -> list[str]:
     elif skipped["done"] and not outcomes and not report.sessions_remaining:
         said.append(f"Nothing new: {count(skipped['done'], 'session')} in the window had been done already.")
     if outcomes["no_match"] and not outcomes["insight"]:
-        said.append(
-            f"No earlier memory reached the similarity of {settings.min_similarity:g} "
-            f"for {count(outcomes['no_match'], 'session')}."
-        )
+        said += _silences(report, settings)
     if report.sessions_remaining:
         said.append(f"Left for the next run: {count(report.sessions_remaining, 'session')}.")
     if skipped["held"]:
@@ -52,9 +50,23 @@ def notes(report: RunReport, settings: Settings, library: Library) -> list[str]:
         )
     if report.search.get("index_capped"):
         said.append(f"Only the newest {settings.index_limit:,} memories were indexed (RUMEN_INDEX_LIMIT).")
-    if stopped := report.llm.get("stopped"):
-        said.append(f"The model was not called again: {stopped}.")
+    if note := rewording_note(report.llm):
+        said.append(note)
     return said
+
+
+def _silences(report: RunReport, settings: Settings) -> list[str]:
+    """One line for each cause of a session's having no insight."""
+    causes = {
+        "nothing_older": "The history is too young to cite: nothing was stored before {}.",
+        "waiting": "All that was stored before {} is within RUMEN_SAME_PROJECT_DAYS.",
+        "no_problem": "No problem was stated in {}, so there was nothing to recognise.",
+        "continued": "Going on with earlier work is no prior art, and that is all that matched {}.",
+        "not_close": f"No earlier memory reached the similarity of {settings.min_similarity:g} for {{}}.",
+    }
+    silent = report.search.get("silent")
+    counts = silent if isinstance(silent, dict) else {}
+    return [line.format(count(counts[cause], "session")) for cause, line in causes.items() if cause in counts]
 
 
 def _no_sessions(since: datetime | None, library: Library) -> str:

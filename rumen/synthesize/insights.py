@@ -16,6 +16,7 @@ from rumen.model import (
     fingerprint,
     known_project,
 )
+from rumen.problems.statements import SAVED_AGAIN
 from rumen.synthesize.quotes import evidence_of, subject_of
 from rumen.synthesize.wording import compose, day, in_projects, listed, where_and_when
 from rumen.text import cues
@@ -60,10 +61,15 @@ def recurring(relation: Relation) -> Insight | None:
 
 
 def still_recurs(evidence: Sequence[Evidence]) -> bool:
-    """Three occasions, across two projects or three weeks."""
+    """Three sessions, or else three occasions across two projects or three weeks.
+
+    Sessions that only go on with each other's work are no sightings. Of notes that cannot be told.
+    """
     occasions = merge_sightings((), evidence)
     if len(occasions) < MIN_SIGHTINGS:
         return False
+    if sum(item.source_type in TRANSCRIPT_TYPES for item in occasions) >= MIN_SIGHTINGS:
+        return True
     projects = {known_project(item.project) for item in occasions} - {None}
     return len(projects) >= 2 or occasions[-1].date - occasions[0].date >= MIN_SPAN
 
@@ -102,8 +108,8 @@ def merge_sightings(known: Sequence[Evidence], new: Sequence[Evidence]) -> tuple
     if len(merged) <= MAX_SIGHTINGS:
         return tuple(merged)
     precedence = [merged[0], leading("recurring", merged), *reversed(merged)]
-    kept = list(dict.fromkeys(item.memory_id for item in precedence))[:MAX_SIGHTINGS]
-    return tuple(item for item in merged if item.memory_id in kept)
+    kept = list(dict.fromkeys(map(_occasion, precedence)))[:MAX_SIGHTINGS]
+    return tuple(item for item in merged if _occasion(item) in kept)
 
 
 def leading(kind: InsightKind, evidence: Sequence[Evidence]) -> Evidence:
@@ -148,13 +154,13 @@ def timeline(evidence: Sequence[Evidence]) -> str:
 
 
 def _is_problem(item: Evidence) -> bool:
-    if item.is_fix:
+    if item.is_fix or "statement" in item.signals:
         return True
     if item.source_type in _PROBLEM_TYPES:
-        return not cues.WISH.search(item.quote) or bool(cues.PROBLEM.search(item.quote))
+        return not cues.WISH.search(item.quote) or bool(cues.is_problem(item.quote))
     if item.source_type in DECISION_TYPES or cues.RULE.search(item.quote):
         return False
-    return bool(cues.PROBLEM.search(item.quote))
+    return bool(cues.is_problem(item.quote))
 
 
 def _occasion(item: Evidence) -> str:
@@ -162,7 +168,8 @@ def _occasion(item: Evidence) -> str:
 
 
 def _same_occasion(one: Evidence, other: Evidence) -> bool:
-    return one.memory_id == other.memory_id or _occasion(one) == _occasion(other)
+    saved_again = any(item.occasion.startswith(SAVED_AGAIN) for item in (one, other))
+    return (one.memory_id == other.memory_id and not saved_again) or _occasion(one) == _occasion(other)
 
 
 def _overlap(one: frozenset[str], other: frozenset[str]) -> float:

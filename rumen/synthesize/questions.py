@@ -35,7 +35,7 @@ def _apply_fix(relation: Relation, prior: Insight | None) -> Question | None:
         quote = quote_of(match, about, relation.everything)
         if not quote.fix or len(quote.topic & about) < _MIN_SHARED_TERMS:
             continue
-        if disowns(relation.session.text, quote.fix, about):  # the session has tried it already
+        if disowns(clean(relation.session.text), quote.fix, about):  # the session has tried it already
             continue
         subject, fix = subject_with(relation.session, problem), evidence_with(match, quote)
         start = f"{ASKS} your session {where_and_when(subject)} left a problem open"

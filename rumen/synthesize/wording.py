@@ -11,7 +11,6 @@ from rumen.text.sentences import clip
 
 _MAX_NAME_CHARS = 32
 _MIN_ASIDE_CHARS = 30
-_MAX_ASIDE_CHARS = 120
 # Curly quotes and question marks outside them mark where Rumen's text ends.
 _STRAIGHT = str.maketrans("“”", '""')
 
@@ -55,7 +54,7 @@ def compose(start: str, aside: str, middle: str, quoted: Evidence | Subject, end
     quote = inline(quoted.quote) or "…"
     is_fix = isinstance(quoted, Evidence) and quoted.is_fix
     quote = clip(quote, room, keep=fix_offset(quote) if is_fix else 0)
-    room = min(room - len(quote) - len(" (“”)"), _MAX_ASIDE_CHARS)
+    room -= len(quote) + len(" (“”)")
     aside = inline(aside)
     if aside and aside[: 2 * _MIN_ASIDE_CHARS] not in quote and room >= min(len(aside), _MIN_ASIDE_CHARS):
         start = f"{start} (“{clip(aside, room)}”)"

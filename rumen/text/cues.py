@@ -24,6 +24,10 @@ class Cue:
     def search(self, text: str) -> re.Match[str] | None:
         return self._pattern.search(text.lower())
 
+    def blank(self, text: str) -> str:
+        """The text in lower case, without what the cue finds."""
+        return self._pattern.sub(" ", text.lower())
+
 
 _NOT = r"(?:\w{2,6}n't|cannot|not|never)"
 _CLAUSE = r"(?:^|(?<=[;:,—–(>→-] )|(?<=\() ?)"
@@ -49,12 +53,15 @@ _CHANGE = (
 
 _FAILURES = (
     r"fail(?:s|ed|ing|ures?)?(?! fast)|crash\w*|hang(?:s|ing)?|hung|freez\w+|froze\w*|stall(?:s|ed|ing)?",
-    r"tim(?:es|ed|ing|e) out|timeouts|leak\w*|deadlock\w*|race|segfault\w*|panic\w*|oom\w*|out of memory",
-    r"(?:errors?|exceptions?)(?! (?:handl|track|report|log|budget|code|page|format|are |go |use))",
-    r"\w{2,40}(?:error|exception)|econn\w+|enoent|eacces|eaddrinuse|etimedout|emfile|npe|sig(?:kill|segv)",
-    r"(?:50[0234]|40[139]|41[35]|429)s?(?! ?(?:ms|rows|px|items|[kmg]b))|stuck|is locked|already exists",
+    r"tim(?:es|ed|ing|e) out|timeouts|leak\w*|deadlock\w*|race(?! detect)|segfault\w*|panic\w*",
+    r"oom\w*|out of memory",
+    r"(?:errors?|exceptions?)(?![ -](?:handl|track|report|log|budget|code|page|format|go |use|are logged))",
+    r"\w{2,40}(?:error|exception|notfound|doesnot\w+|denied|exceeded)",
+    r"econn\w+|enoent|eacces|eaddrinuse|etimedout|emfile|npe|sig(?:kill|segv)",
+    r"(?<![=(-])(?:50[0234]|40[139]|41[35]|429)s?(?! ?(?:ms|rows|px|items|lines|[kmg]b))",
+    r"stuck|is locked|already exists|not found",
     r"broken?|breaks|flak\w+|corrupt\w*|exhaust\w+|refus\w+|reject(?:s|ed|ions?)|denied|throws?|thrown",
-    r"dies|died|killed|garble[sd]|mismatch\w*|overflow\w*|disappear\w*|drop(?:s|ped)|misses|loses|off by",
+    r"dies|died|killed|garble[sd]|mismatch\w*|overflow\w*|disappear\w*|drops|misses|loses|off by",
     rf"{_NOT} work\w*|stop(?:s|ped) \w+ing|(?:\w+s|\w+ed|sent|run) twice|duplicated? \w+s|too (?:many|slow)",
 )
 _FAILURES_ABROAD = (
@@ -62,15 +69,42 @@ _FAILURES_ABROAD = (
     r"|エラー|失敗|落ち|タイムアウト|不具合|できない|错误|失败|崩溃|超时|报错"
 )
 FAILURE = Cue(*_FAILURES, other_languages=_FAILURES_ABROAD)
+COMPLAINT = Cue(r"warn(?:s|ings?)|complain\w*|flag(?:s|ged|ging)(?= it| the| an?)")
 # Wider, and so also true of much idle talk.
-PROBLEM = Cue(
-    *_FAILURES,
+AMISS = Cue(
     r"bugs?|regress(?:ed|ions?)(?! test)|wrong\w*|incorrect\w*|unexpected\w*|missing|lost|twice|stale|slow",
-    r"ignored|truncated|drift\w*|too long|unable to|no longer",
-    r"(?:does|did|is|was|are|wo|ca|could)(?:n't| ?not)",
-    other_languages=_FAILURES_ABROAD,
+    r"ignore[ds]|dropped|truncated|drift\w*|too long|unable to|no longer|unused|invalid",
+    r"timeout|ran out|never",
+    r"(?:does|do|did|is|was|are|wo|ca|can|could)(?:n't| ?not)",
+    other_languages=r"\bnicht\b|\bne \w+ pas\b|\bno (?:funciona|puede)|\bне |ない|无法|無法|不能|卡住",
 )
-DIAGNOSIS = Cue(r"root cause|found it|found the (?:cause|bug|problem)|the (?:problem|issue|cause) (?:is|was)")
+DIAGNOSIS = Cue(
+    r"root cause|found it|found the (?:cause|bug|problem|issue)",
+    r"the (?:\w+ )?(?:problem|issue|cause|bug) (?:is|was)|(?:problem|issue|bug)(?=:)",
+    other_languages=r"ursache|原因|根因",
+)
+ABSENT = Cue(
+    r"(?:no|zero|0|without|not an?|free of) (?:[\w/-]+ ){0,2}(?:error|warning|fail|regression|bug|crash)\w*"
+    r"(?:,? (?:or |and )?(?:error|warning|fail)\w*)?"
+)
+ERROR_MESSAGE = Cue(
+    r"\w{0,40}(?:error|exception|fatal|panic|warn(?:ing)?|fail(?:ed)?)\b[^\n:]{0,12}(?=[:\]] *\S)",
+    r"econn\w+|enoent|eacces|eaddrinuse|etimedout|emfile|enospc",
+)
+# What someone is told to do, or is about to do.
+ORDER = Cue(
+    r"^(?:\w+[,.!]? ){0,2}(?:let me|let's|i'll|i will|i (?:just )?need to|i'm going to|please)",
+    r"^(?:(?:now|also|then|next|first|(?:can|could) you),? )*(?:add|analy[sz]e|check|consider|create|ensure"
+    r"|explain|find|fix|handle|implement|investigate|debug|keep|look|make|read|remove|replace|report|review"
+    r"|run|scan|summari[sz]e|update|use|verify|write)(?= (?!fail|crash|is |was |does|hangs|times ))",
+    r"^now the|^you (?:are|must|should|will)|^(?:do not|don't)",
+)
+# An order that names the trouble, where others only say to look for some.
+ASKS_WHY = Cue(r"why|fix(?= \S+ \S+ \S)|debug|investigate")
+TAKING_UP = Cue(r"review|continu(?:e|ing)|resume|carry on|pick(?:ing)? up|follow[ -]up|left off|hand-?off")
+CHANGE_TOLD = Cue(
+    rf"(?:^|(?<=[:—–-] ))(?:i |i've |we )?(?:{_CHANGED}|created|updated|implemented|extracted|returns|now)"
+)
 CAUSE = Cue(r"root cause|cause:|the cause|caused by|because|due to|turned out|culprit|ursache")
 RULE = Cue(r"^(?:always|never|prefer|use|avoid|do not|don't)|prefers?|convention|policy|decided|we use")
 WISH = Cue(rf"{_CLAUSE}(?:add|implement|support|expose|allow|document|create)|feature request|would be nice")
@@ -203,3 +237,11 @@ ASIDE = Cue(
     r"(?:i'm|we're) stuck(?! on| with)",
     r"^(?:(?:i|we|next|now) ){0,2}(?:also |have )?(?:tried|trying|let me|let's|will|i'll|ruled out|checked)",
 )
+
+
+def is_problem(text: str) -> bool:
+    return bool(FAILURE.search(text) or AMISS.search(text))
+
+
+def may_tell_of_trouble(text: str) -> bool:
+    return True

@@ -1,14 +1,17 @@
 """Splitting a text into sentences, and shortening one."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
+from rumen.model import TurnKind
 from rumen.text.markup import readable_lines
 from rumen.text.turns import parse_turns
 
 # Longer sentences are split, which bounds the work of every pattern that reads one.
 MAX_SENTENCE_CHARS = 500
+_HOOKS_CUT = 400
 
 _END = re.compile(
     r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\bvs\.)(?<!\betc\.)(?<!\bz\.B\.)(?<!\.\.\.)"
@@ -20,17 +23,40 @@ _END = re.compile(
 class Sentence:
     text: str
     turn: int  # which message of a transcript; 0 in any other text
+    speaker: TurnKind
     is_code: bool
+    is_cut: bool  # its message was shortened here, so its end is missing
 
 
-def sentences(text: str) -> list[Sentence]:
-    return [
-        Sentence(piece, 0 if turn.kind == "note" else number, is_code)
-        for number, turn in enumerate(parse_turns(text), 1)
-        for line, is_code in readable_lines(turn.text or turn.output)
-        for sentence in _END.split(line)
-        for piece in _pieces(sentence)
-    ]
+@lru_cache(maxsize=512)  # a text is read for its problems, for its fix, and for what it left open
+def sentences(text: str) -> Sequence[Sentence]:
+    found = []
+    for number, turn in enumerate(parse_turns(text), 1):
+        message, spoken = turn.text or turn.output, turn.kind != "note"
+        pieces = [
+            (piece, is_code)
+            for line, is_code in readable_lines(message)
+            for sentence in _END.split(line)
+            for piece in _pieces(sentence)
+        ]
+        cut = len(pieces) if spoken and _was_cut(message) else 0
+        found += [
+            Sentence(piece, number * spoken, turn.kind, is_code, at == cut)
+            for at, (piece, is_code) in enumerate(pieces, 1)
+        ]
+    return tuple(found)
+
+
+def joined(text: Sequence[Sentence]) -> str:
+    parts = [sentence.text for sentence in text]
+    # A title or a heading has no full stop to end it.
+    return "".join(part + (" — " if part[-1].isalnum() else " ") for part in parts[:-1]) + "".join(parts[-1:])
+
+
+def _was_cut(message: str) -> bool:
+    """Rumen's own digest marks a cut. Mnestra's hook does not, but always cuts at one length."""
+    at_the_limit = _HOOKS_CUT - 5 <= len(message) <= _HOOKS_CUT
+    return message.endswith("…") or (at_the_limit and not message.endswith((".", "!", "?", "。")))
 
 
 def _pieces(sentence: str) -> Iterator[str]:

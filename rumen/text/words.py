@@ -86,13 +86,14 @@ def stem(form: str) -> str:
 
 def terms(text: str) -> frozenset[str]:
     """The stems that say what a text is about: those of its words and their parts, less everyday ones."""
-    return frozenset(term for word in rough_words(text) for term in _telling_stems(word[: 2 * _MAX_WORD]))
+    return frozenset(term for word in rough_words(text) for term in telling_stems(word[: 2 * _MAX_WORD]))
 
 
 @lru_cache(maxsize=50_000)
-def _telling_stems(rough: str) -> tuple[str, ...]:
+def telling_stems(rough: str) -> tuple[str, ...]:
     word = trimmed(rough)
-    return tuple(filter(None, (stem(form) for form in (forms(word) if word else ()) if _is_telling(form))))
+    stems = (stem(form) for form in (forms(word) if word else ()) if _is_telling(form))
+    return tuple(dict.fromkeys(filter(None, stems)))
 
 
 def _is_telling(form: str) -> bool:

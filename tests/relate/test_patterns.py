@@ -13,7 +13,7 @@ def test_one_memory_and_two_sessions_are_three_occasions(make_db, store):
     db = make_db(store)
     fill(db)
     old, mirror = db.memory(FIXES[0]), store != "contract"
-    last_week = db.session(transcript(FIXES[1], seed=1), hours=150, mirror=mirror)
+    last_week = db.session(transcript(FIXES[1], seed=1), "blog", hours=150, mirror=mirror)
     today = db.session(transcript(PROBLEM, seed=2), mirror=mirror)
     # The contract's stand-in scores a reworded problem too low for any use.
     seen = relate(db, today, scorer="rumen").sightings

@@ -20,11 +20,13 @@ def test_an_old_fix_is_cited_and_the_sessions_own_copy_is_not(make_db, store):
     assert "DuplicatePreparedStatement" in relation.matches[0].shared_words
 
 
-def test_own_project_counts_after_two_weeks_and_nothing_counts_after_the_start(db):
-    db.memory(FIXES[0], "billing", days=13)
+def test_own_project_counts_at_once_unless_a_wait_is_set_and_nothing_counts_after_the_start(db):
+    recent = db.memory(FIXES[0], "billing", days=13)
     db.memory(FIXES[1], "shop", days=0.01)
     old, elsewhere = db.memory(FIXES[2], "billing", days=15), db.memory(FIXES[3], "shop", days=1)
-    assert set(cited(db, db.session(PROBLEM))) == {old, elsewhere}
+    session = db.session(PROBLEM)
+    assert set(cited(db, session)) == {recent, old, elsewhere}
+    assert set(cited(db, session, same_project_days=14)) == {old, elsewhere}
 
 
 def test_a_note_saved_during_the_session_is_part_of_its_query(db):
@@ -65,14 +67,13 @@ def test_many_copies_are_cited_once_and_crowd_nothing_out(db):
     assert found[1] == other
 
 
-def test_five_at_most_and_the_best_below_the_threshold(db):
+def test_the_best_below_the_threshold_or_else_five_at_most(db):
     fill(db)
+    weak, session = db.memory("Card transaction fees are waived in sandbox mode."), db.session(PROBLEM)
+    assert relate(db, session).near_miss.memory.id == weak
     for at, fix in enumerate(FIXES):
         db.memory(fix, days=30 + at)
-    weak = db.memory("Card transaction fees are waived in sandbox mode.")
-    relation = relate(db, db.session(PROBLEM))
-    assert len(relation.matches) == 5
-    assert relation.near_miss.memory.id == weak
+    assert len(cited(db, session)) == 5
 
 
 @pytest.mark.parametrize("store", RANK_ONLY)
@@ -212,7 +213,9 @@ def test_the_stores_similarity_is_taken_as_given_whatever_the_age(make_db):
     session = db.session(" ".join(words))
     relation = relate(db, session)
     assert [(match.memory.id, match.similarity) for match in relation.matches] == [(at, 0.7)]
-    assert (relation.near_miss.memory.id, relation.near_miss.similarity) == (below, 0.69)
+    db.execute("DELETE FROM memory_items WHERE id = %s", [at])
+    miss = relate(db, session).near_miss
+    assert (miss.memory.id, miss.similarity) == (below, 0.69)
     assert cited(db, session, scorer="rumen") == []
 
 

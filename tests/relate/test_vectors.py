@@ -107,7 +107,8 @@ def test_only_scrubbed_text_without_a_vector_is_embedded(db, server):
 
 def test_rejected_text_fails_its_session_alone(db, server):
     server.status = 400
-    assert isinstance(relate(db, db.session(PROBLEM), **server.settings)[1], SessionError)
+    with pytest.raises(SessionError):
+        relate(db, db.session(PROBLEM), **server.settings)
 
 
 @pytest.mark.parametrize(

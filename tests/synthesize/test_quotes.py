@@ -91,9 +91,9 @@ def test_a_transcripts_routine_fixes_are_not_the_fix():
 
 
 @pytest.mark.parametrize(("reply", "stands"), [("thanks", True), ("that didn't work", False)])
-def test_a_correction_counts_although_it_was_dropped_as_chatter(reply, stands):
+def test_a_correction_counts_however_short(reply, stands):
     text = transcript(PROBLEM, FIX, reply)
-    item = evidence_of(match(text, kind="session_summary", passage=transcript(PROBLEM, FIX)))
+    item = evidence_of(match(text, kind="session_summary"))
     assert item.is_fix == stands
 
 
