@@ -14,7 +14,7 @@ from rumen.relate.corpus import Corpus, Flags, Ints, bounds_of, look_up, spans
 from rumen.relate.profile import OPENING_WORDS, Profile, Profiles, Rarity, Subjects
 from rumen.relate.shared_problem import Weighed, weighed
 from rumen.relate.vocabulary import Vocabulary
-from rumen.text.turns import speaker, split_lines
+from rumen.text.turns import is_conversation, speaker, split_lines
 
 PASSAGE_WORDS = 60
 _LEAST_PASSAGE_WORDS, _LEAST_MESSAGE_WORDS = 10, 6
@@ -39,6 +39,11 @@ class Analysis:
     def statements(self) -> list[Weighed]:
         found = (weighed(each, self.rarity) for text in self.texts for each in statements(text))
         return [each for each in found if each.weights]
+
+    @cached_property
+    def is_brief(self) -> bool:
+        """Whether the text is a record of a line or two, and no conversation."""
+        return len(self.words) <= PASSAGE_WORDS // 2 and not is_conversation(self.texts[0])
 
     def says(self, stated: Weighed) -> bool:
         """Whether the statement is the text's own, and not a companion's."""

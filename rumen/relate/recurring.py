@@ -50,7 +50,7 @@ def sightings(
     """
 
     def is_close(each: Candidate) -> bool:
-        return each.similarity >= bars[0 if each.problem else 1]
+        return each.similarity >= bars[0 if each.by_statement else 1]
 
     close = list(filter(is_close, candidates))
     if sum(1 + len(each.memory.saved_again) for each in close) < MIN_SIGHTINGS - 1:
@@ -101,7 +101,8 @@ def _largest_group(scorer: Scorer, members: Sequence[Candidate], bar: float) -> 
     alike: dict[Memory, set[Memory]] = {}
 
     def resembles(one: Candidate, other: Candidate) -> bool:
-        if one.problem and other.problem:  # a session states many problems, and these must be the same one
+        # A session states many problems, and these must be the same one.
+        if one.problem and other.problem and one.by_statement and other.by_statement:
             return len(one.problem.stems & other.problem.stems) >= LEAST_SHARED_WORDS
         if one.memory not in alike:
             scored = scorer.resemblance(scorer.analysis(one.memory), memories)

@@ -37,6 +37,10 @@ class Candidate:
     problem: SharedProblem | None = None  # known here only where the memory is a session's
     same_problem: bool = True
 
+    @property
+    def by_statement(self) -> bool:
+        return self.score is not None and "statement" in self.score.names
+
     def times(self, factor: float) -> "Candidate":
         if not self.score or not self.same_problem:
             return self
@@ -140,6 +144,8 @@ class Scorer:
         if memory.source_type in TRANSCRIPT_TYPES:
             if problem := shared_problem(query.statements, self.analysis(memory).statements):
                 stated = with_statement(alike.score, problem.closeness).times(1 / self.bar)
+                if query.is_brief and self.analysis(memory).is_brief:  # both are all statement
+                    stated = whole
                 if stated.strength > score.strength:
                     score, same = stated, True
         elif sides := self._is_stated_in(query, memory) + self._is_all_statement(memory):

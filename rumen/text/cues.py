@@ -74,7 +74,7 @@ COMPLAINT = Cue(r"warn(?:s|ings?)|complain\w*|flag(?:s|ged|ging)(?= it| the| an?
 AMISS = Cue(
     r"bugs?|regress(?:ed|ions?)(?! test)|wrong\w*|incorrect\w*|unexpected\w*|missing|lost|twice|stale|slow",
     r"ignore[ds]|dropped|truncated|drift\w*|too long|unable to|no longer|unused|invalid",
-    r"timeout|ran out|never",
+    r"ran out|never",
     r"(?:does|do|did|is|was|are|wo|ca|can|could)(?:n't| ?not)",
     other_languages=r"\bnicht\b|\bne \w+ pas\b|\bno (?:funciona|puede)|\bне |ない|无法|無法|不能|卡住",
 )
