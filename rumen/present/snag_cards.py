@@ -23,13 +23,20 @@ def snag(
         _worked(hit.remedy, hit) if hit.remedy else [Line("Remedy", f"None. {WITHOUT_A_REMEDY[hit.ending]}")]
     )
     if others := [one.snag for one in folded if one.snag]:
-        rules = [f"{one_line(one.lint_rule, 60)} ({one.sessions_hit})" for one in others[:_FOLDED_SHOWN]]
+        rules = [_folded(one, hit) for one in others[:_FOLDED_SHOWN]]
         rules += [f"and {len(others) - _FOLDED_SHOWN} more"] * (len(others) > _FOLDED_SHOWN)
         lines.append(Line("Also", f"From the same linter, with their sessions: {', '.join(rules)}"))
     if effect := hit.rule_effect:
         since = f"It is back despite the rule of {day(effect.accepted_at)}"
         lines.append(Line("Rule", f"{since}: {before_and_since(effect)}"))
     return f"{title}, last on {day(hit.last_hit)}", lines
+
+
+def _folded(rule: Snag, leader: Snag) -> str:
+    own = rule.remedy if rule.remedy and not rule.remedy.risky else None
+    differs = own and own.command != (leader.remedy and leader.remedy.command)
+    worked = f"; {one_line(own.command, _COMMAND_CHARS)} worked" if own and differs else ""
+    return f"{one_line(rule.lint_rule, 60)} ({rule.sessions_hit}{worked})"
 
 
 def _worked(remedy: Remedy, hit: Snag) -> list[Line]:

@@ -31,6 +31,9 @@ _LABELLED = (
     r"(?:[\w$]+[.:]+)*[A-Z]\w*(?:Error|Exception|Denied|NotFound|Refused)(?: \[\w+\])?: \S"
     r"|\S+:\d+:in .*\(\S*Error\)$"
 )
+# Most lines are neither, and these two tell so at a tenth of the cost.
+_MAY_BE_LABELLED = r"rror|RROR|atal|ATAL|anic|xception|Denied|NotFound|Refused"
+_MAY_REPORT = rf"{_MAY_BE_LABELLED}|[:(\[]\d|ail|AIL|[✕✗×●━─]|rspec|Diff in|reformat|Code style"
 _TROUBLE = (
     r"(?i)\b(?:not|no (?!\w+ (?:applied|found\.|needed))|cannot|\w+n't|unable|fail(?:s|ed)?|error"
     r"|invalid|illegal|unknown|unrecognized|unexpected"
@@ -125,18 +128,27 @@ def _lines(output: str, each_end: int) -> list[str]:
         output = output[:each_end].rpartition("\n")[0] + "\n" + output[-each_end:].partition("\n")[2]
     if "\x1b" in output or "^[" in output:
         output = re.sub(_COLOUR, "", output)
-    prefix = re.compile(_PREFIX)
-    lines = (prefix.sub("", line, 1).strip() for line in output.splitlines() if len(line) <= 1_000)
+    prefix = re.compile(_PREFIX).match
+    lines = (
+        line[found.end() :].strip()
+        for line in output.splitlines()
+        if len(line) <= 1_000 and (found := prefix(line))
+    )
     return [line for line in lines if line and not line.startswith("Exit code ")]
 
 
 def _complaints(lines: list[str], steps: list[Step], typed: frozenset[str]) -> list[Cause]:
     """What the shell, or a program that the command names, says under its own name."""
     programs, causes = {step.program: step for step in steps}, []
+    from_the_shell = re.compile(_SHELL).match
     for line in lines:
-        if ":" not in line and "recognized" not in line:
+        shell = from_the_shell(line)
+        if not (
+            shell
+            or "is not rec" in line
+            or any(name in line[:200].partition(": ")[0].lower() for name in programs if ": " in line)
+        ):
             continue
-        shell = re.match(_SHELL, line)
         message = re.sub(r"^(\w+):\d+:", r"\1:", line[shell.end() :]) if shell else line
         step = programs.get(file_name(message.partition(": ")[0]).lower()) if ": " in message else None
         if (shell or step or "is not rec" in line) and re.search(_NO_SUCH_COMMAND, message):
@@ -159,7 +171,10 @@ def _complaints(lines: list[str], steps: list[Step], typed: frozenset[str]) -> l
 def _reported(lines: list[str], typed: frozenset[str], *, unsure: bool) -> list[Cause]:
     """Findings, failed tests and labelled errors. After a clean exit, only the last are worth a look."""
     causes = []
+    may_report = re.compile(_MAY_REPORT if unsure else _MAY_BE_LABELLED).search
     for at, line in enumerate(lines):
+        if not (may_report(line) or (unsure and lines[at + 1 : at + 2] and lines[at + 1].startswith("--> "))):
+            continue
         if unsure and (finding := located(line, lines[at + 1 : at + _STACK_LINES])):
             message, rule, file = finding
             if rule:

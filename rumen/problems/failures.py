@@ -3,6 +3,7 @@
 from collections import deque
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import lru_cache
 
 from rumen.model import Ending, Turn
 from rumen.problems import remedies
@@ -36,6 +37,7 @@ class Failure:
     ending: Ending = "unknown"
     attempts: tuple[Attempt, ...] = ()  # the last one came right before the pass
     edited: bool = False  # files were edited before the pass
+    clear: bool = False  # one step had failed, and it passed within a few commands
     turns: tuple[str, ...] = ()  # those around it, a line each
     time: datetime | None = None
     file: str = ""
@@ -52,7 +54,8 @@ class FailureLog:
         self._wanting_turns: dict[str, int] = {}
         self._file = ""
 
-    def add(self, turn: Turn) -> None:
+    def add(self, turn: Turn) -> list[Cause]:
+        """Return the causes of the turn, if it is a command that failed."""
         if turn.file != self._file:  # a subagent's commands are no retries of its parent's
             self._file, self._pending, self._wanting_turns = turn.file, {}, {}
             self._recent.clear()
@@ -70,6 +73,7 @@ class FailureLog:
         for cause in causes:
             self._record(turn, steps, cause, causes, passed=passed)
         self._recent.append(turn)
+        return [] if passed else causes
 
     def failures(self) -> tuple[Failure, ...]:
         for signature, pending in self._pending.items():
@@ -80,19 +84,23 @@ class FailureLog:
         for signature, pending in list(self._pending.items()):
             pending.commands_left -= 1
             if signature not in signatures and (ended := pending.follow(steps, passed=passed)):
-                self._end(signature, *ended, edited=self._pending.pop(signature).edited)
+                self._end(signature, *ended, self._pending.pop(signature))
             elif not pending.commands_left:
                 self._give_up(signature, self._pending.pop(signature))
 
     def _give_up(self, signature: str, pending: Pending) -> None:
         if repair := pending.repair():
-            self._end(signature, "remedy", [repair], edited=pending.edited)
+            self._end(signature, "remedy", [repair], pending)
 
-    def _end(self, signature: str, ending: Ending, attempts: list[Attempt], *, edited: bool) -> None:
+    def _end(self, signature: str, ending: Ending, attempts: list[Attempt], pending: Pending) -> None:
         failure = self._failures[signature]
         if failure.ending != "remedy":
             self._failures[signature] = replace(
-                failure, ending=ending, attempts=tuple(attempts), edited=edited
+                failure,
+                ending=ending,
+                attempts=tuple(attempts),
+                edited=pending.edited,
+                clear=pending.is_clear,
             )
 
     def _record(
@@ -144,6 +152,7 @@ def _told(turn: Turn, *, passed: bool | None = None) -> str:
     return f"{label}: {_one_line(turn.text)}"
 
 
+@lru_cache(maxsize=16)  # one command may have a dozen causes
 def _one_line(text: str) -> str:
     # Scrubbed well past the cut, so that a secret which lies across it is recognised.
     return clip(" ".join(scrub(text[: _MAX_LINE_CHARS + 1_000]).split()), _MAX_LINE_CHARS)

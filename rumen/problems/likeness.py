@@ -14,8 +14,10 @@ _PURPOSE = re.compile(
     r"|(?P<check>check|verify|vet|clippy|[a-z]*lint|typecheck|tsc|mypy|pyright|rubocop)"
     r"|(?P<repair>fix|write|autocorrect|[a-z]*fmt|format|prettier|black)"
     r"|(?P<build>build|compile|assemble)"
-    r"|(?P<install>install|i|ci|sync|restore|tidy|add)"
     r"|(?P<generate>generate|codegen)"
+)
+_INSTALLS = frozenset(
+    {"install", "i", "ci", "sync", "restore", "tidy", "add", "get", "update", "upgrade", "remove"}
 )
 _TELLING_FLAGS = frozenset({"--check", "--fix", "--write", "--autocorrect"})
 _PAGERS = frozenset({"cat", "head", "ls", "nl", "sed", "tail", "wc"})
@@ -27,6 +29,10 @@ def purposes(step: Step) -> frozenset[str]:
     words = [step.program, *(word for word in plain_words(step)[1:] if not (is_path(word) or " " in word))]
     if "git" in words[:2]:  # `git add` installs nothing, and a branch may have any name
         return frozenset()
+    # `pip install pytest` tests nothing, and `npm run ci` installs nothing.
+    said = (word for word in task(step)[1:3] if word in _INSTALLS or _PURPOSE.fullmatch(word))
+    if next(said, "") in _INSTALLS and words[1:2] != ["run"] and step.program not in ("gh", "kubectl"):
+        return frozenset({"install"})
     telling = (word for word in words if word[:1] != "-" or word in _TELLING_FLAGS)
     parts = {part for word in telling for part in re.split("[:-]", word)}
     found = frozenset(match.lastgroup or "" for match in map(_PURPOSE.fullmatch, parts) if match)
@@ -46,6 +52,8 @@ def is_same(step: Step, failed: Step) -> bool:
 def resembles(step: Step, failed: Step, *, any_tool: bool = False) -> bool:
     """Whether the step does the failed one's job in a changed form. With `any_tool`, its purpose tells."""
     if step.only_looks != failed.only_looks or step.edits != failed.edits or step.program == "cd":
+        return False
+    if "--abort" in step.words:
         return False
     mine, theirs = operands(step), operands(failed)
     if failed.only_looks:  # another look at the same things

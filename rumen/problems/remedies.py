@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from rumen.problems.causes import Cause
@@ -11,10 +12,10 @@ from rumen.problems.shell import Step, file_name, is_path
 from rumen.problems.shortening import MAX_WORD_CHARS, show
 
 _FILE_TOOLS = frozenset({"chmod", "cp", "ln", "mkdir", "mv", "rm", "rmdir", "touch"})
-_ONE_OFF = re.compile(
-    r"(?:python[\d.]*|node|ruby|perl|bun|deno|bash|sh|php) (?:-[cep]?|<<\w*|eval)(?: |$)|curl |wget "
-    r"|gh (?!auth)"
+_INLINE_CODE = re.compile(
+    r"(?:python[\d.]*|node|ruby|perl|bun|deno|bash|sh|php) (?:-[cep]?|<<\w*|eval)(?: |$)"
 )
+_ONE_OFF = re.compile(rf"{_INLINE_CODE.pattern}|curl |wget |gh (?!auth)")
 _TEXT_FOLLOWS = re.compile(r"-\w*[mce]|--(?:message|title|body|jq)")
 _QUOTES = "‹quotes›"  # around a pattern that the shell would otherwise expand
 
@@ -28,6 +29,7 @@ class Attempt:
     # What sets it apart from the failing command: `+word` for an addition, `-word` for an omission.
     # Two sessions found the same remedy if they share one of these.
     changes: tuple[str, ...]
+    failing: str = ""  # the step that had failed
 
 
 def is_portable(attempt: Attempt) -> bool:
@@ -46,8 +48,24 @@ def culprits(steps: list[Step], cause: Cause) -> list[Step]:
     paths = {word for word in named if is_path(word) or "*" in word}
     blamed = [step for step in steps if cause.kind == "shell" and step.program in named]
     blamed += [step for step in steps if step.program != "cd" and not paths.isdisjoint(plain_words(step))]
+    blamed += [step for step in steps if cause.kind == "shell" and _holds(step, cause.line)]
+    if re.match(r"[A-Z]\w+Error", cause.line):  # an interpreter's, so inline code is the likeliest
+        blamed += [step for step in steps if _INLINE_CODE.match(" ".join(step.words))]
     wanted = {"lint": "check", "test": "test"}.get(cause.kind)
-    return blamed[:1] or [step for step in working if wanted in purposes(step)] or working
+    likely = [step for step in working if wanted in purposes(step)]
+    if not cause.line.startswith(("fatal: ", "error: ", "! [")):  # Git's own words
+        likely = likely or [step for step in working if purposes(step) - {"repair"}]
+    return blamed[:1] or likely or working
+
+
+def _holds(step: Step, complaint: str) -> bool:
+    """Whether the step has the word that the shell stumbled over, as in `read-only variable: status`."""
+    said = complaint.partition(": ")[2].split() or [""]
+    return any(
+        word.lstrip("=") == edge.lstrip("=") or word.startswith(f"{edge}=")
+        for word in step.words
+        for edge in (said[0], said[-1])
+    )
 
 
 def changed_form(
@@ -61,8 +79,10 @@ def changed_form(
     if after and after < before and not (changes or purposes(failed) or failed.only_looks):
         changes += [f"-{re.split('(?<=/)', path)[0]}" for path in sorted(before - after)[:2]]
     changes += ["+cd"] if moved else ["-cd"] if dropped_cd else []
+    if not changes:
+        return None
     shown = show([moved, retry] if moved else [retry], keep={change[1:] for change in changes})
-    return Attempt("changed", shown, tuple(dict.fromkeys(changes))) if changes else None
+    return Attempt("changed", shown, tuple(dict.fromkeys(changes)), show([failed]))
 
 
 def ran_first(pipeline: Sequence[Step], failed: Step) -> Attempt | None:
@@ -85,6 +105,7 @@ def ran_first(pipeline: Sequence[Step], failed: Step) -> Attempt | None:
     return Attempt("ran", show(pipeline), changes) if changes else None
 
 
+@lru_cache(maxsize=64)
 def _manner(step: Step) -> list[str]:
     """The words that say how it is run: not what it works on, nor numbers and texts."""
     split = (word.split("=", 1) if word[0] == "-" else [word] for word in step.words)
@@ -92,7 +113,7 @@ def _manner(step: Step) -> list[str]:
     manner = ["''"] * ("''" in words)
     for before, word in zip(["", *words], words, strict=False):
         bare = word.strip("'\"")
-        if word[0] in "'\"" and " " not in word and re.search(r"^\*|/.*[*?]|\w\[\w", bare):
+        if word[0] in "'\"" and " " not in word and re.search(r"^[*=]|/.*[*?]|\w\[\w", bare):
             manner.append(_QUOTES)
         elif file_name(word).lower().removesuffix(".exe") == step.program:
             manner.append("/".join(bare.replace("\\", "/").split("/")[-3:])[-MAX_WORD_CHARS:])

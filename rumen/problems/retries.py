@@ -9,6 +9,7 @@ from rumen.problems.causes import Cause
 from rumen.problems.likeness import is_same, purposes, resembles
 from rumen.problems.remedies import Attempt
 from rumen.problems.shell import Step, file_name, hides_exit_code
+from rumen.problems.shortening import show
 
 _ABOUT_A_PLACE = re.compile(r"(?i)file|director|folder|path|module|package|repository|project|manifest")
 _ABOUT_THE_TOOL = re.compile(
@@ -17,6 +18,7 @@ _ABOUT_THE_TOOL = re.compile(
 )
 _NOT_THERE = re.compile(r"command not found|(?:missing|unknown|no such) (?:script|task|command)|no rule to")
 PATIENCE = 15  # commands after a failure, within which a pass is its retry
+_PROMPT = 3
 _PATIENCE_WITH_A_LOOK = 3  # sessions look at files all the time, so a later look is no retry
 
 
@@ -31,17 +33,24 @@ class Pending:
         self._ran: list[Attempt] = []
         self._edited: set[str] = set()
         self._got_past = False
+        self._working_commands = 0
         self._moved: Step | None = None  # the last `cd` since
 
     @property
     def edited(self) -> bool:
         return bool(self._edited)
 
+    @property
+    def is_clear(self) -> bool:
+        """One step is to blame, and few commands have run since: so a pass is unlikely to be chance."""
+        return len(self.culprits) == 1 and self._working_commands <= _PROMPT
+
     def note_edit(self, path: str) -> None:
         self._edited.add(file_name(path))
 
     def follow(self, steps: list[Step], *, passed: bool) -> tuple[Ending, list[Attempt]] | None:
         """Take a later command without this error. Return how the failure ended, if this ends it."""
+        self._working_commands += any(not step.only_looks for step in steps)
         # Where the program or script is not there, the next one that does such a job takes its place.
         any_tool = self.commands_left >= PATIENCE - 3 and bool(_NOT_THERE.search(self.cause.signature))
         any_tool = any_tool and not self._ran
@@ -66,7 +75,7 @@ class Pending:
             self._edited.clear()
             return "remedy", [*self._ran[-2:], changed]
         if self._ran:
-            return "remedy", self._ran[-3:]
+            return "remedy", [replace(one, failing=show([failed])) for one in self._ran[-3:]]
         if self.edited:
             return "edited", []
         # Behind another filter, the same failure may just not show.
@@ -90,7 +99,7 @@ class Pending:
             elif step.edits:
                 self.note_edit(step.target or step.words[-1])
             elif passed and self._could_help(step):
-                self._ran += filter(None, [remedies.ran_first(pipeline, self.culprits[0])])
+                self._ran += filter(None, [remedies.ran_first(pipeline, self.culprits[-1])])
 
     def _could_help(self, step: Step) -> bool:
         """Whether running it can have mended such a failure. Agents run much else on the way."""
@@ -99,7 +108,7 @@ class Pending:
             return False
         if self.cause.kind == "lint":
             return bool(meant - {"build"}) or "clean" in step.words
-        if re.search(r" in \S+\.\w+$", self.cause.signature):  # a fault in that file's code
+        if re.search(r" in \S+\.\w+$|^undefined: ", self.cause.signature):  # a fault in the code
             return bool(meant & {"install", "generate"})
         return meant != {"repair"} or self.cause.kind != "test"
 
@@ -110,7 +119,11 @@ class Pending:
         before = [step.words for step in self._steps[: self._steps.index(failed)] if step.program == "cd"]
         moved = self._moved if self._moved and self._moved.words not in before[-1:] else None
         # Agents put `cd` before any command. Beside another change it is the remedy only for a missing file.
-        if not _ABOUT_A_PLACE.search(self.cause.line) and remedies.changed_form(failed, retry, None):
+        if (
+            moved
+            and not _ABOUT_A_PLACE.search(self.cause.line)
+            and remedies.changed_form(failed, retry, None)
+        ):
             moved = None
         return remedies.changed_form(failed, retry, moved, dropped_cd=self.cause.signature.startswith("cd:"))
 

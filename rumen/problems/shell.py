@@ -23,16 +23,19 @@ _RUN_THE_REST = frozenset(
 _CONTROL_WORDS = frozenset({"done", "export", "fi", "for", "set", "while", "{", "}"})
 
 _HEREDOC = r"(?s)<<-? ?\\?(['\"]?)(\w+)\1([^\n]*)\n.*?(?:\n\t*\2\b|\Z)"
+_SINGLE = r"'[^']*+'?"
+_SUBSTITUTION = rf"""\$\((?>(?:"(?>(?:[^"\\]|\\.)*)"|{_SINGLE}|\([^()]*+\)|[^()])*)\)?"""
+_DOUBLE = rf""""(?>(?:{_SUBSTITUTION}|[^"\\]|\\.)*)"?"""
 _TOKEN = (
-    r"""(?P<redirect>[\d&]?>>?(?:&\d| ?[^\s;&|)]+))|(?P<operator>&&|\|\||[;|&\n])"""
-    r"""|(?P<word>(?>(?:"(?>(?:[^"\\]|\\.)*)"?|'[^']*+'?|\$\([^()]*+\)?|\\.|[^\s;&|>()'"\\])+))"""
+    r"(?P<redirect>[\d&]?>>?(?:&\d| ?[^\s;&|)]+))|(?P<operator>&&|\|\||[;|&\n])"
+    rf"""|(?P<word>(?>(?:{_DOUBLE}|{_SINGLE}|{_SUBSTITUTION}|\\.|[^\s;&|>()'"\\])+))"""
 )
 
 
 class Step:
     """One program with its arguments, and the operator that follows it."""
 
-    __slots__ = ("operator", "program", "target", "words")
+    __slots__ = ("only_looks", "operator", "program", "target", "words")
 
     def __init__(self, words: list[str], operator: str, target: str = "") -> None:
         self.words = words
@@ -42,9 +45,9 @@ class Step:
         self.program = file_name(next(named, "")).lower().removesuffix(".exe")
         if self.program in ("set-location", "pushd"):
             self.program = "cd"
+        self.only_looks = self._only_looks()
 
-    @property
-    def only_looks(self) -> bool:
+    def _only_looks(self) -> bool:
         """It changes and checks nothing: `cat`, `git log`, `gh run view`, or one of them in a wrapper."""
         if not self.program or self.program in _CONTROL_WORDS or self.program.startswith("#"):
             return True

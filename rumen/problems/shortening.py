@@ -1,8 +1,9 @@
 """Commands on one short line, with the part that matters uncut."""
 
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 
-from rumen.problems.likeness import task
+from rumen.problems.likeness import purposes, task
 from rumen.problems.risk import risky_part
 from rumen.problems.shell import Step, file_name, is_path, steps_of
 
@@ -13,7 +14,11 @@ _MAX_STEP_CHARS = 160
 def show(steps: Sequence[Step], keep: Collection[str] = ()) -> str:
     """Long texts and lists of files give way. The words in `keep` never do, nor does what is risky."""
     shown = _joined(steps, [_shortened(step, keep) for step in steps])
-    risk = risky_part(_joined(steps, [step.words for step in steps]))
+    without_messages = [
+        [word for before, word in pairwise(["", *step.words]) if before not in ("-m", "--body")]
+        for step in steps
+    ]
+    risk = " ".join(risky_part(_joined(steps, without_messages)).split())
     return f"{shown} {risk[-MAX_WORD_CHARS:]}" if risk and not risky_part(shown) else shown
 
 
@@ -50,12 +55,29 @@ def without_particulars(command: str, counterpart: str, others: Sequence[str]) -
         words = step.words[:1]
         for word in step.words[1:]:
             usual = 2 * sum(word in other for other in theirs) > len(theirs)
-            names_the_job = word[0] == "-" or word in task(step)[:2] or step.program == "cd"
-            shown = word if usual or names_the_job or word not in shared else "…"
-            if shown != "…" or words[-1] != "…":
+            names_the_job = (
+                word[0] == "-"
+                or word in task(step)[: 2 + (purposes(step) == {"install"})]
+                or step.program == "cd"
+            )
+            shown = word if usual or names_the_job else "…" if word in shared else _kind_of(word, others)
+            if shown == words[-1] and shown != word:
+                continue
+            if not (shown == "…" and words[-1].endswith("…")):
                 words.append(shown)
         parts.append(words)
     return _joined(steps, parts)
+
+
+def _kind_of(word: str, others: Sequence[str]) -> str:
+    """What most sessions' paths have in common with this one: their first folder, or else their ending."""
+    if not is_path(word):
+        return word
+    folder, ending = word.strip("'\"").partition("/")[0] + "/", "." + word.strip("'\"").rpartition(".")[2]
+    for part, shown in ((f" {folder}", f"{folder}…"), (ending, f"FILE{ending}")):
+        if len(part) > 2 and "…" not in part and 2 * sum(part in other for other in others) > len(others):
+            return shown
+    return word
 
 
 def _words_of(command: str) -> set[str]:

@@ -56,6 +56,11 @@ def shared_causes(hits: Iterable[Hit]) -> list[SharedCause]:
     groups: dict[str, list[str]] = {}
     for name in sorted(real, key=rank):
         groups.setdefault(_leader(real[name], groups) or name, []).append(name)
+    # A filter may have cut a finding's rule off its message.
+    rules = {hit.failure.error: name for name in groups for hit in real[name] if hit.failure.rule}
+    for name in list(groups):
+        if not real[name][0].failure.rule and (rule := rules.get(real[name][0].failure.error)):
+            groups[rule] += groups.pop(name)
     return [
         SharedCause(tuple(names), _one_a_session(real[name] for name in names)) for names in groups.values()
     ]
@@ -76,19 +81,21 @@ def _one_a_session(lines: Iterable[Sequence[Hit]]) -> tuple[Hit, ...]:
 
 def naming(hits: Sequence[Hit]) -> Hit:
     """The hit to show: of the commonest signature, the latest with its commonest wording."""
-    signatures, errors = (
-        Counter(hit.failure.signature for hit in hits),
-        Counter(h.failure.error for h in hits),
-    )
-    return max(reversed(hits), key=lambda hit: (signatures[hit.failure.signature], errors[hit.failure.error]))
+    failures = [hit.failure for hit in hits]
+    signatures, errors = Counter(one.signature for one in failures), Counter(one.error for one in failures)
+
+    def merit(failure: Failure) -> tuple[int, ...]:
+        return bool(failure.rule), signatures[failure.signature], errors[failure.error]
+
+    return max(reversed(hits), key=lambda hit: merit(hit.failure))
 
 
 def showing(hits: Sequence[Hit], remedy: Remedy | None) -> Hit:
-    """The hit to show: the latest in which the remedy ran as it is shown, or else the one that names them."""
-    for hit in reversed(hits):
-        if remedy and any(one.command == remedy.example for one in hit.failure.attempts):
-            return hit
-    return naming(hits)
+    """The hit to show: if there is a remedy, one in which it ran as it is shown."""
+    example = remedy and remedy.example
+    return naming(
+        [hit for hit in hits if any(one.command == example for one in hit.failure.attempts)] or hits
+    )
 
 
 def projects_of(hits: Iterable[Hit]) -> tuple[str, ...]:
@@ -115,7 +122,7 @@ def how_it_ended(hits: Sequence[Hit]) -> tuple[Ending, Remedy | None]:
         backers = [hit for hit in hits if any(change in one.changes for one in hit.failure.attempts)]
         proven = sum(not hit.failure.edited for hit in backers)
         agreed = 2 * len(backers) >= len(ended) and (
-            len(backers) > 1 or (len(ended) == 1 and ended[0].kind != "test")
+            len(backers) > 1 or (len(ended) == 1 and _speaks_alone(ended[0]))
         )
         if agreed and 3 * proven >= len(backers):
             return "remedy", _remedy(change, backers)
@@ -124,6 +131,11 @@ def how_it_ended(hits: Sequence[Hit]) -> tuple[Ending, Remedy | None]:
         if 2 * endings[ending] > len(ended):
             return ending, None
     return "various" if ended else "unknown", None
+
+
+def _speaks_alone(failure: Failure) -> bool:
+    """Whether one session is enough to go by. A test may pass by chance."""
+    return failure.kind != "test" and failure.clear and len({one.command for one in failure.attempts}) == 1
 
 
 def _remedy(change: str, backers: Sequence[Hit]) -> Remedy:
@@ -138,11 +150,11 @@ def _remedy(change: str, backers: Sequence[Hit]) -> Remedy:
         return support, -len(one.changes), forms[one.command], -len(one.command)
 
     best, failure = max(seen, key=lambda pair: merit(*pair))
-    command, failing = best.command, failure.command
+    command, failing = best.command, best.failing or failure.command
     if best.how == "changed" and len(backers) > 1:
-        same_job = [(one.command, failed.command) for one, failed in seen if one.how == "changed"]
-        command = without_particulars(best.command, failure.command, [pair[0] for pair in same_job])
-        failing = without_particulars(failure.command, best.command, [pair[1] for pair in same_job])
+        alike = [one for one, _ in seen if one.how == "changed"]
+        command = without_particulars(best.command, failing, [one.command for one in alike])
+        failing = without_particulars(failing, best.command, [one.failing for one in alike])
     return Remedy(
         how=best.how,
         command=command,

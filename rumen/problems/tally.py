@@ -73,7 +73,9 @@ def tally(hits: Sequence[Hit], calendar: Calendar, rule_accepted_at: datetime | 
         effect = RuleEffect(rule_accepted_at, before, max(sessions - since, before), again, since)
     return Snag(
         error=shown.error,
-        command=remedy.failing if remedy and shown is beside_remedy else shown.command,
+        command=remedy.failing
+        if remedy and shown is beside_remedy and not remedy.without.startswith("cd")
+        else shown.command,
         sessions_hit=len(hits),
         sessions=sessions,
         sessions_since=calendar.sessions(projects, last_hit),

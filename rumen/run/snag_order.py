@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from rumen.model import Snag, StoredInsight
+from rumen.problems.shell import steps_of
 from rumen.problems.tally import cost, has_stopped
 
 # A rule that works is reported until it has had both.
@@ -22,7 +23,7 @@ class SnagOrder:
 def order_snags(stored: Sequence[tuple[StoredInsight, bool]], now: datetime) -> SnagOrder:
     """Takes each snag with whether it waits to be seen. One that is back despite its rule always does."""
     order = SnagOrder()
-    linters: dict[tuple[str | None, str | None], UUID] = {}  # a linter is known by a command that runs it
+    linters: dict[tuple[object, ...], UUID] = {}
     snags = [(insight, insight.snag, waiting) for insight, waiting in stored if insight.snag]
     for insight, snag, waiting in sorted(snags, key=lambda one: (*_rank(one[1], now), one[0].id)):
         effect, stopped = snag.rule_effect, has_stopped(snag, now)
@@ -30,7 +31,7 @@ def order_snags(stored: Sequence[tuple[StoredInsight, bool]], now: datetime) -> 
             if now - effect.accepted_at < _TRIAL or effect.sessions_since < _TRIAL_SESSIONS:
                 order.working_rules.append(insight)
         elif (waiting or effect) and not stopped:
-            commands = [(item.project, item.command) for item in insight.evidence if snag.lint_rule]
+            commands = _linter(insight, snag) if snag.lint_rule else []
             leader = next((linters[one] for one in commands if one in linters and not effect), insight.id)
             linters |= {one: leader for one in commands if one not in linters}
             if leader == insight.id:
@@ -42,3 +43,15 @@ def order_snags(stored: Sequence[tuple[StoredInsight, bool]], now: datetime) -> 
 
 def _rank(snag: Snag, now: datetime) -> tuple[float, float]:
     return -cost(snag, now), -snag.last_hit.timestamp()
+
+
+def _linter(insight: StoredInsight, snag: Snag) -> list[tuple[object, ...]]:
+    """A linter is known by how it writes a finding, and by any program that runs it in a project."""
+    error, rule = snag.error, snag.lint_rule
+    style = (
+        error.startswith(rule),
+        error.startswith("error: "),
+        error.rstrip(")]").endswith(rule.split()[-1]),
+    )
+    steps = ((item.project, step) for item in insight.evidence for step in steps_of(item.command or ""))
+    return [(project, step.program, style) for project, step in steps]

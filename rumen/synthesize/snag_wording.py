@@ -119,14 +119,21 @@ def rule_line(snag: Snag) -> str:
     if not (remedy := snag.remedy):
         return ""
     failing, worked = _in_rule(remedy.failing, _MAX_COMMAND_CHARS), _in_rule(remedy.command)
-    if snag.lint_rule:  # the same for all of a linter's rules
-        return f"Run {worked} before {failing}."
+    folder, _, after = remedy.command.partition(" && ")
     if remedy.how == "ran":
-        line = f"Run {worked} before {failing}, or it fails with"
-    elif remedy.without and (remedy.without not in failing or remedy.without.startswith("cd")):
-        line = f"Leave out {_in_rule(remedy.without, _MAX_COMMAND_CHARS)}, as in {worked}. It fails with"
+        if snag.lint_rule:  # the same for all of a linter's rules
+            return f"Run {worked} before {failing}."
+        line = f"Run {worked} before {failing}, or it gives"
+    elif remedy.without.startswith("cd"):
+        line = (
+            f"Check the working folder before {_in_rule(remedy.without)}. Commands passed without it, after"
+        )
+    elif folder.startswith("cd ") and after == remedy.failing:
+        line = f"Run {_in_rule(after)} from {_in_rule(folder[3:])}. Elsewhere it gives"
+    elif remedy.without and remedy.without not in failing:
+        line = f"Leave out {_in_rule(remedy.without, _MAX_COMMAND_CHARS)}, as in {worked}. It gives"
     else:
-        line = f"Use {worked}, not {failing}, which fails with"
+        line = f"Use {worked}, not {failing}, which gives"
     room = max(min(_MAX_RULE_CHARS - len(line), _MAX_ERROR_CHARS // 2), _MIN_ERROR_CHARS // 2)
     return f"{line} {_in_rule(snag.error.rstrip('.'), room)}."
 

@@ -105,6 +105,9 @@ def test_a_changed_form_that_passes_is_the_remedy(failing, error, working):
     [
         ("npm test", "sh: vitest: command not found", "npm ci"),
         ("python tool.py", "ModuleNotFoundError: No module named 'yaml'", "pip install pyyaml"),
+        ("python -m pytest", NO_PYTEST, "python -m pip install pytest"),
+        ("uv run pytest", "error: Failed to spawn: `pytest`", "uv sync --extra test"),
+        ("npx playwright test", "Error: Executable doesn't exist at /h/chromium", "npx playwright install"),
         ("pytest", "bash: pytest: command not found", "source .venv/bin/activate"),
         ("pytest", "E   psycopg.OperationalError: connection refused", "docker compose up -d db"),
         ("npm run build", "Error: @prisma/client did not initialize yet", "npx prisma generate"),

@@ -129,7 +129,7 @@ def test_an_accepted_rule_is_followed_up_and_again_when_the_snag_returns(sam):
     sam.sessions(3, days=9)
     sam.session(CLEAN, days=8)
     sam.run()
-    line = "Use `uv run pytest -q`, not `python -m pytest -q`, which fails with `" + NO_PYTEST[1] + "`."
+    line = "Use `uv run pytest -q`, not `python -m pytest -q`, which gives `" + NO_PYTEST[1] + "`."
     assert sam.rules() == [line]
     assert line in sam.db.questions()[0]["question"]
     sam.answer("Yes, added.", days_ago=5)
