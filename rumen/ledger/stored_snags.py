@@ -99,6 +99,18 @@ def muted_keys(ledger: Ledger) -> frozenset[str]:
     return frozenset(row[0] for row in ledger.rows(select(func.unnest(insights.c.signatures)).where(_MUTED)))
 
 
+def with_open_prose(ledger: Ledger) -> set[UUID]:
+    """The sessions that have open prior art from prose."""
+    prose = (insights.c.kind == "prior_art") & (insights.c.state == "open") & ~FROM_FAILURES
+    return {row[0] for row in ledger.rows(select(insights.c.session_id).where(prose))}
+
+
+def dismissed_quotes(ledger: Ledger) -> list[str]:
+    """Those of the recurring problems in prose that the user has dismissed."""
+    prose = (insights.c.kind == "recurring") & (insights.c.state == "dismissed") & ~FROM_FAILURES
+    return [item["quote"] for row in ledger.rows(select(insights.c.evidence).where(prose)) for item in row[0]]
+
+
 def rule_questions(ledger: Ledger) -> list[Any]:
     """The rows of the questions that hang on a snag."""
     return ledger.rows(select(questions).where(ABOUT_FAILURES).order_by(questions.c.created_at))

@@ -10,11 +10,13 @@ from rumen.problems.failures import Failure
 from rumen.problems.remedies import Attempt, is_portable
 from rumen.problems.risk import is_risky
 from rumen.problems.shortening import without_particulars
+from rumen.text.words import terms
 
 # Two lines are one cause if this share of the rarer one's sessions printed both at once.
 _TOGETHER = 0.75
 # A line is logged on purpose if passing tests printed it in this many sessions for each that failed with it.
 _ON_PURPOSE = 1 / 4
+_RETOLD = 0.7
 _PRECEDENCE = ("shell", "lint", "error", "test", "guess")  # of the line that names a shared cause
 
 
@@ -102,6 +104,12 @@ def projects_of(hits: Iterable[Hit]) -> tuple[str, ...]:
     """The one with the most hits first."""
     counts = Counter(filter(None, (hit.session.project for hit in hits)))
     return tuple(sorted(counts, key=lambda project: (-counts[project], project)))
+
+
+def retells(quotes: Iterable[str], error: str) -> bool:
+    """Whether one of the quotes holds most of the error's telling words."""
+    words = terms(error)
+    return len(words) > 1 and any(len(words & terms(quote)) > _RETOLD * len(words) for quote in quotes)
 
 
 def worth_telling(failure: Failure, remedy: Remedy | None) -> bool:

@@ -12,11 +12,12 @@ from rumen.ledger.stored_questions import list_questions
 from rumen.model import Brief
 from rumen.projects import ProjectRules
 from rumen.run.rewording import rewording_warning
-from rumen.run.snag_order import order_snags
+from rumen.run.snag_order import adds_nothing_to, order_snags
 from rumen.settings import Settings
 from rumen.text.phrases import span
 
 BRIEF_LIMIT = 5
+_SPARE = 50  # insights to draw on, in place of those that only retell a snag
 
 
 def gather_brief(
@@ -31,8 +32,11 @@ def gather_brief(
     rules = project_rules(ledger, settings)
     names = rules.names(project)
     ids, flows = brief_order.choose(ledger, now, names, since, rules.name)
-    others = sorted(list_insights(ledger, ids=ids[:limit]), key=lambda insight: ids.index(insight.id))
     snags = order_snags(brief_order.snags(ledger, names, since), now)
+    found = sorted(
+        list_insights(ledger, ids=ids[: limit + _SPARE]), key=lambda insight: ids.index(insight.id)
+    )
+    others = [one for one in found if not any(adds_nothing_to(one, snag.snag) for snag in snags.leading)]
     # Snags come first, but never crowd out all of last night's other findings.
     reserved = min(sum(not insight.acted_upon for insight in others), limit * 2 // 5)
     shown = [*snags.leading[: limit - reserved], *others][:limit]
@@ -41,18 +45,8 @@ def gather_brief(
         generated_at=now,
         insights=tuple(with_answers(ledger, shown)),
         questions=tuple(list_questions(ledger, states=["open"], projects=names, since=since, limit=limit)),
-        warnings=tuple(
-            filter(
-                None,
-                (
-                    failure_warning(ledger, last, now),
-                    stale_warning(last, settings, now),
-                    rewording_warning(ledger, settings),
-                    *(last.report.get("run", {}).get("warnings", ()) if last else ()),
-                ),
-            )
-        ),
-        more=len(snags.leading) + len(ids) - len(shown),
+        warnings=_warnings(ledger, settings, last, now),
+        more=len(snags.leading) + len(ids) - len(found) + len(others) - len(shown),
         flows=flows,
         project=rules.meant_by(project),
         since=since,
@@ -66,6 +60,14 @@ def project_rules(ledger: Ledger, settings: Settings) -> ProjectRules:
     """The rules for a command that opens no source. The last run recorded the projects' old names."""
     last = stored_jobs.last_job(ledger, ours=True, status="done")
     return ProjectRules.of(settings, last.report.get("former_names") if last else None)
+
+
+def _warnings(
+    ledger: Ledger, settings: Settings, last: stored_jobs.StoredJob | None, now: datetime
+) -> tuple[str, ...]:
+    own = (failure_warning(ledger, last, now), stale_warning(last, settings, now))
+    of_the_run = last.report.get("run", {}).get("warnings", ()) if last else ()
+    return tuple(filter(None, (*own, rewording_warning(ledger, settings), *of_the_run)))
 
 
 def failure_warning(ledger: Ledger, last: stored_jobs.StoredJob | None, now: datetime) -> str | None:

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from rumen.model import Snag, StoredInsight
 from rumen.problems.shell import steps_of
+from rumen.problems.snags import retells
 from rumen.problems.tally import cost, has_stopped
 
 # A rule that works is reported until it has had both.
@@ -39,6 +40,13 @@ def order_snags(stored: Sequence[tuple[StoredInsight, bool]], now: datetime) -> 
             else:
                 order.same_linter[leader] = (*order.same_linter.get(leader, ()), insight)
     return order
+
+
+def adds_nothing_to(insight: StoredInsight, snag: Snag | None) -> bool:
+    """Whether an insight from prose is about the snag's error, and knows no fix that the snag lacks."""
+    if not snag or not retells((item.quote for item in insight.evidence if item.command is None), snag.error):
+        return False
+    return bool(snag.remedy) or not any(item.is_fix for item in insight.evidence)
 
 
 def _rank(snag: Snag, now: datetime) -> tuple[float, float]:

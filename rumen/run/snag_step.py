@@ -16,7 +16,7 @@ from rumen.ledger import claims, stored_snags
 from rumen.ledger.rows import insight_values, utc
 from rumen.ledger.stored_snags import Changes, FailureRow, Finding, History
 from rumen.model import MIN_SIGHTINGS, fingerprint
-from rumen.problems.snags import Hit, SharedCause, how_it_ended, naming, worth_telling
+from rumen.problems.snags import Hit, SharedCause, how_it_ended, naming, retells, worth_telling
 from rumen.problems.tally import Calendar, tally
 from rumen.run.committing import PREVIEW
 from rumen.run.context import Run
@@ -57,8 +57,13 @@ def _changes(run: Run) -> Changes:
     met = meetings(run.library.rules, run.library, rows)
     asked = stored_snags.rule_questions(run.ledger) if rows else []
     stored = _Rows(rows, asked)
+    unwanted = stored_snags.dismissed_quotes(run.ledger) if met.causes else []
+    if met.causes and not run.options.redo:  # what the user may have seen does not vanish
+        stored.spoken_for |= stored_snags.with_open_prose(run.ledger)
     findings: list[Finding] = []
     for cause in met.causes:
+        if unwanted and len(cause.hits) > 1 and retells(unwanted, naming(cause.hits).failure.error):
+            continue
         if len(cause.hits) >= MIN_SIGHTINGS:
             findings += _snag(run, cause, met.calendar, stored)
         if len(cause.hits) > 1:

@@ -185,6 +185,23 @@ def test_the_costliest_comes_first_and_one_linters_rules_are_one_item(sam):
     assert "From the same linter" in sam.brief()
 
 
+def test_a_problem_that_prose_and_commands_both_show_is_told_once_and_dismissed_once(make_db, tmp_path):
+    sam = Developer(make_db(), tmp_path / "projects")
+    error = "error: sharp cannot load libvips on the Alpine musl runner"
+    for days, project in ((70, "blog"), (40, "mail")):
+        sam.db.memory(f"The build failed with {error}.", project, days)
+    sam.db.session(f"The build failed with {error}.", "shop")
+    sam.db.run()
+    (prose,) = sam.open()
+    sam.sessions(3, [("npm run build", error)])
+    sam.run()
+    assert sam.brief().count("### Hit in 3") == 1
+    assert "Keeps coming back" not in sam.brief()
+    sam.do(stored_insights.judge, str(prose.id), "dismissed")
+    sam.run()
+    assert "### Hit in" not in sam.brief()
+
+
 def test_a_dismissal_outlasts_the_sessions(sam):
     paths = sam.sessions(3)
     sam.session(CLEAN, days=5)
@@ -208,7 +225,7 @@ def test_expired_transcripts_still_count_and_withdrawn_ones_do_not(sam):
         path.unlink()
     sam.run()
     assert "Hit in 4 of 5 sessions" in sam.brief()
-    assert recent[0].stem not in str(sam.db.rows("SELECT * FROM rumen_insights"))
+    assert recent[0].stem not in str(sam.db.rows("SELECT evidence, snag_history FROM rumen_insights"))
 
 
 def test_an_answer_comes_back_with_its_snag(sam, tmp_path):
