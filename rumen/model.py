@@ -64,7 +64,7 @@ class Turn:
     kind: TurnKind
     text: str  # the words that were said, the command line, or the path of the file that was edited
     output: str = ""  # what a command printed
-    failed: bool = False  # the agent's own record says that the command failed
+    failed: bool | None = False  # what the agent's own record says of the command; None if it has none
     time: datetime | None = None
     file: str = ""  # the transcript that holds it
     line: int = 0  # in that file, or in the text that it was parsed from

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from rumen.model import MNESTRA, SESSION_TYPE, Memory, Origin, SessionRef
 from rumen.sources.files.names import id_prefix, session_id
+from rumen.sources.joining import joined_hash
 from rumen.sources.places import Place
 from rumen.sources.protocol import ConversationStore, Fate, MemoryStore, Standing, TranscriptSource
 
@@ -20,6 +21,7 @@ class Fates:
     private: Collection[str]
     in_mnestra: Mapping[str, SessionRef]
     place_of: Callable[[Memory | SessionRef], Place]
+    transcript_of: Callable[[str], SessionRef | None]
 
     @staticmethod
     def stores_for(origin: Origin, stores: Sequence[MemoryStore]) -> list[MemoryStore]:
@@ -36,7 +38,7 @@ class Fates:
             # A store in another place is the same source only if it holds some of what was cited.
             if store.origin == origin or (isinstance(store, ConversationStore) and store.knows_any(dates)):
                 fates |= {id_: fate for id_, fate in found.items() if not isinstance(fates[id_], Standing)}
-        return fates if origin.kind == MNESTRA else self._without_private(fates)
+        return self._joined(fates) if origin.kind == MNESTRA else self._without_private(fates)
 
     def of_transcripts(self, origin: Origin, dates: Mapping[UUID, datetime]) -> dict[UUID, Fate]:
         agents = [store for store in self.stores if isinstance(store, TranscriptSource)]
@@ -44,13 +46,13 @@ class Fates:
             # Mnestra may have taken the session up since, and another source may hold the same transcript.
             held = {session_id(key): key for agent in agents for key in agent.workplaces}
             lost = self.of(origin, dates, {}) if dates.keys() - held.keys() else {}
-            return {id_: self._transcript(held[id_], agents) if id_ in held else lost[id_] for id_ in dates}
+            return {id_: self._transcript(held[id_]) if id_ in held else lost[id_] for id_ in dates}
         refs = {ref.id: ref for ref in self.in_mnestra.values()}
         fates = self.of(origin, {id_: date for id_, date in dates.items() if id_ not in refs}, {})
         for id_ in dates.keys() & refs.keys():
             ref = refs[id_]
             if not self.place_of(ref).admitted or any(ref.key in agent.workplaces for agent in agents):
-                fates[id_] = self._transcript(ref.key, agents)
+                fates[id_] = self._transcript(ref.key)
             else:
                 own = {session_id(ref.key): max(dates[id_], ref.end)}
                 each = {fate for agent in agents for fate in self._in(agent, own, {}).values()}
@@ -58,8 +60,8 @@ class Fates:
                 fates[id_] = next((fate for fate in doubts if fate in each), "unknown")
         return fates
 
-    def _transcript(self, key: str, agents: Sequence[TranscriptSource]) -> Fate:
-        own = next(filter(None, (agent.transcript(key) for agent in agents)), None)
+    def _transcript(self, key: str) -> Fate:
+        own = self.transcript_of(key)
         if not own or not (place := self.place_of(own)).admitted:
             return "withdrawn"
         return Standing(own.text_hash, place.project, SESSION_TYPE, own.text_hash, place.folder)
@@ -96,6 +98,13 @@ class Fates:
         if rest := wanted - {one.id for one in found}:
             found += (session.ref for session in store.read_sessions(rest))
         return {one.id: self.place_of(one) for one in found}
+
+    def _joined(self, fates: dict[UUID, Fate]) -> dict[UUID, Fate]:
+        """What was quoted of a session of Mnestra's may have come from its transcript."""
+        for ref in self.in_mnestra.values():
+            if isinstance(now := fates.get(ref.id), Standing) and (own := self.transcript_of(ref.key)):
+                fates[ref.id] = replace(now, whole_hash=joined_hash(now.text_hash, own.text_hash))
+        return fates
 
     def _without_private(self, fates: dict[UUID, Fate]) -> dict[UUID, Fate]:
         """Mnestra's word holds also for a copy that has expired, or that cannot be read."""

@@ -8,10 +8,11 @@ from heapq import merge
 from itertools import islice
 from uuid import UUID
 
-from rumen.model import Memory, Origin, Replacement, Session, SessionRef
+from rumen.model import MNESTRA, Memory, Origin, Replacement, Session, SessionRef
 from rumen.problems.failures import Failure
 from rumen.projects import ProjectRules
 from rumen.sources.fates import Fates
+from rumen.sources.joining import joined_hash, joined_text
 from rumen.sources.places import Place, Places
 from rumen.sources.protocol import (
     ConversationStore,
@@ -22,6 +23,7 @@ from rumen.sources.protocol import (
     Standing,
     TranscriptSource,
 )
+from rumen.text.privacy import scrub
 
 MAX_SKIPS_SHOWN = 200
 
@@ -80,7 +82,7 @@ class Library:
             if ids := [ref.id for ref in refs if ref.origin == store.origin]:
                 for session in store.read_sessions(ids, vectors=vectors):
                     if ref := self._placed_session(session.ref):
-                        found[ref.id] = replace(session, ref=ref)
+                        found[ref.id] = replace(session, ref=ref, text=self._whole_session(session))
         return [found[ref.id] for ref in refs if ref.id in found]
 
     def failures(self) -> Iterator[tuple[SessionRef, tuple[Failure, ...]]]:
@@ -121,7 +123,7 @@ class Library:
 
         With `transcripts` the ids are sessions', and it is their transcripts that are judged.
         """
-        fates = Fates(self.stores, self._private, self._in_mnestra, self._place)
+        fates = Fates(self.stores, self._private, self._in_mnestra, self._place, self._transcript)
         return fates.of_transcripts(origin, dates) if transcripts else fates.of(origin, dates, quotes or {})
 
     def standing(self, origin: Origin, ids: Collection[UUID]) -> Mapping[UUID, Standing | None]:
@@ -134,6 +136,10 @@ class Library:
 
     def whole_text(self, origin: Origin, id_: UUID) -> str:
         """The scrubbed conversation behind a session or its summary; empty if that is no digest."""
+        if self.searchable and origin == self.searchable.origin:
+            for session in self.searchable.read_sessions([id_]):
+                if own := self._transcript(session.ref.key):
+                    return f"{scrub(session.text)}\n{self.whole_text(own.origin, own.id)}"
         stores = Fates.stores_for(origin, self.stores)
         return next(filter(None, (s.whole_text(id_) for s in stores if isinstance(s, ConversationStore))), "")
 
@@ -192,10 +198,20 @@ class Library:
     def _placed_session(self, ref: SessionRef) -> SessionRef | None:
         if not (place := self._place(ref)).admitted:
             return None
-        own = next(filter(None, (agent.transcript(ref.key) for agent in self._agents.values())), ref)
-        return replace(
-            ref, project=place.project, folder=place.folder, resume=own.resume, forked_from=own.forked_from
-        )
+        ref = replace(ref, project=place.project, folder=place.folder)
+        if not (own := self._transcript(ref.key)):
+            return ref
+        hashed = joined_hash(ref.text_hash, own.text_hash) if ref.origin.kind == MNESTRA else ref.text_hash
+        return replace(ref, text_hash=hashed, resume=own.resume, forked_from=own.forked_from)
+
+    def _transcript(self, key: str) -> SessionRef | None:
+        return next(filter(None, (agent.transcript(key) for agent in self._agents.values())), None)
+
+    def _whole_session(self, session: Session) -> str:
+        if session.ref.origin.kind == MNESTRA and (own := self._transcript(session.ref.key)):
+            for digest in self._agents[own.origin].read_sessions([own.id]):
+                return joined_text(session.text, digest.text)
+        return session.text
 
     def _admitted(self, memories: Iterable[Memory]) -> Iterator[Memory]:
         for memory in memories:

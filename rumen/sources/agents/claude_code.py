@@ -150,7 +150,8 @@ class _Rows:
             elif by_user and text.lstrip().startswith("<bash-input>"):
                 self._typed_command = _SHELL_TAG.sub("", text).strip()
             elif text.lstrip().startswith(("<bash-stdout>", "<bash-stderr>")):
-                yield self._transcript.turn("command", self._typed_command, _SHELL_TAG.sub("\n", text))
+                output = _SHELL_TAG.sub("\n", text)
+                yield self._transcript.turn("command", self._typed_command, output, failed=None)
             elif text:
                 said.append(strip_injected(text) if by_user else text)
         if (words := "\n".join(said)).strip():

@@ -11,7 +11,7 @@ from rumen.checkouts import repository_of
 from rumen.model import Turn
 from rumen.problems.failures import Failure, FailureLog
 from rumen.sources.agents.transcript import Transcript, TranscriptFile
-from rumen.sources.files.conversation import hashed, public_turns
+from rumen.sources.files.conversation import hashed, leaves_private_open, public_turns
 from rumen.sources.files.digest import digest
 from rumen.sources.files.injected import is_one_element
 from rumen.sources.files.names import MAX_NAME_CHARS, storable
@@ -37,7 +37,7 @@ class Facts:
     end: datetime | None
     whole_hash: str
     has_turns: bool
-    marks_private: bool  # the user opened a <private> block
+    marks_private: bool  # a <private> block spans several turns
     steps: tuple[int, ...]  # a hash for each turn that a fork could copy
     step_times: tuple[int, ...]
     problems: tuple[tuple[int | None, str], ...]  # each with its line
@@ -114,7 +114,7 @@ class _Pass:
     def _watched(self, turns: Iterable[Turn]) -> Iterator[Turn]:
         for turn in turns:
             self._has_turns |= turn.kind != "note"
-            self._marks_private |= turn.kind == "user" and "<private" in turn.text.lower()
+            self._marks_private |= turn.kind == "user" and leaves_private_open(turn.text)
             yield turn
 
     def _own(self, turns: Iterable[Turn]) -> Iterator[Turn]:

@@ -83,7 +83,7 @@ class Transcript:
         """The user rewound: the turns from that line up to the present one no longer count."""
         self.taken_back.append(range(first_line, self.line))
 
-    def turn(self, kind: TurnKind, text: str, output: str = "", *, failed: bool = False) -> Turn:
+    def turn(self, kind: TurnKind, text: str, output: str = "", *, failed: bool | None = False) -> Turn:
         """Make a turn that knows its time, file and line."""
         if kind == "command" and ("git " in text or "gh " in text):
             self.ran_elsewhere = self._present_folder != self.folder or bool(_LEAVES_THE_FOLDER.search(text))

@@ -49,7 +49,7 @@ class TranscriptStore(FileStore):
             UnreadSession(id_prefix(session_id(key)), float("inf"), partial(self._add, key))
             for key in self._sessions
         )
-        super().__init__(origin, contents, [*unread, *waiting])
+        super().__init__(origin, contents, [*waiting, *unread])
         self._of_sessions = {id_prefix(session_id(key)) for key in self._sessions}
         self._with_files = set(self._of_sessions)
         for reading in self._all:
@@ -111,7 +111,7 @@ class TranscriptStore(FileStore):
         yield from super().failures()
 
     def has_file_of(self, id_: UUID) -> bool:
-        return id_prefix(id_) in self._with_files
+        return id_prefix(id_) in self._with_files or self.knows_any([id_])
 
     def _is_sure_of(self, id_: UUID) -> bool:
         """A bad line says nothing about other transcripts, and must not keep its own quotes from going."""

@@ -59,6 +59,10 @@ def public_turns(turns: Iterable[Turn]) -> Iterator[Turn]:
             yield replace(turn, text=_public(turn.text), output=_public(turn.output.replace("\r", "\n")))
 
 
+def leaves_private_open(text: str) -> bool:
+    return _outside_private(plain(text), 0)[1] > 0
+
+
 def _public(text: str) -> str:
     return strip_own_text(strip_private(plain(text)))
 

@@ -105,7 +105,7 @@ class _Digest:
                 (self._first_errors if first else self._last_errors).append(line)
 
 
-def _errors(command: str, output: str, *, failed: bool = False) -> list[str]:
+def _errors(command: str, output: str, *, failed: bool | None = False) -> list[str]:
     """A linter's findings and the names of tests say little about a session, and there are many."""
     causes = judge(steps_of(command) or _SOME_COMMAND, output, failed=failed)[1]
     return [cause.line for cause in causes if cause.kind not in ("lint", "test")]
