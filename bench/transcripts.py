@@ -2,8 +2,8 @@
 
     python -m bench.transcripts [--megabytes 1000] [--shape typical] [--run]
 
-Each figure comes from a process of its own. With --run that process is a whole `rumen --local run --once`,
-which also indexes every session and relates the recent ones.
+Each figure comes from a process of its own. With --run, a whole `rumen --local run --once` is measured too:
+the first, which also indexes every session and relates the recent ones, and the next after one new transcript.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import itertools
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -27,24 +28,18 @@ MEGABYTE = 1_000_000
 
 READ = """
 import sys
-from datetime import UTC, datetime
 from rumen.settings import Settings
-from rumen.sources.kinds import open_source
-store = open_source(sys.argv[1], Settings())
-if sys.argv[2] == "idle":
-    store.list_sessions(datetime.now(UTC))
-else:
-    assert len(store.list_sessions(None)) == int(sys.argv[2])
-    assert not store.skips, store.skips[0]
-    # Fewer memories than sessions only where the store says that its limit on text was reached.
-    assert sum(1 for _ in store.memories(10**9)) == int(sys.argv[2]) or store.skips
+from rumen.sources.opening import open_library
+with open_library(Settings(sources=[sys.argv[1]])) as library:
+    assert len(library.list_sessions(None)) == sum(1 for _ in library.failures()) == int(sys.argv[2])
+    assert not library.skips, library.skips[0]
 """
 
 
 class Writer:
-    def __init__(self, tools: tuple[str, ...]) -> None:
+    def __init__(self, tools: tuple[str, ...], seed: int = 1) -> None:
         self._tools = tools
-        self._random = random.Random(1)
+        self._random = random.Random(seed)
         letters = "etaoinshrdlucmfw"
         self._words = ["".join(self._random.choices(letters, k=3 + n % 8)) for n in range(30_000)]
         self._weights = list(itertools.accumulate(1 / (n + 1) for n in range(len(self._words))))
@@ -95,7 +90,8 @@ def write_transcripts(folder: Path, total: int, shape: str) -> int:
 def measure(command: list[str], home: Path) -> tuple[float, float, float]:
     """Wall seconds, processor seconds and peak megabytes."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("RUMEN_")}
-    env |= {"XDG_DATA_HOME": str(home), "XDG_CONFIG_HOME": str(home)}
+    env |= {"XDG_DATA_HOME": str(home), "XDG_CONFIG_HOME": str(home), "XDG_CACHE_HOME": str(home / "cache")}
+    env.pop("DATABASE_URL", None)
     started = time.perf_counter()
     process = subprocess.Popen([sys.executable, *command], env=env, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
@@ -106,34 +102,53 @@ def measure(command: list[str], home: Path) -> tuple[float, float, float]:
     return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, peak
 
 
+def report(shape: str, total: int, *, again: bool, run: bool) -> dict[str, float]:
+    """Print each step's figures, and return its processor seconds."""
+    seconds = {}
+    with tempfile.TemporaryDirectory(prefix="rumen-bench-") as name:
+        home = Path(name)
+        home.chmod(0o755)  # under root, the embedded Postgres runs as another user
+        files = write_transcripts(home / "projects", total, shape)
+        source = f"claude-code:{home / 'projects'}"
+
+        def step(name: str, *command: str) -> None:
+            wall, seconds[name], peak = measure(list(command), home)
+            print(
+                f"{shape:8}{total // MEGABYTE:5} MB {files:7,} files  {name:12}"
+                f"{wall:7.1f} s wall {seconds[name]:7.1f} s processor {peak:5.0f} MB peak",
+                flush=True,
+            )
+
+        step("read", "-c", READ, source, str(files))
+        if again:
+            step("read again", "-c", READ, source, str(files))
+        if run:
+            shutil.rmtree(home / "cache")
+            command = ("-m", "rumen", "--local", "run", "--once", "--source", source)
+            step("first run", *command)
+            Writer(("Bash",), seed=2).transcript(
+                home / "projects", 200_000, datetime.now(UTC) - timedelta(hours=2)
+            )
+            step("one new", *command)
+    return seconds
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--megabytes", type=int, default=1000, help="the larger of the two sizes")
     parser.add_argument("--shape", choices=SHAPES, action="append", help="default: all")
-    parser.add_argument("--run", action="store_true", help="also measure a whole run at the larger size")
+    parser.add_argument("--run", action="store_true", help="also measure whole runs at the larger size")
     arguments = parser.parse_args()
     for shape in arguments.shape or SHAPES:
-        seconds = []
-        for total in (arguments.megabytes * MEGABYTE // 10, arguments.megabytes * MEGABYTE):
-            with tempfile.TemporaryDirectory(prefix="rumen-bench-") as name:
-                home = Path(name)
-                home.chmod(0o755)  # under root, the embedded Postgres runs as another user
-                files = write_transcripts(home / "projects", total, shape)
-                source = f"claude-code:{home / 'projects'}"
-                steps = {"read": ["-c", READ, source, str(files)]}
-                if seconds:
-                    steps["nothing new"] = ["-c", READ, source, "idle"]
-                if seconds and arguments.run:
-                    steps["whole run"] = ["-m", "rumen", "--local", "run", "--once", "--source", source]
-                for step, command in steps.items():
-                    wall, processor, peak = measure(command, home)
-                    seconds.append(processor)
-                    print(
-                        f"{shape:8}{total // MEGABYTE:5} MB {files:7,} files  {step:12}"
-                        f"{wall:7.1f} s wall {processor:7.1f} s processor {peak:5.0f} MB peak",
-                        flush=True,
-                    )
-        print(f"{shape}: ten times the input took {seconds[1] / seconds[0]:.1f} times the processor time\n")
+        small = report(shape, arguments.megabytes * MEGABYTE // 10, again=False, run=False)
+        large = report(shape, arguments.megabytes * MEGABYTE, again=True, run=arguments.run)
+        print(
+            f"{shape}: ten times the input took {large['read'] / small['read']:.1f} times the processor time"
+        )
+        if arguments.run:
+            print(
+                f"{shape}: a run with one new transcript took {large['one new'] / large['first run']:.2f} of the first"
+            )
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from rumen.model import SESSION_TYPE, text_hash
 from rumen.postgres.connect import Server
 from rumen.sources.kinds import KINDS
 from rumen.sources.mnestra.store import Mnestra
-from rumen.sources.protocol import Standing, TranscriptSource
+from rumen.sources.protocol import Standing
 from tests.sources import stores
 from tests.sources.samples import ago, file_hashes
 from tests.sources.stores import Work, opened
@@ -151,7 +151,9 @@ def test_a_bad_record_is_reported_the_rest_is_read_and_nothing_counts_as_gone(wr
         assert problem.path.endswith(name)
         assert problem.line == (1 if name.endswith(".jsonl") else None)
         # A bad line in one transcript cannot have been another session.
-        assert (STRANGER in store.standing([STRANGER])) == isinstance(store, TranscriptSource)
+        assert (STRANGER in store.standing([STRANGER])) == (
+            write in (stores.claude_code, stores.codex, stores.gemini_cli)
+        )
 
 
 @each_writer
