@@ -8,9 +8,12 @@ import re
 from functools import cache
 from pathlib import Path
 
-from rumen.text.secret_patterns import RULES
+from rumen.text.secret_commands import COMMAND_RULES
+from rumen.text.secret_names import named_secrets
+from rumen.text.secret_shapes import SHAPE_RULES, random_tokens
 
 REDACTED = "[redacted]"
+_RULES_BY_CLUE = [(clue, rule) for rule in (*SHAPE_RULES, *COMMAND_RULES) for clue in rule.clues]
 
 # Escaped tags count too, since a quote is unescaped before it is shown. An opening tag needs no
 # `>`: the hook may have cut the message there.
@@ -67,10 +70,10 @@ def strip_private(text: str) -> str:
 
 def redact(text: str) -> str:
     """Replace keys, tokens and passwords by `[redacted]`, keeping the words around them."""
-    lowered = text.lower()
-    spans = [
-        span for rule in RULES if any(clue in lowered for clue in rule.clues) for span in rule.spans(text)
-    ]
+    lowered = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
+    rules = dict.fromkeys(rule for clue, rule in _RULES_BY_CLUE if clue in lowered)
+    spans = [*named_secrets(text, lowered), *random_tokens(text)]
+    spans += [span for rule in rules for span in rule.spans(text)]
     # All rules read the original, so that one rule's replacement cannot blind another.
     kept: list[str] = []
     position = 0

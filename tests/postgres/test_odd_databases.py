@@ -156,3 +156,11 @@ def test_a_full_disk_under_the_log_does_not_stop_a_run(db):
         command = [*COMMAND, "run", "--once", "--database-url", db.url]
         assert subprocess.run(command, stdout=subprocess.DEVNULL, stderr=full).returncode == 0
     assert len(db.insights()) == 1
+
+
+@pytest.mark.parametrize("flags", [[], ["--json"]])
+def test_a_full_disk_under_stdout_is_a_message_and_no_trace(flags):
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([*COMMAND, "--version", *flags], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, len(done.stderr.splitlines())) == (1, 2)
+    assert "The disk is full" in done.stderr

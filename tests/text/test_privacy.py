@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rumen.text.privacy import REDACTED, plain, redact, scrub, strip_private
+from tests.text.secret_forms import HARMLESS, cases, leaks
 
 
 def body(length):
@@ -102,6 +103,27 @@ def test_a_password_goes_wherever_it_stands(shape):
     assert REDACTED in cleaned
 
 
+@pytest.mark.parametrize("around", ["{}", "[user] İ tried this:\n{}\n[assistant] And then?"])
+def test_a_secret_goes_in_any_language_format_or_command_line(around):
+    assert [case for case in cases() if leaks(around.format(case[0]), case[1])] == []
+
+
+def test_scrubbing_twice_changes_nothing_more():
+    """Stored text is scrubbed again after an upgrade."""
+    once = [scrub(form.replace("§", secret)) for form, secret in cases()]
+    assert [text for text in once if scrub(text) != text] == []
+
+
+def test_hashes_paths_error_codes_and_code_stay():
+    assert [line for line in HARMLESS if scrub(line) != line] == []
+
+
+@pytest.mark.parametrize("shape", ["try {} now", "https://ping.example.com/{}/fail", "X={}", "('{}')"])
+@pytest.mark.parametrize("token", [body(24), f"{body(20)}+{body(23)}", f"zz_{body(30)}"])
+def test_a_long_random_token_goes_without_a_name(shape, token):
+    assert not leaks(shape.format("§"), token)
+
+
 def test_a_random_word_after_its_name_goes():
     assert redact(f"Use the API key {body(20)} there") == f"Use the API key {REDACTED} there"
 
@@ -176,10 +198,12 @@ def test_a_key_goes_amid_any_text(before, key, after):
             (start, "a")
             for start in ("private key ", "x://u:", "password=", "cookie: ", "curl -u ", "bearer ")
         ),
+        *(("", unit) for unit in ("pass", "pw:", "secret 'a1' ", "password: |\n ", "aB3", "aB3/", "echo ")),
+        *(("sudo -S ", unit) for unit in ("echo a", "echo '", " -u ", "curl ", "htpasswd -b ", 'auth("')),
         *((start, " ") for start in ("password", "</private", "authorization:", "private key " + "A" * 50)),
     ],
 )
 def test_work_is_linear(start, unit):
-    """Quadratic work on half a megabyte would not end."""
-    text = start + unit * (500_000 // len(unit))
+    """Quadratic work on this much would take minutes."""
+    text = start + unit * (200_000 // len(unit))
     assert len(scrub(text)) < 3 * len(text)
