@@ -79,7 +79,15 @@ def _read(kind: SourceKind, contents: Contents, settings: Settings, progress: Pr
         contents.skips.note(
             path, None, f"holds nothing that a {kind.name} source would; check its kind and path"
         )
+    elif not (store.skips or unread or contents.sessions or contents.memories or _has_transcripts(store)):
+        contents.skips.note(
+            path, None, "yields no session or memory: its records are private, dead or unused"
+        )
     return store
+
+
+def _has_transcripts(store: FileStore) -> bool:
+    return isinstance(store, TranscriptStore) and bool(store.workplaces)
 
 
 def _refuse(contents: Contents) -> None:

@@ -157,6 +157,13 @@ def test_a_bad_record_is_reported_the_rest_is_read_and_nothing_counts_as_gone(wr
 
 
 @each_writer
+def test_a_source_that_yields_nothing_says_so(write, tmp_path):
+    with opened(write(tmp_path, [WITHDRAWN])) as store:
+        assert everything(store) == ([], [])
+        assert store.skips
+
+
+@each_writer
 def test_reading_changes_no_file(write, tmp_path):
     spec = write(tmp_path, HISTORY)
     before = file_hashes(tmp_path)

@@ -55,4 +55,5 @@ def test_no_export_is_read_back(db, tmp_path):
     log = f"memcommit:{folder / 'memcommit.jsonl'}"
     for spec in (f"aicx:{folder}", f"astramem:{folder}", f"jsonl:{folder}", log):
         with opened(spec) as store:
-            assert (list(store.memories(10)), store.list_sessions(None), store.skips) == ([], [], [])
+            assert (list(store.memories(10)), store.list_sessions(None)) == ([], [])
+            assert all("yields no session" in skip.reason for skip in store.skips)

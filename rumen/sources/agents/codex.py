@@ -46,6 +46,8 @@ class _Rows:
     def turns(self) -> Iterator[Turn]:
         yield from self._transcript.each_row(self._row)
         yield from self._commands.flush()
+        if self._transcript.line and not (self._transcript.session or self._transcript.end):
+            self._transcript.note("left out: it has no header of a Codex rollout")
 
     def _row(self, row: Row) -> Iterator[Turn]:
         kind, payload = row.get("type"), row.get("payload")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
+from itertools import chain
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -50,18 +51,21 @@ class _Chat:
         transcript = self._transcript
         yield from transcript.each_row(self._replay)
         if not transcript.session:
+            if transcript.line:
+                transcript.note("left out: it has no header of a Gemini CLI chat")
+            return
+        try:
+            if root := _project_root(transcript.path, self._header.get("projectHash")):
+                transcript.works_in(root)
+        except (OSError, BadRecordError):  # the project might be an excluded one
+            transcript.skips.lost(transcript.path, None, "left out: its .project_root cannot be read")
             return
         in_parents_folder = transcript.path.parent.parent.name == "chats"
         transcript.parent = transcript.path.parent.name if in_parents_folder else None
         transcript.scripted = self._header.get("kind") == "subagent"
-        if root := _project_root(transcript.path, self._header.get("projectHash")):
-            transcript.works_in(root)
         if isinstance(title := self._header.get("summary"), str):
             yield transcript.turn("note", title)
-        for turns in self._messages.values():
-            for turn in turns:
-                transcript.line = turn.line
-                yield turn
+        yield from chain.from_iterable(self._messages.values())
 
     def _replay(self, row: Row) -> tuple[()]:
         if "$rewindTo" in row:  # as in Gemini CLI, an unknown id takes everything back

@@ -43,7 +43,7 @@ def read_catalog(path: Path, contents: Contents, ignored: Ignored) -> None:
         elif line.agent not in _AGENTS:
             unread[line.agent[:40]] += 1
         elif file := _present(expand(line.source_path)):
-            files[line.agent].append(file)
+            files[line.agent] += [file, *file.with_suffix("").glob("subagents/**/*.jsonl")]  # Claude Code's
         else:
             gone += 1
     for agent, listed in files.items():

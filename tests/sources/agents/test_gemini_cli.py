@@ -3,6 +3,7 @@ from datetime import timedelta
 
 import pytest
 
+from rumen.errors import BlockedError
 from rumen.model import text_hash
 from rumen.sources.agents.gemini_cli import AGENT
 from rumen.sources.agents.transcript import Transcript
@@ -119,3 +120,10 @@ def test_the_project_is_found_without_its_marker(known_by, tmp_path):
 def test_chats_are_kept_as_long_as_the_settings_say(retention, days, tmp_path):
     (tmp_path / "settings.json").write_text(json.dumps({"general": {"sessionRetention": retention}}))
     assert AGENT.kept_for(tmp_path / "tmp") == (days and timedelta(days))
+
+
+def test_a_chat_whose_project_cannot_be_told_is_reported_and_not_read(tmp_path):
+    chat = write_chat(tmp_path, uid(1), user(1, "Hi."))
+    (chat.parent.parent / ".project_root").write_bytes(b"/caf\xe9/x")
+    with pytest.raises(BlockedError, match=r"\.project_root cannot be read"):
+        texts(f"gemini-cli:{tmp_path}")

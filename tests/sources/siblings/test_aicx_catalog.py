@@ -41,6 +41,7 @@ def test_cards_still_count_and_a_session_that_both_hold_is_its_transcript(listed
 )
 def test_a_session_that_worked_in_an_ignored_checkout_is_hidden(ignored, fields, kept, listed, tmp_path):
     home = write_catalog(tmp_path / "aicx", *listed, **fields).parent.parent
-    write_card(home, uid(1), "shop", ago(3), ("user", "The same session, on a card."))
+    write_card(home, uid(1), "shop", ago(3), ("user", "The same session."), signals=[("decision", "Sell.")])
     (home / ".aicxignore").write_text(ignored)
     assert [session.ref.key for session in sessions(f"aicx:{home}")] == [uid(n) for n in kept]
+    assert "Sell." not in texts(f"aicx:{home}")[0]

@@ -80,10 +80,7 @@ def test_atoms_of_both_versions_and_envelopes_share_a_file(tmp_path):
 
 def test_the_latest_state_of_an_atom_counts_in_any_order(tmp_path):
     ended = atom(1, "Gone.", ago(9), valid_to=iso(ago(2)), updated_at=iso(ago(2)))
-    assert texts(f"astramem:{write_lines(tmp_path / 'a.jsonl', [ended, atom(1, 'Gone.', ago(9))])}") == (
-        [],
-        [],
-    )
+    assert texts(f"astramem:{write_lines(tmp_path / 'a.jsonl', [ended, atom(1, 'Gone.', ago(9))])}")[0] == []
 
 
 @pytest.mark.parametrize(
