@@ -3,7 +3,7 @@
     python -m bench.transcripts [--megabytes 1000] [--shape typical] [--run]
 
 Each figure comes from a process of its own. With --run, a whole `rumen --local run --once` is measured too:
-the first, which also indexes every session and relates the recent ones, and the next after one new transcript.
+the first, which indexes every session and relates the recent ones, and the next after one new transcript.
 """
 
 import argparse
@@ -146,9 +146,8 @@ def main() -> None:
             f"{shape}: ten times the input took {large['read'] / small['read']:.1f} times the processor time"
         )
         if arguments.run:
-            print(
-                f"{shape}: a run with one new transcript took {large['one new'] / large['first run']:.2f} of the first"
-            )
+            share = large["one new"] / large["first run"]
+            print(f"{shape}: a run with one new transcript took {share:.2f} of the first")
 
 
 if __name__ == "__main__":
