@@ -138,6 +138,8 @@ class Outline:
         sightings = sorted(insight.evidence, key=lambda one: one.date)
         fix = next((one for one in reversed(sightings) if one.is_fix), None)
         lines = [] if sightings[-1] is fix else [self.quoted("Latest", sightings[-1], key=fix is None)]
+        if not lines and (stated := next((one for one in reversed(sightings) if not one.is_fix), None)):
+            lines.append(self.quoted("Before", stated))
         if fix:
             lines.append(self.quoted("Fix", fix, key=True))
         stops = [f"{project_name(one.project)} {self.day(one.date)}" for one in sightings]

@@ -1,9 +1,11 @@
 """Finding the fix that a text records: made, not planned, and not taken back later."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from rumen.problems.belonging import Problem, ends_the_problem
 from rumen.text import cues
 from rumen.text.sentences import Sentence
 from rumen.text.words import terms
@@ -11,6 +13,7 @@ from rumen.text.words import terms
 # A note of up to this many sentences is taken to be about one thing.
 SHORT_NOTE = 8
 _MAX_DETAIL_LINES = 4
+_TITLE = re.compile(r"(?:[A-Z][a-z]+:? ){3,}[A-Z][a-z]+")
 # The signal of a match that the store itself names as the fix of another.
 NAMED_FIX = "fixed_by"
 
@@ -24,11 +27,16 @@ class Fix:
     at: int
 
 
-def find_fix(text: Sequence[Sentence], focus: frozenset[str], *, transcript: bool) -> Fix | None:
-    """The fix for the problem that the words in `focus` describe."""
-    stated = [fix for fix in _stated(text) if _bears_on(fix, text, focus, transcript)]
-    if not stated:
-        stated = [fix for fix in _implied(text) if not transcript or _bears_on(fix, text, focus, transcript)]
+def find_fix(text: Sequence[Sentence], problem: Problem, *, transcript: bool) -> Fix | None:
+    focus = problem.shared
+
+    def belongs(fix: Fix, *, said: bool) -> bool:
+        if transcript and not ends_the_problem(text, fix.first, fix.last, problem, said=said):
+            return False
+        return not (said or transcript) or _bears_on(fix, text, focus, transcript)
+
+    stated = [fix for fix in _stated(text) if belongs(fix, said=True)]
+    stated = stated or [fix for fix in _implied(text) if belongs(fix, said=False)]
     if not stated:
         return None
     later = range(len(text) - 1, stated[0].last, -1)
@@ -44,8 +52,9 @@ def takes_back(sentence: str) -> bool:
 
 
 def _is_told_in_full(text: Sequence[Sentence], fix: Fix) -> bool:
-    """Where a message was cut, the remedy went with the rest."""
-    return not text[fix.last].is_cut and not _is_offered(text, fix.first)
+    """Where a message was cut, the remedy went with the rest. A title has none."""
+    last = text[fix.last]
+    return not last.is_cut and not _TITLE.fullmatch(last.text) and not _is_offered(text, fix.first)
 
 
 def _is_offered(text: Sequence[Sentence], index: int) -> bool:
@@ -144,17 +153,12 @@ def _ends_the_trouble(before: str, change: str) -> bool:
 
 
 def _bears_on(fix: Fix, text: Sequence[Sentence], focus: frozenset[str], transcript: bool) -> bool:
-    if not focus:
-        return not transcript
-    own = _words(text, fix.first, fix.last)
-    if len(own & focus) >= (2 if transcript else 1):
+    if not focus or len(_words(text, fix.first, fix.last) & focus) >= (2 if transcript else 1):
         return True
     # "Fixed the typo by ..." names its own problem; "Fixed it by ..." and "Fix: ..." lean on earlier words.
     before = _words(text, max(fix.first - 3, 0), fix.first - 1)
     thing = cues.FIXED_THING.search(text[fix.first].text)
-    if thing and (named := terms(thing[1])) and not named & before:
-        return False
-    return len(own) >= 2 and len(before & focus) >= 2 if transcript else True
+    return not (thing and (named := terms(thing[1])) and not named & before)
 
 
 def _words(text: Sequence[Sentence], first: int, last: int) -> frozenset[str]:

@@ -56,7 +56,7 @@ def reports_trouble(line: str) -> bool:
 def certainty_of(sentence: Sentence) -> float:
     """0 for a sentence that states no problem: an order, a plan, a change that was made, or good news."""
     words = sentence.text
-    if not cues.may_tell_of_trouble(words) or words.startswith("|"):
+    if words.startswith("|"):
         return 0
     if sentence.is_code:
         return SURE * bool(cues.ERROR_MESSAGE.search(words))

@@ -12,8 +12,16 @@ from rumen.relate.scorer import Candidate
 
 
 class Admission:
-    def __init__(self, pool: Pool, rules: ProjectRules, session: Memory, banned: Collection[UUID]) -> None:
-        """`session` is the session's stand-in, and `banned` names the memories that the user dismissed."""
+    def __init__(
+        self,
+        pool: Pool,
+        rules: ProjectRules,
+        session: Memory,
+        banned: Collection[UUID],
+        among: Collection[UUID],
+    ) -> None:
+        """`session` is the session's stand-in. `Finder.prior_art_for` explains `banned` and `among`."""
+        self._among = among
         self._occasions = pool.occasions
         self._clean = pool.scorer.clean
         self._rules = rules
@@ -22,7 +30,8 @@ class Admission:
         self._dismissed = pool.fetch(banned)
 
     def is_news(self, candidate: Candidate) -> bool:
-        return self.admits(candidate.memory) and not self.goes_on(candidate)
+        wanted = not self._among or candidate.memory.id in self._among
+        return wanted and self.admits(candidate.memory) and not self.goes_on(candidate)
 
     def admits(self, memory: Memory) -> bool:
         session = self._session

@@ -5,6 +5,7 @@ from datetime import timedelta
 from operator import attrgetter
 
 from rumen.model import TRANSCRIPT_TYPES, Memory, cross_project
+from rumen.problems.belonging import Problem
 from rumen.problems.boilerplate import is_document, prompts
 from rumen.problems.fixes import find_fix
 from rumen.text import cues
@@ -39,4 +40,4 @@ def goes_on(one: Memory, other: Memory, problem: frozenset[str], clean: Callable
         return False
     if gap <= SITTING or any(is_document(each) or cues.TAKING_UP.search(each) for each in naming):
         return True
-    return not find_fix(sentences(earlier), problem, transcript=is_conversation(earlier))
+    return not find_fix(sentences(earlier), Problem(problem), transcript=is_conversation(earlier))

@@ -63,15 +63,20 @@ class Finder:
                 self._embedder = Embedder(self._settings)
             self._prepared = Pool(self._library, self._settings.index_limit, progress)
 
-    def prior_art_for(self, session: Session, banned: Collection[UUID] = ()) -> Relation:
-        """`banned` names the memories that the user dismissed. Raises SessionError."""
+    def prior_art_for(
+        self, session: Session, banned: Collection[UUID] = (), among: Collection[UUID] = ()
+    ) -> Relation:
+        """Raises SessionError.
+
+        `banned` names the memories that the user dismissed, and `among`, if given, the only ones to cite.
+        """
         pool, ref, own = self._pool, session.ref, stand_in(session)
         cleaned = pool.without_copied_turns(session)
         companions = [clean(text_of(memory)) for memory in pool.companions(ref)]
         if not cleaned.strip() and (self._store_scores or not companions):
             return Relation(session, "")
         query = pool.index.analyzer.analyze(cleaned, companions)
-        rules = Admission(pool, self._library.rules, own, banned)
+        rules = Admission(pool, self._library.rules, own, banned, among)
         rough_scores = pool.index.rough_scores(query)
         cited = self._citations.cite(session, cleaned, query, rough_scores, rules.is_news, MAX_CITATIONS)
         seen = self._sightings(ref, own, query, rough_scores, cited, rules)

@@ -7,7 +7,7 @@ from math import sqrt
 
 from rumen.problems.statements import POSSIBLE, Statement
 from rumen.relate.profile import COMMON_RARITY, Rarity
-from rumen.text.words import split_words, telling_stems
+from rumen.text.words import is_specific, split_words, telling_stems
 
 # One name in common is one component, and two may be chance.
 LEAST_SHARED_WORDS = 3
@@ -75,7 +75,7 @@ def shared_problem(
         held = anywhere.intersection(one.weights)
         for other in theirs if len(held) >= least else ():
             stems = held.intersection(other.weights)
-            if len(stems) < least or not _may_pair(one.statement, other.statement):
+            if len(stems) < least or not _may_pair(one, other, stems):
                 continue
             # Sorted, since a sum of floats depends on its order, and a set's order on the process.
             overlap = sum(sorted(one.weights[stem] * other.weights[stem] for stem in stems))
@@ -86,11 +86,15 @@ def shared_problem(
     return best
 
 
-def _may_pair(one: Statement, other: Statement) -> bool:
-    """Two failed commands are compared by their causes, as snags: their last lines are often generic."""
-    if one.speaker == other.speaker == "command":
+def _may_pair(one: Weighed, other: Weighed, stems: set[str]) -> bool:
+    """Two failed commands are compared by their causes, as snags, since an error's line is often generic.
+
+    For that reason, a command's line and prose must have a name in common.
+    """
+    commands = [each for each in (one, other) if each.statement.speaker == "command"]
+    if commands and (len(commands) == 2 or not any(map(is_specific, commands[0].words_among(stems)))):
         return False
-    return max(one.certainty, other.certainty) > POSSIBLE
+    return max(one.statement.certainty, other.statement.certainty) > POSSIBLE
 
 
 def _count(words: Sequence[str]) -> float:

@@ -102,8 +102,8 @@ class SessionRows:
             return None
         relation = self.relation
         if not (found := _narrowed(relation, known.cited)) and relation.matches:
-            others = {match.memory.id for match in relation.matches}
-            found = _narrowed(self._run.finder.prior_art_for(self._session, others), known.cited)
+            # Closer memories, or copies, may have taken their places since.
+            found = _narrowed(self._run.finder.prior_art_for(self._session, among=known.cited), known.cited)
         # A long memory may hold the session's next problem too. Release 0.1.0 left nothing to compare with.
         return (
             found

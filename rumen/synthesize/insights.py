@@ -1,5 +1,6 @@
 """The two kinds of insight: prior art for one session, and a problem that keeps coming back."""
 
+from collections import Counter
 from collections.abc import Sequence
 from datetime import timedelta
 from statistics import median
@@ -28,6 +29,7 @@ MIN_SPAN = timedelta(weeks=3)
 # A fix is quoted in place of a better match only if it is nearly as close: further off, it is
 # often the fix for a neighbouring problem.
 _FIX_MARGIN = 0.08
+_LEAST_USUAL_TERMS = 3
 _PROBLEM_TYPES = frozenset({"bug_fix", "bugfix", "bug", "error", "incident", "gotcha"})
 
 
@@ -35,7 +37,9 @@ def prior_art(relation: Relation) -> Insight | None:
     if not relation.matches:
         return None
     subject = subject_of(relation)
-    evidence = tuple(evidence_of(match, relation.everything) for match in relation.matches)
+    evidence = tuple(
+        evidence_of(match, relation.everything, relation.matches[0]) for match in relation.matches
+    )
     return Insight(
         kind="prior_art",
         fingerprint=fingerprint("prior_art", relation.session.ref.key),
@@ -78,6 +82,10 @@ def same_problem(known: Sequence[Evidence], new: Sequence[Evidence]) -> bool:
     """Whether fresh sightings continue a stored insight."""
     if not known or not new:
         return False
+    if all("statement" in item.signals for item in (*known, *new)):
+        # Sessions state many problems, so two groups of the same sessions may be about different ones.
+        old, fresh = _usual_terms(known), _usual_terms(new)
+        return len(old & fresh) >= max(_LEAST_USUAL_TERMS, min(len(old), len(fresh)) / 2)
     shared = [item for item in known if any(_same_occasion(item, other) for other in new)]
     first = min(known, key=lambda item: item.date)
     if len(shared) >= 2 and (first in shared or 2 * len(shared) > len(known)):
@@ -161,6 +169,12 @@ def _is_problem(item: Evidence) -> bool:
     if item.source_type in DECISION_TYPES or cues.RULE.search(item.quote):
         return False
     return bool(cues.is_problem(item.quote))
+
+
+def _usual_terms(sightings: Sequence[Evidence]) -> set[str]:
+    """Those by which half of the sightings or more were tied to the others."""
+    counts = Counter(term for item in sightings for term in terms(" ".join(item.shared_words)))
+    return {term for term, number in counts.items() if 2 * number >= len(sightings)}
 
 
 def _occasion(item: Evidence) -> str:

@@ -13,12 +13,16 @@ from rumen.model import (
     Subject,
     text_hash,
 )
+from rumen.problems.belonging import Problem
 from rumen.problems.fixes import NAMED_FIX, Fix, find_fix, fix_offset, takes_back
+from rumen.problems.statements import statements
 from rumen.text import cues
 from rumen.text.privacy import scrub
 from rumen.text.sentences import Sentence, clip, joined, sentences
 from rumen.text.turns import is_conversation
 from rumen.text.words import terms
+
+_CLOSE, _FEW_PROBLEMS = 0.8, 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +57,10 @@ def subject_with(session: Session, quote: str) -> Subject:
     )
 
 
-def evidence_of(match: Match, others: Sequence[Match] = ()) -> Evidence:
+def evidence_of(match: Match, others: Sequence[Match] = (), lead: Match | None = None) -> Evidence:
+    """`lead` has the problem that the insight is about. A fix for another of the session's is not its fix."""
+    if lead and "statement" in match.signals and 2 * len(_focus(match) & _focus(lead)) < len(_focus(lead)):
+        return evidence_with(match, Quote(_safe(match.statement)))
     return evidence_with(match, quote_of(match, others=others))
 
 
@@ -85,7 +92,9 @@ def quote_of(match: Match, about: frozenset[str] = frozenset(), others: Sequence
     """
     memory, text, focus = match.memory, sentences(match.passage), about or _focus(match)
     transcript = is_conversation(match.passage)
-    fix = None if memory.source_type in PLAN_TYPES else find_fix(text, focus, transcript=transcript)
+    fix = None
+    if memory.source_type not in PLAN_TYPES and not (transcript and _is_in_doubt(match)):
+        fix = find_fix(text, Problem(focus, about or terms(match.own_statement)), transcript=transcript)
     if NAMED_FIX in match.signals:
         told = _safe(joined(text[fix.first : fix.last + 1] if fix else text))
         return Quote(told, told, focus)
@@ -104,6 +113,12 @@ def quote_of(match: Match, about: frozenset[str] = frozenset(), others: Sequence
         return Quote(_safe(joined(text)))
     stated = match.statement if any(match.statement.startswith(each.text) for each in text) else ""
     return Quote(_safe(stated or _closest(text, focus) or joined(text[:1])))
+
+
+def _is_in_doubt(match: Match) -> bool:
+    """In a conversation about many problems, a loose match may be with the neighbour of the session's."""
+    loose = match.similarity < _CLOSE or not match.same_problem
+    return loose and len(statements(match.passage)) > _FEW_PROBLEMS
 
 
 def _is_brief_and_plain(text: Sequence[Sentence]) -> bool:

@@ -221,6 +221,7 @@ STILL_TROUBLED = Cue(
     r"ran out of time|park(?:ed|ing) (?:it|this)|blocked on this|(?:i'm|we're) stuck",
     other_languages=r"immer noch|sigue fallando|まだ.{0,20}(?:失敗|エラー)|仍然(?:失败|报错)",
 )
+STILL = Cue(r"still|again|keeps")
 SETTLED = Cue(
     rf"{_FIXED}{_NO_ADJECTIVE}|(?:works?|working|pass(?:es|ing)?|green|succeeds) (?:now|again)",
     r"now (?:works?|pass\w*)|(?:that|it) (?:worked|works|did it)",
@@ -241,7 +242,3 @@ ASIDE = Cue(
 
 def is_problem(text: str) -> bool:
     return bool(FAILURE.search(text) or AMISS.search(text))
-
-
-def may_tell_of_trouble(text: str) -> bool:
-    return True

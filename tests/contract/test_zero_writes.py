@@ -122,6 +122,7 @@ def test_no_command_writes_to_a_store(make_db, store, tmp_path):
     run("questions show", question)
     run("questions dismiss", question)
     run("questions answer", question, "Yes.")
+    run("insights forget", str(db.insights()[-1]["id"]))
     run("doctor", *sources)
     run("related", POOL.session, *sources)
     run("export", "--format", "jsonl", "--output", tmp_path / "export.jsonl")

@@ -40,7 +40,7 @@ def test_a_session_whose_question_cannot_be_worded_fails_alone_and_is_parked(db,
 def test_planning_gives_up_when_the_recurring_insights_never_hold_still(db, monkeypatch):
     plant(furnish(db))
     with monkeypatch.context() as patch:
-        patch.setattr("rumen.run.planning.recurring_stamp", lambda ledger: ("always", "stale"))
+        patch.setattr("rumen.run.planning.stamp_of", lambda ledger, ids: (ids, "always", "stale"))
         report = db.run()
 
     assert f"each of {committing.MAX_PLANS} tries" in report.errors[0]

@@ -26,7 +26,8 @@ def test_evidence_names_its_source_and_follows_it(db, tmp_path):
     assert [item["source"] for item in db.insights()[0]["evidence"]] == ["jsonl"]
     assert db.run().insights_retracted == 0  # a run without that source knows nothing of it
 
-    notes.write_text("{broken\n" + json.dumps(other, default=str) + "\n")
+    damaged = notes.read_text().splitlines()[0][:-1]
+    notes.write_text(f"{damaged}\n" + json.dumps(other, default=str) + "\n")
     report = db.run(sources=source)
     assert (report.ok, report.insights_retracted, "notes.jsonl:1" in report.problems[0]) == (True, 0, True)
 

@@ -24,7 +24,7 @@ _CELL = re.compile(r"Script running with cell ID (\S+)")
 _PATCHED = re.compile(r"\*\*\* (?:Add|Update|Delete) File: (.{1,1000}?)(?:\n|\\n)")
 _SCRIPT_CALL = re.compile(r"tools\.(?:exec_command|write_stdin)\(")
 _SCRIPT_ARGUMENT = re.compile(
-    r"""\bcmd"?\s*:\s*(?:("(?:[^"\\]|\\.)*+")|'([^'\\]*+)'|`((?:[^`\\$]|\$(?!\{))*+)`)\s*[,}]"""
+    r"""\bcmd"?\s*:\s*(?:("(?>(?:[^"\\]|\\.)*)")|'([^'\\]*+)'|`((?>(?:[^`\\$]|\$(?!\{))*))`)\s*[,}]"""
     r"""|\bsession_id"?\s*:\s*(\d+)"""
 )
 _MAX_OPEN = 200  # calls and processes, so that a file of any size is read in bounded memory

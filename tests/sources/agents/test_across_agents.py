@@ -51,7 +51,7 @@ def test_a_forks_copied_turns_count_once(name, tmp_path):
         tmp_path, uid(2), ago(1), ("session_meta", {"id": uid(1)}), *copied, *own, forked_from_id=uid(1)
     )
     found = failures(f"codex:{tmp_path}")
-    assert [found[uid(n)][1] for n in (1, 2)] == [["python: command not found"], ["ruff: command not found"]]
+    assert [found[uid(n)][1] for n in (1, 2)] == [[ERROR], ["bash: ruff: command not found"]]
     assert found[uid(2)][0].forked_from == uid(1)
 
 
@@ -78,7 +78,7 @@ def test_a_subagents_failures_are_its_parents(tmp_path):
     write_chat(tmp_path, uid(2), failed, name=f"{uid(1)}/{uid(2)}.jsonl", kind="subagent")
     for kind in ("codex", "gemini-cli"):
         found = failures(f"{kind}:{tmp_path}")
-        assert {key: errors for key, (_, errors) in found.items()} == {uid(1): ["python: command not found"]}
+        assert {key: errors for key, (_, errors) in found.items()} == {uid(1): [ERROR]}
 
 
 def test_a_compressed_rollout_is_read_unless_the_plain_one_is_there(tmp_path):
