@@ -131,7 +131,7 @@ class CitationSearch:
         vector = search.vector(session, query.passage)
         if self._store_scores:
             return search.pages(text, vector, self._threshold), [], None
-        hits = search.older(query, text, vector)
+        hits = search.older(query, text)
         if vector and self._pool.index.rarity.has_subject(query.wholes[-1]):
             return iter(()), hits + self._pool.fetch(search.nearest(vector)), vector
         return iter(()), hits, None

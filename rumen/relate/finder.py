@@ -63,6 +63,11 @@ class Finder:
                 self._embedder = Embedder(self._settings)
             self._prepared = Pool(self._library, self._settings.index_limit, progress)
 
+    def expect(self, sessions: Sequence[Session]) -> None:
+        """Name the sessions that are about to be related. It only saves time."""
+        if self._search:
+            self._search.expect(sessions)
+
     def prior_art_for(
         self, session: Session, banned: Collection[UUID] = (), among: Collection[UUID] = ()
     ) -> Relation:
@@ -177,15 +182,15 @@ class Finder:
         return self._prepared
 
     @cached_property
+    def _search(self) -> StoreSearch | None:
+        store, vectors = self._library.searchable, self._settings.embeddings != "none"
+        if store is None:
+            return None
+        return StoreSearch(store, self._pool, self._embedder, self._counts, uses_vectors=vectors)
+
+    @cached_property
     def _citations(self) -> CitationSearch:
-        store, pool = self._library.searchable, self._pool
-        uses_vectors = self._settings.embeddings != "none"
-        search = (
-            StoreSearch(store, pool, self._embedder, self._counts, uses_vectors=uses_vectors)
-            if store
-            else None
-        )
-        return CitationSearch(pool, search, self._settings, store_scores=self._store_scores)
+        return CitationSearch(self._pool, self._search, self._settings, store_scores=self._store_scores)
 
     @cached_property
     def _decisions(self) -> Decisions:

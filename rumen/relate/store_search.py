@@ -19,7 +19,7 @@ from rumen.sources.protocol import SearchableStore
 
 _FIRST_ROWS, _MOST_ROWS = 40, 10_240
 _KEYWORDS, _KEYWORD_ROWS = 3, 20
-_NEAREST = 60
+_NEAREST, _VECTORS_A_PASS = 60, 25
 _SAMPLE, _LEAST_SAMPLE = 80, 3
 _LEAST_ROOM = 0.02
 
@@ -77,6 +77,8 @@ class StoreSearch:
         self._counts = counts
         self._uses_vectors = uses_vectors
         self._embedder = embedder
+        self._expected: list[Embedding] = []
+        self._nearest: dict[Embedding, dict[UUID, float]] = {}
 
     def vector(self, session: Session, passage: str) -> Embedding | None:
         if not self._uses_vectors:
@@ -101,17 +103,27 @@ class StoreSearch:
                 return
             rows *= 4
 
-    def older(self, query: Analysis, text: str, vector: Embedding | None) -> list[Memory]:
+    def older(self, query: Analysis, text: str) -> list[Memory]:
         """The search's hits that the index does not hold, which is none unless the index is capped."""
         if self._store.search_budget_spent:
             return []
         self._counts["searches"] += 1
         words = self._keywords(query) or " ".join(text[:200].split()[:_KEYWORDS])
-        hits = self._store.search(words, _KEYWORD_ROWS, vector.literal if vector else None)
+        hits = self._store.search(words, _KEYWORD_ROWS)
         return self._pool.fetch([hit.id for hit in hits if hit.id not in self._pool.index.rows])
 
+    def expect(self, sessions: Sequence[Session]) -> None:
+        """These come next. One pass over the store's vectors can then serve several of them."""
+        self._expected = [Embedding(one.vector, one.vector_model) for one in sessions if one.vector]
+        self._nearest = {}
+
     def nearest(self, vector: Embedding) -> dict[UUID, float]:
-        return self._store.nearest(vector.literal, vector.model, _NEAREST)
+        if vector not in self._nearest:
+            later = self._expected[self._expected.index(vector) :] if vector in self._expected else [vector]
+            together = [one for one in later if one.model == vector.model][:_VECTORS_A_PASS]
+            found = self._store.nearest([one.literal for one in together], vector.model, _NEAREST)
+            self._nearest = dict(zip(together, found, strict=True))
+        return self._nearest[vector]
 
     def meanings(self, vector: Embedding, memories: Sequence[Memory]) -> dict[UUID, float]:
         ids = self._background.ids | {memory.id for memory in memories}

@@ -80,6 +80,7 @@ def draft_batch(
         sessions = run.library.read_sessions(refs, vectors=run.settings.embeddings != "none")
         for id_ in waiting.keys() - {session.ref.id for session in sessions}:
             gone[id_] = Outcome(waiting.pop(id_).text_hash, "gone")
+        run.finder.expect(sessions)
         for session in sessions:
             try:
                 drafts.append(draft(run, session, dismissed))

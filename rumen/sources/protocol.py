@@ -160,8 +160,8 @@ class SearchableStore(MemoryStore, Protocol):
     def search(self, text: str, limit: int, vector: str | None = None) -> list[Hit]:
         """Best first. Raises `SessionError` if only this query fails, else `OutageError`."""
 
-    def nearest(self, vector: str, model: str | None, limit: int) -> dict[UUID, float]:
-        """The cosines of the closest live memories whose vectors come from the same model."""
+    def nearest(self, vectors: Sequence[str], model: str | None, limit: int) -> list[dict[UUID, float]]:
+        """For each vector, the cosines of the closest live memories with vectors of the same model."""
 
     def cosines(self, vector: str, model: str | None, ids: Collection[UUID]) -> dict[UUID, float]:
         """The cosines of those of the memories whose vectors come from the same model."""

@@ -38,6 +38,21 @@ def test_a_close_vector_finds_other_words_whatever_the_models_range(db, shared):
     assert cited(db, session) == []
 
 
+@pytest.mark.parametrize("indexed", [False, True])
+def test_each_session_of_a_batch_gets_the_memories_nearest_to_its_own_vector(db, indexed):
+    fill(db)
+    if indexed:
+        db.execute("CREATE INDEX ON memory_items USING hnsw (embedding vector_cosine_ops)")
+    expected = {
+        db.session(PROBLEM, f"p{axis}", mirror=False, summary_embedding=direction(axis)): db.memory(
+            f"{OTHER_WORDS} Case {axis}.", embedding=direction(axis)
+        )
+        for axis in range(40, 70)
+    }
+    db.run(embeddings="stored")
+    assert {row["session_id"]: row["source_memory_ids"][0] for row in db.insights()} == expected
+
+
 def test_vectors_of_another_model_are_never_compared(db):
     fill(db)
     db.memory(OTHER_WORDS, embedding=direction(0), metadata=marked("other@1536"))

@@ -52,6 +52,10 @@ SELECT FROM pg_indexes WHERE schemaname = %(schema)s AND tablename = %(table)s
         SELECT column_name FROM information_schema.columns
         WHERE table_schema = %(schema)s AND table_name = %(table)s AND udt_name = 'tsvector'))
 """
+_VECTOR_INDEX = """
+SELECT FROM pg_indexes
+WHERE schemaname = %(schema)s AND tablename = %(table)s AND indexdef LIKE '%%vector_cosine_ops%%'
+"""
 # May the role read the table, and what do the policies that apply to it let through?
 _ACCESS = """
 SELECT current_user, has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'),
@@ -79,6 +83,7 @@ class Shape:
     sessions: frozenset[str]
     search: Signature
     search_indexed: bool
+    vectors_indexed: bool
     vector_schema: str | None
     vectors_usable: bool
     edges: frozenset[str]  # the columns of the links between memories; none where they cannot be read
@@ -106,6 +111,7 @@ def inspect(reader: Reader) -> Shape:
         frozenset(columns[SESSIONS]),
         choose(_overloads(reader, schema)),
         bool(reader.rows(_KEYWORD_INDEX, {"schema": schema, "table": ITEMS})),
+        bool(reader.rows(_VECTOR_INDEX, {"schema": schema, "table": ITEMS})),
         vector_schema,
         usable,
         edges if sees_edges else frozenset(),

@@ -116,12 +116,30 @@ class Queries:
         )
 
     def nearest(self) -> sql.SQL:
+        """For each of several vectors: its position among them, a close memory, and their cosine."""
+        asked = "unnest(%(vectors)s::text[]::vector[]) WITH ORDINALITY asked (vector, position)"
+        if self._shape.vectors_indexed:
+            return sql.SQL(
+                f"SELECT position, id, 1 - distance FROM {asked}, LATERAL ("
+                f"SELECT m.id, m.embedding <=> vector AS distance {self._with_vectors()}"
+                " ORDER BY distance LIMIT %(limit)s) nearest"
+            )
+        # Fetching a vector costs far more than comparing it. Adding zeros fetches it, and the two
+        # OFFSETs keep the planner from doing that again for each vector that is asked about.
         return sql.SQL(
-            f"{self._select_cosines()} ORDER BY m.embedding <=> %(vector)s::vector LIMIT %(limit)s"
+            "SELECT position, id, 1 - distance FROM ("
+            "SELECT position, id, distance, row_number() OVER (PARTITION BY position ORDER BY distance) AS n"
+            " FROM (SELECT m.id, m.embedding + (SELECT v - v FROM CAST((%(vectors)s::text[])[1] AS vector) v)"
+            f" AS fetched {self._with_vectors()} OFFSET 0) m,"
+            f" LATERAL (SELECT position, fetched <=> vector AS distance FROM {asked} OFFSET 0) pairs"
+            ") ranked WHERE n <= %(limit)s"
         )
 
     def cosines(self) -> sql.SQL:
-        return sql.SQL(f"{self._select_cosines()} AND m.id = ANY (%(ids)s::uuid[])")
+        return sql.SQL(
+            f"SELECT m.id, 1 - (m.embedding <=> %(vector)s::vector) {self._with_vectors()}"
+            " AND m.id = ANY (%(ids)s::uuid[])"
+        )
 
     def private_names(self) -> sql.SQL:
         tagged = f"FROM {self._items} m WHERE NOT ({self._public()})"
@@ -151,13 +169,10 @@ class Queries:
     def _select_memories(self) -> str:
         return f"SELECT {self._memory()} FROM {self._items} m WHERE {self._live()}"
 
-    def _select_cosines(self) -> str:
+    def _with_vectors(self) -> str:
         marked = "metadata" in self._shape.items
         same_model = f"{self._model()} IS NOT DISTINCT FROM %(model)s::text" if marked else "true"
-        return (
-            f"SELECT m.id, 1 - (m.embedding <=> %(vector)s::vector) FROM {self._items} m"
-            f" WHERE m.embedding IS NOT NULL AND {same_model} AND {self._live()}"
-        )
+        return f"FROM {self._items} m WHERE m.embedding IS NOT NULL AND {same_model} AND {self._live()}"
 
     def _model(self) -> str:
         return "m.metadata ->> 'embedding_model'" if "metadata" in self._shape.items else "NULL::text"

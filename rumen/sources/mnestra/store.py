@@ -125,11 +125,16 @@ class Mnestra:
             return [Hit(id_, min(number, 1.0)) for id_, number in rows if number is not None and number >= 0]
         return [Hit(id_, None) for id_, score in rows if score]  # older stores pad with rows that score 0
 
-    def nearest(self, vector: str, model: str | None, limit: int) -> dict[UUID, float]:
-        return self._cosines(self._queries.nearest(), vector=vector, model=model, limit=limit)
+    def nearest(self, vectors: Sequence[str], model: str | None, limit: int) -> list[dict[UUID, float]]:
+        found: list[dict[UUID, float]] = [{} for _ in vectors]
+        query = self._queries.nearest()
+        for position, id_, cosine in self._cosines(query, vectors=list(vectors), model=model, limit=limit):
+            found[position - 1][id_] = cosine
+        return found
 
     def cosines(self, vector: str, model: str | None, ids: Collection[UUID]) -> dict[UUID, float]:
-        return self._cosines(self._queries.cosines(), vector=vector, model=model, ids=list(ids))
+        rows = self._cosines(self._queries.cosines(), vector=vector, model=model, ids=list(ids))
+        return {row[0]: row[1] for row in rows}
 
     def private_names(self) -> set[str]:
         """The ids of private memories and the keys of private sessions."""
@@ -175,11 +180,11 @@ class Mnestra:
         echo = next((at for at in starts if reason[at : at + _ECHO_CHARS] in text), None)
         return SessionError(f"The store's search failed: {reason if echo is None else reason[:echo] + '…'}.")
 
-    def _cosines(self, query: sql.SQL, **parameters: object) -> dict[UUID, float]:
+    def _cosines(self, query: sql.SQL, **parameters: object) -> list[Row]:
         if "embedding" not in self.shape.items:
-            return {}
+            return []
         # A vector of zeros has no direction: pgvector answers NaN.
-        return {id_: cosine for id_, cosine in self._reader.rows(query, parameters) if not math.isnan(cosine)}
+        return [row for row in self._reader.rows(query, parameters) if not math.isnan(row[-1])]
 
 
 def _ref(row: Row, hashed: str) -> SessionRef:
