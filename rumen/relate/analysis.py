@@ -49,6 +49,11 @@ class Analysis:
         """Whether the statement is the text's own, and not a companion's."""
         return len(self.texts) == 1 or stated.statement in statements(self.texts[0])
 
+    def is_talk(self, stems: set[str]) -> bool:
+        """Whether most of these stems went with the text's chatter."""
+        kept = np.isin(list(map(self.vocabulary.numbers.of_stem, stems)), self.wholes[-1].terms)
+        return 2 * int(kept.sum()) < len(stems)
+
     @cached_property
     def troubled(self) -> frozenset[int]:
         """The terms of the statements that have a cue."""

@@ -9,7 +9,7 @@ from rumen.relate.profile import PRIOR_TEXTS
 from rumen.relate.weights import FITTED
 
 _SAMPLE = 300
-_USUAL_SHARE = 0.52
+_USUAL_SHARE = 0.54
 # Notes this close are copies, which say nothing of how alike different problems are.
 _COPY = 0.8
 HIGHEST = 1.5

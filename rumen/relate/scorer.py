@@ -142,7 +142,9 @@ class Scorer:
         memory, whole, problem = alike.memory, alike.score.times(1 / self.bar), None
         score, same = as_neighbour(whole), False
         if memory.source_type in TRANSCRIPT_TYPES:
-            if problem := shared_problem(query.statements, self.analysis(memory).statements):
+            problem = shared_problem(query.statements, self.analysis(memory).statements)
+            # Talk that comes again in the same words is a habit or a paste.
+            if problem and not (query.is_talk(problem.stems) and problem.is_one_wording):
                 stated = with_statement(alike.score, problem.closeness).times(1 / self.bar)
                 if query.is_brief and self.analysis(memory).is_brief:  # both are all statement
                     stated = whole

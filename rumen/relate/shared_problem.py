@@ -3,16 +3,19 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from math import sqrt
 
 from rumen.problems.statements import POSSIBLE, Statement
 from rumen.relate.profile import COMMON_RARITY, Rarity
+from rumen.text import cues
 from rumen.text.words import is_specific, split_words, telling_stems
 
 # One name in common is one component, and two may be chance.
 LEAST_SHARED_WORDS = 3
 # Each statement is treated as if it also held two rare words that match nothing.
 BALLAST = 2.0
+_COPY_WORDS, _COPY_SHARE = 8, 0.85
 # An address, or the folders before a file's name, would be many words in common that say nothing.
 _PLACES = re.compile(r"\w{2,10}://\S+|(?<![\w.@-])(?:[\w.@-]{1,80}[/\\]){1,20}(?=[\w-]{1,80}\.\w)")
 
@@ -44,6 +47,15 @@ class SharedProblem:
     @property
     def stems(self) -> set[str]:
         return self.mine.weights.keys() & self.theirs.weights.keys()
+
+    @property
+    def is_one_wording(self) -> bool:
+        """Whether one sentence is nearly a copy of the other. A program's message always is, so it is none."""
+        if cues.ERROR_MESSAGE.search(self.mine.statement.text):
+            return False
+        one, other = (split_words(each.statement.text.lower()) for each in (self.mine, self.theirs))
+        in_order = sum(block.size for block in SequenceMatcher(None, one, other).get_matching_blocks())
+        return in_order >= max(_COPY_WORDS, _COPY_SHARE * min(len(one), len(other)))
 
     @property
     def words(self) -> list[str]:

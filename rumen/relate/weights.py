@@ -10,7 +10,7 @@ from rumen.relate.features import NAMES, Features
 CITABLE = 0.7
 # A typed query is answered by a memory that holds this share of it.
 _COVERAGE = 0.66
-_STATEMENT, _SUPPORT = 2.7, 0.4
+_STATEMENT, _SUPPORT = 2.8, 0.4
 _NEIGHBOUR = 0.95
 _PASSAGE_NAMES = tuple(f"passage_{name}" for name in NAMES)
 
