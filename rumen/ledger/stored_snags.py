@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from pydantic import TypeAdapter
-from sqlalchemy import Insert, case, false, func, select, update
+from sqlalchemy import Insert, case, false, func, null, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from rumen.ledger.database import NOW, Ledger
@@ -173,7 +173,7 @@ def _upsert_insight(job_id: UUID, finding: Finding) -> Insert:
 
 def _upsert_question(job_id: UUID, question: Question) -> Insert:
     insight_id = row_id(question.insight_fingerprint or "")
-    values = question_values(question) | {"insight_id": insight_id}
+    values = question_values(question) | {"insight_id": insight_id, "trace": null()}
     own = {"id": row_id(f"question:{question.fingerprint}"), "job_id": job_id, "created_at": NOW}
     state = case((questions.c.state == "retracted", "open"), else_=questions.c.state)
     kept = select(insights).where(insights.c.id == insight_id, insights.c.forgotten_at.is_(None)).exists()

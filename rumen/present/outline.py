@@ -16,7 +16,7 @@ from rumen.model import (
 )
 from rumen.present import snag_cards
 from rumen.present.cards import ID_CHARS, NAME_CHARS, Card, Line, one_line, project_name
-from rumen.synthesize.insights import MAX_SIGHTINGS, leading
+from rumen.synthesize.insights import MAX_SIGHTINGS, fix_of, leading
 from rumen.synthesize.snag_wording import offered_line
 from rumen.text.own_text import ASKS, NOTICED, RECALLS
 from rumen.text.phrases import count
@@ -136,7 +136,7 @@ class Outline:
 
     def _recurring(self, insight: StoredInsight) -> tuple[str, list[Line]]:
         sightings = sorted(insight.evidence, key=lambda one: one.date)
-        fix = next((one for one in reversed(sightings) if one.is_fix), None)
+        fix = fix_of(sightings)
         lines = [] if sightings[-1] is fix else [self.quoted("Latest", sightings[-1], key=fix is None)]
         if not lines and (stated := next((one for one in reversed(sightings) if not one.is_fix), None)):
             lines.append(self.quoted("Before", stated))

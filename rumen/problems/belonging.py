@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rumen.problems.statements import certainty_of
+from rumen.problems.statements import SURE, certainty_of
 from rumen.text import cues
 from rumen.text.sentences import Sentence
 from rumen.text.words import terms
@@ -36,6 +36,8 @@ def ends_the_problem(
     nearest = max((at for at in stated if at < first), default=None)
     if nearest is None or first - nearest > _REACH:
         return False
+    if any(_is_another_problem(each, text[nearest]) for each in text[nearest + 1 : first]):
+        return False
     # The same sentence may go on to another trouble, which is then the one that the fix speaks of.
     clauses = map(terms, _BEFORE_A_REASON.split(text[nearest].text))
     answered = fix & max(clauses, key=lambda clause: len(clause & problem.shared))
@@ -47,6 +49,11 @@ def _states(sentence: Sentence, problem: frozenset[str]) -> bool:
     return _holds_most(terms(sentence.text), problem) and bool(
         sentence.speaker != "agent" or certainty_of(sentence)
     )
+
+
+def _is_another_problem(sentence: Sentence, stated: Sentence) -> bool:
+    explains = cues.DIAGNOSIS.search(sentence.text) or cues.CAUSE.search(sentence.text)
+    return certainty_of(sentence) == SURE and not (explains or terms(sentence.text) & terms(stated.text))
 
 
 def _goes_on(sentence: Sentence) -> bool:

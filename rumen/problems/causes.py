@@ -52,6 +52,7 @@ _ABOUT_A_NAME = r"(?i)undefined: |undeclared|unresolved|cannot find|not be found
 # A runner that repeats the command, or says how far it is.
 _PROGRESS = (
     r"[$>+#\d-]|[\w./-]+(?: [\w./:=-]+)* --?[a-z][^:]*$|\W*[A-Z][a-z]+(?:ing|ed) |.*\d ?m?s\b|[A-Z?]{1,2} "
+    r"|\[[^\]]*\]$"
 )
 _FRAME = (
     r'(?:File "|at (?:.*\(|.* in )?|from )?'

@@ -134,11 +134,13 @@ def how_it_ended(hits: Sequence[Hit]) -> tuple[Ending, Remedy | None]:
         )
         if agreed and 3 * proven >= len(backers):
             return "remedy", _remedy(change, backers)
+    if 3 * len(ended) < len(hits):  # among many sessions, one will seem to get past it by chance
+        return "unknown", None
     endings = Counter("edited" if failure.edited else failure.ending for failure in ended)
     for ending in ("edited", "retried"):
         if 2 * endings[ending] > len(ended):
             return ending, None
-    return "various" if ended else "unknown", None
+    return "various", None
 
 
 def _speaks_alone(failure: Failure) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -104,6 +105,15 @@ class Profiles:
         lengths = np.sqrt(np.bincount(text, weights**2, len(self)) + BALLAST**2)
         self.weights[:] = weights / lengths[text]
 
+    def first_copies(self, seen: set[int]) -> Flags:
+        """Which texts are not in `seen` yet, and add them. Copies must not make a word look common."""
+        first = np.zeros(len(self), bool)
+        for at, (start, end) in enumerate(pairwise(self.bounds.tolist())):
+            wording = hash(tuple(self.terms[start:end].tolist()))
+            first[at] = wording not in seen
+            seen.add(wording)
+        return first
+
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
@@ -117,10 +127,12 @@ class Rarity:
 
     def __init__(self, blocks: Sequence[Profiles], damping: Floats, numbers: TermNumbers) -> None:
         holders, openers = np.zeros(len(damping)), np.zeros(len(damping))
+        seen: set[int] = set()
         for block in blocks:
-            holders += np.bincount(block.terms, minlength=len(damping))
-            openers += np.bincount(block.terms[block.opening], minlength=len(damping))
-        total = sum(map(len, blocks)) + PRIOR_TEXTS
+            counted = block.first_copies(seen)[owners(block.bounds)]
+            holders += np.bincount(block.terms[counted], minlength=len(damping))
+            openers += np.bincount(block.terms[counted & block.opening], minlength=len(damping))
+        total = len(seen) + PRIOR_TEXTS
         few = max(total * RARE_SHARE, 2)
         rarity = np.log(total / np.maximum(holders, few)) / np.log(total / few) * damping
         rarity[numbers.common] = np.minimum(rarity[numbers.common], COMMON_RARITY)

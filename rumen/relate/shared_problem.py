@@ -50,7 +50,7 @@ class SharedProblem:
 
     @property
     def is_one_wording(self) -> bool:
-        """Whether one sentence is nearly a copy of the other. A program's message always is, so it is none."""
+        """Whether one sentence is nearly a copy of the other. An error message does not count."""
         if cues.ERROR_MESSAGE.search(self.mine.statement.text):
             return False
         one, other = (split_words(each.statement.text.lower()) for each in (self.mine, self.theirs))

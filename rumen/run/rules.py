@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from uuid import UUID
 
 from rumen.ledger.database import Ledger
 from rumen.ledger.stored_insights import list_insights
@@ -22,11 +23,18 @@ def gather_rules(ledger: Ledger, projects: Collection[str] = (), *, current: boo
     recurring = list_insights(ledger, kind="recurring", states=["open", "useful"], projects=projects)
     recurring.sort(key=lambda insight: (-cost(insight.snag, now) if insight.snag else 0, insight.id))
     found = (_rule(one, said.get(one.id), projects, now if current else None) for one in recurring)
-    by_line: dict[str, Rule] = {}
+    # One change of a command may spare several errors.
+    changes: dict[UUID | None, object] = {one.id: change for one in recurring if (change := _change(one))}
+    distinct: dict[object, Rule] = {}
     for rule in sorted(filter(None, found), key=lambda rule: not rule.accepted):
-        by_line.setdefault(rule.line, rule)
+        distinct.setdefault(rule.line if rule.accepted else changes.get(rule.insight_id, rule.line), rule)
     declined = {offered_line(offer.question) for offer in said.values() if is_no(offer.answer)}
-    return [rule for line, rule in by_line.items() if rule.accepted or line not in declined]
+    return [rule for rule in distinct.values() if rule.accepted or rule.line not in declined]
+
+
+def _change(insight: StoredInsight) -> tuple[str, tuple[str, ...]] | None:
+    remedy = insight.snag.remedy if insight.snag else None
+    return (remedy.command, remedy.projects) if remedy and remedy.how == "changed" else None
 
 
 def _rule(

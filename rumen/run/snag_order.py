@@ -9,6 +9,7 @@ from rumen.model import Snag, StoredInsight
 from rumen.problems.shell import steps_of
 from rumen.problems.snags import retells
 from rumen.problems.tally import cost, has_stopped
+from rumen.text.words import is_specific, split_words
 
 # A rule that works is reported until it has had both.
 _TRIAL, _TRIAL_SESSIONS = timedelta(days=30), 30
@@ -44,7 +45,12 @@ def order_snags(stored: Sequence[tuple[StoredInsight, bool]], now: datetime) -> 
 
 def adds_nothing_to(insight: StoredInsight, snag: Snag | None) -> bool:
     """Whether an insight from prose is about the snag's error, and knows no fix that the snag lacks."""
-    if not snag or not retells((item.quote for item in insight.evidence if item.command is None), snag.error):
+    prose = [item for item in insight.evidence if item.command is None]
+    if not snag:
+        return False
+    names = set(filter(is_specific, split_words(snag.error)))
+    by_name = 2 * sum(not names.isdisjoint(item.shared_words) for item in prose) >= max(len(prose), 1)
+    if not (by_name or retells((item.quote for item in prose), snag.error)):
         return False
     return bool(snag.remedy) or not any(item.is_fix for item in insight.evidence)
 

@@ -120,11 +120,21 @@ def merge_sightings(known: Sequence[Evidence], new: Sequence[Evidence]) -> tuple
     return tuple(item for item in merged if _occasion(item) in kept)
 
 
+def fix_of(sightings: Sequence[Evidence]) -> Evidence | None:
+    """The newest fix of a recurring problem. One from its fringe may be a neighbouring problem's."""
+    usual = _usual_terms(sightings)
+
+    def is_central(item: Evidence) -> bool:
+        return "statement" not in item.signals or 3 * len(usual & _tied_by(item)) >= 2 * len(usual)
+
+    return next((item for item in reversed(sightings) if item.is_fix and is_central(item)), None)
+
+
 def leading(kind: InsightKind, evidence: Sequence[Evidence]) -> Evidence:
     """The item that the text quotes."""
     quoted = [item for item in evidence if item.quote] or evidence
     if kind == "recurring":
-        return next((item for item in reversed(quoted) if item.is_fix), quoted[0])
+        return fix_of(quoted) or next((item for item in quoted if not item.is_fix), quoted[0])
     close = quoted[0].similarity - _FIX_MARGIN
     return next((item for item in quoted if item.is_fix and item.similarity >= close), quoted[0])
 
@@ -173,8 +183,12 @@ def _is_problem(item: Evidence) -> bool:
 
 def _usual_terms(sightings: Sequence[Evidence]) -> set[str]:
     """Those by which half of the sightings or more were tied to the others."""
-    counts = Counter(term for item in sightings for term in terms(" ".join(item.shared_words)))
+    counts = Counter(term for item in sightings for term in _tied_by(item))
     return {term for term, number in counts.items() if 2 * number >= len(sightings)}
+
+
+def _tied_by(item: Evidence) -> frozenset[str]:
+    return terms(" ".join(item.shared_words))
 
 
 def _occasion(item: Evidence) -> str:

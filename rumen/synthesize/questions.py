@@ -17,8 +17,8 @@ __all__ = ["left_open", "make_rule", "open_problem", "questions_for", "rank"]
 # put in it comes last.
 _PRECEDENCE: tuple[QuestionKind, ...] = ("apply_fix", "superseded", "make_rule", "left_open")
 _MIN_SHARED_TERMS = 2
-# A few sessions in a row often remark on one trouble, which then passes by itself.
-_SIGHTINGS_WITHOUT_A_FIX = 6
+# A few sessions of one project often remark on one bug, which a change of its code then ends for good.
+_LASTING = 6
 
 
 def questions_for(relation: Relation, prior: Insight | None) -> list[Question]:
@@ -103,8 +103,9 @@ def make_rule(insight: Insight) -> Question | None:
     if insight.kind != "recurring" or not insight.evidence:
         return None
     lead = leading("recurring", insight.evidence)
-    in_passing = any("statement" in item.signals for item in insight.evidence)
-    if not lead.is_fix and in_passing and len(insight.evidence) < _SIGHTINGS_WITHOUT_A_FIX:
+    in_passing = all("statement" in item.signals for item in insight.evidence)
+    travels = lead.is_fix and len({item.project for item in insight.evidence}) > 1
+    if in_passing and not travels and len(insight.evidence) < _LASTING:
         return None
     start = f"{ASKS} one problem came up {how_often(insight.evidence)}"
     if lead.is_fix:

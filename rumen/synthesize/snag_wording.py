@@ -15,6 +15,7 @@ from rumen.model import (
     known_project,
 )
 from rumen.problems.snags import Hit, how_it_ended, naming, projects_of, showing
+from rumen.synthesize.insights import fix_of
 from rumen.synthesize.wording import day, inline, listed, name, where_and_when
 from rumen.text.own_text import ASKS, MAX_OWN_CHARS, NOTES, NOTICED, RECALLS
 from rumen.text.phrases import count
@@ -27,7 +28,7 @@ WITHOUT_A_REMEDY = {
     "edited": "Sessions got past it by editing files.",
     "retried": "It passed when it was tried again.",
     "various": "Sessions got past it in different ways.",
-    "unknown": "No session was seen to get past it.",
+    "unknown": "Few sessions or none were seen to get past it.",
 }
 _MAX_ERROR_CHARS, _MIN_ERROR_CHARS = 160, 60
 _MAX_COMMAND_CHARS = 60
@@ -131,7 +132,7 @@ def rule_line(snag: Snag) -> str:
     elif folder.startswith("cd ") and after == remedy.failing:
         line = f"Run {_in_rule(after)} from {_in_rule(folder[3:])}. Elsewhere it gives"
     elif remedy.without and remedy.without not in failing:
-        line = f"Leave out {_in_rule(remedy.without, _MAX_COMMAND_CHARS)}, as in {worked}. It gives"
+        line = f"Leave out {_in_rule(remedy.without, _MAX_COMMAND_CHARS)}, as in {worked}. With it, you get"
     else:
         line = f"Use {worked}, not {failing}, which gives"
     room = max(min(_MAX_RULE_CHARS - len(line), _MAX_ERROR_CHARS // 2), _MIN_ERROR_CHARS // 2)
@@ -140,7 +141,7 @@ def rule_line(snag: Snag) -> str:
 
 def fix_as_rule(evidence: Sequence[Evidence]) -> str:
     """The line for a recurring problem that was stated in prose. Empty if no fix was recorded."""
-    fix = next((item for item in reversed(evidence) if item.is_fix), None)
+    fix = fix_of(evidence)
     return f"A problem that keeps coming back was fixed this way: {_in_rule(fix.quote)}" if fix else ""
 
 

@@ -52,7 +52,8 @@ _CHANGE = (
 )
 
 _FAILURES = (
-    r"fail(?:s|ed|ing|ures?)?(?! fast)|crash\w*|hang(?:s|ing)?|hung|freez\w+|froze\w*|stall(?:s|ed|ing)?",
+    r"fail(?:s|ed|ing|ures?)?(?! fast| modes?\b| handl)|crash\w*(?![ -](?:recover|report|safe))",
+    r"hang(?:s|ing)?|hung|freez\w+|froze\w*|stall(?:s|ed|ing)?",
     r"tim(?:es|ed|ing|e) out|timeouts|leak\w*|deadlock\w*|race(?! detect)|segfault\w*|panic\w*",
     r"oom\w*|out of memory",
     r"(?:errors?|exceptions?)(?![ -](?:handl|track|report|log|budget|code|page|format|go |use|are logged))",

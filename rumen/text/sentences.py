@@ -17,6 +17,9 @@ _END = re.compile(
     r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\bvs\.)(?<!\betc\.)(?<!\bz\.B\.)(?<!\.\.\.)"
     r" (?:\d{1,2}[.)] )?|(?<=[。！？]) ?"
 )
+_JOINED_ITEMS = [
+    re.compile(start) for start in (r" (?=- [A-Z`*])", r" (?=\d{1,2}\. [A-Z`*])", r"(?<=\|) (?=\|)")
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +38,7 @@ def sentences(text: str) -> Sequence[Sentence]:
         message, spoken = turn.text or turn.output, turn.kind != "note"
         pieces = [
             (piece, is_code)
-            for line, is_code in readable_lines(message)
+            for line, is_code in readable_lines(_with_list_lines(message) if spoken else message)
             for sentence in _END.split(line)
             for piece in _pieces(sentence)
         ]
@@ -51,6 +54,16 @@ def joined(text: Sequence[Sentence]) -> str:
     parts = [sentence.text for sentence in text]
     # A title or a heading has no full stop to end it.
     return "".join(part + (" — " if part[-1].isalnum() else " ") for part in parts[:-1]) + "".join(parts[-1:])
+
+
+def _with_list_lines(message: str) -> str:
+    """A shortened message has lost its line breaks. Give a list's items and a table's rows theirs again."""
+    if "\n" in message:
+        return message
+    for item in _JOINED_ITEMS:
+        if len(item.findall(message)) > 1:
+            message = item.sub("\n", message)
+    return message
 
 
 def _was_cut(message: str) -> bool:

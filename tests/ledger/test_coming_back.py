@@ -122,6 +122,20 @@ def test_one_of_two_memories_comes_back_to_its_place(db, user, verdict):
     ]
 
 
+def test_a_judged_insight_is_back_although_a_copy_of_its_memory_was_saved_since(db, user):
+    memory, _ = plant(db, hours=200)
+    db.run(lookback="all")
+    user.judge(db.insights()[0], "dismissed")
+    db.memory(POOL.memory, "blog", source_type="gotcha")
+    db.execute("UPDATE memory_items SET content = content || ' Seen on staging.' WHERE id = %s", [memory])
+    db.run()
+
+    _one_run_without(db, "archived")
+    db.run()
+
+    assert [(one["state"], one["source_memory_ids"]) for one in db.insights()] == [("dismissed", [memory])]
+
+
 def test_a_question_that_was_shown_is_open_again_and_so_is_a_loose_end(db, user):
     db.memory(POOL.memory)
     db.session(POOL.session + LEFT_OPEN, hours=200)
