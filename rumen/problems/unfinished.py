@@ -29,7 +29,7 @@ def open_problem(session: Session) -> str | None:
     for index in reversed(range(len(text))):
         words = text[index].text
         is_last_word = text[-1].turn - text[index].turn < _LAST_TURNS
-        if _leaves_open(words, is_last_word):
+        if _leaves_open(words, is_last_word) and not _was_worked_on(text[index:]):
             statement = _statement(text, index, is_last_word)
             if statement and not settled & terms(statement):
                 return clip(statement, MAX_QUOTE_CHARS)
@@ -47,6 +47,12 @@ def _leaves_open(words: str, is_last_word: bool) -> bool:
     if not found or words.endswith("?") or cues.INTENDED.search(words):
         return False
     return not cues.SUPPOSING.search(words[: found.start()]) and not _settles(words[found.end() :])
+
+
+def _was_worked_on(rest: Sequence[Sentence]) -> bool:
+    """Whether, after the first of these sentences, the agent set to work and later reported back."""
+    agents = [each for each in rest[1:] if each.speaker == "agent"]
+    return any(each.turn < agents[-1].turn and cues.ORDER.search(each.text) for each in agents)
 
 
 def _settles(words: str) -> bool:

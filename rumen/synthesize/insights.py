@@ -125,7 +125,8 @@ def fix_of(sightings: Sequence[Evidence]) -> Evidence | None:
     usual = _usual_terms(sightings)
 
     def is_central(item: Evidence) -> bool:
-        return "statement" not in item.signals or 3 * len(usual & _tied_by(item)) >= 2 * len(usual)
+        own = _tied_by(item)
+        return "statement" not in item.signals or 2 * len(usual & own) >= len(usual | own)
 
     return next((item for item in reversed(sightings) if item.is_fix and is_central(item)), None)
 

@@ -133,6 +133,8 @@ def rank(questions: Iterable[Question]) -> list[Question]:
         marks: set[object] = {question.fingerprint}
         if question.subject and question.kind in ("apply_fix", "left_open"):
             marks.add(question.subject.session_id)
+        if question.kind == "make_rule":  # two groups of sessions may be known by the same sentence
+            marks.add(question.text.partition("“")[2] or question.fingerprint)
         if not marks & seen:
             ranked.append(question)
         seen |= marks

@@ -226,7 +226,7 @@ STILL = Cue(r"still|again|keeps")
 SETTLED = Cue(
     rf"{_FIXED}{_NO_ADJECTIVE}|(?:works?|working|pass(?:es|ing)?|green|succeeds) (?:now|again)",
     r"now (?:works?|pass\w*)|(?:that|it) (?:worked|works|did it)",
-    r"tests? (?:are )?(?:pass(?:es|ed|ing)?|green)",
+    r"tests? (?:are )?(?:pass(?:es|ed|ing)?|green)|(?:ci|build|pipeline) (?:is green|passes)",
     r"went away|is gone|all green|found (?:it|the (?:root )?cause)|never ?mind|won't fix",
     r"i got it(?=[.,!]| working|$)|figured it out|^all good",
     other_languages=r"behoben|gelöst|解決し[たま]|已解决",

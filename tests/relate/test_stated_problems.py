@@ -128,3 +128,13 @@ def test_three_hundred_copies_of_a_memory_still_match(db):
     db.session(STRANGER)
     db.run()
     assert [len(one["evidence"]) for one in db.insights()] == [1]
+
+
+@pytest.mark.parametrize(
+    ("ending", "is_open"), [((), True), (("Let me pass the raw bytes instead.", "Pushed to main."), False)]
+)
+def test_a_problem_that_the_agent_went_on_with_is_not_left_open(db, ending, is_open):
+    stuck = "The ledger importer still crashes with a checksum mismatch."
+    db.session(chat("Tidy the menu.", stuck, *ending), hours=24 * 8)
+    db.run(lookback="all")
+    assert [one["kind"] for one in db.questions()] == ["left_open"] * is_open
