@@ -69,7 +69,7 @@ class FailureLog:
         self._add_to_context(turn, passed=passed)
         if steps and (causes or self._pending):  # scrubbing is slow, and most commands are never quoted
             steps = steps_of(scrub(turn.text[: 2 * MAX_COMMAND_CHARS]))
-            self._follow_pending(steps, {cause.signature for cause in causes}, passed=passed)
+            self._follow_pending(steps, causes, passed=passed)
         for cause in causes:
             self._record(turn, steps, cause, causes, passed=passed)
         self._recent.append(turn)
@@ -80,10 +80,14 @@ class FailureLog:
             self._give_up(signature, pending)
         return tuple(self._failures.values())
 
-    def _follow_pending(self, steps: list[Step], signatures: set[str], *, passed: bool) -> None:
+    def _follow_pending(self, steps: list[Step], causes: list[Cause], *, passed: bool) -> None:
+        signatures = {cause.signature for cause in causes}
+        tests_ran = any(cause.kind == "test" for cause in causes)
         for signature, pending in list(self._pending.items()):
             pending.commands_left -= 1
-            if signature not in signatures and (ended := pending.follow(steps, passed=passed)):
+            if signature not in signatures and (
+                ended := pending.follow(steps, passed=passed, tests_ran=tests_ran)
+            ):
                 self._end(signature, *ended, self._pending.pop(signature))
             elif not pending.commands_left:
                 self._give_up(signature, self._pending.pop(signature))

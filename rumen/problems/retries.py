@@ -48,8 +48,13 @@ class Pending:
     def note_edit(self, path: str) -> None:
         self._edited.add(file_name(path))
 
-    def follow(self, steps: list[Step], *, passed: bool) -> tuple[Ending, list[Attempt]] | None:
-        """Take a later command without this error. Return how the failure ended, if this ends it."""
+    def follow(
+        self, steps: list[Step], *, passed: bool, tests_ran: bool
+    ) -> tuple[Ending, list[Attempt]] | None:
+        """Take a later command without this error. Return how the failure ended, if this ends it.
+
+        `tests_ran`: the command named a failed test, so it got past whatever had kept the tests from running.
+        """
         self._working_commands += any(not step.only_looks for step in steps)
         # Where the program or script is not there, the next one that does such a job takes its place.
         any_tool = self.commands_left >= PATIENCE - 3 and bool(_NOT_THERE.search(self.cause.signature))
@@ -69,6 +74,7 @@ class Pending:
                 return None
         elif changed and (not self.edited or self.cause.kind == "shell"):
             self._got_past = True  # though it may go on to fail for another reason, which edits then mend
+            passed = passed or (tests_ran and self.cause.kind != "test")
         if not passed:
             return None
         if changed and self._got_past:

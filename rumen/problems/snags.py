@@ -9,6 +9,7 @@ from rumen.model import Ending, Remedy, SessionRef
 from rumen.problems.failures import Failure
 from rumen.problems.remedies import Attempt, is_portable
 from rumen.problems.risk import is_risky
+from rumen.problems.shell import steps_of
 from rumen.problems.shortening import without_particulars
 from rumen.text.words import terms
 
@@ -145,7 +146,11 @@ def how_it_ended(hits: Sequence[Hit]) -> tuple[Ending, Remedy | None]:
 
 def _speaks_alone(failure: Failure) -> bool:
     """Whether one session is enough to go by. A test may pass by chance."""
-    return failure.kind != "test" and failure.clear and len({one.command for one in failure.attempts}) == 1
+    if failure.kind == "test" or not failure.clear or len({one.command for one in failure.attempts}) != 1:
+        return False
+    # After a look that failed, the next one is often for something else, with another tool.
+    before, after = steps_of(failure.command), steps_of(failure.attempts[0].command)
+    return not all(step.only_looks and step.program not in {one.program for one in before} for step in after)
 
 
 def _remedy(change: str, backers: Sequence[Hit]) -> Remedy:

@@ -30,6 +30,7 @@ MIN_SPAN = timedelta(weeks=3)
 # often the fix for a neighbouring problem.
 _FIX_MARGIN = 0.08
 _LEAST_USUAL_TERMS = 3
+_SAME_WORDS = 0.9
 _PROBLEM_TYPES = frozenset({"bug_fix", "bugfix", "bug", "error", "incident", "gotcha"})
 
 
@@ -128,7 +129,13 @@ def fix_of(sightings: Sequence[Evidence]) -> Evidence | None:
         own = _tied_by(item)
         return "statement" not in item.signals or 2 * len(usual & own) >= len(usual | own)
 
-    return next((item for item in reversed(sightings) if item.is_fix and is_central(item)), None)
+    def was_outlived(item: Evidence) -> bool:
+        """Its project went on stating the problem, and only in words that may mean another."""
+        later = [one for one in sightings if one.project == item.project and one.date > item.date]
+        return sum("statement" in one.signals and one.similarity < _SAME_WORDS for one in later) > 1
+
+    fixes = (item for item in reversed(sightings) if item.is_fix)
+    return next((item for item in fixes if is_central(item) and not was_outlived(item)), None)
 
 
 def leading(kind: InsightKind, evidence: Sequence[Evidence]) -> Evidence:

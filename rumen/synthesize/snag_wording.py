@@ -25,7 +25,7 @@ from rumen.text.sentences import clip
 MAX_EVIDENCE = 10
 RISK = "It destroys or bypasses something, so check it first."
 WITHOUT_A_REMEDY = {
-    "edited": "Sessions got past it by editing files.",
+    "edited": "It passed after files were edited.",
     "retried": "It passed when it was tried again.",
     "various": "Sessions got past it in different ways.",
     "unknown": "Few sessions or none were seen to get past it.",
@@ -126,9 +126,7 @@ def rule_line(snag: Snag) -> str:
             return f"Run {worked} before {failing}."
         line = f"Run {worked} before {failing}, or it gives"
     elif remedy.without.startswith("cd"):
-        line = (
-            f"Check the working folder before {_in_rule(remedy.without)}. Commands passed without it, after"
-        )
+        line = f"Check the working folder before {_in_rule(remedy.without)}. The shell may be there, and says"
     elif folder.startswith("cd ") and after == remedy.failing:
         line = f"Run {_in_rule(after)} from {_in_rule(folder[3:])}. Elsewhere it gives"
     elif remedy.without and remedy.without not in failing:

@@ -234,3 +234,18 @@ def test_shortening_never_hides_what_is_risky():
     _, remedy = ending(session, session, session)
     assert remedy.risky
     assert len(remedy.command) < 200
+
+
+def test_the_change_that_lets_the_tests_run_is_the_remedy_although_one_then_fails():
+    session = [
+        fails("pytest tests/db", "E   KeyError: 'DATABASE_NAME' is not set"),
+        fails("DATABASE_NAME=test pytest tests/db", "FAILED tests/db/test_cart.py::test_sum - assert 1 == 2"),
+        EDIT,
+        passes("make test"),
+    ]
+    assert ending(session)[1].command.startswith("DATABASE_NAME=test pytest")
+
+
+def test_one_look_with_another_tool_is_no_remedy():
+    session = [fails("ls *.md NEWS*", "zsh: no matches found: NEWS*"), passes('find . -name "*.md"')]
+    assert ending(session)[1] is None
