@@ -1,4 +1,4 @@
-"""Fit the scorer's weights on prior-art trials, and check them on each trial left out of the fit.
+"""Fit the weights of whole-text similarity on trials, and check them on each trial left out of the fit.
 
     python -m bench.fit TRIAL_FOLDER...
 
@@ -84,7 +84,8 @@ def main() -> None:
     for name, noise in NOISE.items():
         current = getattr(start, name)
         tables = [
-            Table.of(trial.cases(vectors=name == "with_vectors", weights=start), current) for trial in trials
+            Table.of(trial.cases(vectors=name == "with_vectors", weights=start, by_topic=True), current)
+            for trial in trials
         ]
         weights = fit(tables, noise)
         print(name, "=", {signal: round(float(w), 2) for signal, w in zip(current, weights, strict=True)})

@@ -44,8 +44,13 @@ class Trial:
         vectors = np.fromfile(folder / "vectors.i8", np.int8).reshape(-1, DIMENSIONS).astype(np.float32)
         self.vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
-    def cases(self, *, vectors: bool = False, weights: Weights = FITTED) -> list[Case]:
-        """Every session with its scored candidates. The hook's copy of each session is in the store too."""
+    def cases(
+        self, *, vectors: bool = False, weights: Weights = FITTED, by_topic: bool = False
+    ) -> list[Case]:
+        """Every session with its scored candidates. The hook's copy of each session is in the store too.
+
+        `by_topic` compares the whole texts alone, which is the part of a score that has fitted weights.
+        """
         old = [
             Memory(
                 note_id(n["key"]),
@@ -62,6 +67,7 @@ class Trial:
         ]
         index = Index([*old, *mirrors])
         scorer = Scorer(index, Occasions([]), weights)
+        score = scorer.resemblance if by_topic else scorer.score
         allowed = np.arange(len(index)) < len(old)
         background = Background(index.memories)
         cases = []
@@ -74,7 +80,5 @@ class Trial:
                 ids = background.ids | {memory.id for memory in listed}
                 meanings = background.above({id_: float(cosines[index.rows[id_]]) for id_ in ids}, listed)
             twins = set(map(note_id, session["twins"]))
-            cases.append(
-                Case(session["group"], session["shape"], twins, scorer.score(query, listed, meanings))
-            )
+            cases.append(Case(session["group"], session["shape"], twins, score(query, listed, meanings)))
         return cases

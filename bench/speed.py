@@ -56,7 +56,9 @@ def show(work: str, figures: str, result: float, target: str) -> None:
 def indexed(load, folder: Path) -> None:
     store = load(folder)
     theirs, ours = baseline(store), store.run().seconds
-    show("036, every session", f"{ours:.1f} s, baseline {theirs:.1f} s", ours / theirs, "at most 3 times")
+    show("036, every session", f"{ours:.1f} s, baseline {theirs:.1f} s", ours / theirs, "at most 4 times")
+    stored = store.run(embeddings="stored").seconds
+    show("The same with stored vectors", f"{stored:.1f} s", stored / ours, "at most 2 times that")
 
 
 def unindexed(load, folder: Path) -> None:

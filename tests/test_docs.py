@@ -67,3 +67,12 @@ def test_the_way_back_and_the_uninstall_work(db):
     db.execute(uninstall)
     assert db.value("SELECT count(*) FROM pg_class WHERE relname LIKE '%rumen%'") == 0
     assert db.cli("migrate").code == 0
+
+
+def test_the_files_that_the_docs_name_exist():
+    text = "\n".join(page.read_text() for page in PAGES)
+    names = set(re.findall(r"`((?:\w+/)+\w+\.py|test_\w+\.py)`", text))
+    assert names
+    assert [
+        name for name in names if not any((ROOT / top / name).exists() for top in ("", "rumen", "tests"))
+    ] == []
