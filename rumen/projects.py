@@ -1,6 +1,8 @@
 """The user's rules about projects and memory types."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Self
 
 from rumen.checkouts import folded, is_named
@@ -26,7 +28,7 @@ class ProjectRules:
         self.aliases = {folded(old): new for old, new in self._renames.items()}
         self.excluded = self._with_aliases(excluded)
         self.isolated = self._with_aliases(isolated)
-        self.excluded_types = frozenset(map(folded, excluded_types))
+        self.excluded_types = frozenset(map(_type_name, excluded_types))
         self.former_names = former_names or {}
 
     @classmethod
@@ -63,7 +65,7 @@ class ProjectRules:
         )
 
     def admits(self, project: str | None, source_type: str | None = None, folder: str = "") -> bool:
-        return folded(source_type or "") not in self.excluded_types and not any(
+        return _type_name(source_type or "") not in self.excluded_types and not any(
             is_named(name, project, folder) for name in self.excluded
         )
 
@@ -80,6 +82,12 @@ class ProjectRules:
         targets = {folded(new) for old, new in self._renames.items() if folded(old) in given} | set(given)
         renames = (pair for pair in self._renames.items() if folded(pair[1]) in targets)
         return frozenset({*given.values(), *(name for pair in renames for name in pair)})
+
+
+@lru_cache(maxsize=256)
+def _type_name(spelt: str) -> str:
+    """`bugfix` and `Bug-Fix` are `bug_fix`."""
+    return re.sub(r"[-_ ]", "", folded(spelt))
 
 
 def _last_name(name: str, aliases: Mapping[str, str]) -> str:

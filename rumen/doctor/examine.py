@@ -4,9 +4,12 @@ from contextlib import closing
 
 from rumen.doctor import past_runs, stores
 from rumen.doctor.check import Checks
+from rumen.doctor.hook_check import hook_check
 from rumen.ledger.access import check_ledger, protections_missing
 from rumen.ledger.database import Ledger
 from rumen.postgres.connect import Server
+from rumen.run.retraction import unchecked_notes
+from rumen.run.rewording import rewording_warning
 from rumen.settings import Settings
 from rumen.sources.mnestra.reader import Reader
 from rumen.sources.opening import open_library
@@ -34,9 +37,14 @@ def examine(settings: Settings | None, ledger_settings: Settings) -> Checks:
                 stores.contents(checks, settings, library, ledger.now())
                 if migrated:
                     past_runs.parked(checks, ledger, library)
+                    unchecked = " ".join(unchecked_notes(ledger, library))
+                    checks.add("quotes", "Every stored quote can be checked against its source.", unchecked)
         if migrated:
             with checks.trying("last_run"):
                 past_runs.recent_runs(checks, ledger, ledger_settings)
+                if not_reworded := rewording_warning(ledger, ledger_settings):
+                    checks.add("rewording", "", not_reworded)
+            hook_check(checks, ledger_settings, has_sources=bool(settings and settings.sources))
         with checks.trying("typescript_rumen"), closing(Reader(server)) as reader:
             past_runs.typescript_rumen(checks, reader, ledger if migrated else None)
     if ledger_settings.llm != "off":

@@ -13,7 +13,12 @@ from rumen.text.phrases import count
 _MEND = "A run or `rumen refresh` makes it, in a cache folder that can be written."
 
 
-def hook_check(checks: Checks, ledger_settings: Settings) -> None:
+def hook_check(checks: Checks, ledger_settings: Settings, *, has_sources: bool = True) -> None:
+    """Without a file source there are no failed commands, so a silent hook is no cause for a warning."""
+
+    def warn(why: str) -> None:
+        checks.add("hook", why, why if has_sources else None)
+
     if ledger_settings.cache == "off":
         checks.add("hook", "The hook is silent, because RUMEN_CACHE is off.")
         return
@@ -26,14 +31,13 @@ def hook_check(checks: Checks, ledger_settings: Settings) -> None:
             excluded = table.locate(str(Path.cwd())).excluded
     except (NoTableError, sqlite3.Error, OSError) as error:
         why = error if isinstance(error, NoTableError) else "its table is damaged"
-        checks.add("hook", "", f"The hook is silent: {why}. {_MEND}")
+        warn(f"The hook is silent: {why}. {_MEND}")
         return
     if Path(table.folder) != ledger_settings.cache_folder():
-        warning = (
+        warn(
             "The hook answers from another database than this one. It takes RUMEN_DATABASE_URL, "
             "then the settings file, then DATABASE_URL, and then the --local ledger."
         )
-        checks.add("hook", "", warning)
     elif excluded:
         checks.add("hook", "The hook is silent in this folder, which RUMEN_EXCLUDE_PROJECTS covers.")
     elif known:

@@ -1,12 +1,14 @@
 """Checks of Mnestra and the file sources."""
 
+import os
 from contextlib import closing
 from datetime import datetime, timedelta
-from difflib import get_close_matches
+from pathlib import Path
 
 from rumen.doctor.check import Checks
 from rumen.model import MNESTRA
 from rumen.postgres.connect import Server
+from rumen.run.blind_spots import blind_spots
 from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.mnestra import catalogue
@@ -15,6 +17,7 @@ from rumen.sources.mnestra.store import Mnestra
 from rumen.text.phrases import count
 
 RECENT = timedelta(days=5)
+_PATHS_TRIED = 500
 
 
 def readable(checks: Checks, settings: Settings) -> bool:
@@ -45,20 +48,19 @@ def readable(checks: Checks, settings: Settings) -> bool:
 
 
 def contents(checks: Checks, settings: Settings, library: Library, now: datetime) -> None:
-    projects: set[str | None] = set()
     for store in library.stores:
         if isinstance(store, Mnestra):
             _mnestra(checks, settings, store, now)
-            projects |= store.projects()
+            _transcripts(checks, library)
         else:
             sessions, memories = store.list_sessions(None), list(store.memories(settings.index_limit))
-            projects |= {one.project for one in sessions} | {one.project for one in memories}
             held = f"{count(len(sessions), 'session')} and {count(len(memories), 'memory', 'memories')}"
             skipped = (
                 store.skips and f"Read {held}, with {count(len(store.skips), 'problem')}: {store.skips[0]}"
             )
             checks.add(f"source_{store.origin.kind}", f"Read {held}.", skipped or None)
-    _project_settings(checks, settings, library, set(filter(None, projects)))
+    unhidden = " ".join(blind_spots(settings, library, likely_typos_only=False))
+    checks.add("project_settings", "Every project that a setting names exists.", unhidden)
 
 
 def _mnestra(checks: Checks, settings: Settings, store: Mnestra, now: datetime) -> None:
@@ -88,7 +90,13 @@ def _mnestra(checks: Checks, settings: Settings, store: Mnestra, now: datetime) 
     )
 
     carrying = f"{recent.sessions_with_vector} of {count(recent.sessions, 'recent session')} carry a vector."
-    if settings.embeddings == "none" and recent.sessions_with_vector and not store.gives_similarity:
+    if settings.embeddings == "openai":
+        with checks.trying("embeddings"):
+            from rumen.relate.embedder import Embedder
+
+            Embedder(settings).embed("A check of the connection.")
+            checks.add("embeddings", f"The embeddings server answers. {carrying}")
+    elif settings.embeddings == "none" and recent.sessions_with_vector and not store.gives_similarity:
         checks.add("embeddings", f"{carrying} RUMEN_EMBEDDINGS=stored would find more, and needs no key.")
     elif settings.embeddings == "stored" and recent.sessions and not recent.sessions_with_vector:
         checks.add("embeddings", "", f"{carrying} So RUMEN_EMBEDDINGS=stored does nothing here; unset it.")
@@ -96,18 +104,13 @@ def _mnestra(checks: Checks, settings: Settings, store: Mnestra, now: datetime) 
         checks.add("embeddings", f"RUMEN_EMBEDDINGS is {settings.embeddings}. {carrying}")
 
 
-def _project_settings(checks: Checks, settings: Settings, library: Library, projects: set[str]) -> None:
-    """A misspelt name would quietly protect nothing."""
-    name = library.rules.name
-    joined = {name(project) for project in projects}
-    unmatched = [
-        *(("RUMEN_EXCLUDE_PROJECTS", one) for one in settings.exclude_projects if name(one) not in joined),
-        *(("RUMEN_ISOLATE_PROJECTS", one) for one in settings.isolate_projects if name(one) not in joined),
-        *(("RUMEN_PROJECT_ALIASES", one) for one in settings.project_aliases if one not in projects),
-    ]
-    warnings = [
-        f"{setting} names {project}, which matches no row."
-        + "".join(f" Did you mean {near}?" for near in get_close_matches(project.lower(), projects, n=1))
-        for setting, project in unmatched
-    ]
-    checks.add("project_settings", "Every project that a setting names exists.", " ".join(warnings))
+def _transcripts(checks: Checks, library: Library) -> None:
+    """Only whether a file is there is looked at. Rumen never opens one because a row names it."""
+    # Unlike `Path.is_file`, this raises nothing for a folder that may not be entered.
+    here = list(map(Path, filter(os.path.isfile, library.unread_transcripts()[:_PATHS_TRIED])))
+    if here:
+        warning = (
+            "Mnestra's sessions have transcripts on this machine, and only those hold the failed commands. "
+            f"Add claude-code:{here[0].parent.parent} to RUMEN_SOURCES."
+        )
+        checks.add("transcripts", "", warning)

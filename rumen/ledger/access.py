@@ -1,6 +1,6 @@
 """Whether the ledger exists, is current, and is open to this role and closed to the web."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 
 from sqlalchemy import text
@@ -29,7 +29,9 @@ SELECT c.relname, current_user AS role, c.relrowsecurity,
              AND CASE WHEN r = 0 THEN true ELSE pg_has_role(r, 'USAGE') END) AS hidden,
        ARRAY(SELECT DISTINCT coalesce(r.rolname::text, 'PUBLIC')
              FROM aclexplode(c.relacl) grants LEFT JOIN pg_roles r ON r.oid = grants.grantee
-             WHERE grants.grantee = 0 OR r.rolname IN ('anon', 'authenticated')) AS web_roles
+             WHERE grants.grantee = 0 OR r.rolname IN ('anon', 'authenticated')) AS web_roles,
+       (SELECT jsonb_object_agg(attname, attnotnull AND NOT atthasdef AND attidentity = '')
+        FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) AS needs_a_value
 FROM unnest(CAST(:names AS text[])) name JOIN pg_class c ON c.oid = to_regclass(name)
 """)
 
@@ -70,7 +72,25 @@ def check_ledger(ledger: Ledger, *, writing: bool) -> str:
             f"Rumen's tables are at migration {revision or 'none'}, and this version needs {REVISION}.",
             "Run `rumen migrate`.",
         )
+    for name, table in metadata.tables.items():
+        _check_columns(name, set(table.c.keys()), tables[name].needs_a_value, writing=writing)
     return revision
+
+
+def _check_columns(table: str, known: set[str], needs_a_value: Mapping[str, bool], *, writing: bool) -> None:
+    """`needs_a_value` has each column that the table has, and whether an INSERT must name it."""
+    if missing := sorted(known - needs_a_value.keys()):
+        raise BlockedError(
+            f"The table {table} lacks {', '.join(missing)}, although Rumen was migrated here.",
+            "Restore the table from a backup, or add that again: `rumen migrate --sql` shows how.",
+        )
+    if writing and (
+        foreign := [name for name, needed in needs_a_value.items() if needed and name not in known]
+    ):
+        raise BlockedError(
+            f"The table {table} needs a value for {', '.join(foreign)}, which is not Rumen's.",
+            "Give that column a default, or let it be NULL.",
+        )
 
 
 def protections_missing(ledger: Ledger) -> list[str]:

@@ -73,6 +73,13 @@ def last_job(ledger: Ledger, *, ours: bool | None = None, status: str | None = N
     return next(iter(_read(ledger, _NEWEST.where(*tests).limit(1))), None)
 
 
+def had_memories(ledger: Ledger) -> bool:
+    """Whether the last job that built an index had anything to put in it."""
+    indexed = jobs.c.report[("search", "memories_indexed")].as_integer()
+    newest = select(indexed).where(indexed.is_not(None)).order_by(jobs.c.started_at.desc().nulls_last())
+    return any(row[0] for row in ledger.rows(newest.limit(1)))
+
+
 def last_scrub(ledger: Ledger) -> dict[str, Any] | None:
     """What the last run that ended noted of its scrubbing. An earlier release notes nothing."""
     ended = select(jobs.c.report["run"]["scrubbed"]).where(func.jsonb_exists(jobs.c.report, "run"))

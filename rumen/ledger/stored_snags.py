@@ -94,11 +94,6 @@ def failure_rows(ledger: Ledger) -> list[FailureRow]:
     ]
 
 
-def muted_keys(ledger: Ledger) -> frozenset[str]:
-    """The signatures that the user has dismissed or forgotten."""
-    return frozenset(row[0] for row in ledger.rows(select(func.unnest(insights.c.signatures)).where(_MUTED)))
-
-
 def with_open_prose(ledger: Ledger) -> set[UUID]:
     """The sessions that have open prior art from prose."""
     prose = (insights.c.kind == "prior_art") & (insights.c.state == "open") & ~FROM_FAILURES

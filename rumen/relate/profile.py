@@ -105,11 +105,14 @@ class Profiles:
         lengths = np.sqrt(np.bincount(text, weights**2, len(self)) + BALLAST**2)
         self.weights[:] = weights / lengths[text]
 
-    def first_copies(self, seen: set[int]) -> Flags:
-        """Which texts are not in `seen` yet, and add them. Copies must not make a word look common."""
+    def first_copies(self, seen: set[int], figures: frozenset[int]) -> Flags:
+        """Which texts are not in `seen` yet, apart from their `figures`, and add them.
+
+        Copies must not make a word look common.
+        """
         first = np.zeros(len(self), bool)
         for at, (start, end) in enumerate(pairwise(self.bounds.tolist())):
-            wording = hash(tuple(self.terms[start:end].tolist()))
+            wording = hash(frozenset(self.terms[start:end].tolist()) - figures)
             first[at] = wording not in seen
             seen.add(wording)
         return first
@@ -127,9 +130,9 @@ class Rarity:
 
     def __init__(self, blocks: Sequence[Profiles], damping: Floats, numbers: TermNumbers) -> None:
         holders, openers = np.zeros(len(damping)), np.zeros(len(damping))
-        seen: set[int] = set()
+        seen, figures = set[int](), numbers.figures()
         for block in blocks:
-            counted = block.first_copies(seen)[owners(block.bounds)]
+            counted = block.first_copies(seen, figures)[owners(block.bounds)]
             holders += np.bincount(block.terms[counted], minlength=len(damping))
             openers += np.bincount(block.terms[counted & block.opening], minlength=len(damping))
         total = len(seen) + PRIOR_TEXTS

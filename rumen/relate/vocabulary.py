@@ -37,6 +37,12 @@ class TermNumbers:
         known = self._by_stem.get(stemmed)
         return _UNKNOWN_TERMS + crc32(stemmed.encode()) % _UNKNOWN_TERMS if known is None else known
 
+    def figures(self) -> frozenset[int]:
+        """The terms that are a number, a date or a version."""
+        return frozenset(
+            number for text, number in self._by_stem.items() if text[:1].isdigit() and text.upper() == text
+        )
+
     def _numbered(self, words: frozenset[str]) -> list[int]:
         return sorted({self.of(word) for word in sorted(words)} - {NO_TERM})
 

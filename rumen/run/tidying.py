@@ -10,19 +10,22 @@ import structlog
 from rumen.ledger import claims, stored_jobs
 from rumen.ledger.scrubbing import hidden_words, scrub_ledger
 from rumen.model import Origin
+from rumen.run.blind_spots import blind_spots
 from rumen.run.context import Run
 from rumen.run.report import RunReport, seconds_since
 from rumen.run.retraction import follow_sources, unchecked_notes
 from rumen.sources.library import Library
 from rumen.text.phrases import count
+from rumen.text.privacy import scrub
 
 log = structlog.get_logger()
 
 
 def tidy(run: Run) -> tuple[RunReport, frozenset[Origin]]:
     """Return its report, and the stores that are suddenly empty."""
+    unhidden = list(map(scrub, blind_spots(run.settings, run.library, likely_typos_only=True)))
     if run.options.dry_run:
-        return RunReport(warnings=unchecked_notes(run.ledger, run.library)), frozenset()
+        return RunReport(warnings=unhidden + unchecked_notes(run.ledger, run.library)), frozenset()
     if died := claims.fail_expired(run.ledger):
         log.warning("jobs_expired", jobs=died)
     started = time.monotonic()
@@ -32,12 +35,18 @@ def tidy(run: Run) -> tuple[RunReport, frozenset[Origin]]:
     followed = follow_sources(run.ledger, run.library)
     for warning in followed.warnings:
         log.warning("quotes_unchecked", warning=warning)
-    report = RunReport(
-        insights_retracted=followed.retracted, warnings=list(followed.warnings), scrubbed=dict(mark)
-    )
+    warnings, emptied = [*unhidden, *followed.warnings], followed.emptied
+    if (mnestra := run.library.searchable) and mnestra.origin not in emptied and _lost_its_memories(run):
+        warnings.append("The mnestra source is suddenly empty, as during a restore, so its sessions wait.")
+        emptied |= {mnestra.origin}
+    report = RunReport(insights_retracted=followed.retracted, warnings=warnings, scrubbed=dict(mark))
     if scrubbed:
         report.notes.append(f"Redacted secrets in {count(scrubbed, 'stored row')}.")
-    return report + seconds_since(started, "retraction"), followed.emptied
+    return report + seconds_since(started, "retraction"), emptied
+
+
+def _lost_its_memories(run: Run) -> bool:
+    return all(store.is_empty() for store in run.library.stores) and stored_jobs.had_memories(run.ledger)
 
 
 def _secret_words(library: Library, ids: Collection[UUID]) -> dict[UUID, frozenset[str]]:

@@ -159,6 +159,16 @@ class Library:
         rules = {name: ProjectRules(self.rules.aliases, isolated=[name]) for name in names}
         return [name for name in rules if not any(rules[name].is_isolated(*one) for one in self._everywhere)]
 
+    def without_a_folder(self) -> int:
+        """How many transcripts do not say where their session took place."""
+        refs = (ref for agent in self._agents.values() for ref in agent.list_sessions(None))
+        return sum(not (place := self._place(ref)).folder and not place.project for ref in refs)
+
+    def unread_transcripts(self) -> list[str]:
+        """The paths that Mnestra gives for those of its sessions that no source has a transcript of."""
+        refs = self._in_mnestra.values()
+        return [ref.transcript_path for ref in refs if ref.transcript_path and not self._transcript(ref.key)]
+
     @cached_property
     def _everywhere(self) -> set[tuple[str | None, str]]:
         found: set[tuple[str | None, str]] = {(name, "") for name in self._mnestras_projects()}

@@ -1,7 +1,13 @@
 """`rumen doctor`, and the brief's warnings."""
 
+import pytest
+
+from rumen.errors import BlockedError
 from tests.support.cases import STRANGER, furnish, plant, replace_search
+from tests.support.checks import troubles
 from tests.support.database import vector
+from tests.support.servers import endpoint
+from tests.support.transcripts import Chat
 
 
 def _troubles(db, **env):
@@ -61,10 +67,59 @@ def test_memories_without_sessions_point_at_the_hook(db):
     assert "hook" in _troubles(db)["sessions"][1]
 
 
-def test_a_misspelt_project_is_a_warning(db):
-    furnish(db).run()
-    _, detail = _troubles(db, RUMEN_ISOLATE_PROJECTS="blog,Shop")["project_settings"]
-    assert detail == "RUMEN_ISOLATE_PROJECTS names Shop, which matches no row. Did you mean shop?"
+def test_a_misspelt_project_is_a_warning_of_doctor_and_of_the_run(db):
+    furnish(db)
+    warning = "RUMEN_ISOLATE_PROJECTS names shopp, which matches no row. Did you mean shop?"
+    assert db.run(isolate_projects="Blog,shopp,planned").warnings == [warning]
+    _, detail = _troubles(db, RUMEN_ISOLATE_PROJECTS="Blog,shopp")["project_settings"]
+    assert detail == warning
+
+
+def test_an_excluded_projects_transcripts_are_not_taken_for_a_typo(db, tmp_path):
+    Chat("/code/clients/acme").user("Tidy the menu.").write(tmp_path)
+    settings = db.settings(sources=[f"claude-code:{tmp_path}"], exclude_projects="acme,clients")
+    assert "project_settings" not in troubles(settings)
+
+
+def test_a_transcript_with_no_folder_is_named_as_beyond_a_privacy_setting(db, tmp_path):
+    Chat("/code/acme", cwd=None).user("Tidy the menu.").write(tmp_path).rename(tmp_path / "loose.jsonl")
+    (warning,) = db.run(sources=[f"claude-code:{tmp_path}"], exclude_projects="acme").warnings
+    assert "1 transcript whose folder" in warning
+
+
+def test_transcripts_on_this_machine_are_suggested_until_they_are_a_source(db, tmp_path):
+    chat = Chat().user("Tidy the menu.")
+    db.session(STRANGER, session_id=chat.id, transcript_path=str(chat.write(tmp_path)))
+    assert f"claude-code:{tmp_path} " in troubles(db.settings())["transcripts"].detail
+    assert "transcripts" not in troubles(db.settings(sources=[f"claude-code:{tmp_path}"]))
+
+
+@pytest.mark.parametrize("change", ["DROP COLUMN evidence", "ADD COLUMN owner text NOT NULL"])
+def test_a_changed_table_blocks_doctor_and_the_run_alike(db, change):
+    db.execute(f"ALTER TABLE rumen_insights {change}")
+    with pytest.raises(BlockedError, match=change.split()[2]) as caught:
+        db.run()
+    assert troubles(db.settings())["migrations"].detail == str(caught.value)
+
+
+def test_a_refused_embeddings_key_fails_and_a_retired_model_is_a_warning(db):
+    plant(furnish(db))
+    with endpoint() as server:
+        server.status = 401
+        found = troubles(db.settings(embeddings="openai", openai_base_url=server.url))
+        assert found["embeddings"].level == "fail"
+
+        server.status, model = 404, {"llm": "openai", "openai_base_url": server.url}
+        db.run(**model)
+        assert "Nothing was reworded" in troubles(db.settings(**model))["rewording"].detail
+
+
+def test_unchecked_quotes_and_a_silent_hook_are_explained(db, tmp_path):
+    plant(furnish(db))
+    assert "not been made" in troubles(db.settings(sources=[f"claude-code:{tmp_path}"]))["hook"].detail
+    db.run()
+    db.execute("DELETE FROM memory_items")
+    assert "suddenly empty" in troubles(db.settings())["quotes"].detail
 
 
 def test_a_running_typescript_rumen_is_seen_by_its_jobs_or_its_schedule(db):

@@ -197,6 +197,22 @@ def test_an_empty_store_retracts_nothing_and_its_new_sessions_wait(db, user):
     assert (report.insights_generated, report.warnings) == (1, [])
 
 
+def test_new_sessions_wait_for_an_empty_store_although_nothing_was_cited_yet(db):
+    db.session(STRANGER)
+    db.run()
+    plant(db)
+    db.execute(MOVE.format("memory_items", "true"))
+    assert "suddenly empty" in db.run().warnings[0]
+    db.execute("INSERT INTO memory_items TABLE aside")
+    assert db.run().insights_generated == 1
+
+
+@pytest.mark.parametrize("spelt", ["bug_fix", "bugfix", "Bug-Fix"])
+def test_an_excluded_type_is_known_however_it_is_spelt(db, spelt):
+    plant(db)
+    assert db.run(exclude_types=spelt).insights_generated == 0
+
+
 def test_an_exclusion_applies_to_an_empty_store_too(db):
     plant(db)
     db.run()

@@ -121,9 +121,10 @@ def test_each_day_on_which_a_note_was_saved_again_is_a_sighting(db):
     assert [len(one["evidence"]) for one in db.insights("recurring")] == [4]
 
 
-def test_three_hundred_copies_of_a_memory_still_match(db):
+@pytest.mark.parametrize("ending", ["", " (run {})"])
+def test_three_hundred_copies_of_a_memory_still_match(db, ending):
     for number in range(300):
-        db.memory(POOL.memory, days=90 + number / 10)
+        db.memory(POOL.memory + ending.format(number), days=90 + number / 10)
     db.session(POOL.session)
     db.session(STRANGER)
     db.run()

@@ -16,6 +16,7 @@ from rumen.sources.files.skips import BadRecordError, Skips
 from rumen.sources.files.source_kind import SourceKind
 
 _EDITING_TOOLS = ("replace", "write_file")
+_NOTICES = ("info", "warning", "error")
 _NOT_CHATS = frozenset({"checkpoints", "tool-outputs", "logs", "memory", "bin"})
 _NOT_TYPED = re.compile(r"\s*(?:<session_context>|/[\w:-]*(?:\s|$)|\?|System: Please continue\.)")
 _ADDED = re.compile(
@@ -102,6 +103,8 @@ class _Chat:
                 turns.append(transcript.turn("user" if kind == "user" else "agent", text))
             for call in map(_object, _list(message.get("toolCalls"))):
                 turns += self._call(call)
+        elif kind not in _NOTICES:
+            raise BadRecordError(f"a message has the unknown type {kind[:40]!r}")
         self._messages[str(message.get("id") or len(self._messages))] = turns
 
     def _call(self, call: Row) -> Iterator[Turn]:
