@@ -20,7 +20,6 @@ from rumen.sources.protocol import (
     MemoryStore,
     SearchableStore,
     Skip,
-    Standing,
     TranscriptSource,
 )
 from rumen.text.privacy import scrub
@@ -43,7 +42,6 @@ class Library:
         self.capped = False  # the limit of `memories` left some out
         self.searchable = next((store for store in stores if isinstance(store, SearchableStore)), None)
         self._private = private
-        self._by_origin = {store.origin: store for store in stores}
         self._agents = {store.origin: store for store in stores if isinstance(store, TranscriptSource)}
         for agent in self._agents.values():
             places = {key: self._places.of_session(key) for key in agent.workplaces}
@@ -126,14 +124,6 @@ class Library:
         fates = Fates(self.stores, self._private, self._in_mnestra, self._place, self._transcript)
         return fates.of_transcripts(origin, dates) if transcripts else fates.of(origin, dates, quotes or {})
 
-    def standing(self, origin: Origin, ids: Collection[UUID]) -> Mapping[UUID, Standing | None]:
-        fates = self.fates(origin, dict.fromkeys(ids, datetime.now().astimezone()))
-        return {
-            i: f if isinstance(f, Standing) else None
-            for i, f in fates.items()
-            if f not in ("unknown", "emptied")
-        }
-
     def whole_text(self, origin: Origin, id_: UUID) -> str:
         """The scrubbed conversation behind a session or its summary; empty if that is no digest."""
         if self.searchable and origin == self.searchable.origin:
@@ -142,9 +132,6 @@ class Library:
                     return f"{scrub(session.text)}\n{self.whole_text(own.origin, own.id)}"
         stores = Fates.stores_for(origin, self.stores)
         return next(filter(None, (s.whole_text(id_) for s in stores if isinstance(s, ConversationStore))), "")
-
-    def store(self, origin: Origin) -> MemoryStore:
-        return self._by_origin[origin]
 
     def former_names(self) -> dict[str, list[str]]:
         """For `ProjectRules.of`, where no library is open."""
