@@ -28,7 +28,7 @@ class ProjectRules:
         self.aliases = {folded(old): new for old, new in self._renames.items()}
         self.excluded = self._with_aliases(excluded)
         self.isolated = self._with_aliases(isolated)
-        self.excluded_types = frozenset(map(_type_name, excluded_types))
+        self._excluded_types = frozenset(map(_type_name, excluded_types))
         self.former_names = former_names or {}
 
     @classmethod
@@ -65,7 +65,7 @@ class ProjectRules:
         )
 
     def admits(self, project: str | None, source_type: str | None = None, folder: str = "") -> bool:
-        return _type_name(source_type or "") not in self.excluded_types and not any(
+        return _type_name(source_type or "") not in self._excluded_types and not any(
             is_named(name, project, folder) for name in self.excluded
         )
 

@@ -35,7 +35,7 @@ class Pool:
         mirrors = chain(memories, store.retired_transcripts() if store else ())
         mirrored = {self.occasions.session_key(m) for m in mirrors if m.source_type in TRANSCRIPT_TYPES}
         alone = [ref for ref in refs[:_MAX_STAND_INS] if ref.key not in mirrored]
-        wanted = library.rules.excluded_types.isdisjoint({"session_summary", SESSION_TYPE})
+        wanted = all(library.rules.admits(None, kind) for kind in ("session_summary", SESSION_TYPE))
         self.index = Index(memories, list(map(stand_in, library.read_sessions(alone))) if wanted else ())
         self.scorer = Scorer(self.index, self.occasions)
         self.timeline = Timeline(self.index.memories)

@@ -114,7 +114,8 @@ def test_a_refused_embeddings_key_fails_and_a_retired_model_is_a_warning(db):
         assert "Nothing was reworded" in troubles(db.settings(**model))["rewording"].detail
 
 
-def test_unchecked_quotes_and_a_silent_hook_are_explained(db, tmp_path):
+def test_unchecked_quotes_and_a_silent_hook_are_explained(db, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     plant(furnish(db))
     assert "not been made" in troubles(db.settings(sources=[f"claude-code:{tmp_path}"]))["hook"].detail
     db.run()
