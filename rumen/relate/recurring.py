@@ -13,6 +13,7 @@ from rumen.relate.occasions import LONGEST
 from rumen.relate.scorer import Candidate, Scorer
 from rumen.relate.shared_problem import LEAST_SHARED_WORDS
 from rumen.relate.weights import FITTED, similarity_of
+from rumen.text.words import terms
 
 # In a store where prior art needs a strength of 1, a note needs this to count as a sighting.
 _SAME_PROBLEM = 1.3
@@ -78,7 +79,9 @@ def sightings(
         occasion=scorer.occasions.of(session),
         statement=matches[0].own_statement,
     )
-    seen = [own, *matches, *_saved_again(matches, session)]
+    # It may have matched only by a note that was saved beside it, and has then nothing to quote.
+    speaks_of_it = not terms(query.texts[0]).isdisjoint(terms(" ".join(own.shared_words)))
+    seen = [*[own] * (speaks_of_it or len(query.texts) == 1), *matches, *_saved_again(matches, session)]
     if len(seen) < MIN_SIGHTINGS:
         return ()
     return tuple(sorted(seen, key=lambda match: (match.memory.created_at, match.memory.id)))

@@ -139,3 +139,13 @@ def test_a_problem_that_the_agent_went_on_with_is_not_left_open(db, ending, is_o
     db.session(chat("Tidy the menu.", stuck, *ending), hours=24 * 8)
     db.run(lookback="all")
     assert [one["kind"] for one in db.questions()] == ["left_open"] * is_open
+
+
+def test_a_session_that_matches_only_by_a_note_beside_it_is_not_quoted_as_a_sighting(db):
+    for days, project in ((90, "shop"), (60, "blog"), (30, "ops")):
+        db.memory(POOL.memory, project, days=days)
+    db.memory(POOL.session, "billing", days=2.5 / 24)
+    db.session(OTHER, "billing")
+    db.run()
+    (recurring,) = db.insights("recurring")
+    assert "cropper" not in str(recurring["evidence"])
