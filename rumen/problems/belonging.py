@@ -23,12 +23,19 @@ class Problem:
     stated: frozenset[str] = frozenset()
 
 
+def where_stated(text: Sequence[Sentence], problem: Problem) -> list[int]:
+    """The positions of the sentences that state this problem."""
+    return [at for at, each in enumerate(text) if _states(each, problem.shared)]
+
+
 def ends_the_problem(
-    text: Sequence[Sentence], first: int, last: int, problem: Problem, *, said: bool
+    text: Sequence[Sentence], first: int, last: int, problem: Problem, stated: Sequence[int], *, said: bool
 ) -> bool:
-    """Whether sentences `first` to `last` end this problem. `said`: they call themselves a fix."""
+    """Whether sentences `first` to `last` end this problem.
+
+    `stated` comes from `where_stated`. `said`: the sentences call themselves a fix.
+    """
     fix = terms(" ".join(each.text for each in text[first : last + 1]))
-    stated = [at for at, each in enumerate(text) if _states(each, problem.shared)]
     if any(at > last and _goes_on(text[at]) for at in stated):
         return False
     if said and _holds_most(fix, problem.shared):

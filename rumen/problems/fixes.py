@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 
-from rumen.problems.belonging import Problem, ends_the_problem
+from rumen.problems.belonging import Problem, ends_the_problem, where_stated
 from rumen.text import cues
 from rumen.text.sentences import Sentence
 from rumen.text.words import terms
@@ -29,9 +30,10 @@ class Fix:
 
 def find_fix(text: Sequence[Sentence], problem: Problem, *, transcript: bool) -> Fix | None:
     focus = problem.shared
+    places = cache(lambda: where_stated(text, problem))  # most texts claim no fix, and some claim many
 
     def belongs(fix: Fix, *, said: bool) -> bool:
-        if transcript and not ends_the_problem(text, fix.first, fix.last, problem, said=said):
+        if transcript and not ends_the_problem(text, fix.first, fix.last, problem, places(), said=said):
             return False
         return not (said or transcript) or _bears_on(fix, text, focus, transcript)
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from rumen.model import Memory, TurnKind
+from rumen.model import Evidence, Match, Memory, TurnKind
 from rumen.text import cues
 from rumen.text.privacy import strip_private
 from rumen.text.sentences import Sentence, joined, sentences
+from rumen.text.words import terms
 
 # How sure it is that a sentence states a problem: it names a failure, it says that something is amiss,
 # or it has no cue, but is what a person opened their message with.
@@ -15,6 +16,8 @@ SURE, LIKELY, POSSIBLE = 1.0, 0.8, 0.7
 MAX_STATEMENTS = 40
 # How the occasion is named on which a note was saved once more.
 SAVED_AGAIN = "again:"
+# The signal of a match between two sessions that state one problem.
+STATEMENT = "statement"
 
 # A cue in a name (`errors.ts`, `--fail-fast`, "the Error Summary Page") or an address says nothing.
 # In an exception's name it does.
@@ -45,6 +48,15 @@ def statements(text: str) -> list[Statement]:
     found = list(_statements(sentences(text)))
     surest = sorted(range(len(found)), key=lambda at: -found[at].certainty)[:MAX_STATEMENTS]
     return [found[at] for at in sorted(surest)]
+
+
+def by_statement(item: Match | Evidence) -> bool:
+    return STATEMENT in item.signals
+
+
+def shared_terms(item: Match | Evidence) -> frozenset[str]:
+    """The terms that tie a memory to its session."""
+    return terms(" ".join(item.shared_words))
 
 
 def reports_trouble(line: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rumen.model import MIN_SIGHTINGS, TRANSCRIPT_TYPES, Match, Memory
-from rumen.problems.statements import SAVED_AGAIN
+from rumen.problems.statements import SAVED_AGAIN, shared_terms
 from rumen.relate.analysis import Analysis
 from rumen.relate.corpus import Floats
 from rumen.relate.occasions import LONGEST
@@ -79,9 +79,10 @@ def sightings(
         occasion=scorer.occasions.of(session),
         statement=matches[0].own_statement,
     )
+    seen = [*matches, *_saved_again(matches, session)]
     # It may have matched only by a note that was saved beside it, and has then nothing to quote.
-    speaks_of_it = not terms(query.texts[0]).isdisjoint(terms(" ".join(own.shared_words)))
-    seen = [*[own] * (speaks_of_it or len(query.texts) == 1), *matches, *_saved_again(matches, session)]
+    if len(query.texts) == 1 or terms(query.texts[0]) & shared_terms(own):
+        seen.insert(0, own)
     if len(seen) < MIN_SIGHTINGS:
         return ()
     return tuple(sorted(seen, key=lambda match: (match.memory.created_at, match.memory.id)))

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from rumen.model import DECISION_TYPES, TRANSCRIPT_TYPES, Match, Memory, Signal
 from rumen.problems.fixes import NAMED_FIX
-from rumen.problems.statements import POSSIBLE, text_of
+from rumen.problems.statements import POSSIBLE, STATEMENT, text_of
 from rumen.relate.analysis import Analysis
 from rumen.relate.bar import bar_of
 from rumen.relate.features import measure
@@ -39,7 +39,7 @@ class Candidate:
 
     @property
     def by_statement(self) -> bool:
-        return self.score is not None and "statement" in self.score.names
+        return self.score is not None and STATEMENT in self.score.names
 
     def times(self, factor: float) -> "Candidate":
         if not self.score or not self.same_problem:

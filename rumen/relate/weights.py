@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from operator import attrgetter, mul
 
 from rumen.model import Signal
+from rumen.problems.statements import STATEMENT
 from rumen.relate.features import NAMES, Features
 
 CITABLE = 0.7
 # A typed query is answered by a memory that holds this share of it.
 _COVERAGE = 0.66
-_STATEMENT, _SUPPORT = 2.8, 0.4
+_STATEMENT_WEIGHT, _SUPPORT = 2.8, 0.4
 _NEIGHBOUR = 0.95
 _PASSAGE_NAMES = tuple(f"passage_{name}" for name in NAMES)
 
@@ -84,7 +85,7 @@ def weigh(features: Features, meanings: Sequence[float | None], weights: Weights
 def with_statement(whole: Score, closeness: float) -> Score:
     """Between sessions the shared problem decides, and the rest of the texts only lends it support."""
     support = whole.times(_SUPPORT)
-    return _weighed(["statement", *whole.names], [closeness, *whole.raw], [_STATEMENT, *support.weights])
+    return _weighed([STATEMENT, *whole.names], [closeness, *whole.raw], [_STATEMENT_WEIGHT, *support.weights])
 
 
 def as_neighbour(whole: Score) -> Score:

@@ -45,9 +45,9 @@ def order_snags(stored: Sequence[tuple[StoredInsight, bool]], now: datetime) -> 
 
 def adds_nothing_to(insight: StoredInsight, snag: Snag | None) -> bool:
     """Whether an insight from prose is about the snag's error, and knows no fix that the snag lacks."""
-    prose = [item for item in insight.evidence if item.command is None]
     if not snag:
         return False
+    prose = [item for item in insight.evidence if item.command is None]
     names = set(filter(is_specific, split_words(snag.error)))
     by_name = 2 * sum(not names.isdisjoint(item.shared_words) for item in prose) >= max(len(prose), 1)
     if not (by_name or retells((item.quote for item in prose), snag.error)):

@@ -17,7 +17,7 @@ from rumen.model import (
     fingerprint,
     known_project,
 )
-from rumen.problems.statements import SAVED_AGAIN
+from rumen.problems.statements import SAVED_AGAIN, by_statement, shared_terms
 from rumen.synthesize.quotes import evidence_of, subject_of
 from rumen.synthesize.wording import compose, day, in_projects, listed, where_and_when
 from rumen.text import cues
@@ -83,7 +83,7 @@ def same_problem(known: Sequence[Evidence], new: Sequence[Evidence]) -> bool:
     """Whether fresh sightings continue a stored insight."""
     if not known or not new:
         return False
-    if all("statement" in item.signals for item in (*known, *new)):
+    if all(map(by_statement, (*known, *new))):
         # Sessions state many problems, so two groups of the same sessions may be about different ones.
         old, fresh = _usual_terms(known), _usual_terms(new)
         return len(old & fresh) >= max(_LEAST_USUAL_TERMS, min(len(old), len(fresh)) / 2)
@@ -126,13 +126,13 @@ def fix_of(sightings: Sequence[Evidence]) -> Evidence | None:
     usual = _usual_terms(sightings)
 
     def is_central(item: Evidence) -> bool:
-        own = _tied_by(item)
-        return "statement" not in item.signals or 2 * len(usual & own) >= len(usual | own)
+        own = shared_terms(item)
+        return not by_statement(item) or 2 * len(usual & own) >= len(usual | own)
 
     def was_outlived(item: Evidence) -> bool:
         """Its project went on stating the problem, and only in words that may mean another."""
         later = [one for one in sightings if one.project == item.project and one.date > item.date]
-        return sum("statement" in one.signals and one.similarity < _SAME_WORDS for one in later) > 1
+        return sum(by_statement(one) and one.similarity < _SAME_WORDS for one in later) > 1
 
     fixes = (item for item in reversed(sightings) if item.is_fix)
     return next((item for item in fixes if is_central(item) and not was_outlived(item)), None)
@@ -180,7 +180,7 @@ def timeline(evidence: Sequence[Evidence]) -> str:
 
 
 def _is_problem(item: Evidence) -> bool:
-    if item.is_fix or "statement" in item.signals:
+    if item.is_fix or by_statement(item):
         return True
     if item.source_type in _PROBLEM_TYPES:
         return not cues.WISH.search(item.quote) or bool(cues.is_problem(item.quote))
@@ -191,12 +191,8 @@ def _is_problem(item: Evidence) -> bool:
 
 def _usual_terms(sightings: Sequence[Evidence]) -> set[str]:
     """Those by which half of the sightings or more were tied to the others."""
-    counts = Counter(term for item in sightings for term in _tied_by(item))
+    counts = Counter(term for item in sightings for term in shared_terms(item))
     return {term for term, number in counts.items() if 2 * number >= len(sightings)}
-
-
-def _tied_by(item: Evidence) -> frozenset[str]:
-    return terms(" ".join(item.shared_words))
 
 
 def _occasion(item: Evidence) -> str:

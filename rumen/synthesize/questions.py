@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from rumen.model import Insight, Match, Question, QuestionKind, Relation, Session, cross_project, fingerprint
+from rumen.problems.statements import by_statement
 from rumen.problems.unfinished import open_problem
 from rumen.synthesize.insights import how_often, leading, timeline
 from rumen.synthesize.quotes import disowns, evidence_with, quote_of, subject_of, subject_with
@@ -103,7 +104,7 @@ def make_rule(insight: Insight) -> Question | None:
     if insight.kind != "recurring" or not insight.evidence:
         return None
     lead = leading("recurring", insight.evidence)
-    in_passing = all("statement" in item.signals for item in insight.evidence)
+    in_passing = all(map(by_statement, insight.evidence))
     travels = lead.is_fix and len({item.project for item in insight.evidence}) > 1
     if in_passing and not travels and len(insight.evidence) < _LASTING:
         return None

@@ -15,7 +15,7 @@ from rumen.model import (
 )
 from rumen.problems.belonging import Problem
 from rumen.problems.fixes import NAMED_FIX, Fix, find_fix, fix_offset, takes_back
-from rumen.problems.statements import statements
+from rumen.problems.statements import by_statement, shared_terms, statements
 from rumen.text import cues
 from rumen.text.privacy import scrub
 from rumen.text.sentences import Sentence, clip, joined, sentences
@@ -39,7 +39,7 @@ def subject_of(relation: Relation) -> Subject:
     if not relation.everything:
         return subject_with(relation.session, "")
     match = relation.everything[0]
-    stated = match.own_statement or _closest(sentences(relation.passage), _focus(match))
+    stated = match.own_statement or _closest(sentences(relation.passage), shared_terms(match))
     return subject_with(relation.session, stated)
 
 
@@ -59,7 +59,8 @@ def subject_with(session: Session, quote: str) -> Subject:
 
 def evidence_of(match: Match, others: Sequence[Match] = (), lead: Match | None = None) -> Evidence:
     """`lead` has the problem that the insight is about. A fix for another of the session's is not its fix."""
-    if lead and "statement" in match.signals and 2 * len(_focus(match) & _focus(lead)) < len(_focus(lead)):
+    problem = shared_terms(lead) if lead and by_statement(match) else frozenset()
+    if 2 * len(shared_terms(match) & problem) < len(problem):
         return evidence_with(match, Quote(_safe(match.statement)))
     return evidence_with(match, quote_of(match, others=others))
 
@@ -90,7 +91,7 @@ def quote_of(match: Match, about: frozenset[str] = frozenset(), others: Sequence
 
     A fix does not stand if one of the `others`, later and in its project, takes it back.
     """
-    memory, text, focus = match.memory, sentences(match.passage), about or _focus(match)
+    memory, text, focus = match.memory, sentences(match.passage), about or shared_terms(match)
     transcript = is_conversation(match.passage)
     fix = None
     if memory.source_type not in PLAN_TYPES and not (transcript and _is_in_doubt(match)):
@@ -140,10 +141,6 @@ def disowns(text: str, fix: str, problem: frozenset[str]) -> bool:
         if remedy and len(remedy & named) >= min(2, len(remedy) / 2):
             return True
     return False
-
-
-def _focus(match: Match) -> frozenset[str]:
-    return terms(" ".join(match.shared_words))
 
 
 def _closest(text: Sequence[Sentence], focus: frozenset[str]) -> str:
