@@ -1,8 +1,9 @@
 """What the hook tells an agent about a failure. These are statements of fact, and never orders."""
 
 from rumen.model import KnownFailure
-from rumen.synthesize.snag_wording import code, in_projects
+from rumen.synthesize.snag_wording import in_projects
 from rumen.synthesize.wording import day
+from rumen.text.markup import code
 from rumen.text.phrases import count
 
 

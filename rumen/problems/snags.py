@@ -65,7 +65,7 @@ def shared_causes(hits: Iterable[Hit]) -> list[SharedCause]:
         if not real[name][0].failure.rule and (rule := rules.get(real[name][0].failure.error)):
             groups[rule] += groups.pop(name)
     return [
-        SharedCause(tuple(names), _one_a_session(real[name] for name in names)) for names in groups.values()
+        SharedCause(tuple(names), one_a_session(real[name] for name in names)) for names in groups.values()
     ]
 
 
@@ -77,7 +77,7 @@ def _leader(hits: Sequence[Hit], groups: dict[str, list[str]]) -> str | None:
     return next((name for name, times in beside.most_common(1) if times >= _TOGETHER * len(hits)), None)
 
 
-def _one_a_session(lines: Iterable[Sequence[Hit]]) -> tuple[Hit, ...]:
+def one_a_session(lines: Iterable[Sequence[Hit]]) -> tuple[Hit, ...]:
     chosen = {hit.session.id: hit for hits in reversed(list(lines)) for hit in hits}
     return tuple(sorted(chosen.values(), key=lambda hit: (hit.session.start, hit.session.id)))
 
@@ -105,6 +105,13 @@ def projects_of(hits: Iterable[Hit]) -> tuple[str, ...]:
     """The one with the most hits first."""
     counts = Counter(filter(None, (hit.session.project for hit in hits)))
     return tuple(sorted(counts, key=lambda project: (-counts[project], project)))
+
+
+def by_project(hits: Iterable[Hit]) -> dict[str | None, list[Hit]]:
+    projects: dict[str | None, list[Hit]] = defaultdict(list)
+    for hit in hits:
+        projects[hit.session.project].append(hit)
+    return projects
 
 
 def retells(quotes: Iterable[str], error: str) -> bool:

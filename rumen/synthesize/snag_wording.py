@@ -17,6 +17,7 @@ from rumen.model import (
 from rumen.problems.snags import Hit, how_it_ended, naming, projects_of, showing
 from rumen.synthesize.insights import fix_of
 from rumen.synthesize.wording import day, inline, listed, name, where_and_when
+from rumen.text.markup import code
 from rumen.text.own_text import ASKS, MAX_OWN_CHARS, NOTES, NOTICED, RECALLS
 from rumen.text.phrases import count
 from rumen.text.privacy import scrub
@@ -146,13 +147,6 @@ def fix_as_rule(evidence: Sequence[Evidence]) -> str:
 def _in_rule(text: str, limit: int = _MAX_RULE_CHARS) -> str:
     """Agents drop HTML comments from their rules, and two of them mark Rumen's block."""
     return code(clip(inline(text), limit).replace("<!--", "<! --").replace("-->", "-- >"))
-
-
-def code(text: str) -> str:
-    """A Markdown code span that the text, which is one line, cannot close."""
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    padding = " " * (len(fence) > 1)
-    return f"{fence}{padding}{text}{padding}{fence}"
 
 
 def rule_question(snag: Snag, hits: Sequence[Hit], identity: str) -> Question | None:

@@ -44,3 +44,10 @@ def _is_code(line: str, fenced: bool) -> bool:
     if len(words) >= 6 and prose > 0.7:
         return False
     return fenced or bool(_CODE_LINE.search(line)) or (prose < 0.4 and sum(map(line.count, "{};=")) >= 3)
+
+
+def code(text: str) -> str:
+    """A Markdown code span that the text, which is one line, cannot close."""
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    padding = " " * (len(fence) > 1)
+    return f"{fence}{padding}{text}{padding}{fence}"

@@ -14,7 +14,7 @@ A hook joins a message's lines and cuts it, so nothing here relies on line break
 import re
 from collections.abc import Iterator
 
-from rumen.text.privacy import scrub
+from rumen.text.privacy import plain, scrub
 from rumen.text.turns import split_at_markers
 
 BRIEF_OPEN = "Rumen brief: from your earlier sessions"
@@ -43,6 +43,13 @@ _MARK = re.compile(
     rf"(?P<open>{_loosely(BRIEF_OPEN)}|{_loosely(RULES_OPEN)})"
     rf"|(?P<close>{_loosely(BRIEF_CLOSE)}|{_loosely(RULES_CLOSE)})|(?P<text>{_OPENER})"
 )
+# Wider than the marks, since a model takes any spelling of them for the real thing.
+_POSING = re.compile(
+    r"(?i)(?:end[\W_]+of[\W_]+(?:the[\W_]+)?)?rumen(?:(?:\W|&#?\w{2,6};){1,2}s)?[\s│┃|>*_\\]+"
+    r"(?:brief|rules|notes|recalls|noticed|asks)\b(?:(?<=notes)|(?=\\?[:.]))|end\W+of\W+rumen\S*"
+)
+# Agents wrap what a hook says in such tags.
+_AGENT_TAG = re.compile(r"<(/[\w-]+|\w+[_-][\w-]+|system)>")
 _QUESTION = re.compile(r"(?>(?:[^“”?]|“[^“”]*+”)*)\?")
 _STATEMENT = re.compile(r"(?>(?:[^“”]|“[^“”]*+”\\?\))*)“[^“”]*+”")
 _KEYS = ("insight_text", "source_memory_ids", "shared_words", "insights_generated", "insight_id")
@@ -52,6 +59,15 @@ _JSON_START = re.compile(r'\{\s*+"|"(?:\w{1,40})":')
 _JSON_TOKEN = re.compile(
     r'\s*+(?:"(?>(?:[^"\\\n]|\\.?)*)"?|[-+.\deE]++(?![^\W\d])|true|false|null|[\[\]{}:,])'
 )
+
+
+def defused(text: str) -> str:
+    """Printed text, fit to stand inside Rumen's own: it opens and closes nothing, and is not Rumen's voice.
+
+    Agents drop HTML comments from their rules, and two of them mark Rumen's block.
+    """
+    text = _POSING.sub("…", plain(text)).replace("<!--", "<! --").replace("-->", "-- >")
+    return _AGENT_TAG.sub(r"‹\1›", text)
 
 
 def clean(text: str) -> str:
