@@ -29,6 +29,8 @@ InsightKind = Literal["prior_art", "recurring"]
 InsightState = Literal["open", "useful", "dismissed", "retracted"]
 QuestionKind = Literal["apply_fix", "superseded", "left_open", "make_rule"]
 QuestionState = Literal["open", "answered", "dismissed", "retracted"]
+RuleKind = Literal["snag", "reminder"]
+RuleState = Literal["proposed", "accepted", "rejected"]
 
 
 def text_hash(text: str) -> str:
@@ -278,13 +280,43 @@ class KnownFailure:
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
-    """A line for CLAUDE.md or AGENTS.md."""
+class RuleEvidence:
+    """One session's part in a rule."""
 
+    session_id: UUID
+    quote: str
+    date: datetime
+    project: str | None
+    typed: bool  # the user typed the quote. Otherwise a tool printed it
+    command: str | None = None  # the one that failed
+    remedy: str | None = None  # what got that session past it
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """One line for an agent. No agent starts with it, and no file gets it, until the user accepts it."""
+
+    id: UUID
     line: str
-    insight_id: UUID | None
-    projects: tuple[str, ...]
-    accepted: bool
+    state: RuleState
+    kind: RuleKind
+    author: Literal["rumen", "model", "user"]  # who first worded it
+    projects: tuple[str, ...] = ()
+    everywhere: bool = False  # the user's rule in every project, which no repository's file gets
+    keys: tuple[str, ...] = ()  # of the failures that it answers
+    sessions: int = 0  # in which its failure or instruction came up
+    first_seen: datetime | None = None
+    last_seen: datetime | None = None
+    quiet: bool = False  # it has stopped coming up
+    evidence: tuple[RuleEvidence, ...] = ()  # some of those sessions, oldest first
+    cautions: tuple[str, ...] = ()  # what the user should know before accepting it
+    decided_at: datetime | None = None
+    written: tuple[str, ...] = ()  # the wordings that this ledger has put into a file
+    insight_id: UUID | None = None
+    accepted: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "accepted", self.state == "accepted")
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,12 +19,12 @@ SecretWords = Callable[[Collection[UUID]], Mapping[UUID, frozenset[str]]]
 
 _TEXTS: dict[Table, tuple[str, ...]] = {
     insights: ("insight_text", "summary", "dismiss_reason", "subject", "evidence", "snag", "snag_history"),
-    questions: ("question", "context", "answer", "subject", "evidence"),
+    questions: ("question", "context", "answer", "subject", "evidence", "rule"),
     jobs: ("error_message", "sessions", "report"),
 }
 # Rumen's own names for things. A rule for long random tokens must not take them for secrets.
 _NAME_KEYS = re.compile(
-    r"(^|_)(ids?|hash|key|occasion|place|source|kind|signature|fingerprint|scrubbed|checked)$"
+    r"(^|_)(ids?|hash|keys?|occasion|place|source|kind|signature|fingerprint|scrubbed|checked)$"
 )
 _WORD = re.compile(r"\w+")
 _MIN_SECRET_CHARS = 6

@@ -17,7 +17,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-REVISION = "0004"  # the newest migration, known here so that a run need not import Alembic
+REVISION = "0005"  # the newest migration, known here so that a run need not import Alembic
 VERSION_TABLE = "rumen_alembic_version"
 
 metadata = MetaData()
@@ -44,6 +44,7 @@ jobs = Table(
     Column("report", _Json),
     Column("llm_tokens", BigInteger),
     Column("delivery", Text),  # whether the webhook got what this job found
+    Column("places", _Json),  # which folder is which project. One job at a time holds it
 )
 
 insights = Table(
@@ -99,6 +100,7 @@ questions = Table(
     Column("subject", _Json),
     Column("evidence", _Json),
     Column("trace", _Json),
+    Column("rule", _Json),  # set where the question is a rule: its line, state and scope
 )
 
 # These rest on failed commands. Every run works them out afresh, so planning and retraction pass them by.

@@ -1,15 +1,24 @@
 """Gathering the lines for CLAUDE.md or AGENTS.md from the ledger."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
 from rumen.ledger.database import Ledger
 from rumen.ledger.stored_insights import list_insights
 from rumen.ledger.stored_questions import list_questions
-from rumen.model import Rule, StoredInsight, StoredQuestion
+from rumen.model import StoredInsight, StoredQuestion
 from rumen.problems.tally import cost, has_stopped
 from rumen.synthesize.snag_wording import fix_as_rule, is_no, is_yes, offered_line, rule_line
+
+
+@dataclass(frozen=True)
+class Rule:
+    line: str
+    insight_id: UUID | None
+    projects: tuple[str, ...]
+    accepted: bool
 
 
 def gather_rules(ledger: Ledger, projects: Collection[str] = (), *, current: bool = False) -> list[Rule]:

@@ -27,6 +27,7 @@ LANDED = {
     "0002_model_summary.py": "01457e3dfd7bcede",
     "0003_snags.py": "877ec104c2e78aeb",
     "0004_lasting_verdicts.py": "8d7e4f514aed63ef",
+    "0005_rules.py": "a02d36e24f43a49b",
 }
 
 

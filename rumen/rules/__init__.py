@@ -1,0 +1,1 @@
+"""Rules: their lines, their life, and the file that holds them."""
