@@ -1,0 +1,48 @@
+"""Agents load some files only while another is missing, so a new file can cost them their instructions."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from rumen.errors import UsageError
+from rumen.instruction_files import AGENTS, FOLLOW_IMPORTS, holds_line, loaded_files
+
+_CAN_BE_HIDDEN = {"AGENTS.md", "CLAUDE.md"}
+_MAX_FOLDERS = 5_000
+_MAX_DEPTH = 3
+
+
+def imports_needed(path: Path, text: str) -> list[str]:
+    """The files that this new one must import, so as to hide none. Raises where no import would help."""
+    new = Path(os.path.realpath(path))
+    home = new.parent.parent if new.parent.name == ".claude" else new.parent
+    imports: list[str] = []
+    for folder in (home, *_folders_with_instructions(home)):
+        for agent, agent_name in AGENTS.items():
+            loaded = loaded_files(agent, str(folder))
+            for name, instructions in loaded.items():
+                planned = "".join(f"@{imported}\n" for imported in imports) + text
+                if name in loaded_files(agent, str(folder), planned={str(new): planned}):
+                    continue
+                if all(holds_line(text, line) for line in instructions.splitlines() if line.strip()):
+                    continue
+                # An import from a folder below would put its instructions in force everywhere.
+                if agent not in FOLLOW_IMPORTS or folder != home:
+                    hidden = os.path.relpath(name, home)
+                    raise UsageError(
+                        f"A new {path.name} would hide {hidden} from {agent_name}, so it was not written.",
+                        f"Use --output {Path(name).name}, or make {path.name} yourself and try again.",
+                    )
+                imports.append(Path(os.path.relpath(name, new.parent)).as_posix().replace(" ", "\\ "))
+    return imports
+
+
+def _folders_with_instructions(top: Path) -> Iterator[Path]:
+    """Those below `top`, such as a monorepo's packages."""
+    for parent, folders, files in islice(os.walk(top), _MAX_FOLDERS):
+        depth = len(Path(parent).relative_to(top).parts)
+        searched = [name for name in folders if not name.startswith(".") and name != "node_modules"]
+        folders[:] = sorted(searched) if depth < _MAX_DEPTH else []
+        if depth and not _CAN_BE_HIDDEN.isdisjoint(files):
+            yield Path(parent)
