@@ -421,3 +421,7 @@ class Brief:
     last_run_at: datetime | None = None
     same_linter: Mapping[UUID, tuple[StoredInsight, ...]] = field(default_factory=dict)  # folded into these
     working_rules: tuple[StoredInsight, ...] = ()  # snags that have not come back since their rule
+    same_remedy: Mapping[UUID, tuple[StoredInsight, ...]] = field(default_factory=dict)  # folded into these
+    proposals: tuple[Rule, ...] = ()  # they are not among the questions
+    more_proposals: int = 0
+    decided_rules: tuple[Rule, ...] = ()  # the accepted and rejected ones of these insights
