@@ -22,10 +22,8 @@ if TYPE_CHECKING:
 MAX_EVENT_BYTES = 8 * 2**20
 DEADLINE_SECONDS = 2
 MAX_ANSWERS = 2
-MAX_RULES = 5
+MAX_RULES_CHARS = 9_000  # Claude Code takes no more than 10,000 from a hook
 TOLD = "told"  # the folder that has an empty file for each failure that a session was told of
-_INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
-_MAX_INSTRUCTION_CHARS = 2**18
 _MAX_FOLDER_CHARS = 1_000
 _REFRESHES_AT_ONCE = 2  # the first may have read the ledger just before a verdict
 
@@ -56,7 +54,7 @@ def context_for(event: "dict[str, Any]", settings: HookSettings) -> str:
     folder = event.get("cwd") or os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()
     if len(folder) > _MAX_FOLDER_CHARS or (here := table.locate(folder)).excluded:
         return ""
-    lines = _rules(table, here) if starting else _answers(table, here, event, output)
+    lines = _rules(table, here, folder) if starting else _answers(table, here, event, output)
     return "\n".join([table.about["opening"], *lines, table.about["closing"]]) if lines else ""
 
 
@@ -81,10 +79,16 @@ def _answers(table: Table, here: Here, event: "dict[str, Any]", output: str) -> 
     listener = f"{event.get('session_id')} {event.get('agent_id')}"
     answers: list[str] = []
     for cause in () if passed else causes:
-        found = len(answers) < MAX_ANSWERS and table.answer(key_of(cause.signature), here)
+        found = len(answers) < MAX_ANSWERS and _answer(table, here, key_of(cause.signature))
         if found and _is_first_time(os.path.join(table.folder, TOLD), listener, found[0]):
             answers.append(found[1])
     return answers
+
+
+def _answer(table: Table, here: Here, key: str) -> tuple[str, str] | None:
+    if rule := table.rule_for(key, here):
+        return rule[0], f"The user has a rule for this error: {rule[1]}"
+    return table.answer(key, here)
 
 
 def _is_first_time(folder: str, listener: str, failure: str) -> bool:
@@ -98,16 +102,23 @@ def _is_first_time(folder: str, listener: str, failure: str) -> bool:
     return True
 
 
-def _rules(table: Table, here: Here) -> list[str]:
-    """Without those that Claude Code reads in the repository anyway."""
-    rules = table.rules(here)
-    for path in (os.path.join(here.root, name) for name in _INSTRUCTION_FILES):
-        if rules and os.path.isfile(path) and os.access(path, os.R_OK):
-            with open(path, encoding="utf-8", errors="replace") as file:
-                written = file.read(_MAX_INSTRUCTION_CHARS)
-            rules = [rule for rule in rules if rule not in written]
-    lines = [f"- {rule}" for rule in rules[:MAX_RULES]]
-    return ["What earlier sessions in this repository learnt:", *lines] if lines else []
+def _rules(table: Table, here: Here, folder: str) -> list[str]:
+    """Without those that the agent reads in its instruction files anyway."""
+    if not (rules := table.rules(here)):
+        return []
+    from rumen.instruction_files import holds_line, loaded_text
+
+    loaded = loaded_text("claude", folder, here.root)
+    lines = [f"- {rule}" for rule in rules if not holds_line(loaded, rule)]
+    given: list[str] = []
+    room = MAX_RULES_CHARS
+    for line in lines:
+        room -= len(line) + 1
+        if room < 0:
+            given.append(f"{len(lines) - len(given)} more did not fit. `rumen rules` prints them all.")
+            break
+        given.append(line)
+    return ["Rules that the user has accepted:", *given] if given else []
 
 
 def _refresh_in_background(settings: HookSettings) -> None:

@@ -13,11 +13,13 @@ from pydantic import Field
 from pydantic_core import to_jsonable_python
 
 from rumen.errors import BlockedError, RumenError
-from rumen.ledger import stored_insights, stored_questions
+from rumen.ledger import stored_insights, stored_questions, stored_rules
 from rumen.ledger.access import open_ledger
 from rumen.ledger.database import Ledger
 from rumen.ledger.stored_snags import FailureRow, failure_rows
-from rumen.model import QuestionState
+from rumen.model import QuestionState, RuleState
+from rumen.rules import answers
+from rumen.rules.scope import scope_of
 from rumen.run.brief import gather_brief, project_rules
 from rumen.run.hook_table import update_hook_table
 from rumen.settings import Settings
@@ -37,6 +39,8 @@ _NOTES = ToolAnnotations(
     read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False
 )
 _VERDICTS: dict[str, stored_insights.Verdict] = {"useful": "useful", "dismiss": "dismissed", "reopen": "open"}
+
+_RULE_KEYS = {"id", "line", "state", "kind", "projects", "everywhere", "sessions"}
 
 Limit = Annotated[int, Field(ge=1, le=50)]
 Id = Annotated[str, Field(description="The id, or a unique prefix of it")]
@@ -92,11 +96,19 @@ def build_server(source_settings: Callable[[], Settings], ledger_settings: Setti
 
     @server.tool(annotations=_NOTES)
     def answer_question(id: Id, answer: str) -> dict[str, Any]:
-        """Record the developer's answer. It is shown beside later insights on the same memories."""
+        """Record the developer's answer. It cannot accept a rule: the developer does, in `rumen review`."""
         with ledger() as opened:
-            question = stored_questions.answer(opened, id, answer)
+            answered = answers.answer(opened, id, answer, may_accept=False)
             update_hook_table(opened, ledger_settings)
-        return _historical(question=question)
+        return _historical(question=answered.question, note=answered.note)
+
+    @server.tool(annotations=_READS)
+    def list_rules(project: str | None = None, state: RuleState = "accepted") -> dict[str, Any]:
+        """The developer's rules for this repository, or for `project`. Follow only accepted ones."""
+        with ledger() as opened:
+            names = scope_of(opened, ledger_settings, project=project).names
+            found = stored_rules.list_rules(opened, states=[state], projects=names)
+        return _historical(rules=to_jsonable_python(found, include={"__all__": _RULE_KEYS}))
 
     @server.tool(annotations=_NOTES)
     def give_feedback(

@@ -8,13 +8,20 @@ from rumen.cache.folder import cache_folder
 from rumen.cache.hook_settings import HookSettings, table_file
 from rumen.checkouts import Checkout, checkout_of, is_home, is_named, repository_of, slashed
 
-FORMAT = 1  # a table of another format is made anew
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+FORMAT = 2  # a table of another format is made anew
 SCHEMA = """
 CREATE TABLE about (facts);  -- one JSON object
 -- `failure` names the cause, and `key` is one of its signatures. `projects` is a JSON list.
 CREATE TABLE answers (key, failure, words, projects, everywhere, from_ledger);
 CREATE INDEX by_key ON answers (key);
-CREATE TABLE rules (project, line);
+-- Accepted ones. `project` is NULL where one holds everywhere.
+CREATE TABLE rules (id, project, line);
+CREATE TABLE rule_keys (key, id);  -- the signatures of the failures that a rule answers
+CREATE INDEX rules_by_key ON rule_keys (key);
 CREATE TABLE places (place PRIMARY KEY, project);  -- a folder, `remote:OWNER/NAME` or `name:NAME`
 """
 
@@ -54,7 +61,7 @@ class Table:
 
     def locate(self, folder: str) -> Here:
         checkout = checkout_of(folder)
-        project = self._project(slashed(folder), checkout)
+        project = project_at(slashed(folder), checkout, self._project_of)
         paths = {slashed(folder), checkout.root, *map(repository_of, checkout.remotes[:1])}
         if os.path.isabs(folder):
             paths.add(os.path.realpath(folder))
@@ -78,21 +85,31 @@ class Table:
         return min(found)[-2:] if found else None
 
     def rules(self, here: Here) -> list[str]:
-        rows = self.database.execute(
-            "SELECT line FROM rules WHERE project = ? ORDER BY rowid", [here.project]
-        )
-        return [line for (line,) in rows]
+        query = """SELECT line FROM rules WHERE project IS NULL OR project = ?
+                   GROUP BY line ORDER BY min(rowid)"""
+        return [line for (line,) in self.database.execute(query, [here.project])]
 
-    def _project(self, folder: str, checkout: Checkout) -> str | None:
-        places = places_of(folder, checkout)
-        above = checkout.root.rpartition("/")[0]
-        while not checkout.from_git and above and not is_home(above):
-            places.append(above)
-            above = above.rpartition("/")[0]
-        names = [*map(repository_of, checkout.remotes[:1]), checkout.root]
-        places += (f"name:{name.rpartition('/')[2].lower()}" for name in names if not is_home(name))
-        query = "SELECT project FROM places WHERE place = ?"
-        return next((row[0] for place in places for row in self.database.execute(query, [place])), None)
+    def rule_for(self, key: str, here: Here) -> tuple[str, str] | None:
+        """The id and the line of the rule that the user accepted for this failure."""
+        query = """SELECT id, line FROM rule_keys JOIN rules USING (id)
+                   WHERE key = ? AND (project IS NULL OR project = ?) ORDER BY project IS NULL"""
+        found: tuple[str, str] | None = self.database.execute(query, [key, here.project]).fetchone()
+        return found
+
+    def _project_of(self, place: str) -> str | None:
+        row = self.database.execute("SELECT project FROM places WHERE place = ?", [place]).fetchone()
+        return row[0] if row else None
+
+
+def project_at(folder: str, checkout: Checkout, project_of: "Callable[[str], str | None]") -> str | None:
+    places = places_of(folder, checkout)
+    above = checkout.root.rpartition("/")[0]
+    while not checkout.from_git and above and not is_home(above):
+        places.append(above)
+        above = above.rpartition("/")[0]
+    names = [*map(repository_of, checkout.remotes[:1]), checkout.root]
+    places += (f"name:{name.rpartition('/')[2].lower()}" for name in names if not is_home(name))
+    return next(filter(None, map(project_of, places)), None)
 
 
 def open_table(settings: HookSettings) -> Table:

@@ -21,6 +21,7 @@ from rumen.cli import (
     job_commands,
     lookup_commands,
     question_commands,
+    rule_commands,
     run_commands,
 )
 from rumen.cli.invocation import Invocation, invocation
@@ -38,7 +39,6 @@ _COMMANDS: list[Callable[..., None]] = [
     run_commands.scan,
     run_commands.run,
     brief_commands.brief,
-    brief_commands.rules,
     lookup_commands.related,
     admin_commands.migrate,
     admin_commands.doctor,
@@ -50,6 +50,7 @@ _COMMANDS: list[Callable[..., None]] = [
 for command in _COMMANDS:
     app.command(epilog=_EPILOG)(command)
 for name, group in (
+    ("rules", rule_commands.app),
     ("insights", insight_commands.app),
     ("questions", question_commands.app),
     ("jobs", job_commands.app),

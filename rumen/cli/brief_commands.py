@@ -1,4 +1,4 @@
-"""`rumen brief` and `rumen rules`."""
+"""`rumen brief`."""
 
 import io
 import json
@@ -13,7 +13,6 @@ from rumen.cli.invocation import invocation
 from rumen.cli.options import Limit, Project, Since, moment
 from rumen.errors import UsageError
 from rumen.model import Brief
-from rumen.text.phrases import count
 
 BriefFormat = Literal["terminal", "markdown", "html", "json"]
 
@@ -90,34 +89,3 @@ def _write(path: Path, page: str) -> None:
         path.expanduser().write_text(page, encoding="utf-8")
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror}.", "Check --output.") from None
-
-
-def rules(
-    context: typer.Context,
-    project: Project = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Keep them in one marked block of this file.")
-    ] = None,
-) -> None:
-    """Lines for CLAUDE.md or AGENTS.md that spare your agents their snags."""
-    from rumen.present.rules_block import block, keep_in
-    from rumen.run.brief import project_rules
-    from rumen.run.rules import gather_rules
-
-    this = invocation(context)
-    with this.ledger() as ledger:
-        projects = project_rules(ledger, this.settings())
-        found = gather_rules(ledger, projects.names(project))
-    lines = []
-    if output and not project:
-        shareable = [rule for rule in found if not any(map(projects.is_isolated, rule.projects))]
-        lines += ["An isolated project's rules were left out. --project writes them."] * (shareable != found)
-        found = shareable
-    text = block(found, name_projects=not project)
-    if output and keep_in(output, text, start=bool(found)):
-        lines.append(f"{output} holds {count(len(found), 'rule')}.")
-    elif found:
-        lines = text.splitlines()
-    else:
-        lines.append("No rules yet. One needs a snag, and a remedy that was seen to work.")
-    this.out.result(lines, rules=found, output=output and str(output))

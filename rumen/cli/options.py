@@ -10,6 +10,7 @@ from rumen.errors import UsageError
 Id = Annotated[str, typer.Argument(metavar="ID", help="The id, or a unique prefix of it.")]
 Limit = Annotated[int, typer.Option(min=1, max=100_000, help="Show at most this many.")]
 Project = Annotated[str | None, typer.Option(help="Only what involves this project.")]
+AllProjects = Annotated[bool, typer.Option("--all-projects", help="Not only this repository.")]
 Since = Annotated[str | None, typer.Option(help="Only what is newer: a duration such as 7d, or a date.")]
 MinSimilarity = Annotated[float | None, typer.Option(help="The threshold, from 0 to 1. Default: 0.7.")]
 Sources = Annotated[

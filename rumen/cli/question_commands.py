@@ -51,21 +51,14 @@ def show(context: typer.Context, id_: Id) -> None:
 def answer(
     context: typer.Context, id_: Id, words: Annotated[list[str], typer.Argument(metavar="TEXT")]
 ) -> None:
-    """Answer a question. The answer is shown beside later insights on the same memories."""
-    from rumen.ledger import stored_questions
-    from rumen.synthesize.snag_wording import is_yes
+    """Answer a question. A plain yes or no to a proposed rule decides it."""
+    from rumen.rules import answers
 
     this = invocation(context)
     with this.ledger(judging=True) as ledger:
-        question = stored_questions.answer(ledger, id_, " ".join(words))
-    lines = [f"Question {str(question.id)[:8]} is answered."]
-    if question.kind == "make_rule":
-        lines.append(
-            f"The rule is accepted. `{this.program} rules --project NAME --output CLAUDE.md` writes it."
-            if is_yes(question.answer)
-            else "The rule is not accepted. An answer that begins with yes accepts it."
-        )
-    this.out.result(lines, question=question)
+        answered = answers.answer(ledger, id_, " ".join(words))
+    said = f"Your answer to question {str(answered.question.id)[:8]} is kept. {answered.note}"
+    this.out.result([said.strip()], **vars(answered))
 
 
 @app.command()

@@ -98,7 +98,7 @@ def scan(context: typer.Context, sources: Sources = None) -> None:
     configure_logs(logging.WARNING)
     print(plain(f"Reading {', '.join(chosen)}. Nothing that is read leaves this machine."), file=sys.stderr)
     report = _run_once(this, Options("all", stop=stop_on_signals()))
-    hint = "Scan again for newer sessions. `rumen --local rules` gives lines for CLAUDE.md or AGENTS.md."
+    hint = "Scan again for newer sessions. `rumen --local review` shows the rules that Rumen proposes."
     _end_with_brief(this, report, hint)
 
 

@@ -8,8 +8,9 @@ from sqlalchemy.dialects.postgresql import JSONPATH
 
 from rumen.ledger.database import NOW, Ledger
 from rumen.ledger.rows import read_insight
+from rumen.ledger.rule_rows import RuleChange, read_rule_row, without_evidence
 from rumen.ledger.stored_insights import get_insight
-from rumen.ledger.tables import insights, questions
+from rumen.ledger.tables import IS_RULE, insights, questions
 from rumen.ledger.traces import Trace
 from rumen.ledger.withdrawals import retract_insights, withdraw_questions
 from rumen.model import StoredInsight
@@ -33,7 +34,9 @@ def forget(ledger: Ledger, prefix: str) -> tuple[StoredInsight, list[UUID]]:
         its_own = questions.c.insight_id == id_
         if stored.session_id:  # these quote the same sentences of the session
             its_own |= (questions.c.session_id == stored.session_id) & questions.c.insight_id.is_(None)
-        connection.execute(withdraw_questions(its_own, Trace(forgotten=True)))
+        connection.execute(withdraw_questions(its_own & ~IS_RULE, Trace(forgotten=True)))
+        for rule in connection.execute(select(questions).where(its_own, IS_RULE)).all():
+            connection.execute(RuleChange(without_evidence(read_rule_row(rule)), rule).statement(None))
     return get_insight(ledger, str(id_)), _quoting(ledger, [*memories, *filter(None, [stored.session_id])])
 
 

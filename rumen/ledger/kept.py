@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, select
 
 from rumen.ledger.database import Ledger
 from rumen.ledger.rows import read_insight, read_question
-from rumen.ledger.tables import ABOUT_FAILURES, FROM_FAILURES, VERDICT, insights, questions
+from rumen.ledger.tables import FROM_FAILURES, IS_RULE, VERDICT, insights, questions
 from rumen.ledger.traces import Trace
 from rumen.model import WITHDRAWN, Question, StoredInsight, StoredQuestion
 
@@ -65,7 +65,7 @@ def kept_insights(ledger: Ledger, which: ColumnElement[bool]) -> list[KeptInsigh
 
 
 def kept_questions(ledger: Ledger, which: ColumnElement[bool]) -> list[KeptQuestion]:
-    rows = ledger.rows(select(questions).where(which, questions.c.kind.is_not(None), ~ABOUT_FAILURES))
+    rows = ledger.rows(select(questions).where(which, questions.c.kind.is_not(None), ~IS_RULE))
     return [KeptQuestion(read_question(row), Trace.read(row.trace), row.fingerprint) for row in rows]
 
 

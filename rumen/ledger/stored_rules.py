@@ -15,7 +15,7 @@ from sqlalchemy import Connection, func, insert, select, update
 from rumen.errors import UsageError
 from rumen.ledger.database import NOW, Ledger
 from rumen.ledger.rows import read_question, utc
-from rumen.ledger.tables import questions
+from rumen.ledger.tables import IS_RULE, questions
 from rumen.model import Rule, RuleEvidence, RuleKind, RuleState
 from rumen.text.own_text import ASKS
 
@@ -49,6 +49,11 @@ def get_rule(ledger: Ledger, prefix: str) -> Rule:
     if len(found) > 1:
         raise UsageError(f"Several rules have an id that starts with {prefix.strip()}.", "Give more of it.")
     return found[0]
+
+
+def rule_of_question(ledger: Ledger, id_: UUID) -> Rule | None:
+    rows = ledger.rows(select(questions).where(questions.c.id == id_, IS_RULE))
+    return read_rule(rows[0]) if rows else None
 
 
 def accept(
@@ -98,6 +103,14 @@ def add(
     with ledger.transaction() as connection:
         connection.execute(insert(questions).values(**row, answer="yes", asked_at=NOW, answered_at=NOW))
     return rule
+
+
+def note_answer(ledger: Ledger, rule: Rule, words: str) -> None:
+    """Keep words that decide nothing."""
+    with ledger.transaction() as connection:
+        connection.execute(
+            update(questions).where(questions.c.id == rule.id).values(answer=words, answered_at=NOW)
+        )
 
 
 def note_written(ledger: Ledger, lines: Mapping[UUID, str]) -> None:

@@ -6,14 +6,15 @@ from typing import Any
 from uuid import UUID
 
 from pydantic import TypeAdapter
-from sqlalchemy import Insert, case, false, func, null, select, update
+from sqlalchemy import Insert, case, false, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from rumen.ledger.database import NOW, Ledger
-from rumen.ledger.rows import insight_values, question_values, read_insight, row_id
-from rumen.ledger.tables import ABOUT_FAILURES, FROM_FAILURES, insights, jobs, questions
-from rumen.ledger.withdrawals import give_way, retract_insights, withdraw_questions
-from rumen.model import Insight, Question, Snag, StoredInsight
+from rumen.ledger.rows import insight_values, read_insight, row_id
+from rumen.ledger.rule_rows import RuleChange
+from rumen.ledger.tables import FROM_FAILURES, insights, jobs
+from rumen.ledger.withdrawals import give_way, retract_insights
+from rumen.model import Insight, Snag, StoredInsight
 from rumen.problems.snags import Hit
 from rumen.problems.tally import Day
 
@@ -106,21 +107,18 @@ def dismissed_quotes(ledger: Ledger) -> list[str]:
     return [item["quote"] for row in ledger.rows(select(insights.c.evidence).where(prose)) for item in row[0]]
 
 
-def rule_questions(ledger: Ledger) -> list[Any]:
-    """The rows of the questions that hang on a snag."""
-    return ledger.rows(select(questions).where(ABOUT_FAILURES).order_by(questions.c.created_at))
-
-
 @dataclass(frozen=True)
 class Changes:
     findings: Sequence[Finding]
     retracted: Collection[UUID]
-    questions: Sequence[Question]
-    new_questions: int
-    withdrawn_questions: Collection[UUID]
+    rules: Sequence[RuleChange]
+
+    @property
+    def proposed(self) -> int:
+        return sum(change.is_new for change in self.rules)
 
     def __bool__(self) -> bool:
-        return bool(self.findings or self.retracted or self.questions or self.withdrawn_questions)
+        return bool(self.findings or self.retracted or self.rules)
 
 
 def write(ledger: Ledger, job_id: UUID, changes: Changes, *, deliver: bool) -> None:
@@ -131,15 +129,14 @@ def write(ledger: Ledger, job_id: UUID, changes: Changes, *, deliver: bool) -> N
         retract_insights(insights.c.id.in_(list(changes.retracted))),
         give_way(sessions),
         *(_upsert_insight(job_id, finding) for finding in changes.findings),
-        withdraw_questions(questions.c.id.in_(list(changes.withdrawn_questions))),
         # Listings are newest first, so the best is written last.
-        *(_upsert_question(job_id, question) for question in reversed(changes.questions)),
+        *(change.statement(job_id) for change in reversed(changes.rules)),
         update(jobs)
         .where(jobs.c.id == job_id)
         .values(
             insights_generated=new,
-            questions_generated=changes.new_questions,
-            delivery="pending" if deliver and (new or changes.new_questions) else None,
+            questions_generated=changes.proposed,
+            delivery="pending" if deliver and (new or changes.proposed) else None,
         ),
     ]
     with ledger.locked() as connection:
@@ -163,17 +160,4 @@ def _upsert_insight(job_id: UUID, finding: Finding) -> Insert:
         insert(insights)
         .values(values | own | {"acted_upon": seen, "backfilled": seen})
         .on_conflict_do_update(index_elements=[old.id], set_=changed, where=old.forgotten_at.is_(None))
-    )
-
-
-def _upsert_question(job_id: UUID, question: Question) -> Insert:
-    insight_id = row_id(question.insight_fingerprint or "")
-    values = question_values(question) | {"insight_id": insight_id, "trace": null()}
-    own = {"id": row_id(f"question:{question.fingerprint}"), "job_id": job_id, "created_at": NOW}
-    state = case((questions.c.state == "retracted", "open"), else_=questions.c.state)
-    kept = select(insights).where(insights.c.id == insight_id, insights.c.forgotten_at.is_(None)).exists()
-    return (
-        insert(questions)
-        .values(values | own | {"state": "open"})
-        .on_conflict_do_update(index_elements=[questions.c.id], set_=values | {"state": state}, where=kept)
     )

@@ -12,7 +12,6 @@ from sqlalchemy import (
     Text,
     Uuid,
     case,
-    exists,
     func,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
@@ -105,7 +104,7 @@ questions = Table(
 
 # These rest on failed commands. Every run works them out afresh, so planning and retraction pass them by.
 FROM_FAILURES = func.cardinality(insights.c.signatures) > 0
-ABOUT_FAILURES = exists().where(insights.c.id == questions.c.insight_id, FROM_FAILURES)
+IS_RULE = questions.c.rule.is_not(None)
 # What the user said. Release 0.1.0 may still be at work on the same tables, and knows no `verdict`.
 VERDICT = case(
     (insights.c.state != "retracted", func.nullif(insights.c.state, "open", type_=Text)),

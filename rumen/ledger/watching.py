@@ -10,7 +10,7 @@ from sqlalchemy.dialects.postgresql import JSONB
 
 from rumen.ledger.database import Ledger
 from rumen.ledger.kept import spoken_for
-from rumen.ledger.tables import ABOUT_FAILURES, FROM_FAILURES, insights, jobs, questions
+from rumen.ledger.tables import FROM_FAILURES, IS_RULE, insights, jobs, questions
 from rumen.ledger.traces import Trace, Watched
 from rumen.ledger.withdrawals import Noun, RowName
 from rumen.model import WITHDRAWN
@@ -55,7 +55,7 @@ def _untraced(ledger: Ledger) -> Iterator[Waiting]:
                 RowName("insight", id_), [session] if session else [*map(UUID, matched)], memories
             )
     withdrawn = select(*questions.c["id", "session_id", "source_memory_ids"]).where(
-        questions.c.question == WITHDRAWN, questions.c.trace.is_(None), ~ABOUT_FAILURES
+        questions.c.question == WITHDRAWN, questions.c.trace.is_(None), ~IS_RULE
     )
     for id_, session, memories in ledger.rows(withdrawn):
         yield _waiting_for(RowName("question", id_), [session] if session else memories, memories)

@@ -31,7 +31,7 @@ WHERE subject IS NOT NULL AND {prose}
 """
 _PROSE: dict[Noun, str] = {
     "insight": "signatures = '{}'",
-    "question": "NOT EXISTS (SELECT FROM rumen_insights i WHERE i.id = insight_id AND signatures <> '{}')",
+    "question": "rule IS NULL",
 }
 
 

@@ -3,31 +3,30 @@
 import json
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import structlog
 
-from rumen.cache.hook_reader import FORMAT, SCHEMA, NoTableError, Table, places_of
+from rumen.cache.hook_reader import FORMAT, SCHEMA, NoTableError, Table
 from rumen.cache.hook_settings import privacy_words, table_file
-from rumen.checkouts import checkout_of, is_home, slashed
 from rumen.errors import BlockedError, UsageError
 from rumen.hook import TOLD
 from rumen.ledger.database import Ledger
+from rumen.ledger.stored_rules import list_rules
 from rumen.ledger.stored_snags import failure_rows
-from rumen.model import KnownFailure, SessionRef
+from rumen.model import KnownFailure, Rule
 from rumen.present.hook_words import hook_words
 from rumen.projects import ProjectRules
+from rumen.rules.scope import known_places, places_of_sessions
 from rumen.run.known_failures import known_failures
-from rumen.run.rules import gather_rules
 from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.opening import open_library
-from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
-from rumen.text.privacy import scrub
+from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN, defused
 
 _HIDING = ("exclude_projects", "isolate_projects", "exclude_types")
 _REREAD_SECONDS = 12 * 3_600  # a refresh reads the sources, unless something did so this recently
@@ -52,7 +51,7 @@ class Contents:
 
     about: dict[str, Any] = field(default_factory=dict)
     answers: list[Answer] = field(default_factory=list)
-    rules: list[tuple[str, str]] = field(default_factory=list)
+    rules: list[Rule] = field(default_factory=list)
     places: dict[str, str] = field(default_factory=dict)
 
 
@@ -93,7 +92,7 @@ def refresh_hook_table(ledger: Ledger, settings: Settings, sources: Settings | N
 def _from_sources(folder: Path, ledger: Ledger, settings: Settings, library: Library) -> Contents:
     # The slow part comes before the lock, so that no verdict waits for it.
     known = known_failures(ledger, library.rules, library)
-    places = _places(reversed(library.list_sessions(None, hashed=False)), library.rules)
+    places = places_of_sessions(reversed(library.list_sessions(None, hashed=False)), library.rules)
     with _locked(folder):
         start = Contents(_about(settings) | {"sources_read_at": time.time()}, places=places)
         return _write(folder, _completed(start, known, ledger, library.rules))
@@ -122,20 +121,24 @@ def _completed(start: Contents, known: list[KnownFailure], ledger: Ledger, rules
     """Add the known failures and the rules, by the verdicts as they stand now."""
     rows = failure_rows(ledger)
     in_ledger = {key for row in rows for key in row.keys}
+    decided = list_rules(ledger, states=["accepted", "rejected"])
     muted = {key for row in rows if row.muted for key in row.keys}
+    muted |= {key for rule in decided if not rule.accepted for key in rule.keys}
     answers = [one for one in start.answers if not (one.from_ledger or one.key in in_ledger)]
     for one in known:
-        if not one.muted and muted.isdisjoint(one.keys):
+        if one.snag.remedy and one.snag.remedy.harmless and not one.muted and muted.isdisjoint(one.keys):
             told = (one.keys[0], hook_words(one), json.dumps(one.projects), one.everywhere)
             answers += (Answer(key, *told, not in_ledger.isdisjoint(one.keys)) for key in one.keys)
-    lines = [
-        (rules.name(project) or project, rule.line)
-        for rule in gather_rules(ledger, current=True)
-        if all(rules.admits(one) and rules.may_relate(one, rule.projects[0]) for one in rule.projects)
-        for project in rule.projects
+    accepted = [
+        replace(
+            rule, projects=tuple(rules.name(name) or name for name in rule.projects if rules.admits(name))
+        )
+        for rule in decided
+        if rule.accepted
     ]
-    remembered = _places((hit.session for row in rows for hit in row.history.hits), rules)
-    return Contents(start.about, answers, lines, remembered | start.places)
+    remembered = places_of_sessions((hit.session for row in rows for hit in row.history.hits), rules)
+    places = known_places(ledger, rules) | remembered | start.places
+    return Contents(start.about, answers, accepted, places)
 
 
 def _about(settings: Settings) -> dict[str, Any]:
@@ -152,24 +155,6 @@ def _about(settings: Settings) -> dict[str, Any]:
         "settings": hiding | {"project_aliases": settings.project_aliases},
         "privacy": sorted(privacy_words(spelt)),
     }
-
-
-def _places(sessions: Iterable[SessionRef], rules: ProjectRules) -> dict[str, str]:
-    """Where the hook finds each project. Of two sessions in one folder, the later counts."""
-    admitted = (ref for ref in sessions if rules.admits(ref.project, folder=ref.folder))
-    folders = {(ref.folder, rules.name(ref.project)): None for ref in admitted}
-    places: dict[str, str] = {}
-    checked_out: set[str] = set()
-    for folder, project in folders:
-        if project and folder:
-            checkout = checkout_of(folder)
-            found = places_of(slashed(folder), checkout)
-            places |= {place: project for place in found if not is_home(place) and scrub(place) == place}
-            checked_out |= {project} if checkout.from_git else set()
-    # A name alone must do for a project that was worked on elsewhere. It would mix up two that are here.
-    for project in sorted({project for _, project in folders if project} - checked_out):
-        places |= {f"name:{name.lower()}": project for name in rules.names(project)}
-    return places
 
 
 @contextmanager
@@ -201,7 +186,13 @@ def _write(folder: Path, contents: Contents) -> Contents:
         database.executescript(f"PRAGMA journal_mode = OFF; {SCHEMA}")
         database.execute("INSERT INTO about VALUES (?)", [json.dumps(contents.about)])
         database.executemany("INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?)", contents.answers)
-        database.executemany("INSERT INTO rules VALUES (?, ?)", contents.rules)
+        for rule in contents.rules:
+            scopes = [None] if rule.everywhere else rule.projects
+            rows = [(rule.id.hex, project, defused(rule.line)) for project in scopes]
+            database.executemany("INSERT INTO rules VALUES (?, ?, ?)", rows)
+            database.executemany(
+                "INSERT INTO rule_keys VALUES (?, ?)", [(key, rule.id.hex) for key in rule.keys]
+            )
         database.executemany("INSERT INTO places VALUES (?, ?)", contents.places.items())
     draft.replace(table_file(str(folder)))
     for marker in (folder / TOLD).iterdir():

@@ -38,7 +38,7 @@ def ask_about_loose_ends(run: Run, so_far: RunReport) -> RunReport:
     # Looking may take the index, which an idle run builds only when there is something new to look at.
     nothing_new = not so_far.job_ids and last and last.report.get(_CHECKED) == checked
     new, pointless, errors = ([], [], []) if nothing_new else _loose_ends(run, refs)
-    chosen = questions.rank(new)[: QUESTIONS_A_RUN - so_far.questions_generated]
+    chosen = questions.rank(new)[: QUESTIONS_A_RUN - so_far.other_questions]
     if so_far.dry_run:
         return RunReport(questions_generated=len(chosen), errors=errors)
 

@@ -42,6 +42,11 @@ class RunReport:
     seconds: dict[str, float] = field(default_factory=dict)
     sessions_cut: int = 0  # too long to be read whole
     scrubbed: dict[str, Any] = field(default_factory=dict)  # the rules, and how far they have been applied
+    rules_proposed: int = 0  # each is also among `questions_generated`
+
+    @property
+    def other_questions(self) -> int:
+        return self.questions_generated - self.rules_proposed
 
     @property
     def ok(self) -> bool:

@@ -1,4 +1,4 @@
-"""The step of a run that brings snags, prior art for failures, and the offers of rules up to date.
+"""The step of a run that brings snags, prior art for failures, and proposed rules up to date.
 
 It starts from all sessions, whatever the lookback, so a backfill and a run each night agree.
 """
@@ -7,24 +7,23 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime
-from typing import Any
 from uuid import UUID
 
 from rumen.errors import RumenError
 from rumen.ledger import claims, stored_snags
-from rumen.ledger.rows import insight_values, utc
+from rumen.ledger.rows import insight_values, row_id
+from rumen.ledger.rule_rows import RuleChange, RuleRow, read_rule_row, stored_rule_rows
 from rumen.ledger.stored_snags import Changes, FailureRow, Finding, History
 from rumen.model import MIN_SIGHTINGS, fingerprint
 from rumen.problems.snags import Hit, SharedCause, how_it_ended, naming, retells, worth_telling
 from rumen.problems.tally import Calendar, tally
+from rumen.rules.proposals import Snags, accepted_at, revised_rules
 from rumen.run.committing import PREVIEW
 from rumen.run.context import Run
 from rumen.run.defects import describe, log_failure
-from rumen.run.known_failures import keys_of, meetings
+from rumen.run.known_failures import Meetings, keys_of, meetings
 from rumen.run.report import RunReport, seconds_since
-from rumen.run.rule_offers import offer_rules
-from rumen.synthesize.snag_wording import failure_as_prior_art, is_yes, snag_insight
+from rumen.synthesize.snag_wording import failure_as_prior_art, snag_insight
 from rumen.text.privacy import scrub
 
 
@@ -41,7 +40,8 @@ def update_snags(run: Run) -> RunReport:
         insights_generated=sum(one.is_new for one in changes.findings),
         insights_updated=sum(one.is_news and not one.is_new for one in changes.findings),
         insights_retracted=len(changes.retracted),
-        questions_generated=changes.new_questions,
+        questions_generated=changes.proposed,
+        rules_proposed=changes.proposed,
     )
     if run.options.dry_run:
         new = [insight_values(one.insight) for one in changes.findings if one.is_new]
@@ -55,8 +55,9 @@ def update_snags(run: Run) -> RunReport:
 def _changes(run: Run) -> Changes:
     rows = stored_snags.failure_rows(run.ledger)
     met = meetings(run.library.rules, run.library, rows)
-    asked = stored_snags.rule_questions(run.ledger) if rows else []
-    stored = _Rows(rows, asked)
+    rule_rows = stored_rule_rows(run.ledger)
+    rules = [read_rule_row(row) for row in rule_rows.values()]
+    stored = _Rows(rows, rules)
     unwanted = stored_snags.dismissed_quotes(run.ledger) if met.causes else []
     if met.causes and not run.options.redo:  # what the user may have seen does not vanish
         stored.spoken_for |= stored_snags.with_open_prose(run.ledger)
@@ -70,19 +71,32 @@ def _changes(run: Run) -> Changes:
             findings += _prior_art(run, cause, stored)
     kept = {finding.row.insight.id for finding in findings if finding.row}
     gone = [row.insight.id for row in rows if row.insight.state != "retracted" and row.insight.id not in kept]
-    offers = offer_rules(findings, asked, run.window.now)
-    return Changes([finding for finding in findings if finding.differs()], gone, *offers)
+    revised = revised_rules(rules, _snags(run, findings, met))
+    rule_changes = (RuleChange(row, rule_rows.get(row.rule.id)) for row in revised)
+    return Changes(
+        [finding for finding in findings if finding.differs()],
+        gone,
+        [change for change in rule_changes if change.differs],
+    )
+
+
+def _snags(run: Run, findings: Sequence[Finding], met: Meetings) -> Snags:
+    snags = [finding for finding in findings if finding.snag]
+    ids = {key: row_id(finding.insight.fingerprint) for finding in snags for key in finding.keys}
+    muted = {key for finding in snags if finding.row and finding.row.muted for key in finding.keys}
+    causes = [cause for cause in met.causes if keys_of(cause)[0] in ids]
+    return Snags(causes, met.calendar, ids, muted, run.library.rules, run.window.now)
 
 
 class _Rows:
     """The stored rows, each of which goes to one cause."""
 
-    def __init__(self, rows: Sequence[FailureRow], asked: Sequence[Any]) -> None:
+    def __init__(self, rows: Sequence[FailureRow], rules: Sequence[RuleRow]) -> None:
         self._by_key: dict[str, list[FailureRow]] = defaultdict(list)
         for row in rows:
             for key in row.keys:
                 self._by_key[key].append(row)
-        self._accepted = {row.insight_id: utc(row.answered_at) for row in asked if is_yes(row.answer)}
+        self.rules = rules
         self._fingerprints = {row.insight.fingerprint for row in rows}
         self._taken: set[UUID] = set()
         self.spoken_for: set[UUID] = set()  # the sessions that have open prior art
@@ -96,9 +110,6 @@ class _Rows:
 
     def take(self, row: FailureRow) -> None:
         self._taken.add(row.insight.id)
-
-    def accepted_at(self, row: FailureRow | None) -> datetime | None:
-        return self._accepted.get(row.insight.id) if row else None
 
     def new_fingerprint(self, cause: SharedCause) -> str:
         """One error may have a row on each side of an isolated project's border."""
@@ -115,10 +126,10 @@ def _snag(run: Run, cause: SharedCause, calendar: Calendar, stored: _Rows) -> It
 
     def fit(row: FailureRow) -> tuple[bool, ...]:
         same_place = any(run.library.rules.name(name) in projects for name in row.insight.projects)
-        return same_place or not row.insight.projects, row.muted, row.judged, bool(stored.accepted_at(row))
+        return same_place or not row.insight.projects, row.muted, row.judged
 
     row = max(stored.sharing(keys, "recurring"), key=fit, default=None)
-    snag = tally(hits, calendar, stored.accepted_at(row))
+    snag = tally(hits, calendar, accepted_at(stored.rules, keys, projects))
     if stored.mute(keys) and not (row and row.judged):
         return
     if not worth_telling(naming(hits).failure, snag.remedy):

@@ -1,0 +1,186 @@
+"""`rumen rules`."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from rumen.cli.invocation import Invocation, invocation
+from rumen.cli.options import AllProjects, Id, Project
+from rumen.cli.output import listing
+from rumen.errors import UsageError
+from rumen.model import Rule, RuleState, known_project
+from rumen.text.own_text import RULES_CLOSE, RULES_OPEN
+from rumen.text.phrases import count
+from rumen.text.privacy import plain
+
+State = Annotated[
+    Literal["proposed", "accepted", "rejected", "all"] | None, typer.Option(help="Only those in this state.")
+]
+Everywhere = Annotated[
+    bool,
+    typer.Option("--everywhere", help="Your rule in every project, and in no repository's file."),
+]
+
+app = typer.Typer(help="Print the accepted rules, or decide on one.")
+
+
+@app.callback(invoke_without_command=True)
+def rules(
+    context: typer.Context,
+    project: Project = None,
+    all_projects: AllProjects = False,
+    state: State = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Keep them in one marked block of this file.")
+    ] = None,
+) -> None:
+    """Print this repository's accepted rules, or write them to its CLAUDE.md or AGENTS.md."""
+    if context.invoked_subcommand:
+        if project or all_projects or state or output:
+            raise UsageError("That flag does not go before the command.", "See `rumen rules --help`.")
+        return
+    this = invocation(context)
+    if output:
+        if all_projects or state:
+            raise UsageError("A file gets only its own repository's accepted rules.", "Give --output alone.")
+        _write(this, output, project)
+    elif state:
+        list_(context, project, all_projects, state)
+    else:
+        _print_accepted(this, project, all_projects)
+
+
+@app.command("list")
+def list_(
+    context: typer.Context, project: Project = None, all_projects: AllProjects = False, state: State = None
+) -> None:
+    """List the proposed and the accepted rules, with their ids."""
+    this = invocation(context)
+    states: list[RuleState] = ["proposed", "accepted"] if state is None else [] if state == "all" else [state]
+    found, _ = _in_scope(this, states, project, all_projects)
+    this.out.result(listing(map(_details, found), "No rules."), rules=found, output=None)
+
+
+@app.command()
+def accept(
+    context: typer.Context,
+    id_: Id,
+    line: Annotated[str | None, typer.Option(metavar="TEXT", help="Accept it in these words.")] = None,
+    everywhere: Everywhere = False,
+) -> None:
+    """Accept a rule. From now on your agents start with it."""
+    from rumen.ledger import stored_rules
+    from rumen.rules.lines import checked_line
+
+    this = invocation(context)
+    line = None if line is None else checked_line(line)
+    with this.ledger(judging=True) as ledger:
+        rule = stored_rules.accept(ledger, stored_rules.get_rule(ledger, id_), line, everywhere=everywhere)
+    _report(this, rule)
+
+
+@app.command()
+def reject(context: typer.Context, id_: Id) -> None:
+    """Reject a rule. It is not proposed again, and the hook is silent on it."""
+    from rumen.ledger import stored_rules
+
+    this = invocation(context)
+    with this.ledger(judging=True) as ledger:
+        rule = stored_rules.reject(ledger, stored_rules.get_rule(ledger, id_))
+    _report(this, rule)
+
+
+@app.command()
+def add(
+    context: typer.Context,
+    words: Annotated[list[str], typer.Argument(metavar="TEXT")],
+    project: Annotated[str | None, typer.Option(help="Default: this repository.")] = None,
+    everywhere: Everywhere = False,
+) -> None:
+    """Add a rule of your own, as accepted."""
+    from rumen.ledger import stored_rules
+    from rumen.rules.lines import checked_line
+    from rumen.rules.scope import name_of_repository, scope_of
+
+    this = invocation(context)
+    line = checked_line(" ".join(words))
+    if project and everywhere:
+        raise UsageError("--project and --everywhere contradict each other.", "Give one of them.")
+    with this.ledger(judging=True) as ledger:
+        project = scope_of(ledger, this.settings(), project=project).project or name_of_repository(Path.cwd())
+        if not (project or everywhere):
+            raise UsageError("This folder is in no repository.", "Give --project NAME, or --everywhere.")
+        projects = [project] if project and not everywhere else []
+        rule = stored_rules.add(ledger, line, projects, everywhere=everywhere)
+    _report(this, rule)
+
+
+def _in_scope(
+    this: Invocation, states: Sequence[RuleState], project: str | None, all_projects: bool
+) -> tuple[list[Rule], str | None]:
+    from rumen.ledger.stored_rules import list_rules
+    from rumen.rules.scope import scope_of
+
+    with this.ledger() as ledger:
+        scope = scope_of(ledger, this.settings(), project=project, all_projects=all_projects)
+        return list_rules(ledger, states=states, projects=scope.names), scope.project
+
+
+def _print_accepted(this: Invocation, project: str | None, all_projects: bool) -> None:
+    from rumen.rules.block import as_markdown
+
+    found, project = _in_scope(this, ["proposed", "accepted"], project, all_projects)
+    accepted = [rule for rule in found if rule.accepted]
+    lines = [
+        f"- {as_markdown(rule.line if project else f'In {_place(rule)}: {rule.line}')}" for rule in accepted
+    ]
+    block = [f"<!-- {RULES_OPEN}. -->", *lines, f"<!-- {RULES_CLOSE} -->"]
+    this.out.result(block if lines else [], rules=found, output=None)
+    if not (accepted or this.out.as_json):
+        print(plain(f"No accepted rules{f' in {project}' if project else ''} yet."), file=sys.stderr)
+    _say_what_waits(this, found)
+
+
+def _write(this: Invocation, file: Path, project: str | None) -> None:
+    from rumen.ledger.stored_rules import list_rules
+    from rumen.rules.writing import scope_of_file, write_file
+
+    with this.ledger() as ledger:
+        changes = write_file(ledger, this.settings(), file, project)
+        names = scope_of_file(ledger, this.settings(), file, project).names
+        found = list_rules(ledger, states=["proposed", "accepted"], projects=names)
+    accepted = [rule for rule in found if rule.accepted and not rule.everywhere]
+    report = list(changes.lines())
+    this.out.result(report, rules=accepted, output=str(file), changes=report)
+    _say_what_waits(this, found)
+
+
+def _say_what_waits(this: Invocation, found: Sequence[Rule]) -> None:
+    waiting = sum(rule.state == "proposed" for rule in found)
+    if waiting and not this.out.as_json:
+        verb = "waits" if waiting == 1 else "wait"
+        print(f"{count(waiting, 'proposal')} {verb} for you: `{this.program} review`.", file=sys.stderr)
+
+
+def _report(this: Invocation, rule: Rule) -> None:
+    from rumen.rules.file import is_outdated_in_file
+
+    lines = [f"Rule {str(rule.id)[:8]} is {rule.state} for {_place(rule)}: {rule.line}"]
+    if is_outdated_in_file(rule):
+        lines.append(f"A file may still hold it. `{this.program} rules --output FILE` updates that.")
+    this.out.result(lines, rule=rule)
+
+
+def _details(rule: Rule) -> Iterator[str]:
+    seen = f"  {count(rule.sessions, 'session')}" if rule.sessions else ""
+    yield f"{str(rule.id)[:8]}  {rule.state}  {rule.kind}  {_place(rule)}{seen}"
+    yield f"  {rule.line or 'Its words went with its evidence.'}"
+
+
+def _place(rule: Rule) -> str:
+    if rule.everywhere:
+        return "every project"
+    return ", ".join(filter(known_project, rule.projects)) or "no known project"
