@@ -91,10 +91,15 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+def path_parts(name: str) -> list[str]:
+    """The folders on a path, or the parts of `owner/name`, as privacy settings compare them."""
+    parts = re.split(r"[/\\]+", folded(name).strip().removeprefix("~").strip("/\\"))
+    return [part.removesuffix(".git") for part in parts]
+
+
 @lru_cache(maxsize=10_000)
 def _as_path(name: str) -> str:
-    parts = re.split(r"[/\\]+", folded(name).strip().removeprefix("~").strip("/\\"))
-    return f"/{'/'.join(part.removesuffix('.git') for part in parts)}/"
+    return f"/{'/'.join(path_parts(name))}/"
 
 
 def _from_git(folder: str) -> Checkout | None:

@@ -1,16 +1,20 @@
 """The user's rules about projects and memory types."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Self
 
-from rumen.checkouts import folded, is_named
+from rumen.checkouts import folded, is_named, path_parts
 from rumen.errors import UsageError
+from rumen.near_names import is_near
 from rumen.settings import Settings
 
 # By the name that a session's folder once gave it: the projects that such sessions are in now.
 FormerNames = Mapping[str, Sequence[str]]
+AS_SPELT = "!"  # after a name in a privacy setting: it is no typo, however much it resembles another
+# These are on too many paths for a name that resembles them to mean them.
+_PLAIN_FOLDERS = frozenset({"home", "users", "root", "code", "repos", "projects", "documents", "worktrees"})
 
 
 class ProjectRules:
@@ -19,13 +23,16 @@ class ProjectRules:
     def __init__(
         self,
         aliases: Mapping[str, str] | None = None,
-        excluded: Iterable[str] = (),
-        isolated: Iterable[str] = (),
+        excluded: Collection[str] = (),
+        isolated: Collection[str] = (),
         excluded_types: Iterable[str] = (),
         former_names: FormerNames | None = None,
     ) -> None:
         self._renames = {old: _last_name(old, aliases or {}) for old in aliases or {}}
         self.aliases = {folded(old): new for old, new in self._renames.items()}
+        self._as_spelt = self._with_aliases(
+            name for name in (*excluded, *isolated) if name.endswith(AS_SPELT)
+        )
         self.excluded = self._with_aliases(excluded)
         self.isolated = self._with_aliases(isolated)
         self._excluded_types = frozenset(map(_type_name, excluded_types))
@@ -77,11 +84,47 @@ class ProjectRules:
         """An isolated project relates to itself alone, in both directions."""
         return self.name(one) == self.name(other) or not (self.is_isolated(one) or self.is_isolated(other))
 
+    def refuse_near_misses(
+        self, places: Collection[tuple[str | None, str]], exists: Callable[[str], bool] = lambda _: False
+    ) -> None:
+        """Stop at a name that matches none of these projects and folders, but resembles one that shows.
+
+        `exists` knows the names that were matched elsewhere. Any other name is a project with no session yet.
+        """
+        shown = [(project, folder) for project, folder in places if self.admits(project, None, folder)]
+        joined = [place for place in shown if not self.is_isolated(*place)]
+        for setting, names, exposed in (
+            ("EXCLUDE", self.excluded, shown),
+            ("ISOLATE", self.isolated, joined),
+        ):
+            for name in sorted(names - self._as_spelt):
+                if not (exists(name) or any(is_named(name, *place) for place in places)):
+                    _refuse_if_near(f"RUMEN_{setting}_PROJECTS", name, exposed)
+
     def _with_aliases(self, names: Iterable[str]) -> frozenset[str]:
-        given = {folded(name): name for name in names}
+        bare = (name.removesuffix(AS_SPELT) for name in names)
+        given = {folded(name): name for name in bare if name}
         targets = {folded(new) for old, new in self._renames.items() if folded(old) in given} | set(given)
         renames = (pair for pair in self._renames.items() if folded(pair[1]) in targets)
         return frozenset({*given.values(), *(name for pair in renames for name in pair)})
+
+
+def _refuse_if_near(setting: str, name: str, places: Collection[tuple[str | None, str]]) -> None:
+    projects = sorted({project for project, _ in places if project}, key=lambda real: (len(real), real))
+    folders = sorted({part for _, folder in places for part in path_parts(folder)} - _PLAIN_FOLDERS)
+    near = [real for real in projects if is_near(name, real)] or [
+        real for real in folders if is_near(name, real)
+    ]
+    if near:
+        mend = f"Write {' or '.join(near[:3])}."
+    elif not set(folded(name).split()).isdisjoint(map(folded, projects)):
+        mend = f"Put commas between names: {','.join(name.split())}."
+    else:
+        return
+    raise UsageError(
+        f"{setting} names {name}, but no project is called that, so it hides nothing.",
+        f"{mend} If you do mean a project that has no session yet, write {name}{AS_SPELT} instead.",
+    )
 
 
 @lru_cache(maxsize=256)

@@ -97,7 +97,7 @@ class Invocation:
             self._embedded_url = self.cleanup.enter_context(database)
             settings = self.settings(database_url=self._embedded_url)
             try:
-                with open_ledger(settings):
+                with open_ledger(settings, whole=True):
                     pass
             except BlockedError:
                 from rumen.ledger.migrations import migrate

@@ -8,7 +8,7 @@ from pathlib import Path
 from rumen.doctor.check import Checks
 from rumen.model import MNESTRA
 from rumen.postgres.connect import Server
-from rumen.run.blind_spots import blind_spots
+from rumen.run.blind_spots import blind_spots, unmatched_names
 from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.mnestra import catalogue
@@ -59,7 +59,7 @@ def contents(checks: Checks, settings: Settings, library: Library, now: datetime
                 store.skips and f"Read {held}, with {count(len(store.skips), 'problem')}: {store.skips[0]}"
             )
             checks.add(f"source_{store.origin.kind}", f"Read {held}.", skipped or None)
-    unhidden = " ".join(blind_spots(settings, library, likely_typos_only=False))
+    unhidden = " ".join([*unmatched_names(settings, library), *blind_spots(settings, library)])
     checks.add("project_settings", "Every project that a setting names exists.", unhidden)
 
 

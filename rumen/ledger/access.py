@@ -8,6 +8,7 @@ from sqlalchemy import text
 from rumen.errors import BlockedError
 from rumen.ledger.database import Ledger
 from rumen.ledger.tables import REVISION, VERSION_TABLE, metadata
+from rumen.ledger.visibility import for_readers
 from rumen.postgres.connect import Server
 from rumen.postgres.writable import WRITABILITY, require_writable
 from rumen.settings import Settings
@@ -37,10 +38,11 @@ FROM unnest(CAST(:names AS text[])) name JOIN pg_class c ON c.oid = to_regclass(
 
 
 @contextmanager
-def open_ledger(settings: Settings, *, writing: bool = False) -> Iterator[Ledger]:
+def open_ledger(settings: Settings, *, writing: bool = False, whole: bool = False) -> Iterator[Ledger]:
+    """A run, which is `writing` or asks for the `whole`, sees every row. Others see what settings admit."""
     with closing(Ledger(Server.of(settings), settings.lease_seconds)) as ledger:
         check_ledger(ledger, writing=writing)
-        yield ledger
+        yield ledger if writing or whole else for_readers(ledger, settings, check_names=True)
 
 
 def check_ledger(ledger: Ledger, *, writing: bool) -> str:

@@ -1,19 +1,21 @@
 """Transactions on the ledger. No lock or setting outlives one, so they work behind a pooler."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from copy import copy
 from datetime import UTC, datetime
 from typing import Any
 from uuid import UUID
 
 import psycopg
-from sqlalchemy import Connection, Table, create_engine, func, select, text
+from sqlalchemy import Connection, Table, create_engine, event, func, select, text
 from sqlalchemy.exc import DBAPIError
 
 from rumen.errors import OutageError, UsageError
 from rumen.postgres.advice import statement_hint
 from rumen.postgres.connect import Server
+from rumen.projects import ProjectRules
 
 LOCK_KEY = int.from_bytes(b"rumen")
 # The database's clock, read when the statement runs: `now()` would be from before the wait for the lock.
@@ -24,6 +26,8 @@ class Ledger:
     def __init__(self, server: Server, lease_seconds: float = 120) -> None:
         self.server = server
         self.lease_seconds = lease_seconds
+        self.privacy = ProjectRules()  # what this view of the ledger keeps to
+        self._hidden: frozenset[UUID] = frozenset()
         self._engine = create_engine(
             "postgresql+psycopg://",
             creator=lambda: server.connect(autocommit=False),
@@ -63,9 +67,28 @@ class Ledger:
             connection.execute(text(f"SELECT pg_advisory_xact_lock({LOCK_KEY})"))
             yield connection
 
+    def hiding(self, ids: Collection[UUID], privacy: ProjectRules) -> "Ledger":
+        """A view of the same ledger, in which no query through `rows` finds these insights and questions."""
+        view = copy(self)
+        view.privacy, view._hidden = privacy, self._hidden.union(ids)
+        return view
+
     def rows(self, statement: Any, **parameters: object) -> list[Any]:
         with self.transaction(read_only=True) as connection:
+            if self._hidden:
+                event.listen(connection, "before_cursor_execute", self._without_hidden, retval=True)
             return list(connection.execute(statement, parameters))
+
+    def _without_hidden(self, _: Any, __: Any, query: str, parameters: Any, *___: Any) -> tuple[str, Any]:
+        """A WITH query takes the place of the table that it is named after, also in subqueries."""
+        ids = f"'{{{','.join(map(str, self._hidden))}}}'::uuid[]"
+        tables = ", ".join(
+            f"{table} AS NOT MATERIALIZED (SELECT * FROM {table} WHERE id <> ALL ({ids}))"
+            for table in ("rumen_insights", "rumen_questions")
+        )
+        query = query.lstrip()
+        rest = f", {query.removeprefix('WITH ')}" if query.startswith("WITH ") else query
+        return f"WITH {tables} {rest}", parameters
 
     def now(self) -> datetime:
         now: datetime = self.rows(select(NOW))[0][0]

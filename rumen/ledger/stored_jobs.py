@@ -10,9 +10,12 @@ from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, delete, exists, func, literal, select, update
 from sqlalchemy.dialects.postgresql import JSONB
 
+from rumen.checkouts import flattened
 from rumen.ledger.database import Ledger
+from rumen.ledger.known_names import REPORT_KEY
 from rumen.ledger.rows import columns, utc
 from rumen.ledger.tables import insights, jobs, questions
+from rumen.projects import ProjectRules
 
 # Enough to keep up with a run a minute, and few enough to leave an idle run quick.
 PRUNED_A_RUN = 2_000
@@ -48,10 +51,30 @@ def _read(ledger: Ledger, statement: Any) -> list[StoredJob]:
     return [
         _JOB.validate_python(
             columns(row, adopted=not row.version)
-            | {"sessions": row.sessions or {}, "report": row.report or {}}
+            | {"sessions": row.sessions or {}, "report": _shown(row.report or {}, ledger.privacy)}
         )
         for row in ledger.rows(statement)
     ]
+
+
+def _shown(report: Mapping[str, Any], rules: ProjectRules) -> dict[str, Any]:
+    """A report without the names and paths of projects that have been excluded since."""
+    shown = {key: value for key, value in report.items() if key != REPORT_KEY}
+    if not rules.excluded:
+        return shown
+    if "run" in shown:
+        shown["run"] = _shown(shown["run"], rules)
+    if (miss := shown.get("near_miss")) and not all(
+        map(rules.admits, (miss["project"], miss["session_project"]))
+    ):
+        shown["near_miss"] = None
+    if former := shown.get("former_names"):
+        shown["former_names"] = {
+            old: new for old, new in former.items() if all(map(rules.admits, (old, *new)))
+        }
+    if problems := shown.get("problems"):
+        shown["problems"] = [line for line in problems if rules.admits(None, folder=flattened(line))]
+    return shown
 
 
 def list_jobs(ledger: Ledger, limit: int) -> list[StoredJob]:

@@ -23,6 +23,7 @@ from rumen.model import Origin
 from rumen.run import notify
 from rumen.run.backlog import Backlog, backlog_of
 from rumen.run.batch import draft_batch
+from rumen.run.blind_spots import refuse_near_misses
 from rumen.run.committing import commit_batch, holding, preview_batch
 from rumen.run.context import Options, Run
 from rumen.run.ending import finish, record_failure
@@ -60,9 +61,12 @@ def run_job(settings: Settings, options: Options) -> RunReport:
     ok, deadline = False, time.monotonic() + settings.tick_budget_ms / 1000
     try:
         with (
-            open_ledger(options.ledger or settings, writing=not options.dry_run) as ledger,
-            open_library(settings, options.progress, prune_cache=not options.dry_run) as library,
+            open_ledger(options.ledger or settings, writing=not options.dry_run, whole=True) as ledger,
+            open_library(
+                settings, options.progress, prune_cache=not options.dry_run, check_names=False
+            ) as library,
         ):
+            refuse_near_misses(ledger, library)
             last_done = stored_jobs.last_job(ledger, ours=True, status="done")
             last_done = last_done or stored_jobs.last_job(ledger, status="done")
             span = window(ledger.now(), settings.lookback, options.lookback, last_done)

@@ -7,6 +7,7 @@ import structlog
 from rumen.ledger import stored_jobs
 from rumen.ledger.database import Ledger
 from rumen.ledger.stored_questions import mark_asked
+from rumen.ledger.visibility import for_readers
 from rumen.settings import Settings
 
 TIMEOUT_SECONDS = 10
@@ -31,7 +32,7 @@ def deliver(ledger: Ledger, settings: Settings) -> str | None:
     from rumen.present import slack
     from rumen.run.brief import gather_brief
 
-    brief = gather_brief(ledger, settings, since=min(pending.values()))
+    brief = gather_brief(for_readers(ledger, settings), settings, since=min(pending.values()))
     if brief.insights or brief.questions:
         if reason := _send(settings.webhook_url.get_secret_value(), slack.payload(brief)):
             log.warning("webhook_failed", reason=reason)

@@ -23,7 +23,7 @@ log = structlog.get_logger()
 
 def tidy(run: Run) -> tuple[RunReport, frozenset[Origin]]:
     """Return its report, and the stores that are suddenly empty."""
-    unhidden = list(map(scrub, blind_spots(run.settings, run.library, likely_typos_only=True)))
+    unhidden = list(map(scrub, blind_spots(run.settings, run.library)))
     if run.options.dry_run:
         return RunReport(warnings=unhidden + unchecked_notes(run.ledger, run.library)), frozenset()
     if died := claims.fail_expired(run.ledger):

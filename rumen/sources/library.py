@@ -139,12 +139,20 @@ class Library:
 
     def projects(self) -> set[str]:
         """The names of the projects in all stores, excluded ones too."""
-        return {name for name, _ in self._everywhere if name}
+        return {name for name, _ in self.names_and_folders if name}
 
     def unmatched(self, names: Iterable[str]) -> list[str]:
         """Those of a setting's names that no project or folder answers to."""
         rules = {name: ProjectRules(self.rules.aliases, isolated=[name]) for name in names}
-        return [name for name in rules if not any(rules[name].is_isolated(*one) for one in self._everywhere)]
+        return [
+            name for name in rules if not any(rules[name].is_isolated(*one) for one in self.names_and_folders)
+        ]
+
+    def names_of_sessions(self) -> list[tuple[str | None, tuple[str, ...]]]:
+        """Each session's project, with every name and path that a setting could hide the session by."""
+        found = self._places.names_of_sessions()
+        others = self.names_and_folders if self.rules.excluded or self.rules.isolated else ()
+        return [*found, *((None, (name,)) for name, _ in others if name)]
 
     def without_a_folder(self) -> int:
         """How many transcripts do not say where their session took place."""
@@ -157,7 +165,8 @@ class Library:
         return [ref.transcript_path for ref in refs if ref.transcript_path and not self._transcript(ref.key)]
 
     @cached_property
-    def _everywhere(self) -> set[tuple[str | None, str]]:
+    def names_and_folders(self) -> set[tuple[str | None, str]]:
+        """All that a privacy setting could match, in every store."""
         found: set[tuple[str | None, str]] = {(name, "") for name in self._mnestras_projects()}
         for store in self.stores:
             if store is not self.searchable:

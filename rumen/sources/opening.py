@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from rumen.cache.transcripts import drop_other_sources
-from rumen.checkouts import folded
 from rumen.errors import UsageError
 from rumen.model import MNESTRA
 from rumen.postgres.connect import Server
@@ -18,11 +17,16 @@ from rumen.sources.protocol import MemoryStore, Progress
 
 @contextmanager
 def open_library(
-    settings: Settings, progress: Progress | None = None, *, prune_cache: bool = False
+    settings: Settings,
+    progress: Progress | None = None,
+    *,
+    prune_cache: bool = False,
+    check_names: bool = True,
 ) -> Iterator[Library]:
     """Mnestra, where the database holds one, and then each file source.
 
-    With `prune_cache`, which is for a run, the cache forgets every other source.
+    With `prune_cache`, which is for a run, the cache forgets every other source. A run checks the privacy
+    settings' names itself, against the ledger too.
     """
     rules = ProjectRules.of(settings)
     specs = [spec for spec in settings.sources if spec != MNESTRA]
@@ -52,16 +56,6 @@ def open_library(
         library = Library(stores, rules, private)
         if prune_cache:
             drop_other_sources(settings.cache_folder(), [store.origin for store in stores])
-        _refuse_missing_commas(library, [*settings.exclude_projects, *settings.isolate_projects])
+        if check_names and (rules.excluded or rules.isolated):
+            rules.refuse_near_misses(library.names_and_folders)
         yield library
-
-
-def _refuse_missing_commas(library: Library, names: list[str]) -> None:
-    """A name may hold a space, so only the stores can tell `My App` from two names."""
-    spaced = [name for name in names if " " in name]
-    for name in library.unmatched(spaced) if spaced else ():
-        if not set(map(folded, name.split())).isdisjoint(map(folded, library.projects())):
-            raise UsageError(
-                f"No project is called {name}, so that name hides nothing.",
-                f"Put commas between names: {','.join(name.split())}.",
-            )

@@ -19,6 +19,7 @@ class Place:
     project: str | None
     folder: str = ""
     admitted: bool = True
+    also_called: tuple[str, ...] = ()  # every name and path that a privacy setting is tried on
 
 
 class Places:
@@ -79,6 +80,10 @@ class Places:
         }
         return {old: sorted(names) for old, names in now.items() if old not in in_use}
 
+    def names_of_sessions(self) -> set[tuple[str | None, tuple[str, ...]]]:
+        places = filter(None, map(self.of_session, {*self._workplaces, *self._in_mnestra}))
+        return {(place.project, place.also_called) for place in places}
+
     def names_and_folders(self) -> set[tuple[str | None, str]]:
         """All that a privacy setting could match."""
         places = filter(None, map(self.of_session, {*self._workplaces, *self._in_mnestra}))
@@ -104,7 +109,9 @@ class Places:
         also_called = [(name, folder), (stored, repository.root), (old_name, ""), (repository.remote, "")]
         also_called.append((repository.name, ""))
         admitted = all(self._rules.admits(project, None, path) for project, path in also_called)
-        return Place(self._within_border(name, folder, repository.root, also_called), folder, admitted)
+        every_name = tuple(text for pair in also_called for text in pair if text)
+        project = self._within_border(name, folder, repository.root, also_called)
+        return Place(project, folder, admitted, every_name)
 
     def _is_meant(self, project: str | None) -> bool:
         """`global` is no project, unless a setting makes it one."""

@@ -67,12 +67,12 @@ def test_memories_without_sessions_point_at_the_hook(db):
     assert "hook" in _troubles(db)["sessions"][1]
 
 
-def test_a_misspelt_project_is_a_warning_of_doctor_and_of_the_run(db):
+def test_a_name_that_matches_nothing_is_a_warning_of_doctor_and_a_near_miss_a_failure(db):
     furnish(db)
-    warning = "RUMEN_ISOLATE_PROJECTS names shopp, which matches no row. Did you mean shop?"
-    assert db.run(isolate_projects="Blog,shopp,planned").warnings == [warning]
-    _, detail = _troubles(db, RUMEN_ISOLATE_PROJECTS="Blog,shopp")["project_settings"]
-    assert detail == warning
+    assert db.run(isolate_projects="Blog,planned").warnings == []
+    _, detail = _troubles(db, RUMEN_ISOLATE_PROJECTS="Blog,planned")["project_settings"]
+    assert detail == "RUMEN_ISOLATE_PROJECTS names planned, which matches no row."
+    assert "Write shop." in _troubles(db, RUMEN_ISOLATE_PROJECTS="Blog,shopp")["sources"][1]
 
 
 def test_an_excluded_projects_transcripts_are_not_taken_for_a_typo(db, tmp_path):
