@@ -56,24 +56,16 @@ def narrowed(projects: Collection[str], since: datetime | None) -> list[ColumnEl
 
 
 def with_answers(ledger: Ledger, stored: list[StoredInsight]) -> list[StoredInsight]:
-    """Put each earlier answer beside the insights that cite the same memories."""
+    """Give each insight the answers to its own questions, the newest first."""
     answered = ledger.rows(
-        select(*questions.c["id", "question", "answer", "answered_at", "insight_id", "source_memory_ids"])
+        select(*questions.c["id", "question", "answer", "answered_at", "insight_id"])
         .where(questions.c.answer.is_not(None), questions.c.answered_at.is_not(None))
         .order_by(questions.c.answered_at.desc())
     )
-
-    by_id: dict[UUID | None, set[int]] = defaultdict(set)
-    for place, row in enumerate(answered):
-        for id_ in (row.insight_id, *row.source_memory_ids):
-            by_id[id_].add(place)
-    every = [Answer(row.id, row.question, row.answer, utc(row.answered_at)) for row in answered]
-
-    def answers(insight: StoredInsight) -> tuple[Answer, ...]:
-        ids = (insight.id, *(item.memory_id for item in insight.evidence))
-        return tuple(every[place] for place in sorted({place for id_ in ids for place in by_id.get(id_, ())}))
-
-    return [replace(insight, answers=answers(insight)) for insight in stored]
+    answers: dict[UUID, list[Answer]] = defaultdict(list)
+    for row in answered:
+        answers[row.insight_id].append(Answer(row.id, row.question, row.answer, utc(row.answered_at)))
+    return [replace(insight, answers=tuple(answers[insight.id])) for insight in stored]
 
 
 def get_insight(ledger: Ledger, prefix: str) -> StoredInsight:

@@ -9,26 +9,36 @@ from rumen.present.outline import Shortened
 
 def shorten(brief: Brief, fits: Callable[[Brief], bool]) -> Brief:
     """As much of the brief as fits. If even a brief with no items is too large, that is returned."""
-    if fits(brief) or not (brief.warnings or brief.insights or brief.questions or brief.working_rules):
+    items = (brief.warnings, brief.proposals, brief.insights, brief.questions, brief.working_rules)
+    if fits(brief) or not any(items):
         return brief
     whole = Shortened(**{field.name: getattr(brief, field.name) for field in fields(brief)})
     kept = replace(
         whole,
         warnings=(),
+        proposals=(),
         insights=(),
         questions=(),
         working_rules=(),
         more=whole.more + len(whole.insights),
+        more_proposals=whole.more_proposals + len(whole.proposals),
         more_questions=whole.more_questions + len(whole.questions),
         more_warnings=whole.more_warnings + len(whole.warnings),
     )
     for warning in brief.warnings:
         longer = replace(kept, warnings=(*kept.warnings, warning), more_warnings=kept.more_warnings - 1)
         kept = longer if fits(longer) else kept
+    for rule in brief.proposals:  # a proposal and its insight are one card
+        own = tuple(insight for insight in brief.insights if insight.id == rule.insight_id)
+        longer = replace(kept, proposals=(*kept.proposals, rule), more_proposals=kept.more_proposals - 1)
+        longer = replace(longer, insights=(*kept.insights, *own), more=kept.more - len(own))
+        kept = longer if fits(longer) else kept
+    proposed = {rule.insight_id for rule in brief.proposals}
+    others = [insight for insight in brief.insights if insight.id not in proposed]
     # One question ranks above the lesser insights, or a small budget would never ask any.
     for insights, questions in (
-        (brief.insights[:1], brief.questions[:1]),
-        (brief.insights[1:], brief.questions[1:]),
+        (others[:1], brief.questions[:1]),
+        (others[1:], brief.questions[1:]),
     ):
         for insight in insights:
             longer = replace(kept, insights=(*kept.insights, insight), more=kept.more - 1)
@@ -38,7 +48,7 @@ def shorten(brief: Brief, fits: Callable[[Brief], bool]) -> Brief:
                 kept, questions=(*kept.questions, question), more_questions=kept.more_questions - 1
             )
             kept = longer if fits(longer) else kept
-    for rule in brief.working_rules:
-        longer = replace(kept, working_rules=(*kept.working_rules, rule))
+    for insight in brief.working_rules:
+        longer = replace(kept, working_rules=(*kept.working_rules, insight))
         kept = longer if fits(longer) else kept
     return kept

@@ -1,12 +1,16 @@
 """The parts of the brief that every format lays out: cards of labelled lines."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 
-from rumen.model import known_project
+from rumen.model import Evidence, known_project
 from rumen.text.privacy import plain
 
 ID_CHARS = 8
 NAME_CHARS, _TEXT_CHARS = 48, 600
+
+Day = Callable[[datetime], str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +31,23 @@ class Card:
     lines: tuple[Line, ...]
     command: str
     other_verbs: tuple[str, ...]
+    sightings: tuple[Evidence, ...] = ()  # for a format that can draw a timeline
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    name: str  # for a format to choose a colour by
+    heading: str
+    hint: str
+    cards: tuple[Card, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    """An insight that offers nothing to do, in one line."""
+
+    id: str
+    text: str
 
 
 def one_line(text: str, limit: int = _TEXT_CHARS) -> str:

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 
 from rumen.model import MNESTRA, Evidence, StoredInsight, StoredQuestion
 from rumen.present.snag_cards import before_and_since
-from rumen.problems.risk import is_risky
-from rumen.synthesize.snag_wording import RISK
 from rumen.synthesize.wording import day
 from rumen.text.phrases import count
 
@@ -62,8 +60,6 @@ def _failure_lines(item: Evidence, *, explained: bool) -> Iterator[str]:
     if item.remedy:
         times = f"  ({item.times_worked} of {item.sessions_hit} times)" * bool(item.sessions_hit)
         yield f"   Worked  {item.remedy}{times}"
-        if is_risky(item.remedy):
-            yield f"   Warning {RISK}"
     elif item.sessions_hit:
         yield f"   Remedy  None was seen in the {count(item.sessions_hit, 'session')} that hit it."
     for number, turn in enumerate(item.turns if explained else ()):

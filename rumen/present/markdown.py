@@ -25,13 +25,11 @@ def render(brief: Brief, max_chars: int | None = None, *, program: str = "rumen"
     outline = Outline(fit(brief, max_chars, program=program), program)
     blocks = [f"# {BRIEF_OPEN}", escape(outline.dateline)]
     blocks += [f"> **Warning:** {_with_commands(warning)}" for warning in outline.warnings]
-    for heading, cards in (
-        ("Insights", outline.insights),
-        ("Rules", outline.rules),
-        ("Questions", outline.questions),
-    ):
-        if cards:
-            blocks += [f"## {heading}", *map(_card, cards)]
+    for section in outline.sections:
+        blocks += [f"## {section.heading}", _with_commands(section.hint), *map(_card, section.cards)]
+    if outline.mentions:
+        rows = "\n".join(f"- `{mention.id}` {escape(mention.text)}" for mention in outline.mentions)
+        blocks += [f"## {outline.MENTIONS_HEADING}", rows, _with_commands(outline.mentions_hint)]
     blocks += [_with_commands(outline.note), BRIEF_CLOSE]
     return "\n\n".join(filter(None, blocks)) + "\n"
 

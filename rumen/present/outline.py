@@ -1,7 +1,8 @@
 """What the brief says, as plain one-line texts. Each format only lays these out and escapes them."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from rumen.model import (
@@ -9,19 +10,21 @@ from rumen.model import (
     WITHDRAWN,
     Brief,
     Evidence,
+    Rule,
     StoredInsight,
     StoredQuestion,
     Subject,
     known_project,
 )
-from rumen.present import snag_cards
-from rumen.present.cards import ID_CHARS, NAME_CHARS, Card, Line, one_line, project_name
+from rumen.present import rule_cards, snag_cards
+from rumen.present.cards import ID_CHARS, NAME_CHARS, Card, Line, Mention, Section, one_line, project_name
+from rumen.present.needs import Need, need_of, offers_nothing
 from rumen.synthesize.insights import MAX_SIGHTINGS, fix_of, leading
-from rumen.synthesize.snag_wording import offered_line
 from rumen.text.own_text import ASKS, NOTICED, RECALLS
 from rumen.text.phrases import count
 
 _ANSWERS, _STOPS = 2, 6
+_MENTION_CHARS = 140
 _QUESTION_TITLES = {
     "apply_fix": "A fix to try",
     "superseded": "A decision that changed",
@@ -42,15 +45,69 @@ class Shortened(Brief):
 
 
 class Outline:
-    """`program` is how the reader calls Rumen, such as `rumen --demo`. Dates are in `generated_at`'s zone."""
+    """Sections of cards for what can be acted on, and then a line for each other insight.
+
+    `program` is how the reader calls Rumen, such as `rumen --demo`. Dates are in `generated_at`'s zone.
+    """
+
+    MENTIONS_HEADING = "Nothing to do"
 
     def __init__(self, brief: Brief, program: str = "rumen") -> None:
         self._brief = brief
         self._program = program
         self.warnings = [one_line(warning) for warning in brief.warnings]
-        self.insights = [self._insight(insight) for insight in brief.insights]
-        self.rules = [snag_cards.working_rule(one, self.day, program) for one in brief.working_rules]
-        self.questions = [self._question(question) for question in brief.questions]
+        self._insights = {insight.id: insight for insight in brief.insights}
+        self._rules = {
+            rule.insight_id: rule for rule in (*brief.decided_rules, *brief.proposals) if rule.insight_id
+        }
+        self._needing: dict[Need, list[StoredInsight]] = {need: [] for need in Need}
+        for insight in brief.insights:
+            self._needing[need_of(insight, self._rules.get(insight.id))].append(insight)
+        self.sections = [section for section in self._sections() if section.cards]
+        self.mentions = self._mentions()
+        self.mentions_hint = (
+            f"`{program} insights show ID` opens one, and `{program} insights dismiss ID` ends it."
+        )
+
+    def _sections(self) -> list[Section]:
+        brief = self._brief
+        fixes = self._needing[Need.FIX]
+        on_a_card = {insight.id for insight in fixes}
+        apart = [
+            question
+            for question in brief.questions
+            if question.insight_id not in on_a_card and not offers_nothing(question)
+        ]
+        return [
+            Section(
+                "proposal",
+                "Proposed rules",
+                f"No agent starts with one until you accept it. `{self._program} review` goes through them.",
+                tuple(map(self._proposal, brief.proposals)),
+            ),
+            Section(
+                "failing",
+                "Rules that are not working",
+                "",
+                tuple(map(self._failing_rule, self._needing[Need.BETTER_RULE])),
+            ),
+            Section(
+                "fix",
+                "Fixes",
+                "Each worked before, which does not make it safe now. Check a command before you run it.",
+                tuple(map(self._fix, fixes)),
+            ),
+            Section("question", "Questions", "", tuple(map(self._question, apart))),
+        ]
+
+    def _mentions(self) -> list[Mention]:
+        brief = self._brief
+        texts = {insight.id: snag_cards.working_rule(insight, self.day) for insight in brief.working_rules}
+        texts |= {insight.id: self._mention(insight) for insight in self._needing[Need.NOTHING]}
+        for question in filter(offers_nothing, brief.questions):
+            if question.insight_id and question.insight_id not in self._insights:
+                texts[question.insight_id] = self._recurring_mention(question.evidence)
+        return [Mention(str(id_)[:ID_CHARS], text) for id_, text in texts.items()]
 
     @property
     def dateline(self) -> str:
@@ -69,13 +126,23 @@ class Outline:
         """What was left out, or why there is nothing to read. Empty when neither applies."""
         brief = self._brief
         if isinstance(brief, Shortened):
-            lost = {"warning": brief.more_warnings, "insight": brief.more, "question": brief.more_questions}
+            lost = {
+                "warning": brief.more_warnings,
+                "proposal": brief.more_proposals,
+                "insight": brief.more,
+                "question": brief.more_questions,
+            }
             names = ", ".join(count(number, noun) for noun, number in lost.items() if number)
-            return f"Left out for space: {names}. See `{self._program} brief`."
+            return f"Left out for space: {names or 'rules that work'}. See `{self._program} brief`."
+        rest = []
+        if brief.more_proposals:
+            rest.append(f"{count(brief.more_proposals, 'more proposal')}: `{self._program} review`.")
         if brief.more:
             everything = len(brief.insights) + brief.more
-            return f"{count(brief.more, 'more insight')}: `{self._program} brief --limit {everything}`."
-        if brief.insights or brief.questions or brief.working_rules:
+            rest.append(f"{count(brief.more, 'more insight')}: `{self._program} brief --limit {everything}`.")
+        if rest:
+            return " ".join(rest)
+        if self.sections or self.mentions:
             return ""
         if brief.warnings:  # a broken run must not read as a quiet night
             return "No insights or questions to show."
@@ -95,32 +162,93 @@ class Outline:
     def _local(self, moment: datetime) -> datetime:
         return moment.astimezone(self._brief.generated_at.tzinfo)
 
-    def _insight(self, insight: StoredInsight) -> Card:
-        lines: list[Line]
-        if not insight.evidence:
-            names = ", ".join(dict.fromkeys(map(project_name, insight.projects[:_STOPS])))
-            title, lines = f"Insight from {names}" if names else "Insight", []
-        elif insight.snag:
-            folded = self._brief.same_linter.get(insight.id, ())
-            title, lines = snag_cards.snag(insight, insight.snag, folded, self.day)
+    def _proposal(self, rule: Rule) -> Card:
+        insight = self._insights.get(rule.insight_id) if rule.insight_id else None
+        card = rule_cards.proposal(rule, insight.snag if insight else None, self.day, self._program)
+        return replace(card, lines=(*card.lines, *self._folded(insight))) if insight else card
+
+    def _failing_rule(self, insight: StoredInsight) -> Card:
+        card = self._card(insight)
+        if not (rule := self._rules.get(insight.id)):
+            return card
+        return replace(
+            card,
+            lines=(rule_cards.rule_line(rule), *card.lines),
+            command=f"{self._program} rules accept {str(rule.id)[:ID_CHARS]} --line TEXT",
+            other_verbs=("reject",),
+        )
+
+    def _fix(self, insight: StoredInsight) -> Card:
+        card = self._card(insight)
+        lines = [*card.lines, *self._answers(insight)]
+        for question in self._brief.questions:
+            if question.insight_id == insight.id:
+                text = _about_the_fix(question, insight) or _without_opener(question.question)
+                lines += [
+                    Line("Question", text, key=True),
+                    Line("Answer", self._to_answer(question), code=True),
+                ]
+        return replace(card, lines=tuple(lines))
+
+    def _card(self, insight: StoredInsight) -> Card:
+        score = ""
+        sightings: tuple[Evidence, ...] = ()
+        if insight.snag:
+            title = snag_cards.title(insight, insight.snag, self.day)
+            lines = [*snag_cards.lines(insight.snag, self.day), *self._folded(insight)]
         elif insight.evidence[0].command is not None:
             title, lines = snag_cards.prior_art(insight, self.day)
-        elif insight.kind == "recurring":
-            title, lines = self._recurring(insight)
         else:
-            title, lines = self._prior_art(insight)
-        if summary := _summary(insight):
-            lines.insert(0, Line("Summary", summary, key=not lines))
-        from_commands = any(item.command is not None for item in insight.evidence)
-        answers = () if from_commands else insight.answers  # those are matched by session, not by problem
-        for answer in sorted(answers, key=lambda answer: answer.answered_at)[-_ANSWERS:]:
+            score = f"similarity {insight.similarity:.2f}"
+            if insight.kind == "recurring":
+                title, lines = self._recurring(insight)
+                sightings = insight.evidence
+            else:
+                title, lines = self._prior_art(insight)
+        if insight.summary:
+            lines.insert(0, Line("Summary", one_line(insight.summary)))
+        short = str(insight.id)[:ID_CHARS]
+        command = f"{self._program} insights useful {short}"
+        return Card(short, title, score, tuple(lines), command, ("dismiss", "show"), sightings)
+
+    def _folded(self, insight: StoredInsight) -> list[Line]:
+        if not insight.snag:
+            return []
+        same_linter = self._brief.same_linter.get(insight.id, ())
+        return snag_cards.folded_lines(insight.snag, same_linter, self._brief.same_remedy.get(insight.id, ()))
+
+    def _answers(self, insight: StoredInsight) -> list[Line]:
+        lines = []
+        for answer in sorted(insight.answers, key=lambda answer: answer.answered_at)[-_ANSWERS:]:
             asked = "" if answer.question == WITHDRAWN else one_line(_without_opener(answer.question), 160)
             text = f"“{one_line(answer.answer, 300)}”{asked and f' Asked: {asked}'}"
             lines.append(Line("You said", text, self.day(answer.answered_at)))
-        short = str(insight.id)[:ID_CHARS]
-        score = f"{'similarity' if insight.kind else 'confidence'} {insight.similarity:.2f}"
-        command = f"{self._program} insights useful {short}"
-        return Card(short, title, "" if from_commands else score, tuple(lines), command, ("dismiss", "show"))
+        return lines
+
+    def _mention(self, insight: StoredInsight) -> str:
+        if insight.snag:
+            same_linter = len(self._brief.same_linter.get(insight.id, ()))
+            text = snag_cards.mention(insight, insight.snag, same_linter, self.day)
+        elif not insight.evidence:  # the TypeScript Rumen's
+            text = one_line(insight.insight_text)
+        elif insight.kind == "recurring":
+            text = self._recurring_mention(insight.evidence)
+        else:
+            best = leading("prior_art", insight.evidence)
+            text = f"Seen before ({self.quoted('', best).place}): “{one_line(best.quote, _MENTION_CHARS)}”"
+        if insight.summary:
+            text += f" {one_line(insight.summary)}"
+        if rule := self._rules.get(insight.id):
+            return f"{text} (you {rule.state} its rule)"
+        if insight.answers:
+            latest = max(insight.answers, key=lambda answer: answer.answered_at)
+            return f"{text} You said: “{one_line(latest.answer, _MENTION_CHARS)}”"
+        return text
+
+    def _recurring_mention(self, sightings: Sequence[Evidence]) -> str:
+        latest = max(sightings, key=lambda sighting: sighting.date)
+        quote = one_line(latest.quote, _MENTION_CHARS)
+        return f"{_recurring_title(sightings)}, last on {self.day(latest.date)}: “{quote}”"
 
     def _prior_art(self, insight: StoredInsight) -> tuple[str, list[Line]]:
         best = leading("prior_art", insight.evidence)
@@ -146,51 +274,41 @@ class Outline:
         if len(stops) > _STOPS:
             stops[2:-3] = [f"{len(stops) - 5} more"]
         lines.append(Line("Timeline", " → ".join(stops)))
-        projects = {one.project for one in sightings if known_project(one.project)}
-        where = f" in {count(len(projects), 'project')}" if projects else ""
-        at_least = "at least " if len(sightings) >= MAX_SIGHTINGS else ""
-        return f"Keeps coming back: {at_least}{count(len(sightings), 'time')}{where}", lines
+        return _recurring_title(sightings), lines
 
     def _question(self, question: StoredQuestion) -> Card:
-        short = str(question.id)[:ID_CHARS]
-        if question.kind == "make_rule" and question.evidence and question.evidence[0].command is not None:
-            ask = _without_opener(question.question.partition(": “")[0])
-            rule = Line("Rule", one_line(offered_line(question.question)), key=True, code=True)
-            answer = f"{self._program} questions answer {short} yes"
-            return Card(short, "Worth a rule", "", (Line("Question", f"{ask}?"), rule), answer, ("no",))
-        text = self._by_reference(question) or _without_opener(question.question)
+        text = _without_opener(question.question)
         lines = [Line("Question", text, key=True)]
         about = question.subject
-        shown = {
-            one.subject.quote for one in self._brief.insights if one.subject and one.id == question.insight_id
-        }
-        if about and about.quote not in shown and one_line(about.quote)[:20] not in text:
+        if about and one_line(about.quote)[:20] not in text:
             lines.append(self.quoted("Session", about))
         elif question.context and not question.kind:  # Rumen's own context only repeats its quotes
             lines.append(Line("Context", one_line(question.context)))
         title = _QUESTION_TITLES.get(question.kind or "", "A question")
-        return Card(short, title, "", tuple(lines), f"{self._program} questions answer {short} TEXT", ())
+        return Card(str(question.id)[:ID_CHARS], title, "", tuple(lines), self._to_answer(question), ())
 
-    def _by_reference(self, question: StoredQuestion) -> str | None:
-        """The question without its quote, when an insight on this page has just shown that fix."""
-        insight = next((one for one in self._brief.insights if one.id == question.insight_id), None)
-        if not (insight and insight.kind and insight.evidence):
-            return None
-        fix = leading(insight.kind, insight.evidence)
-        if not (fix.is_fix and any(one.quote == fix.quote for one in question.evidence)):
-            return None
-        the_fix = f"the fix from {project_name(fix.project)} (insight {str(insight.id)[:ID_CHARS]} above)"
-        if question.kind == "apply_fix" and question.subject:
-            project = project_name(question.subject.project)
-            return f"Your session in {project} left its problem open. Does {the_fix} apply?"
-        return f"Should {the_fix} become a rule for your agents?" if question.kind == "make_rule" else None
+    def _to_answer(self, question: StoredQuestion) -> str:
+        return f"{self._program} questions answer {str(question.id)[:ID_CHARS]} TEXT"
+
+
+def _recurring_title(sightings: Sequence[Evidence]) -> str:
+    projects = {sighting.project for sighting in sightings if known_project(sighting.project)}
+    where = f" in {count(len(projects), 'project')}" if projects else ""
+    at_least = "at least " if len(sightings) >= MAX_SIGHTINGS else ""
+    return f"Keeps coming back: {at_least}{count(len(sightings), 'time')}{where}"
+
+
+def _about_the_fix(question: StoredQuestion, insight: StoredInsight) -> str | None:
+    """The question without its quote, when the insight's card has just shown that fix."""
+    fix = leading(insight.kind or "prior_art", insight.evidence)
+    if not (fix.is_fix and any(item.quote == fix.quote for item in question.evidence)):
+        return None
+    if question.kind == "apply_fix" and question.subject:
+        project = project_name(question.subject.project)
+        return f"Your session in {project} left its problem open. Does this fix apply?"
+    return "Should this fix become a rule for your agents?" if question.kind == "make_rule" else None
 
 
 def _without_opener(text: str) -> str:
     text = one_line(_OPENER.sub("", text))
     return re.sub(r"^(?:your|one|should|make) ", lambda word: word[0].capitalize(), text)
-
-
-def _summary(insight: StoredInsight) -> str:
-    """A model's sentence, or the TypeScript Rumen's text. Rumen's own text only repeats the quotes."""
-    return one_line(insight.summary or "" if insight.kind and insight.evidence else insight.insight_text)

@@ -24,9 +24,12 @@ Block = dict[str, Any]
 
 def payload(brief: Brief) -> dict[str, Any]:
     insights, questions = len(brief.insights) + brief.more, len(brief.questions)
+    counts = [count(insights, "insight"), count(questions, "question")]
+    if proposals := len(brief.proposals) + brief.more_proposals:
+        counts.insert(0, count(proposals, "proposed rule"))
     return {
         # The notification. Slack does parse this field, so it holds nothing from a memory.
-        "text": f"{BRIEF_OPEN}. {count(insights, 'insight')}, {count(questions, 'question')}.",
+        "text": f"{BRIEF_OPEN}. {', '.join(counts)}.",
         "blocks": _blocks(fit(brief)),
         "unfurl_links": False,
         "unfurl_media": False,
@@ -47,8 +50,16 @@ def _blocks(brief: Brief) -> list[Block]:
     outline = Outline(brief)
     blocks: list[Block] = [{"type": "header", "text": _text(BRIEF_OPEN)}, _context(_text(outline.dateline))]
     blocks += [_section(f"Warning: {warning}") for warning in outline.warnings]
-    for card in (*outline.insights, *outline.rules, *outline.questions):
-        blocks += _card(card)
+    for section in outline.sections:
+        blocks.append({"type": "header", "text": _text(section.heading)})
+        if section.hint:
+            blocks.append(_context(_text(section.hint)))
+        for card in section.cards:
+            blocks += _card(card)
+    if outline.mentions:
+        blocks.append({"type": "header", "text": _text(outline.MENTIONS_HEADING)})
+        blocks += [_section(f"{mention.id} {mention.text}") for mention in outline.mentions]
+        blocks.append(_context(_text(outline.mentions_hint)))
     if outline.note:
         blocks.append(_section(outline.note))
     return [*blocks, _context(_text(BRIEF_CLOSE))]

@@ -1,57 +1,66 @@
 """What the brief says about failed commands."""
 
-from collections.abc import Callable, Sequence
-from datetime import datetime
+from collections.abc import Sequence
 
 from rumen.model import Remedy, RuleEffect, Snag, StoredInsight
-from rumen.present.cards import ID_CHARS, Card, Line, one_line, project_name
-from rumen.problems.risk import is_risky
-from rumen.synthesize.snag_wording import RISK, WITHOUT_A_REMEDY, in_projects
+from rumen.present.cards import Day, Line, one_line, project_name
+from rumen.synthesize.snag_wording import in_projects
 from rumen.text.phrases import count
 
-Day = Callable[[datetime], str]
-_COMMAND_CHARS = 80
+_COMMAND_CHARS, _MENTION_CHARS = 80, 100
 _FOLDED_SHOWN = 8
 
 
-def snag(
-    insight: StoredInsight, hit: Snag, folded: Sequence[StoredInsight], day: Day
-) -> tuple[str, list[Line]]:
-    title = f"Hit in {hit.sessions_hit} of {hit.sessions} sessions{in_projects(insight.projects)}"
-    lines = [_error(hit.error, hit.command, key=not hit.remedy)]
-    lines += (
-        _worked(hit.remedy, hit) if hit.remedy else [Line("Remedy", f"None. {WITHOUT_A_REMEDY[hit.ending]}")]
-    )
-    if others := [one.snag for one in folded if one.snag]:
-        rules = [_folded(one, hit) for one in others[:_FOLDED_SHOWN]]
-        rules += [f"and {len(others) - _FOLDED_SHOWN} more"] * (len(others) > _FOLDED_SHOWN)
-        lines.append(Line("Also", f"From the same linter, with their sessions: {', '.join(rules)}"))
+def title(insight: StoredInsight, hit: Snag, day: Day) -> str:
+    where = in_projects(insight.projects)
+    return f"Hit in {hit.sessions_hit} of {hit.sessions} sessions{where}, last on {day(hit.last_hit)}"
+
+
+def lines(hit: Snag, day: Day) -> list[Line]:
+    found = [_error(hit.error, hit.command)]
+    if hit.remedy:
+        found.append(_worked(hit.remedy, hit))
     if effect := hit.rule_effect:
         since = f"It is back despite the rule of {day(effect.accepted_at)}"
-        lines.append(Line("Rule", f"{since}: {before_and_since(effect)}"))
-    return f"{title}, last on {day(hit.last_hit)}", lines
+        found.append(Line("Effect", f"{since}: {before_and_since(effect)}", key=True))
+    return found
+
+
+def folded_lines(
+    hit: Snag, same_linter: Sequence[StoredInsight], same_remedy: Sequence[StoredInsight]
+) -> list[Line]:
+    found = []
+    if errors := [f"“{one_line(other.snag.error, _MENTION_CHARS)}”" for other in same_remedy if other.snag]:
+        found.append(Line("Also", f"The same remedy worked for {_first_few(errors)}"))
+    if rules := [_folded(other.snag, hit) for other in same_linter if other.snag]:
+        found.append(Line("Also", f"From the same linter, with their sessions: {_first_few(rules)}"))
+    return found
+
+
+def _first_few(names: Sequence[str]) -> str:
+    rest = f", and {len(names) - _FOLDED_SHOWN} more" if len(names) > _FOLDED_SHOWN else ""
+    return ", ".join(names[:_FOLDED_SHOWN]) + rest
 
 
 def _folded(rule: Snag, leader: Snag) -> str:
-    own = rule.remedy if rule.remedy and not rule.remedy.risky else None
+    own = rule.remedy
     differs = own and own.command != (leader.remedy and leader.remedy.command)
     worked = f"; {one_line(own.command, _COMMAND_CHARS)} worked" if own and differs else ""
     return f"{one_line(rule.lint_rule, 60)} ({rule.sessions_hit}{worked})"
 
 
-def _worked(remedy: Remedy, hit: Snag) -> list[Line]:
-    how = (
-        "run first, "
-        if remedy.how == "ran"
-        else f"without {one_line(remedy.without)}, " * bool(remedy.without)
-    )
+def _worked(remedy: Remedy, hit: Snag) -> Line:
+    how = ""
+    if remedy.how == "ran":
+        how = "run first, "
+    elif remedy.without:
+        how = f"without {one_line(remedy.without)}, "
     aside = f"{how}{remedy.times} of {hit.sessions_hit} times"
-    worked = Line("Worked", one_line(remedy.command), key=True, code=True, aside=aside)
-    return [worked, Line("Warning", RISK)] if remedy.risky else [worked]
+    return Line("Worked", one_line(remedy.command), key=True, code=True, aside=aside)
 
 
-def _error(error: str, command: str, *, key: bool = False) -> Line:
-    return Line("Error", one_line(error), key=key, code=True, aside=one_line(command, _COMMAND_CHARS))
+def _error(error: str, command: str) -> Line:
+    return Line("Error", one_line(error), code=True, aside=one_line(command, _COMMAND_CHARS))
 
 
 def prior_art(insight: StoredInsight, day: Day) -> tuple[str, list[Line]]:
@@ -61,20 +70,22 @@ def prior_art(insight: StoredInsight, day: Day) -> tuple[str, list[Line]]:
     lines = [
         _error(before.quote, before.command or ""),
         Line("Worked", one_line(remedy), key=True, code=True, aside=place),
-        *[Line("Warning", RISK)] * is_risky(remedy),
     ]
     return f"Hit a second time{f' in {project_name(now.project)} on {day(now.date)}' if now else ''}", lines
 
 
-def working_rule(insight: StoredInsight, day: Day, program: str) -> Card:
-    short, hit = str(insight.id)[:ID_CHARS], insight.snag
-    assert hit
-    assert hit.rule_effect
-    effect = hit.rule_effect
+def mention(insight: StoredInsight, hit: Snag, same_linter: int, day: Day) -> str:
+    rest = f", and {count(same_linter, 'more finding')} of that linter" if same_linter else ""
+    return f"{title(insight, hit, day)}: “{one_line(hit.error, _MENTION_CHARS)}”{rest}"
+
+
+def working_rule(insight: StoredInsight, day: Day) -> str:
+    assert insight.snag
+    effect = insight.snag.rule_effect
+    assert effect
     verdict = "works" if effect.sessions_since else "is yet to be tried"
-    title = f"Your rule of {day(effect.accepted_at)}{in_projects(insight.projects)} {verdict}"
-    lines = (_error(hit.error, hit.command), Line("Hit in", before_and_since(effect), key=True))
-    return Card(short, title, "", lines, f"{program} insights show {short}", ())
+    start = f"Your rule of {day(effect.accepted_at)}{in_projects(insight.projects)} {verdict}"
+    return f"{start}: {before_and_since(effect)}, hit “{one_line(insight.snag.error, _MENTION_CHARS)}”"
 
 
 def before_and_since(effect: RuleEffect) -> str:

@@ -1,14 +1,18 @@
 """The brief for a terminal. Everything is a `Text`, so Rich reads no markup in it."""
 
+from collections.abc import Iterable
+
 from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from rumen.model import Brief
-from rumen.present.cards import Card
+from rumen.present.cards import Card, Line
 from rumen.present.outline import Outline
 from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
+
+_COLOURS = {"proposal": "blue", "failing": "yellow", "fix": "green", "question": "magenta"}
 
 
 def render(brief: Brief, *, program: str = "rumen") -> RenderableType:
@@ -16,13 +20,19 @@ def render(brief: Brief, *, program: str = "rumen") -> RenderableType:
     parts: list[RenderableType] = [Text(BRIEF_OPEN, "bold"), Text(outline.dateline, "dim")]
     for warning in outline.warnings:
         parts += [gap, Text.assemble(("Warning: ", "bold yellow"), warning)]
-    for colour, cards in (
-        ("green", outline.insights),
-        ("blue", outline.rules),
-        ("magenta", outline.questions),
-    ):
-        for card in cards:
-            parts += [gap, _heading(card, colour), Padding(_body(card, colour), (0, 0, 0, 2), expand=False)]
+    for section in outline.sections:
+        colour = _COLOURS[section.name]
+        parts += [gap, Text(section.heading, "bold underline")]
+        if section.hint:
+            parts.append(Text(section.hint, "dim"))
+        for card in section.cards:
+            parts += [gap, _heading(card, colour), _body(card, colour)]
+    if outline.mentions:
+        rows = _grid()
+        for mention in outline.mentions:
+            rows.add_row(Text(mention.id, "dim"), Text(mention.text))
+        heading = Text(outline.MENTIONS_HEADING, "bold underline")
+        parts += [gap, heading, Text(outline.mentions_hint, "dim"), _indented(rows)]
     if outline.note:
         parts += [gap, Text(outline.note)]
     return Group(*parts, gap, Text(BRIEF_CLOSE, "dim"))
@@ -33,14 +43,28 @@ def _heading(card: Card, colour: str) -> Text:
     return Text.assemble((card.title, f"bold {colour}"), (f" · {details}", "dim"))
 
 
-def _body(card: Card, colour: str) -> Table:
-    body = Table.grid(padding=(0, 2))
-    body.add_column(width=8, no_wrap=True)
-    body.add_column(overflow="fold")  # a long path or Japanese has no space to break at
-    for line in card.lines:
+def _body(card: Card, colour: str) -> RenderableType:
+    others = f"  (or {', '.join(card.other_verbs)})" if card.other_verbs else ""
+    return labelled(card.lines, colour, Text.assemble((card.command, "cyan"), (others, "dim")))
+
+
+def labelled(lines: Iterable[Line], colour: str, last: Text | None = None) -> RenderableType:
+    rows = _grid()
+    for line in lines:
         text = Text.assemble((f"{line.place}: " if line.place else "", "dim"), line.text)
         text.append(f"  ({line.aside})" if line.aside else "", "dim")
-        body.add_row(Text(line.label, colour if line.key else "dim"), text)
-    others = f"  (or {', '.join(card.other_verbs)})" if card.other_verbs else ""
-    body.add_row(Text(), Text.assemble((card.command, "cyan"), (others, "dim")))
-    return body
+        rows.add_row(Text(line.label, colour if line.key else "dim"), text)
+    if last:
+        rows.add_row(Text(), last)
+    return _indented(rows)
+
+
+def _grid() -> Table:
+    rows = Table.grid(padding=(0, 2))
+    rows.add_column(width=8, no_wrap=True)
+    rows.add_column(overflow="fold")  # a long path or Japanese has no space to break at
+    return rows
+
+
+def _indented(rows: Table) -> Padding:
+    return Padding(rows, (0, 0, 0, 2), expand=False)

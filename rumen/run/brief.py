@@ -1,7 +1,9 @@
 """Gathering the brief from the ledger."""
 
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from itertools import islice, pairwise
+from uuid import UUID
 
 from cronsim import CronSim
 
@@ -9,7 +11,9 @@ from rumen.ledger import brief_order, stored_jobs
 from rumen.ledger.database import Ledger
 from rumen.ledger.stored_insights import list_insights, with_answers
 from rumen.ledger.stored_questions import list_questions
-from rumen.model import Brief
+from rumen.ledger.stored_rules import list_rules
+from rumen.model import Brief, Rule, StoredInsight
+from rumen.present.needs import Need, need_of, offers_nothing
 from rumen.projects import ProjectRules
 from rumen.run.rewording import rewording_warning
 from rumen.run.snag_order import adds_nothing_to, order_snags
@@ -29,31 +33,78 @@ def gather_brief(
     since: datetime | None = None,
 ) -> Brief:
     now = ledger.now()
-    rules = project_rules(ledger, settings)
-    names = rules.names(project)
-    ids, flows = brief_order.choose(ledger, now, names, since, rules.name)
-    snags = order_snags(brief_order.snags(ledger, names, since), now)
+    projects = project_rules(ledger, settings)
+    names = projects.names(project)
+    rules = list_rules(ledger, projects=names)
+    # Where an insight has several rules, the last one counts: a proposal, or else an accepted one.
+    rule_of = {
+        rule.insight_id: rule
+        for state in ("rejected", "accepted", "proposed")
+        for rule in rules
+        if rule.insight_id and rule.state == state
+    }
+    ids, flows = brief_order.choose(ledger, now, names, since, projects.name)
+    snags = order_snags(brief_order.snags(ledger, names, since), rule_of, now)
     found = sorted(
         list_insights(ledger, ids=ids[: limit + _SPARE]), key=lambda insight: ids.index(insight.id)
     )
-    others = [one for one in found if not any(adds_nothing_to(one, snag.snag) for snag in snags.leading)]
-    # Snags come first, but never crowd out all of last night's other findings.
-    reserved = min(sum(not insight.acted_upon for insight in others), limit * 2 // 5)
-    shown = [*snags.leading[: limit - reserved], *others][:limit]
+    told = [*snags.leading, *snags.working_rules]
+    others = [
+        insight
+        for insight in found
+        if insight.id in rule_of or not any(adds_nothing_to(insight, snag.snag) for snag in told)
+    ]
+    shown = _most_pressing(snags.leading, others, rule_of, limit)
+    own_rules = [rule_of[insight.id] for insight in shown if insight.id in rule_of]
+
+    asked = list_questions(ledger, states=["open"], projects=names, since=since)
+    rule_ids = {rule.id for rule in rules}
+    questions = sorted((question for question in asked if question.id not in rule_ids), key=offers_nothing)
+    open_ids = {question.id for question in asked}
+    proposals = [rule for rule in own_rules if rule.state == "proposed"]
+    waiting = [rule for rule in rules if rule.id in open_ids and rule not in proposals]
+    waiting_count = len(proposals) + len(waiting)
+    proposals = [*proposals, *(rule for rule in waiting if not rule.quiet)][:limit]
+
     last = stored_jobs.last_job(ledger, ours=True)
     return Brief(
         generated_at=now,
         insights=tuple(with_answers(ledger, shown)),
-        questions=tuple(list_questions(ledger, states=["open"], projects=names, since=since, limit=limit)),
+        questions=tuple(questions[:limit]),
         warnings=_warnings(ledger, settings, last, now),
         more=len(snags.leading) + len(ids) - len(found) + len(others) - len(shown),
         flows=flows,
-        project=rules.meant_by(project),
+        project=projects.meant_by(project),
         since=since,
         last_run_at=last.started_at if last else None,
-        same_linter={one.id: snags.same_linter[one.id] for one in shown if one.id in snags.same_linter},
+        same_linter=_folded_into(shown, snags.same_linter),
+        same_remedy=_folded_into(shown, snags.same_remedy),
         working_rules=tuple(snags.working_rules[:limit]),
+        proposals=tuple(proposals),
+        more_proposals=waiting_count - len(proposals),
+        decided_rules=tuple(rule for rule in own_rules if rule.state != "proposed"),
     )
+
+
+def _most_pressing(
+    snags: Sequence[StoredInsight], others: Sequence[StoredInsight], rule_of: Mapping[UUID, Rule], limit: int
+) -> list[StoredInsight]:
+    """What can be acted on comes first. Snags never crowd out all of last night's other fixes."""
+
+    def need(insight: StoredInsight) -> Need:
+        return need_of(insight, rule_of.get(insight.id))
+
+    fresh = [insight for insight in others if need(insight) < Need.NOTHING and not insight.acted_upon]
+    reserved = fresh[: limit * 2 // 5]
+    ranked = sorted([*snags, *others], key=need)
+    chosen = [*reserved, *(insight for insight in ranked if insight not in reserved)][:limit]
+    return [insight for insight in ranked if insight in chosen]
+
+
+def _folded_into(
+    shown: Sequence[StoredInsight], folded: Mapping[UUID, tuple[StoredInsight, ...]]
+) -> dict[UUID, tuple[StoredInsight, ...]]:
+    return {insight.id: folded[insight.id] for insight in shown if insight.id in folded}
 
 
 def project_rules(ledger: Ledger, settings: Settings) -> ProjectRules:

@@ -1,6 +1,6 @@
 """Which snags the brief shows, and in what order."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from uuid import UUID
@@ -19,34 +19,53 @@ _TRIAL, _TRIAL_SESSIONS = timedelta(days=30), 30
 class SnagOrder:
     leading: list[StoredInsight] = field(default_factory=list)  # the costliest first
     same_linter: dict[UUID, tuple[StoredInsight, ...]] = field(default_factory=dict)  # by the leading one
+    same_remedy: dict[UUID, tuple[StoredInsight, ...]] = field(default_factory=dict)
     working_rules: list[StoredInsight] = field(default_factory=list)
 
 
-def order_snags(stored: Sequence[tuple[StoredInsight, bool]], now: datetime) -> SnagOrder:
-    """Takes each snag with whether it waits to be seen. One that is back despite its rule always does."""
+def order_snags(
+    stored: Sequence[tuple[StoredInsight, bool]], with_rules: Collection[UUID], now: datetime
+) -> SnagOrder:
+    """Takes each snag with whether it waits to be seen. One that is back despite its rule always does.
+
+    Snags with one remedy, or from one linter, fold into the one that has a rule, or else into the costliest.
+    """
     order = SnagOrder()
-    linters: dict[tuple[object, ...], UUID] = {}
+    leaders: dict[object, UUID] = {}
     snags = [(insight, insight.snag, waiting) for insight, waiting in stored if insight.snag]
-    for insight, snag, waiting in sorted(snags, key=lambda one: (*_rank(one[1], now), one[0].id)):
+    snags.sort(key=lambda entry: (entry[0].id not in with_rules, *_rank(entry[1], now), entry[0].id))
+    for insight, snag, waiting in snags:
         effect, stopped = snag.rule_effect, has_stopped(snag, now)
         if effect and (stopped or not effect.hit_since):
             if now - effect.accepted_at < _TRIAL or effect.sessions_since < _TRIAL_SESSIONS:
                 order.working_rules.append(insight)
         elif (waiting or effect) and not stopped:
-            commands = _linter(insight, snag) if snag.lint_rule else []
-            leader = next((linters[one] for one in commands if one in linters and not effect), insight.id)
-            linters |= {one: leader for one in commands if one not in linters}
-            if leader == insight.id:
-                order.leading.append(insight)
+            linters = _linter(insight, snag) if snag.lint_rule else []
+            remedies = _remedy(insight, snag)
+            may_fold = not effect and insight.id not in with_rules
+            by_linter = next((leaders[key] for key in linters if key in leaders and may_fold), None)
+            by_remedy = next((leaders[key] for key in remedies if key in leaders and may_fold), None)
+            if by_linter:
+                order.same_linter[by_linter] = (*order.same_linter.get(by_linter, ()), insight)
+            elif by_remedy:
+                order.same_remedy[by_remedy] = (*order.same_remedy.get(by_remedy, ()), insight)
             else:
-                order.same_linter[leader] = (*order.same_linter.get(leader, ()), insight)
+                order.leading.append(insight)
+            for key in (*linters, *remedies):
+                leaders.setdefault(key, by_linter or by_remedy or insight.id)
     return order
 
 
+def _remedy(insight: StoredInsight, snag: Snag) -> list[tuple[object, ...]]:
+    return [(project, snag.remedy.command) for project in insight.projects] if snag.remedy else []
+
+
 def adds_nothing_to(insight: StoredInsight, snag: Snag | None) -> bool:
-    """Whether an insight from prose is about the snag's error, and knows no fix that the snag lacks."""
+    """Whether an insight is about the snag's error or remedy, and knows no fix that the snag lacks."""
     if not snag:
         return False
+    if snag.remedy and any(item.remedy == snag.remedy.command for item in insight.evidence):
+        return True
     prose = [item for item in insight.evidence if item.command is None]
     names = set(filter(is_specific, split_words(snag.error)))
     by_name = 2 * sum(not names.isdisjoint(item.shared_words) for item in prose) >= max(len(prose), 1)

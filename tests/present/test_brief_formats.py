@@ -89,14 +89,14 @@ def test_answers_warnings_and_the_rest_are_shown(read):
     assert f"rumen questions answer {str(asked.id)[:8]} TEXT" in page
 
 
-def test_a_question_repeats_a_fix_only_when_its_insight_is_not_shown(read):
+def test_a_question_about_a_fix_shares_its_card(read):
     one = insight()
     values = {"kind": "apply_fix", "insight_id": one.id, "evidence": one.evidence, "subject": subject()}
     asked = question(f"Rumen asks: a fix was recorded: “{FIX}” Does it apply here?", **values)
     assert read(brief(questions=[asked])).count(FIX) == 1
     page = read(brief(one, questions=[asked]))
     assert page.count(FIX) == page.count(PROBLEM) == 1
-    assert f"Does the fix from shop (insight {str(one.id)[:8]} above) apply?" in page
+    assert "Does this fix apply? Answer" in page.replace(":", "")
 
 
 def test_a_recurring_problem_shows_its_span_and_its_fix(read):

@@ -1,0 +1,37 @@
+"""What an insight asks of its reader. That decides its place in the brief, and whether it gets a card."""
+
+from enum import IntEnum
+
+from rumen.model import Rule, StoredInsight, StoredQuestion
+
+
+class Need(IntEnum):
+    """The most pressing first."""
+
+    BETTER_RULE = 1  # its snag is back despite an accepted rule
+    DECISION = 2  # a rule is proposed for it
+    FIX = 3  # something is known to work
+    NOTHING = 4
+
+
+def need_of(insight: StoredInsight, rule: Rule | None) -> Need:
+    """`rule` is the insight's own, if it has one."""
+    snag = insight.snag
+    if rule and rule.state == "proposed":
+        return Need.DECISION
+    if rule and rule.state == "rejected":
+        return Need.NOTHING
+    if snag and snag.rule_effect and snag.rule_effect.hit_since:
+        return Need.BETTER_RULE
+    if rule:
+        return Need.NOTHING
+    if snag:
+        return Need.FIX if snag.remedy else Need.NOTHING
+    return Need.FIX if any(item.is_fix or item.remedy for item in insight.evidence) else Need.NOTHING
+
+
+def offers_nothing(question: StoredQuestion) -> bool:
+    """Whether it asks for a rule, with no fix to put in one."""
+    if question.kind != "make_rule" or not question.evidence:
+        return False
+    return not any(item.is_fix or item.remedy for item in question.evidence)
