@@ -126,7 +126,13 @@ def test_no_command_writes_to_a_store(make_db, store, tmp_path):
     run("doctor", *sources)
     run("related", POOL.session, *sources)
     run("export", "--format", "jsonl", "--output", tmp_path / "export.jsonl")
-    run("rules", "--output", tmp_path / "CLAUDE.md")
+    run("rules add", "Keep prices in cents.", "--project", "shop")
+    rule = str(db.value("SELECT id FROM rumen_questions WHERE rule ->> 'author' = 'user'"))
+    for verb in ("reject", "accept"):
+        run(f"rules {verb}", rule)
+    run("rules list", "--all-projects")
+    run("rules", "--project", "shop", "--output", tmp_path / "CLAUDE.md")
+    run("review")
     run("refresh", RUMEN_SOURCES=",".join(sources[1::2]))
     event = {"hook_event_name": "PostToolUseFailure", "tool_name": "Bash", "error": "make: not found"}
     run("hook", stdin=json.dumps(event | {"tool_input": {"command": "make"}}))
@@ -136,7 +142,7 @@ def test_no_command_writes_to_a_store(make_db, store, tmp_path):
     asyncio.run(_use_every_tool(db, question))
     _run_on_a_schedule(db)
 
-    assert covered == set(commands())
+    assert covered == {*commands(), "rules"}
     assert db.value("SELECT count(*) FROM rumen_insights WHERE state = 'retracted'")
     assert detector.changes() == set()
     assert _hashes(files) == hashes
@@ -149,6 +155,7 @@ async def _use_every_tool(db, question):
         "get_brief": {},
         "find_prior_art": {"text": POOL.session},
         "list_questions": {},
+        "list_rules": {},
         "answer_question": {"id": question, "answer": "No."},
         "give_feedback": {"id": insight, "verdict": "useful"},
     }

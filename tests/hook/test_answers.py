@@ -49,7 +49,7 @@ def test_a_pipe_hides_the_exit_code_but_not_the_failure(taught):
     assert told(failure(PYTHON)) == told(failure(is_interrupt=True)) == told(failure(tool_name="Read")) == ""
 
 
-def test_only_an_observed_remedy_is_told_and_a_risky_one_with_a_warning(machine):
+def test_only_an_observed_remedy_that_is_harmless_is_told(machine):
     refused = Trouble("npm install -g serve", "Error: EACCES: permission denied", "sudo npm install -g serve")
     machine.meet(TIMEOUT._replace(remedy=""))
     machine.meet(refused)
@@ -57,9 +57,8 @@ def test_only_an_observed_remedy_is_told_and_a_risky_one_with_a_warning(machine)
     machine.run()
 
     assert told(failure(TIMEOUT)) == ""
-    assert "Warning" in told(failure(refused))
+    assert told(failure(refused)) == ""
     assert "2 earlier sessions" in told(failure(PYTHON))
-    assert "Warning" not in told(failure(PYTHON))
     assert "sudo" not in told(start())
 
 
@@ -67,15 +66,15 @@ def test_a_verdict_takes_effect_at_once_and_leaves_the_rest(machine):
     machine.meet(TIMEOUT)
     machine.meet(PYTHON, sessions=2)
     machine.run()
-    before = told(failure(TIMEOUT)), told(failure(PYTHON)), told(start())
+    before = told(failure(TIMEOUT)), told(failure(PYTHON))
     assert all(before)
 
     _judge(machine, "dismissed")
-    assert (told(failure(TIMEOUT)), told(failure(PYTHON)), told(start())) == ("", before[1], "")
+    assert (told(failure(TIMEOUT)), told(failure(PYTHON))) == ("", before[1])
     machine.run()
     assert told(failure(TIMEOUT)) == ""
     _judge(machine, "open")
-    assert (told(failure(TIMEOUT)), told(failure(PYTHON)), told(start())) == before
+    assert (told(failure(TIMEOUT)), told(failure(PYTHON))) == before
 
 
 def test_the_commands_that_judge_update_the_table(taught):
@@ -150,6 +149,9 @@ def test_a_session_starts_with_the_rules_of_its_repository(machine, tmp_path):
     namesake = _checkout(tmp_path / "theirs/shop", "git@example.org:them/shop.git")
     machine.meet(TIMEOUT, shop)
     machine.run()
+
+    assert told(start(shop)) == ""
+    assert machine.db.cli("rules", "accept", machine.db.questions()[0]["id"]).code == 0
 
     words = told(start(shop))
     assert TIMEOUT.remedy in words

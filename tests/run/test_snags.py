@@ -12,7 +12,8 @@ from rumen.ledger.access import open_ledger
 from rumen.present import html, markdown
 from rumen.run.brief import gather_brief
 from rumen.run.lookup import related
-from rumen.run.rules import gather_rules
+from rumen.ledger.stored_rules import list_rules
+from rumen.rules import answers
 from rumen.text.own_text import clean
 
 NO_PYTEST = ("python -m pytest -q", "/usr/bin/python: No module named pytest")
@@ -63,12 +64,13 @@ class Developer:
         return markdown.render(self.do(gather_brief, self.db.settings()))
 
     def rules(self, *projects):
-        return [rule.line for rule in self.do(gather_rules, projects)]
+        return [rule.line for rule in self.do(list_rules, states=["proposed", "accepted"], projects=projects)]
 
     def answer(self, words, days_ago=0):
         (question,) = self.do(stored_questions.list_questions, states=["open"])
-        self.do(stored_questions.answer, str(question.id), words)
-        self.db.execute("UPDATE rumen_questions SET answered_at = now() - %s", [timedelta(days=days_ago)])
+        self.do(answers.answer, str(question.id), words)
+        decided = {"decided_at": (datetime.now(UTC) - timedelta(days=days_ago)).isoformat()}
+        self.db.execute("UPDATE rumen_questions SET rule = rule || %s::jsonb", [json.dumps(decided)])
 
 
 @pytest.fixture
@@ -151,17 +153,6 @@ def test_a_declined_rule_is_left_out(sam):
     sam.answer("no thanks")
     assert sam.run().questions_generated == 0
     assert sam.rules() == []
-
-
-def test_a_risky_remedy_has_a_warning_and_is_a_rule_only_once_accepted(sam):
-    sam.sessions(
-        3, [("git commit -m x", "error: gpg cannot sign the data"), ("git commit --no-verify -m x", None)]
-    )
-    sam.run()
-    assert "**Warning**: It destroys or bypasses something" in sam.brief()
-    assert sam.rules() == []
-    sam.answer("yes")
-    assert "--no-verify" in sam.rules()[0]
 
 
 def test_a_snag_that_has_stopped_leaves_the_brief(sam):
@@ -291,6 +282,7 @@ def test_commands_stay_text_and_what_rumen_says_of_them_is_no_evidence(sam):
     sam.run()
     assert "hunter2" not in sam.db.ledger_text()
     assert "<script>" not in html.render(sam.do(gather_brief, sam.db.settings()))
+    sam.answer("yes")
     block = sam.db.cli("rules").out
     assert (block.count("<!--"), block.count("-->"), block.count("\n")) == (2, 2, 3)
     assert "\x1b" not in block + sam.brief()

@@ -19,9 +19,9 @@ RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/stored.j
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)")
 
 
-def restore(db, release, folder):
+def restore(db, record, folder):
     """Fill an unmigrated database, and write the transcripts. Returns the source that names them."""
-    text = (release / "stored.json").read_text()
+    text = record.read_text()
     shift = datetime.now(UTC) - datetime.fromisoformat(json.loads(text)["recorded_at"])
     text = _TIME.sub(lambda time: (datetime.fromisoformat(time[0]) + shift).isoformat(), text)
     # As the release computed it. Today's code must still know the source by it.
@@ -29,7 +29,7 @@ def restore(db, release, folder):
     stored = json.loads(text.replace("$PLACE", place))
 
     for name, rows in stored["transcripts"].items():
-        (folder / name).parent.mkdir(parents=True)
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
     _migrate_to(db, stored["revision"])
     for table, rows in stored["tables"].items():

@@ -43,7 +43,7 @@ def db(make_db):
 
 @pytest.fixture
 def source(db, release, tmp_path):
-    return restore(db, release, tmp_path / "projects")
+    return restore(db, release / "stored.json", tmp_path / "projects")
 
 
 @pytest.mark.parametrize("printed", [False, True], ids=["migrate", "migrate --sql"])
