@@ -164,6 +164,7 @@ def prune_idle(ledger: Ledger, retention_days: int, keep: Collection[UUID]) -> i
             jobs.c.status.in_(["done", "failed"]),
             jobs.c.sessions_processed == 0,
             func.cardinality(jobs.c.source_session_ids) == 0,
+            jobs.c.places.is_(None),
             jobs.c.id.not_in(list(keep)),
             ~exists().where(insights.c.job_id == jobs.c.id),
             ~exists().where(questions.c.job_id == jobs.c.id),

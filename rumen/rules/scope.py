@@ -63,9 +63,11 @@ def name_of_repository(folder: Path) -> str | None:
     return names[0].rpartition("/")[2] if checkout.from_git else None
 
 
-def known_places(ledger: Ledger, projects: ProjectRules) -> dict[str, str]:
+def known_places(
+    ledger: Ledger, projects: ProjectRules, more: Mapping[str, str] | None = None
+) -> dict[str, str]:
     """A project that only a rule names is found by that name."""
-    places = _admitted(read_places(ledger), projects)
+    places = _admitted(read_places(ledger) | dict(more or {}), projects)
     named = {projects.name(name) or name for rule in list_rules(ledger) for name in rule.projects}
     return {f"name:{name.lower()}": name for name in named - set(places.values())} | places
 

@@ -8,6 +8,7 @@ import structlog
 from rumen.errors import RumenError
 from rumen.ledger import claims, stored_jobs
 from rumen.ledger.known_names import known_names, record_names
+from rumen.rules.scope import remember_places
 from rumen.run import notify
 from rumen.run.context import Run
 from rumen.run.defects import describe, log_failure
@@ -33,6 +34,7 @@ def finish(run: Run, report: RunReport) -> RunReport:
         report += RunReport(job_ids=[claims.record_empty(run.ledger, run.stamp, run.job_report(outcomes={}))])
     names = known_names(run.ledger).including(run.library.names_of_sessions())
     record_names(run.ledger, report.job_ids[-1], names)
+    remember_places(run.ledger, reversed(run.library.list_sessions(None, hashed=False)), run.library.rules)
     if undelivered := notify.deliver(run.ledger, run.settings):
         report += RunReport(notes=[undelivered])
     drained = report.ok and not (report.sessions_remaining or report.skipped["held"])

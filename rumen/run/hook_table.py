@@ -18,6 +18,7 @@ from rumen.hook import TOLD
 from rumen.ledger.database import Ledger
 from rumen.ledger.stored_rules import list_rules
 from rumen.ledger.stored_snags import failure_rows
+from rumen.ledger.visibility import for_readers
 from rumen.model import KnownFailure, Rule
 from rumen.present.hook_words import hook_words
 from rumen.projects import ProjectRules
@@ -95,7 +96,7 @@ def _from_sources(folder: Path, ledger: Ledger, settings: Settings, library: Lib
     places = places_of_sessions(reversed(library.list_sessions(None, hashed=False)), library.rules)
     with _locked(folder):
         start = Contents(_about(settings) | {"sources_read_at": time.time()}, places=places)
-        return _write(folder, _completed(start, known, ledger, library.rules))
+        return _write(folder, _completed(start, known, for_readers(ledger, settings), library.rules))
 
 
 def _from_ledger(folder: Path, ledger: Ledger, settings: Settings) -> Contents:
@@ -103,7 +104,7 @@ def _from_ledger(folder: Path, ledger: Ledger, settings: Settings) -> Contents:
     with _locked(folder):
         start = _read(folder)
         settings = _as_strict(settings, start)
-        about, rules = _about(settings), ProjectRules.of(settings)
+        about, rules, ledger = _about(settings), ProjectRules.of(settings), for_readers(ledger, settings)
         if about["privacy"] != start.about.get("privacy"):
             start = Contents(about | {"sources_read_at": 0})
         return _write(folder, _completed(start, known_failures(ledger, rules), ledger, rules))
@@ -137,7 +138,7 @@ def _completed(start: Contents, known: list[KnownFailure], ledger: Ledger, rules
         if rule.accepted
     ]
     remembered = places_of_sessions((hit.session for row in rows for hit in row.history.hits), rules)
-    places = known_places(ledger, rules) | remembered | start.places
+    places = known_places(ledger, rules, remembered | start.places)
     return Contents(start.about, answers, accepted, places)
 
 

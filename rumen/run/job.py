@@ -89,7 +89,7 @@ def _run(run: Run) -> RunReport:
         report += update_snags(run)
         if not report.dry_run:
             update_hook_table(run.ledger, run.options.ledger or run.settings, run.library)
-        for step in _relate_due_sessions(run, report.questions_generated, emptied):
+        for step in _relate_due_sessions(run, report.other_questions, emptied):
             report += step
         report += ask_about_loose_ends(run, report)
         report = finish(run, report + seconds_since(started, "total"))
