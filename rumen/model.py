@@ -107,6 +107,7 @@ class SessionRef:
     transcript_path: str = ""  # as Mnestra records it. Only its text is used: the file is never opened
     resume: str = ""  # the shell command that reopens it in its agent
     forked_from: str | None = None  # the key of the session whose turns it began with
+    read_from: Origin | None = None  # the source of its transcript, where that is not `origin`
 
     @property
     def start(self) -> datetime:

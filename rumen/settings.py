@@ -131,6 +131,7 @@ class Settings(BaseSettings):
     same_project_days: Annotated[float, Field(ge=0, le=36_500)] = 0
 
     sources: Annotated[tuple[str, ...], BeforeValidator(_list)] = ()
+    public_exports: Annotated[tuple[str, ...], BeforeValidator(_list)] = ()
     astramem_key: SecretStr | None = None
     exclude_projects: Names = ()
     isolate_projects: Names = ()

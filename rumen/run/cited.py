@@ -91,10 +91,16 @@ class Cited:
 
     def subject(self, subject: Subject, *, settled: bool) -> Subject:
         """The subject as its session is now, and without its quote if that is gone."""
-        now = self._fates[Origin(subject.source, subject.place)][subject.session_id]
+        origin = Origin(subject.source, subject.place)
+        now = self._fates[origin][subject.session_id]
         if not isinstance(now, Standing):
             return subject
-        subject = replace(subject, project=now.project, folder=scrub(now.folder) or subject.folder)
+        subject = replace(
+            subject,
+            project=now.project,
+            folder=scrub(now.folder) or subject.folder,
+            place=(now.origin or origin).place,
+        )
         if is_same(now, subject.text_hash):
             return subject
         quote = subject.quote if self._stays(subject, subject.session_id, now, settled) else ""
@@ -105,7 +111,12 @@ class Cited:
         origin = Origin(item.source, item.place)
         if not isinstance(now := self._fates[origin][item.memory_id], Standing):
             return item
-        item = replace(item, project=now.project, folder=scrub(now.folder) or item.folder)
+        item = replace(
+            item,
+            project=now.project,
+            folder=scrub(now.folder) or item.folder,
+            place=(now.origin or origin).place,
+        )
         if is_same(now, item.content_hash):
             return item
         if not self._stays(item, item.memory_id, now, settled):
@@ -119,9 +130,8 @@ class Cited:
         return replace(item, content_hash=now.whole_hash or now.text_hash) if grew else item
 
     def _in_place(self, cited: Citation, now: Standing) -> bool:
-        return cited.project == now.project and (
-            not now.folder or cited.folder in (now.folder, scrub(now.folder))
-        )
+        same_folder = not now.folder or cited.folder in (now.folder, scrub(now.folder))
+        return cited.project == now.project and same_folder and now.origin in (None, cited.origin)
 
     def _stays(self, cited: Subject | Evidence, id_: UUID, now: Standing, settled: bool) -> bool:
         texts = self._texts(Origin(cited.source, cited.place), id_, bool(now.whole_hash))

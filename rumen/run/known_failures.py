@@ -1,7 +1,7 @@
 """Every failure that sessions met: those in the transcripts, and those that only the ledger remembers."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from uuid import UUID
@@ -14,6 +14,7 @@ from rumen.problems.snags import Hit, SharedCause, projects_of, shared_causes
 from rumen.problems.tally import Calendar, tally
 from rumen.projects import ProjectRules
 from rumen.sources.library import Library
+from rumen.sources.machine import on_any_machine
 
 
 @dataclass(frozen=True)
@@ -29,30 +30,47 @@ def meetings(rules: ProjectRules, library: Library | None, rows: Sequence[Failur
     for ref, failures in library.failures() if library else ():
         present[ref.id] = ref
         hits += (Hit(ref, failure) for failure in failures)
-    stored = (hit for row in rows for hit in row.history.hits if hit.session.id not in present)
-    absent = list({(hit.session.id, hit.failure.signature): hit for hit in stored}.values())
-    for hit in _not_withdrawn(library, absent) if library else absent:
-        hits.append(Hit(replace(hit.session, project=rules.name(hit.session.project)), hit.failure))
+    stored = {(hit.session.id, hit.failure.signature): hit for row in rows for hit in row.history.hits}
+    sessions = {hit.session for hit in stored.values()}
+    withdrawn = _withdrawn(library, sessions, present) if library else set()
+    for hit in stored.values():
+        if hit.session.id not in present and hit.session.id not in withdrawn:
+            hits.append(Hit(replace(hit.session, project=rules.name(hit.session.project)), hit.failure))
 
     within: dict[str | None, list[Hit]] = defaultdict(list)
     for hit in hits:
         if rules.admits(hit.session.project, SESSION_TYPE, hit.session.folder):
             within[hit.session.project if _is_isolated(rules, hit) else None].append(hit)
     causes = [cause for together in within.values() for cause in shared_causes(together)]
-    days = {replace(day, project=rules.name(day.project)) for row in rows for day in row.history.days}
+    # A source that was moved, or whose machine has a new id, must not have its days counted twice.
+    moved = {on_any_machine(ref.origin): ref.origin for ref in present.values()}
+    moved |= {
+        ref.origin: present[ref.id].origin
+        for ref in sessions
+        if ref.id in present and ref.origin.kind == present[ref.id].origin.kind
+    }
+    days = {
+        replace(day, project=rules.name(day.project), origin=moved.get(day.origin, day.origin))
+        for row in rows
+        for day in row.history.days
+    }
     return Meetings(
         sorted(causes, key=lambda cause: (-len(cause.hits), cause.signatures, cause.hits[0].session.id)),
         Calendar(present.values(), days),
     )
 
 
-def _not_withdrawn(library: Library, absent: Sequence[Hit]) -> list[Hit]:
-    """Those whose transcripts have expired, or cannot be read just now."""
-    dates: dict[Origin, dict[UUID, datetime]] = defaultdict(dict)
-    for hit in absent:
-        dates[hit.session.origin][hit.session.id] = hit.session.end
-    fates = {origin: library.fates(origin, ends, transcripts=True) for origin, ends in dates.items()}
-    return [hit for hit in absent if fates[hit.session.origin].get(hit.session.id) != "withdrawn"]
+def _withdrawn(library: Library, sessions: Collection[SessionRef], present: Collection[UUID]) -> set[UUID]:
+    """Those whose transcripts were taken back. Those that are present show a source to be the same."""
+    by_source: dict[tuple[Origin, Origin | None], dict[UUID, datetime]] = defaultdict(dict)
+    for ref in sessions:
+        by_source[ref.origin, ref.read_from][ref.id] = ref.end
+    withdrawn: set[UUID] = set()
+    for (origin, read_from), ends in by_source.items():
+        if any(id_ not in present for id_ in ends):
+            fates = library.fates(origin, ends, transcripts=True, read_from=read_from)
+            withdrawn.update(id_ for id_, fate in fates.items() if fate == "withdrawn")
+    return withdrawn
 
 
 def _is_isolated(rules: ProjectRules, hit: Hit) -> bool:

@@ -77,7 +77,7 @@ class SessionRows:
             return False
         return any(
             self._run.library.fates(Origin(one.source, one.place), {one.memory_id: one.date})[one.memory_id]
-            in ("expired", "unknown", "emptied")
+            in ("expired", "unknown", "emptied", "elsewhere")
             for one in row.stored.evidence
         )
 

@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from uuid import UUID
 
 from rumen.model import MNESTRA, SESSION_TYPE, Memory, Origin, SessionRef
 from rumen.sources.files.names import id_prefix, session_id
 from rumen.sources.joining import joined_hash
+from rumen.sources.machine import is_elsewhere, on_any_machine
 from rumen.sources.places import Place
 from rumen.sources.protocol import ConversationStore, Fate, MemoryStore, Standing, TranscriptSource
-
-# An agent goes by the file's time, and Rumen by the times inside it.
-_CLOCK_SLACK = timedelta(hours=12)
 
 
 @dataclass(frozen=True)
@@ -32,32 +30,44 @@ class Fates:
     def of(
         self, origin: Origin, dates: Mapping[UUID, datetime], quotes: Mapping[UUID, str]
     ) -> dict[UUID, Fate]:
-        fates: dict[UUID, Fate] = dict.fromkeys(dates, "unknown")
-        for store in self.stores_for(origin, self.stores):
-            found = self._in(store, dates, quotes)
-            # A store in another place is the same source only if it holds some of what was cited.
-            if store.origin == origin or (isinstance(store, ConversationStore) and store.knows_any(dates)):
-                fates |= {id_: fate for id_, fate in found.items() if not isinstance(fates[id_], Standing)}
+        fates = self._judge(origin, self.stores_for(origin, self.stores), dates, quotes)
         return self._joined(fates) if origin.kind == MNESTRA else self._without_private(fates)
 
-    def of_transcripts(self, origin: Origin, dates: Mapping[UUID, datetime]) -> dict[UUID, Fate]:
+    def of_transcripts(
+        self, origin: Origin, dates: Mapping[UUID, datetime], read_from: Origin | None
+    ) -> dict[UUID, Fate]:
+        """`read_from` is where the transcripts of Mnestra's sessions were, if that was recorded."""
         agents = [store for store in self.stores if isinstance(store, TranscriptSource)]
         if origin.kind != MNESTRA:
             # Mnestra may have taken the session up since, and another source may hold the same transcript.
             held = {session_id(key): key for agent in agents for key in agent.workplaces}
             lost = self.of(origin, dates, {}) if dates.keys() - held.keys() else {}
             return {id_: self._transcript(held[id_]) if id_ in held else lost[id_] for id_ in dates}
-        refs = {ref.id: ref for ref in self.in_mnestra.values()}
+        refs = {ref.id: ref for ref in self.in_mnestra.values() if ref.id in dates}
         fates = self.of(origin, {id_: date for id_, date in dates.items() if id_ not in refs}, {})
-        for id_ in dates.keys() & refs.keys():
-            ref = refs[id_]
+        own = {session_id(ref.key): max(dates[id_], ref.end) for id_, ref in refs.items()}
+        sources = [read_from] if read_from else [on_any_machine(agent.origin) for agent in agents]
+        judged = [self._judge(source, self.stores_for(source, agents), own, {}) for source in sources]
+        for id_, ref in refs.items():
             if not self.place_of(ref).admitted or any(ref.key in agent.workplaces for agent in agents):
                 fates[id_] = self._transcript(ref.key)
             else:
-                own = {session_id(ref.key): max(dates[id_], ref.end)}
-                each = {fate for agent in agents for fate in self._in(agent, own, {}).values()}
-                doubts: tuple[Fate, ...] = ("expired", "unknown", "emptied", "withdrawn")
-                fates[id_] = next((fate for fate in doubts if fate in each), "unknown")
+                said = {by_source[session_id(ref.key)] for by_source in judged}
+                doubts: tuple[Fate, ...] = ("elsewhere", "expired", "unknown", "emptied", "withdrawn")
+                fates[id_] = next((fate for fate in doubts if fate in said), "unknown")
+        return fates
+
+    def _judge(
+        self,
+        origin: Origin,
+        stores: Sequence[MemoryStore],
+        dates: Mapping[UUID, datetime],
+        quotes: Mapping[UUID, str],
+    ) -> dict[UUID, Fate]:
+        fates: dict[UUID, Fate] = dict.fromkeys(dates, "elsewhere" if is_elsewhere(origin) else "unknown")
+        for store in stores:
+            found = _to_be_believed(store, origin, self._in(store, dates, quotes))
+            fates |= {id_: fate for id_, fate in found.items() if not isinstance(fates[id_], Standing)}
         return fates
 
     def _transcript(self, key: str) -> Fate:
@@ -78,11 +88,11 @@ class Fates:
         for id_, date in dates.items():
             if (now := known.get(id_)) and (place := places.get(id_)):
                 fates[id_] = (
-                    replace(now, project=place.project, folder=place.folder)
+                    replace(now, project=place.project, folder=place.folder, origin=store.origin)
                     if place.admitted
                     else "withdrawn"
                 )
-            elif isinstance(store, TranscriptSource) and _has_expired(store, id_, date):
+            elif isinstance(store, TranscriptSource) and store.has_expired(id_, date):
                 fates[id_] = "expired"
             else:
                 fates[id_] = "emptied" if emptied else "withdrawn" if id_ in known else "unknown"
@@ -119,6 +129,17 @@ class Fates:
         }
 
 
-def _has_expired(store: TranscriptSource, id_: UUID, date: datetime) -> bool:
-    old_enough = store.kept_for and datetime.now(UTC) - date >= store.kept_for - _CLOCK_SLACK
-    return bool(old_enough) and not store.has_file_of(id_)
+def _to_be_believed(store: MemoryStore, cited: Origin, found: dict[UUID, Fate]) -> dict[UUID, Fate]:
+    """Of what a store says about things that were cited from `cited`, the part that it can know."""
+    if store.origin == cited:
+        return found
+    if not isinstance(store, ConversationStore):
+        return {}
+    if is_elsewhere(cited):  # it may hold copies, but what it lacks may never have been here
+        return {id_: fate for id_, fate in found.items() if store.knows_any([id_])}
+    # It was moved, or an earlier release recorded no machine. It is the same source if it holds some of them.
+    if store.knows_any(found):
+        return found
+    if on_any_machine(store.origin) == cited:
+        return {id_: fate for id_, fate in found.items() if fate in ("expired", "emptied")}
+    return {}

@@ -15,6 +15,7 @@ from rumen.sources.files.disk import open_file
 from rumen.sources.files.file_store import FileStore
 from rumen.sources.files.skips import Skips
 from rumen.sources.files.source_kind import SourceKind
+from rumen.sources.machine import on_this_machine
 from rumen.sources.protocol import Progress
 from rumen.sources.siblings import aicx, astramem, jsonl, memcommit, sirius
 
@@ -69,6 +70,7 @@ def _read(kind: SourceKind, contents: Contents, settings: Settings, progress: Pr
         unread = list(kind.read(path, contents, settings))
     store: FileStore
     if contents.transcripts or kind.name in (agent.KIND.name for agent in _AGENTS):
+        origin = on_this_machine(origin)
         cache = TranscriptCache(settings.cache_folder(), origin)
         store = TranscriptStore(origin, contents, unread, cache, progress)
     else:

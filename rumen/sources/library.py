@@ -90,7 +90,8 @@ class Library:
             for own, failures in store.failures() if isinstance(store, ConversationStore) else ():
                 if own.key not in seen and (ref := self._placed_session(self._in_mnestra.get(own.key, own))):
                     seen.add(own.key)
-                    yield replace(ref, text_hash=own.text_hash), failures
+                    read_from = None if own.origin == ref.origin else own.origin
+                    yield replace(ref, text_hash=own.text_hash, read_from=read_from), failures
 
     def memories(self, limit: int) -> Iterator[Memory]:
         """The newest `limit` memories of all stores together, newest first. Excluded ones count too."""
@@ -115,14 +116,20 @@ class Library:
         dates: Mapping[UUID, datetime],
         *,
         transcripts: bool = False,
+        read_from: Origin | None = None,
         quotes: Mapping[UUID, str] | None = None,
     ) -> dict[UUID, Fate]:
         """What became of memories and sessions that were cited with these dates and quotes.
 
-        With `transcripts` the ids are sessions', and it is their transcripts that are judged.
+        With `transcripts` the ids are sessions', and it is their transcripts that are judged. Mnestra's
+        sessions had theirs `read_from` another source.
         """
         fates = Fates(self.stores, self._private, self._in_mnestra, self._place, self._transcript)
-        return fates.of_transcripts(origin, dates) if transcripts else fates.of(origin, dates, quotes or {})
+        return (
+            fates.of_transcripts(origin, dates, read_from)
+            if transcripts
+            else fates.of(origin, dates, quotes or {})
+        )
 
     def whole_text(self, origin: Origin, id_: UUID) -> str:
         """The scrubbed conversation behind a session or its summary; empty if that is no digest."""

@@ -1,7 +1,9 @@
 """Open the stores that the settings name."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from uuid import UUID
 
 from rumen.cache.transcripts import drop_other_sources
 from rumen.errors import UsageError
@@ -9,10 +11,13 @@ from rumen.model import MNESTRA
 from rumen.postgres.connect import Server
 from rumen.projects import ProjectRules
 from rumen.settings import Settings
+from rumen.sources.files.disk import expand
 from rumen.sources.library import Library
 from rumen.sources.mnestra.catalogue import NoMnestraError
 from rumen.sources.mnestra.store import Mnestra
 from rumen.sources.protocol import MemoryStore, Progress
+
+EXPORT_WITH_TAGS = "SELECT to_jsonb(m) - 'embedding' FROM memory_items m"
 
 
 @contextmanager
@@ -31,6 +36,7 @@ def open_library(
     rules = ProjectRules.of(settings)
     specs = [spec for spec in settings.sources if spec != MNESTRA]
     stores: list[MemoryStore] = []
+    mnestra: Mnestra | None = None
     private: set[str] = set()
     with ExitStack() as stack:
         needed = not specs or MNESTRA in settings.sources
@@ -47,8 +53,7 @@ def open_library(
             from rumen.sources.kinds import open_source
 
             store = stack.enter_context(closing(open_source(spec, settings, progress)))
-            if not stores or stores[0].origin.kind != MNESTRA:
-                store.warn_of_lost_privacy_tags()
+            _refuse_lost_tags(store.untagged, settings, mnestra, private)
             if store.origin not in {known.origin for known in stores}:
                 stores.append(store)
         if settings.scorer == "store" and stores[0].origin.kind != MNESTRA:
@@ -59,3 +64,22 @@ def open_library(
         if check_names and (rules.excluded or rules.isolated):
             rules.refuse_near_misses(library.names_and_folders)
         yield library
+
+
+def _refuse_lost_tags(
+    untagged: Mapping[Path, Collection[UUID]], settings: Settings, mnestra: Mnestra | None, private: set[str]
+) -> None:
+    """Only the database that an export came from can tell which of its memories are private."""
+    public = [expand(path).resolve() for path in settings.public_exports]
+    for file, ids in untagged.items():
+        if any(file.resolve().is_relative_to(path) for path in public):
+            continue
+        if mnestra and (not private.isdisjoint(map(str, ids)) or mnestra.read_memories(ids)):
+            continue
+        raise UsageError(
+            f"{file} comes from `mnestra export`, which leaves out privacy tags, so Rumen cannot tell "
+            "which of its memories are private.",
+            "Set RUMEN_DATABASE_URL to the database that it came from (with --local, add --source mnestra). "
+            f'Or export with the tags: psql -XAt -c "{EXPORT_WITH_TAGS}" URL > FILE. '
+            f"Or, if nothing in it is private, set RUMEN_PUBLIC_EXPORTS={file}.",
+        )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Literal, Protocol, runtime_checkable
 from uuid import UUID
 
@@ -31,12 +31,14 @@ class Standing:
     source_type: str
     whole_hash: str | None = None  # where the text is a digest: a hash of all that it was made from
     folder: str = ""  # where its session began, if known
+    origin: Origin | None = None  # the store that holds it now
 
 
 # What became of something that was cited. "expired": its agent cleaned the transcript up, as it does with
 # all of that age. "emptied": its store holds nothing at all, which is more likely a restore than a wish.
-# "unknown": its source is not part of this run, or could not be read whole.
-Fate = Standing | Literal["withdrawn", "expired", "emptied", "unknown"]
+# "unknown": its source is not part of this run, or could not be read whole. "elsewhere": another
+# machine read it, and is the one to judge.
+Fate = Standing | Literal["withdrawn", "expired", "emptied", "unknown", "elsewhere"]
 # Takes a stage's name, how far it is, and its total where known.
 Progress = Callable[[str, int, int | None], None]
 
@@ -117,17 +119,14 @@ class TranscriptSource(ConversationStore, Protocol):
     def workplaces(self) -> Mapping[str, Workplace]:
         """Of every session, hidden ones too."""
 
-    @property
-    def kept_for(self) -> timedelta | None:
-        """The age at which the agent deletes a transcript, if it does."""
-
     def hide(self, keys: Collection[str]) -> None:
         """Withdraw these sessions before anything is asked, and keep their text out of the cache."""
 
     def transcript(self, key: str) -> SessionRef | None:
         """The session, with the hash of all its turns."""
 
-    def has_file_of(self, id_: UUID) -> bool: ...
+    def has_expired(self, id_: UUID, date: datetime) -> bool:
+        """Whether its transcript is gone, at an age at which the agent deletes or used to delete them."""
 
 
 @dataclass(frozen=True, slots=True)

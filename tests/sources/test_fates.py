@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from rumen.errors import UsageError
+from rumen.sources.opening import EXPORT_WITH_TAGS
 from rumen.sources.protocol import Standing
 from tests.sources.samples import ago, iso, uid, write_lines
 from tests.sources.stores import append
@@ -34,9 +36,9 @@ def fates(root, refs, transcripts=False, **settings):
 )
 def test_a_transcript_that_vanishes_at_its_agents_age_has_expired(tmp_path, settings, expected):
     root, chats = tmp_path / "projects", [Chat(days=days).user("Go.") for days in (10, 31, 40)]
-    refs = cited(root, *chats)
     if settings:
         (tmp_path / "settings.json").write_text(settings, encoding="utf-8")
+    refs = cited(root, *chats)
     for chat in chats[:2]:
         chat.path(root).unlink()
     assert fates(root, refs) == fates(root, refs, transcripts=True) == [*expected, "stands"]
@@ -107,18 +109,23 @@ def test_a_file_that_was_moved_or_keeps_a_bad_line_is_still_followed(tmp_path, m
         assert set(library.fates(memories[0].origin, dates).values()) == {"unknown"}
 
 
-def test_an_export_of_mnestra_without_its_database_warns_of_the_lost_tags(db, tmp_path):
-    row = {
-        "id": uid(1),
-        "content": "A note.",
-        "source_type": "fact",
-        "is_active": True,
-        "created_at": iso(ago(2)),
-    }
-    sources = [f"jsonl:{write_lines(tmp_path / 'export.jsonl', [row])}"]
-    with (
-        library_of(tmp_path, sources=sources) as alone,
-        library_of(tmp_path, db=db, sources=sources) as beside,
-    ):
-        assert "leaves out privacy tags" in alone.skip_lines()[0]
-        assert not beside.skips
+def exported(db, file, leaving_out=()):
+    rows = (row["?column?"] for row in db.rows(EXPORT_WITH_TAGS))
+    rows = [{key: value for key, value in row.items() if key not in leaving_out} for row in rows]
+    return [f"jsonl:{write_lines(file, rows)}"]
+
+
+def test_an_export_without_its_privacy_tags_is_refused_and_each_way_on_works(db, make_db, tmp_path):
+    def read(**settings):
+        with library_of(tmp_path, **settings) as library:
+            return {memory.content for memory in library.memories(10)}
+
+    db.memory(NOTES["kept"])
+    db.memory(NOTES["private"], privacy_tags=["health"])
+    untagged = exported(db, file := tmp_path / "export.jsonl", leaving_out=["privacy_tags"])
+    for other_database in (None, make_db()):
+        with pytest.raises(UsageError, match=r"leaves out privacy tags.*RUMEN_PUBLIC_EXPORTS"):
+            read(sources=untagged, db=other_database, public_exports=[str(tmp_path / "other.jsonl")])
+    assert read(sources=untagged, db=db) == {NOTES["kept"]}
+    assert read(sources=exported(db, tmp_path / "tagged.jsonl")) == {NOTES["kept"]}
+    assert read(sources=untagged, public_exports=[str(file)]) == {NOTES["kept"], NOTES["private"]}

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime
 from functools import cached_property, partial
 from uuid import UUID
 
@@ -17,6 +17,7 @@ from rumen.sources.files.contents import Contents
 from rumen.sources.files.conversation import Conversation
 from rumen.sources.files.file_store import FileStore, UnreadSession
 from rumen.sources.files.names import id_prefix, project_name, session_id, session_key
+from rumen.sources.machine import Retention, note_retention
 from rumen.sources.protocol import Progress, Workplace
 from rumen.text.privacy import plain
 
@@ -55,18 +56,12 @@ class TranscriptStore(FileStore):
         for reading in self._all:
             self._report(reading)
         self._losses_in_transcripts = contents.skips.losses
+        self._retention = self._note_retention()
 
     @cached_property
     def workplaces(self) -> Mapping[str, Workplace]:
         facts = ((key, reading.facts) for key, reading in self._sessions.items())
         return {key: Workplace(one.folder, one.repositories, one.in_repository) for key, one in facts}
-
-    @cached_property
-    def kept_for(self) -> timedelta | None:
-        ages = (
-            agent.kept_for(self._contents.path) for agent in {f.agent for f in self._contents.transcripts}
-        )
-        return min(filter(None, ages), default=None)
 
     def hide(self, keys: Collection[str]) -> None:
         """Withdraw these sessions, and bring the cache up to date without their text."""
@@ -110,8 +105,16 @@ class TranscriptStore(FileStore):
                     yield ref, _merged(found)
         yield from super().failures()
 
-    def has_file_of(self, id_: UUID) -> bool:
-        return id_prefix(id_) in self._with_files or self.knows_any([id_])
+    def has_expired(self, id_: UUID, date: datetime) -> bool:
+        if not self._retention.has_expired(id_prefix(id_), date):
+            return False
+        return not (id_prefix(id_) in self._with_files or self.knows_any([id_]))
+
+    def _note_retention(self) -> Retention:
+        agents = {file.agent for file in self._contents.transcripts}
+        kept_for = min(filter(None, (agent.kept_for(self._contents.path) for agent in agents)), default=None)
+        ends = {id_prefix(session_id(key)): reading.facts.end for key, reading in self._sessions.items()}
+        return note_retention(self.origin, kept_for, {id_: end for id_, end in ends.items() if end})
 
     def _is_sure_of(self, id_: UUID) -> bool:
         """A bad line says nothing about other transcripts, and must not keep its own quotes from going."""

@@ -50,7 +50,7 @@ class Contents:
         self.successors: dict[UUID, UUID] = {}
         self.superseded: dict[UUID, Entry] = {}
         self.transcripts: list[TranscriptFile] = []  # which the store reads itself, through the cache
-        self.untagged_export: Path | None = None  # of Mnestra, which leaves out the privacy tags
+        self.untagged: dict[Path, set[UUID]] = {}  # by file: memories of Mnestra without their privacy tags
         self.records_read = 0  # live or not
         self._at: tuple[Path, int | None] = (path, None)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from pathlib import Path
 from uuid import UUID
 
 from rumen.model import Memory, Origin, Replacement, Session, SessionRef
@@ -126,13 +127,10 @@ class FileStore:
         contents = self._contents
         return not (contents.records_read or self._unread or contents.memories or contents.sessions)
 
-    def warn_of_lost_privacy_tags(self) -> None:
-        if file := self._contents.untagged_export:
-            reason = (
-                "`mnestra export` leaves out privacy tags, so private memories in this file may be quoted;"
-                " set RUMEN_DATABASE_URL to its database, or remove them from the file"
-            )
-            self._contents.skips.note(file, None, reason)
+    @property
+    def untagged(self) -> Mapping[Path, Collection[UUID]]:
+        """By file: the memories that `mnestra export` wrote, which does not say whether they are private."""
+        return self._contents.untagged
 
     def close(self) -> None:
         self._contents.spool.close()

@@ -57,9 +57,9 @@ def read(path: Path, contents: Contents, settings: Settings) -> Iterable[UnreadS
         for line, value in json_records(file, contents.skips):
             with contents.record(file, line):
                 if not is_own_record(value):
-                    _add(_row(value), contents, private_sessions)
+                    _add(row := _row(value), contents, private_sessions)
                     if value.keys() >= _ONLY_IN_MNESTRA and "privacy_tags" not in value:
-                        contents.untagged_export = file
+                        contents.untagged.setdefault(file, set()).add(_id(row.project, row.id or ""))
     for key in private_sessions:
         contents.withdraw_session(key)
     return ()
