@@ -9,6 +9,7 @@ deleted that line.
 import hashlib
 import re
 import secrets
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from rumen.errors import UsageError
@@ -25,15 +26,16 @@ _BULLET = re.compile(r"[-*+] +(?=\S)")
 _CONFLICT = re.compile(r"(?m)^(?:<{7}|>{7}) ")
 _HASH_DIGITS = 6
 _MARKUP = re.compile(
-    rf"(?P<kept>{CODE_SPAN}|\\[^\w\s])|(?P<path>(?<![\w`])@[\w~./][\w~./@-]*(?<!\.))|[`<]|\](?=[(:])|^[#>~]"
+    rf"(?P<kept>{CODE_SPAN}|\\[^\w\s])|[`<]|(?<![^\W_])@|\](?=[(:])"
+    r"|^[#>~]|^[-+*](?=[ -])|(?P<number>^\d+)(?=[.)] )"
 )
 
 
 def as_markdown(line: str) -> str:
-    """The line with its code spans, but with no comment, import, tag, link or fence."""
+    """The line with its code spans, but with no comment, import, tag, link, heading or fence."""
 
     def as_text(found: re.Match[str]) -> str:
-        return found["kept"] or (f"`{found[0]}`" if found["path"] else f"\\{found[0]}")
+        return found["kept"] or (f"{found[0]}\\" if found["number"] else f"\\{found[0]}")
 
     return _MARKUP.sub(as_text, " ".join(defused(line).split()))
 
@@ -99,21 +101,19 @@ class Block:
         hashed = _hash(line)
         return [receipt for receipt in self.receipts if receipt.startswith(hashed)]
 
-    def add(self, line: str, *, in_place_of: str | None = None) -> str:
+    def add(self, line: str, position: int | None = None) -> str:
         """Return its receipt."""
-        if in_place_of is None:
+        if position is None:
             position = max((number + 1 for number, row in enumerate(self.rows) if row.strip()), default=0)
-        else:
-            position = self.remove(in_place_of)
         self.rows.insert(position, f"- {line}{self.newline}")
         self.receipts.append(_hash(line) + secrets.token_hex(2))
         return self.receipts[-1]
 
-    def remove(self, line: str) -> int:
-        """Return where it stood."""
+    def remove(self, line: str, own_receipts: Collection[str]) -> int:
+        """Return where it stood. After a merge, a teammate's copy and its receipt may stand beside it."""
         position = next(number for number, item in self._items() if item == line)
         del self.rows[position]
-        self.receipts = [receipt for receipt in self.receipts if not is_receipt_for(receipt, line)]
+        self.receipts = [receipt for receipt in self.receipts if receipt not in own_receipts]
         return position
 
     def _items(self) -> list[tuple[int, str]]:

@@ -57,12 +57,17 @@ def write_rules(file: Path, rules: Sequence[Rule]) -> FileChanges:
         text = _read(path)
         block = Block.read(text.removeprefix(_BOM), str(file))
         elsewhere = _loaded_elsewhere(path)
+        strays = [] if block.receipts else block.lines()
         # Withdrawals go first, since another rule may now have the same words.
         for rule in sorted(rules, key=_belongs_in_file):
             _update(block, rule, elsewhere, changes)
+        # Nothing says who wrote a block without receipts, and it may hold guesses that nobody accepted.
+        for line in strays:
+            if not any(_says(line, rule) for rule in rules if rule.state != "proposed"):
+                changes.left_alone.append((line, "No rule of yours, so delete it by hand if it is wrong"))
         if changes.changed:
             if not path.exists():
-                changes.imported = imports_needed(path, block.text())
+                changes.imported = imports_needed(path, _folder_served(path), block.text())
                 block.before = "".join(f"@{name}\n\n" for name in changes.imported)
             _replace(path, _BOM * text.startswith(_BOM) + block.text())
     except UnicodeError:
@@ -90,20 +95,19 @@ def _update(block: Block, rule: Rule, elsewhere: dict[str, str], changes: FileCh
     if wanted and own == line:
         return
     if wanted and not (obstacle := _obstacle(block, rule, own, elsewhere)):
-        changes.written[rule.id] = block.add(line, in_place_of=own)
+        changes.written[rule.id] = block.add(line, block.remove(own, rule.written) if own else None)
         if own:
             changes.reworded.append((own, line))
         else:
             changes.added.append(line)
         return
     if own:
-        block.remove(own)
+        block.remove(own, rule.written)
         changes.removed.append(own)
     if wanted:
         changes.left_alone.append((line, obstacle))
-    elif not rule.accepted and holds_line(without_comments(block.text()), line):
-        status = "you rejected it" if rule.state == "rejected" else "you have not accepted it"
-        changes.left_alone.append((line, f"Kept though {status}, since it is not Rumen's to remove"))
+    elif rule.state == "rejected" and holds_line(without_comments(block.text()), line):
+        changes.left_alone.append((line, "Rejected, but not Rumen's to remove, so delete it by hand"))
 
 
 def _own_line(block: Block, rule: Rule) -> str | None:
@@ -129,20 +133,21 @@ def _obstacle(block: Block, rule: Rule, own: str | None, elsewhere: dict[str, st
         return ""
     if block.receipts_for(line) or not set(rule.written).isdisjoint(block.receipts):
         return "Not added again, since its line was edited or deleted by hand"
-    if any(_gives_the_same_advice(other, rule) for other in block.lines() if not block.receipts_for(other)):
-        return "Already there in other words"
+    if any(_says(other, rule) for other in block.lines() if not block.receipts_for(other)):
+        return "Already there in other words. Delete those to get these"
     return ""
 
 
-def _gives_the_same_advice(other: str, rule: Rule) -> bool:
-    """A snag's line names its remedy and the command that needs it, in whatever words a release had."""
+def _says(other: str, rule: Rule) -> bool:
+    """In any wording, a snag's line first names its remedy and the command that needs it."""
     ours, theirs = ([span[0] for span in re.finditer(CODE_SPAN, line)] for line in (rule.line, other))
-    return rule.kind == "snag" and len(ours) > 1 and ours[:2] == theirs[:2]
+    same_commands = rule.kind == "snag" and len(ours) > 1 and ours[:2] == theirs[:2]
+    return same_commands or holds_line(other, as_markdown(rule.line))
 
 
 def _loaded_elsewhere(path: Path) -> dict[str, str]:
     """The other files that this one's agent loads, by the names under which the user knows them."""
-    folder = next((above.parent for above in path.parents[:3] if above.name == ".claude"), path.parent)
+    folder = _folder_served(path)
     agent = "claude" if folder != path.parent else _MEANT_FOR.get(path.name)
     loaded = loaded_files(agent, str(folder))
     loaded.pop(os.path.realpath(path), None)
@@ -151,6 +156,13 @@ def _loaded_elsewhere(path: Path) -> dict[str, str]:
         str(Path(name).relative_to(start)) if Path(name).is_relative_to(start) else name: text
         for name, text in loaded.items()
     }
+
+
+def _folder_served(path: Path) -> Path:
+    """The folder in which an agent gets the file's instructions."""
+    if path.match(".claude/rules/*"):
+        return path.parents[2]
+    return path.parents[1] if path.match(".claude/*") else path.parent
 
 
 def _read(path: Path) -> str:
@@ -167,7 +179,7 @@ def _read(path: Path) -> str:
 def _replace(path: Path, text: str) -> None:
     """Through a draft, so that a full disk cannot cost the user their file."""
     path = Path(os.path.realpath(path))  # CLAUDE.md is often a link to AGENTS.md
-    if ".claude" in path.parts[-3:]:
+    if _folder_served(path) != path.parent:
         path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:

@@ -13,10 +13,10 @@ _MAX_FOLDERS = 5_000
 _MAX_DEPTH = 3
 
 
-def imports_needed(path: Path, text: str) -> list[str]:
+def imports_needed(path: Path, folder_served: Path, text: str) -> list[str]:
     """The files that this new one must import, so as to hide none. Raises where no import would help."""
     new = Path(os.path.realpath(path))
-    home = new.parent.parent if new.parent.name == ".claude" else new.parent
+    home = folder_served.resolve()
     imports: list[str] = []
     for folder in (home, *_folders_with_instructions(home)):
         for agent, agent_name in AGENTS.items():
