@@ -157,14 +157,18 @@ def _serve(this: Invocation, options: "Options") -> None:
     import structlog
 
     from rumen.ledger.access import open_ledger
+    from rumen.run.blind_spots import refuse_near_misses
     from rumen.run.job import run_job
     from rumen.run.schedule import serve
     from rumen.sources.opening import open_library
 
     settings, ledger = this.source_settings(), this.ledger_settings()
     try:  # what needs a person ends the command now; a server that is away may be back in time
-        with open_ledger(ledger, writing=True), open_library(settings):
-            pass
+        with (
+            open_ledger(ledger, writing=True) as opened,
+            open_library(settings, check_names=False) as library,
+        ):
+            refuse_near_misses(opened, library)
     except OutageError as error:
         structlog.get_logger().warning("database_away", error=str(error))
     _remember_sources(this)

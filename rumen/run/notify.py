@@ -33,7 +33,7 @@ def deliver(ledger: Ledger, settings: Settings) -> str | None:
     from rumen.run.brief import gather_brief
 
     brief = gather_brief(for_readers(ledger, settings), settings, since=min(pending.values()))
-    if brief.insights or brief.questions:
+    if brief.proposals or brief.insights or brief.questions:
         if reason := _send(settings.webhook_url.get_secret_value(), slack.payload(brief)):
             log.warning("webhook_failed", reason=reason)
             return f"The webhook did not take the brief ({reason}). The next run tries again."
