@@ -233,11 +233,11 @@ class Remedy:
     command: str
     without: str  # the part of the failing command that a changed one leaves out
     times: int  # the sessions in which it worked
-    risky: bool  # it destroys or bypasses something
     example: str = ""  # `command` as one session ran it, with the arguments that differ between sessions
     failing: str = ""  # the command that had failed there
     projects: tuple[str, ...] = ()  # where it worked
-    portable: bool = False  # it does not depend on their folders, so it may work in others
+    portable: bool = False  # it names nothing of those projects, so it may be told in others
+    harmless: bool = False  # by its kind, so an agent may be told it unasked
 
 
 @dataclass(frozen=True, slots=True)
@@ -275,8 +275,7 @@ class KnownFailure:
     keys: tuple[str, ...]  # of its signatures
     snag: Snag  # it has a remedy
     projects: tuple[str, ...]
-    folders: tuple[str, ...]  # where its sessions began
-    everywhere: bool  # it may be told outside these projects, except in an isolated one
+    everywhere: bool  # it names no project, and may be told in any that is not isolated
     muted: bool  # the user dismissed it
 
 

@@ -4,22 +4,27 @@ from rumen.model import KnownFailure
 from rumen.synthesize.snag_wording import in_projects
 from rumen.synthesize.wording import day
 from rumen.text.markup import code
+from rumen.text.own_text import defused
 from rumen.text.phrases import count
 
 
 def hook_words(known: KnownFailure) -> str:
+    """What is told to other projects has neither an error nor a failing command."""
     snag, remedy = known.snag, known.snag.remedy
     assert remedy
-    sessions = count(snag.sessions_hit, "earlier session")
-    happened = f"{sessions}{in_projects(known.projects)} hit this error, last on {day(snag.last_hit)}"
+    sessions = count(snag.sessions_hit, "earlier session") + defused(in_projects(known.projects))
+    happened = f"{sessions} hit this error, last on {day(snag.last_hit)}"
+    failing = _quoted(snag.command) if snag.command else "the command"
     if remedy.how == "ran":
-        how = f"{code(snag.command)} passed after this was run"
+        how = f"{failing} passed after this was run"
     elif remedy.without:
-        how = f"it worked without {code(remedy.without)}"
+        how = f"it worked without {_quoted(remedy.without)}"
     else:
-        how = f"this worked in place of {code(snag.command)}"
+        how = f"this worked in place of {failing}"
     among = f"In {remedy.times} of them" if snag.sessions_hit > 1 else "There"
-    lines = [f"{happened}: {code(snag.error)}", f"{among}, {how}: {code(remedy.command)}"]
-    if remedy.risky:
-        lines.append("Warning: that command destroys or bypasses something, and may not be safe here.")
-    return "\n".join(lines)
+    error = f": {_quoted(snag.error)}" if snag.error else "."
+    return f"{happened}{error}\n{among}, {how}: {_quoted(remedy.command)}"
+
+
+def _quoted(text: str) -> str:
+    return code(defused(text))

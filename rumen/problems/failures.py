@@ -8,6 +8,7 @@ from functools import lru_cache
 from rumen.model import Ending, Turn
 from rumen.problems import remedies
 from rumen.problems.causes import Cause, judge
+from rumen.problems.credentials import Credentials
 from rumen.problems.remedies import Attempt
 from rumen.problems.retries import Pending
 from rumen.problems.shell import MAX_COMMAND_CHARS, Step, steps_of
@@ -20,6 +21,7 @@ from rumen.text.sentences import clip
 MAX_FAILURES = 200  # different ones in a session
 _TURNS_BEFORE, _TURNS_AFTER = 1, 5
 _MAX_LINE_CHARS = 200
+_STEPS_BEFORE, _MAX_IN_VAIN = 3, 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,7 @@ class Failure:
     time: datetime | None = None
     file: str = ""
     line: int = 0
+    in_vain: tuple[str, ...] = ()  # the changes, as an attempt names them, with which it failed all the same
 
 
 class FailureLog:
@@ -53,6 +56,8 @@ class FailureLog:
         self._recent: deque[Turn] = deque(maxlen=_TURNS_BEFORE)
         self._wanting_turns: dict[str, int] = {}
         self._file = ""
+        self._just_ran: deque[Step] = deque(maxlen=_STEPS_BEFORE)  # since the last edit
+        self.credentials = Credentials()
 
     def add(self, turn: Turn) -> list[Cause]:
         """Return the causes of the turn, if it is a command that failed."""
@@ -60,12 +65,18 @@ class FailureLog:
             self._file, self._pending, self._wanting_turns = turn.file, {}, {}
             self._recent.clear()
         if turn.kind == "edit":
+            self._just_ran.clear()
             for pending in self._pending.values():
                 pending.note_edit(turn.text)
         steps = steps_of(turn.text) if turn.kind == "command" else []
+        self.credentials.note_command(steps)
+        turn = _hidden(turn, self.credentials)
         passed, causes = (
             judge(steps, strip_own_text(turn.output), failed=turn.failed) if steps else (True, [])
         )
+        if not passed:
+            said = " ".join(cause.line for cause in causes if cause.kind not in ("lint", "test"))
+            self.credentials.note_failure(steps, said if causes else turn.output[-_MAX_LINE_CHARS:])
         self._add_to_context(turn, passed=passed)
         if steps and (causes or self._pending):  # scrubbing is slow, and most commands are never quoted
             steps = steps_of(scrub(turn.text[: 2 * MAX_COMMAND_CHARS]))
@@ -73,12 +84,13 @@ class FailureLog:
         for cause in causes:
             self._record(turn, steps, cause, causes, passed=passed)
         self._recent.append(turn)
+        self._just_ran.extend(step for step in steps if passed and not step.only_looks)
         return [] if passed else causes
 
     def failures(self) -> tuple[Failure, ...]:
         for signature, pending in self._pending.items():
             self._give_up(signature, pending)
-        return tuple(self._failures.values())
+        return tuple(_without(self.credentials, failure) for failure in self._failures.values())
 
     def _follow_pending(self, steps: list[Step], causes: list[Cause], *, passed: bool) -> None:
         signatures = {cause.signature for cause in causes}
@@ -122,6 +134,16 @@ class FailureLog:
             self._wanting_turns[signature] = _TURNS_AFTER
         if not passed and (pending := Pending(cause, steps)).culprits:
             self._pending[signature] = pending
+            self._note_in_vain(signature, steps, pending.culprits[-1])
+
+    def _note_in_vain(self, signature: str, steps: list[Step], failed: Step) -> None:
+        failure = self._failures[signature]
+        # Only commands that follow a failure are scrubbed as they come.
+        before = [step for ran in self._just_ran for step in steps_of(scrub(" ".join(ran.words)))]
+        before += [step for step in steps if not step.only_looks][:-1]
+        tried = remedies.tried_in_vain(before, failed)
+        in_vain = dict.fromkeys([*failure.in_vain, *tried])
+        self._failures[signature] = replace(failure, in_vain=tuple(in_vain)[:_MAX_IN_VAIN])
 
     def _describe(self, turn: Turn, steps: list[Step], cause: Cause, causes: list[Cause]) -> Failure:
         error = _one_line(cause.line)
@@ -149,6 +171,41 @@ class FailureLog:
             self._wanting_turns[signature] -= 1
             if wanted == 1:
                 del self._wanting_turns[signature]
+
+
+def without_credentials(failure: Failure) -> Failure:
+    """For a stored failure whose transcript is gone. An earlier release may have left one in it."""
+    credentials = Credentials()
+    credentials.note_failure(steps_of(failure.command), failure.error)
+    for attempt in failure.attempts:
+        credentials.note_command(steps_of(attempt.command))
+    return _without(credentials, failure)
+
+
+def _hidden(turn: Turn, credentials: Credentials) -> Turn:
+    if not credentials:
+        return turn
+    return replace(turn, text=credentials.hide(turn.text), output=credentials.hide(turn.output))
+
+
+def _without(credentials: Credentials, failure: Failure) -> Failure:
+    """A credential may stand in turns from before the command that showed what it is."""
+    if not credentials:
+        return failure
+    hide = credentials.hide
+    error = hide(failure.error)
+    return replace(
+        failure,
+        signature=failure.signature if error == failure.error else signature_of(error),
+        error=error,
+        command=hide(failure.command),
+        attempts=tuple(
+            Attempt(old.how, hide(old.command), tuple(map(hide, old.changes)), hide(old.failing))
+            for old in failure.attempts
+        ),
+        turns=tuple(map(hide, failure.turns)),
+        in_vain=tuple(map(hide, failure.in_vain)),
+    )
 
 
 def _told(turn: Turn, *, passed: bool | None = None) -> str:

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from rumen.model import MIN_SIGHTINGS, Remedy, Snag
-from rumen.problems.paths import relative
-from rumen.problems.remedy_kinds import in_public_words
+from rumen.problems.paths import REPOSITORY, relative
+from rumen.problems.public_words import in_public_words
 from rumen.problems.signatures import key_of
 from rumen.problems.snags import Hit, SharedCause, by_project, how_it_ended, one_a_session, projects_of
 from rumen.problems.tally import Calendar, cost, tally
@@ -18,7 +18,9 @@ from rumen.text.sentences import clip
 
 MAX_LINE_CHARS = 400
 _MAX_FAILING_CHARS, _MAX_ERROR_CHARS = 60, 80
-_NUMBER = re.compile(r"\b(?=[a-f-]*\d)[0-9a-f][0-9a-f-]{6,}\b|(?<![A-Za-z\d])\d+(?:[.:]\d+)*|\d{4,}")
+_NUMBER = re.compile(r"\b[A-Za-z]*\d\w*(?:[.:-]\w*\d\w*)*")  # or a name with one in it
+# A process, a pull request or a run is gone soon, however many sessions met it.
+_PASSING_NUMBER = re.compile(r"(\b(?:kill|taskkill|gh) [^&|]*?(?<=[ /#]))\d+\b")
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ def _line(snag: Snag, remedy: Remedy, hits: Sequence[Hit]) -> str:
     error, command, failing, without = (
         _lasting(text, texts) for text in (error.rstrip("."), command, failing, without)
     )
-    if command.startswith("cd …") or command == failing:
+    if command.startswith("cd …") or (command == failing and not without):
         return ""
     advice, link = _advice(replace(remedy, command=command, failing=failing, without=without))
     is_for_any_rule = snag.lint_rule and remedy.how == "ran"
@@ -107,12 +109,10 @@ def _advice(remedy: Remedy) -> tuple[str, str]:
     if remedy.how == "ran":
         return f"Run {worked} before {failing}", ", or it gives"
     if remedy.without.startswith("cd"):
-        return (
-            f"Check the working folder before {_code(remedy.without)}",
-            ". The shell may be there, and says",
-        )
+        advice = f"Check the working folder before {_code(remedy.without)}"
+        return advice, ". The shell may be there, and says"
     if folder.startswith("cd ") and after == remedy.failing:
-        place = "the repository's root" if folder[3:].strip("'\"") == "." else _code(folder[3:])
+        place = "the repository's root" if folder[3:].strip("'\"") == REPOSITORY else _code(folder[3:])
         return f"Run {_code(after)} from {place}", ". Elsewhere it gives"
     if remedy.without.strip("… ") and remedy.without not in failing:
         return f"Leave out {_code(remedy.without, _MAX_FAILING_CHARS)}, as in {worked}", ". With it, you get"
@@ -136,7 +136,7 @@ def _lasting(text: str, sessions: Sequence[str]) -> str:
     def kept(number: re.Match[str]) -> str:
         return number[0] if 2 * sum(number[0] in seen for seen in numbers) > len(numbers) else "…"
 
-    return _NUMBER.sub(kept, text)
+    return _NUMBER.sub(kept, _PASSING_NUMBER.sub(r"\1…", text))
 
 
 def _said_in_every_project(error: str, hits: Sequence[Hit]) -> str:

@@ -1,11 +1,13 @@
 """Paths as a teammate can use them: relative to the repository, and without anyone's home folder."""
 
-import os
 import re
 from functools import lru_cache
+from pathlib import Path
 
 from rumen.checkouts import checkout_of, is_home, slashed
 from rumen.model import SessionRef
+
+REPOSITORY = "‹repository›"  # `cd .` would stay wherever the shell is
 
 _HOME = r"(?:[a-z]:|(?:/mnt)?/[a-z])?/(?:(?:var/|export/)?home|users)/[^/]+|/root\b"
 _HOME_BY_NAME = r"~|\$\{?HOME\}?|%USERPROFILE%|\$env:USERPROFILE"
@@ -23,7 +25,7 @@ def relative(text: str, session: SessionRef) -> str:
     folder = slashed(session.folder)
     for root in _roots(folder, session.project or ""):
         text = re.sub(_below(root), _from_the_root, text)
-    for home in filter(None, (_home_of(folder), slashed(os.path.expanduser("~")))):
+    for home in _homes(folder):
         text = re.sub(rf"{_PATH_START}{_spellings(home)}(?![\w.-])", "~", text)
     return _ABSOLUTE.sub(lambda path: _impersonal(path[0], folder), text)
 
@@ -38,16 +40,24 @@ def _roots(folder: str, project: str) -> tuple[str, ...]:
         return ()
     main = checkout_of(folder).root
     tops = [above for above in upwards if re.search(f"{_WORKTREE}$", above)]
-    tops += [above for above in upwards if os.path.exists(f"{above}/.git")]
+    tops += [above for above in upwards if _has_git(above)]
     if main == folder:  # no layout of worktrees is at work, so the project's name tells the top
         tops += [above for above in upwards if above.lower().endswith(f"/{project.lower()}")]
     top = tops[0] if tops else folder
     return tuple(sorted({top, main}, key=len, reverse=True))
 
 
-def _home_of(folder: str) -> str:
-    home = re.match(_HOME, folder, re.IGNORECASE)
-    return home[0] if home else ""
+def _has_git(folder: str) -> bool:
+    try:
+        return Path(folder, ".git").exists()
+    except (OSError, ValueError):  # a transcript may name any folder
+        return False
+
+
+def _homes(folder: str) -> list[str]:
+    """The one that holds the folder, which may be another machine's, and this machine's."""
+    theirs = re.match(_HOME, folder, re.IGNORECASE)
+    return [home for home in (theirs and theirs[0], slashed(str(Path.home()))) if home]
 
 
 def _spellings(folder: str) -> str:
@@ -59,7 +69,7 @@ def _spellings(folder: str) -> str:
 
 def _below(root: str) -> str:
     forms = [_spellings(root)]
-    for home in filter(None, (_home_of(root), slashed(os.path.expanduser("~")))):
+    for home in _homes(root):
         if root.startswith(f"{home}/"):
             forms.append(f"(?:{_HOME_BY_NAME}){_spellings(root.removeprefix(home))}")
     return rf"{_PATH_START}(?:{'|'.join(forms)})(?![\w-]|\.\w)(?P<rest>[/\\]{_PATH_CHAR}*)?"
@@ -67,7 +77,8 @@ def _below(root: str) -> str:
 
 def _from_the_root(path: re.Match[str]) -> str:
     rest = re.sub(r"\\+", "/", path["rest"] or "")
-    return re.sub(f"^{_WORKTREE}", "", rest).lstrip("/") or "."
+    follows_cd = re.search(r"\bcd ['\"]?$", path.string[: path.start()])
+    return re.sub(f"^{_WORKTREE}", "", rest).lstrip("/") or (REPOSITORY if follows_cd else ".")
 
 
 def _impersonal(path: str, folder: str) -> str:

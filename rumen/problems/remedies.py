@@ -32,13 +32,6 @@ class Attempt:
     failing: str = ""  # the step that had failed
 
 
-def is_portable(attempt: Attempt) -> bool:
-    """Whether the remedy could work in a project with other folders and files."""
-    if attempt.how == "changed":
-        return not {"+cd", "-cd"} & set(attempt.changes)
-    return not any(map(is_path, attempt.command.split()))
-
-
 def culprits(steps: list[Step], cause: Cause) -> list[Step]:
     """The steps of a failed command line that the error may have come from."""
     working = [step for step in steps if not step.only_looks] or [s for s in steps if s.program != "cd"][:1]
@@ -105,6 +98,12 @@ def ran_first(pipeline: Sequence[Step], failed: Step) -> Attempt | None:
     return Attempt("ran", show(pipeline), changes) if changes else None
 
 
+def tried_in_vain(before: Sequence[Step], failed: Step) -> list[str]:
+    """The changes that were in force at a failure: the steps just before it, and its own manner."""
+    ran = filter(None, (ran_first([step], failed) for step in before))
+    return [*(name for attempt in ran for name in attempt.changes), *(f"+{word}" for word in _manner(failed))]
+
+
 @lru_cache(maxsize=64)
 def _manner(step: Step) -> list[str]:
     """The words that say how it is run: not what it works on, nor numbers and texts."""
@@ -113,7 +112,7 @@ def _manner(step: Step) -> list[str]:
     manner = ["''"] * ("''" in words)
     for before, word in zip(["", *words], words, strict=False):
         bare = word.strip("'\"")
-        if word[0] in "'\"" and " " not in word and re.search(r"^[*=]|/.*[*?]|\w\[\w", bare):
+        if word[0] in "'\"" and " " not in word and re.search(r"^[*=]|/.*[*?]|[\w/]\[\w", bare):
             manner.append(_QUOTES)
         elif file_name(word).lower().removesuffix(".exe") == step.program:
             manner.append("/".join(bare.replace("\\", "/").split("/")[-3:])[-MAX_WORD_CHARS:])

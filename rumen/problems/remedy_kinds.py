@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from rumen.problems.likeness import plain_words, purposes
+from rumen.problems.paths import REPOSITORY
+from rumen.problems.public_words import PUBLIC_WORDS, in_public_words
 from rumen.problems.remedies import Attempt
 from rumen.problems.shell import Step, is_path, steps_of
 
@@ -33,7 +35,8 @@ _ORDINARY_STEP = re.compile(
             # build and generate
             rf"(?:{_NODE}|make|just|task|mise|turbo|rake|composer)(?: run)?"
             r" (?:build|compile|generate|codegen|fmt|format|(?:lint|format)[:-]fix)",
-            r"(?:cargo|swift|dotnet|gradlew?) build|(?:mvnw?|mix) compile|go (?:build|generate)(?: \./\.\.\.)?",
+            r"(?:cargo|swift|dotnet|gradlew?) build|(?:mvnw?|mix) compile",
+            r"go (?:build|generate)(?: \./\.\.\.)?",
             rf"(?:{_NODE} )?(?:prisma|buf|sqlc) generate|composer dump-?autoload",
             # format
             r"(?:cargo|go|deno|terraform) fmt(?: --all| \./\.\.\.)?|(?:dotnet|mix) format",
@@ -41,18 +44,6 @@ _ORDINARY_STEP = re.compile(
             rf"(?:{_NODE} )?(?:(?:prettier|biome (?:format|check)) --write|eslint --fix|rubocop -a){_FILES}",
         )
     )
-)
-# Programs that anyone may have, and the words that they all use.
-_PUBLIC_WORDS = frozenset(
-    """awk bash biome black brew buf bun bundle bunx cargo cat cd composer curl dart deno docker docker-compose
-    dotnet egrep eslint fd find flutter gh git go gofmt gradle gradlew grep gsed gtimeout hatch head jest jq
-    just kubectl ls make mise mix mvn mvnw mypy node npm npx pdm php pip pip3 pipenv playwright pnpm pod
-    poetry prettier prisma pytest python python3 rake rg rspec rubocop ruby ruff sed sqlc swift tail terraform
-    timeout tsc turbo uv uvx vitest xargs xcrun yarn
-    add api branch build check checkout ci commit compile compose diff download dump-autoload exec fetch fmt
-    format generate get i init install lint log mod pr pub pull push rebase restore run show status submodule
-    switch sync test tidy typecheck up update view HEAD origin . ./... ''
-    """.split()  # noqa: SIM905 - a word list reads better so
 )
 _NO_SUCH_WORD = re.compile(
     r"(?i)unknown|unrecogni[sz]ed|not recogni[sz]ed|invalid|illegal|unexpected|unsupported|not supported"
@@ -73,7 +64,9 @@ def is_harmless(attempt: Attempt, error: str) -> bool:
     if attempt.how == "ran":
         return _is_ordinary(steps[0])
     failed = steps_of(attempt.failing)
-    return len(failed) == 1 and _is_harmless_change(failed[0], steps[0], error)
+    # Where the two read alike, what differs was cut off.
+    is_shown = attempt.command != attempt.failing or attempt.changes == ("-cd",)
+    return is_shown and len(failed) == 1 and _is_harmless_change(failed[0], steps[0], error)
 
 
 def is_portable(attempt: Attempt) -> bool:
@@ -84,27 +77,15 @@ def is_portable(attempt: Attempt) -> bool:
     steps, failing = steps_of(attempt.command), attempt.failing.split()
     if len(steps) != 1 or "-cd" in attempt.changes or told == in_public_words(attempt.failing):
         return False
-    added = (word for word in steps[0].words if word not in failing)
-    return all(word in told.split() for word in added if not (is_path(word) and purposes(steps[0])))
-
-
-def in_public_words(command: str) -> str:
-    """The command with `…` for each word that may be its project's own."""
-    told: list[str] = []
-    for step in steps_of(command):
-        for word in step.words:
-            is_option = step.program in _PUBLIC_WORDS and re.fullmatch(r"-[A-Za-z]{1,3}|--[a-z-]+", word)
-            # What follows `--`, or a script's name, goes to the project's own program.
-            is_passed_on = "--" in told or ("…" in told and "run" in told)
-            is_public = word in _PUBLIC_WORDS or (is_option and not is_passed_on)
-            told.append(word if is_public else "…")
-        told.append("|" if step.operator == "|" else "&&")
-    return re.sub(r"…(?: …)+", "…", " ".join(told[:-1]))
+    program, *arguments = steps[0].words
+    # A check is the same check on any files.
+    words = [program, *(word for word in arguments if not (is_path(word) and purposes(steps[0])))]
+    return all(word in told.split() or word in failing for word in words)
 
 
 def _is_in_the_repository(cd: Step) -> bool:
     folder = " ".join(plain_words(cd)[1:])
-    return folder == ".." or bool(re.fullmatch(r"(?!.*\.\.)[\w.@][\w.@/ -]*", folder))
+    return folder in (REPOSITORY, "..") or bool(re.fullmatch(r"(?!.*\.\.)[\w.@][\w.@/ -]*", folder))
 
 
 def _is_ordinary(step: Step) -> bool:
@@ -113,8 +94,7 @@ def _is_ordinary(step: Step) -> bool:
 
 def _launched(step: Step) -> list[str]:
     """Its words, without quotes and without what only starts it."""
-    first, *rest = (re.sub(r"""['"]|\\(?=\W)""", "", word) for word in step.words)
-    words = [first, *rest]
+    words = [re.sub(r"""['"]|\\(?=\W)""", "", word) for word in step.words]
     launcher = _LAUNCHER.match(" ".join(words))
     assert launcher
     del words[: launcher[0].count(" ")]
@@ -141,11 +121,7 @@ def _is_named(dropped: Sequence[str], named: set[str]) -> bool:
     """The error names the first word, and the second is at most its value."""
     word = dropped[0].partition("=")[0]
     names = {word, word.lstrip("-"), *(word[1:] if re.fullmatch(r"-\w+", word) else ())}
-    return (
-        not named.isdisjoint(names)
-        and len(dropped) <= 2
-        and not dropped[-1].startswith("-") * (len(dropped) - 1)
-    )
+    return not named.isdisjoint(names) and len(dropped) <= 2 and not "".join(dropped[1:]).startswith("-")
 
 
 def _may_go(word: str, passed: Step, place: int) -> bool:
@@ -156,20 +132,19 @@ def _may_go(word: str, passed: Step, place: int) -> bool:
 
 def _may_replace(dropped: Sequence[str], added: Sequence[str], passed: Step) -> bool:
     """By the same word in another spelling, or in a command that does no more than look or check."""
-    old, new = (re.sub(r"[\W\d_]", "", "".join(words)) for words in (dropped, added))
-    if new in (old, f"g{old}") and len(old) > 1:  # GNU's tools begin with a g on macOS
+    if _is_respelt(" ".join(dropped), " ".join(added)) or _is_ordinary(passed):
         return True
-    if len(old) > 3 and abs(len(old) - len(new)) <= 1:
-        return (
-            sorted(old) == sorted(new)
-            or SequenceMatcher(None, old, new).ratio() >= _MISSPELT
-            or _only_checks(passed, added)
-        )
-    return _only_checks(passed, added)
-
-
-def _only_checks(passed: Step, added: Sequence[str]) -> bool:
     if passed.only_looks:
-        return all(word in _PUBLIC_WORDS or re.fullmatch(r"-\w{1,3}", word) for word in added)
-    is_a_check = bool(purposes(passed)) and purposes(passed) <= {"test", "check"}
-    return _is_ordinary(passed) or (is_a_check and all(word in _PUBLIC_WORDS for word in added))
+        return all(word in PUBLIC_WORDS or re.fullmatch(r"-\w{1,3}", word) for word in added)
+    return bool(purposes(passed)) and purposes(passed) <= {"test", "check"} and PUBLIC_WORDS.issuperset(added)
+
+
+def _is_respelt(old: str, new: str) -> bool:
+    """As `python3`, `docker compose` and `gsed` are, or a word with a slip of the pen mended."""
+    if new in PUBLIC_WORDS and new.rstrip("3") in (old, f"g{old}"):
+        return True
+    if re.search(r"\d", old + new):  # another number is another host, version or record
+        return False
+    old, new = (re.sub(r"[\W_]", "", word) for word in (old, new))
+    is_close = sorted(old) == sorted(new) or SequenceMatcher(None, old, new).ratio() >= _MISSPELT
+    return is_close and len(old) > 3 and abs(len(old) - len(new)) <= 1

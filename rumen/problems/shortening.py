@@ -1,10 +1,8 @@
 """Commands on one short line, with the part that matters uncut."""
 
 from collections.abc import Collection, Sequence
-from itertools import pairwise
 
 from rumen.problems.likeness import purposes, task
-from rumen.problems.risk import risky_part
 from rumen.problems.shell import Step, file_name, is_path, steps_of
 
 MAX_WORD_CHARS = 70
@@ -12,14 +10,8 @@ _MAX_STEP_CHARS = 160
 
 
 def show(steps: Sequence[Step], keep: Collection[str] = ()) -> str:
-    """Long texts and lists of files give way. The words in `keep` never do, nor does what is risky."""
-    shown = _joined(steps, [_shortened(step, keep) for step in steps])
-    without_messages = [
-        [word for before, word in pairwise(["", *step.words]) if before not in ("-m", "--body")]
-        for step in steps
-    ]
-    risk = " ".join(risky_part(_joined(steps, without_messages)).split())
-    return f"{shown} {risk[-MAX_WORD_CHARS:]}" if risk and not risky_part(shown) else shown
+    """Long texts and lists of files give way. The words in `keep` never do."""
+    return _joined(steps, [_shortened(step, keep) for step in steps])
 
 
 def _shortened(step: Step, keep: Collection[str]) -> list[str]:

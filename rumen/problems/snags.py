@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from rumen.model import Ending, Remedy, SessionRef
 from rumen.problems.failures import Failure
-from rumen.problems.remedies import Attempt, is_portable
-from rumen.problems.risk import is_risky
+from rumen.problems.paths import relative
+from rumen.problems.remedies import Attempt
+from rumen.problems.remedy_kinds import is_harmless, is_portable
 from rumen.problems.shell import steps_of
 from rumen.problems.shortening import without_particulars
 from rumen.text.words import terms
@@ -18,6 +19,7 @@ _TOGETHER = 0.75
 # A line is logged on purpose if passing tests printed it in this many sessions for each that failed with it.
 _ON_PURPOSE = 1 / 4
 _RETOLD = 0.7
+_FADING = 0.8  # what a session's trial of a remedy counts, against that of the next session to try it
 _PRECEDENCE = ("shell", "lint", "error", "test", "guess")  # of the line that names a shared cause
 
 
@@ -127,6 +129,7 @@ def worth_telling(failure: Failure, remedy: Remedy | None) -> bool:
 
 def how_it_ended(hits: Sequence[Hit]) -> tuple[Ending, Remedy | None]:
     """What most of the sessions that got past the failure did. They come oldest first."""
+    hits = _without_what_stopped_working(hits)
     ended = [hit.failure for hit in hits if hit.failure.ending != "unknown"]
     votes: Counter[str] = Counter()
     for failure in ended:
@@ -151,6 +154,32 @@ def how_it_ended(hits: Sequence[Hit]) -> tuple[Ending, Remedy | None]:
     return "various", None
 
 
+def _without_what_stopped_working(hits: Sequence[Hit]) -> list[Hit]:
+    """A session whose remedy later failed counts as one that was not seen to get past the failure."""
+    forms = {attempt.changes for hit in hits for attempt in hit.failure.attempts}
+    failing = {changes for changes in forms if _fails_now(changes, hits)}
+    kept = []
+    for hit in hits:
+        failure = hit.failure
+        attempts = tuple(attempt for attempt in failure.attempts if attempt.changes not in failing)
+        if attempts != failure.attempts:
+            failure = replace(failure, attempts=attempts, ending="remedy" if attempts else "unknown")
+        kept.append(Hit(hit.session, failure))
+    return kept
+
+
+def _fails_now(changes: tuple[str, ...], hits: Sequence[Hit]) -> bool:
+    """Whether, since it first worked, it failed more than it worked. Recent sessions count most."""
+    added = {name for name in changes if name.startswith("+")}
+    balance, has_worked = 0.0, False
+    for failure in (hit.failure for hit in hits if added):
+        if any(added.issubset(attempt.changes) for attempt in failure.attempts):
+            balance, has_worked = balance * _FADING + 1, True
+        elif has_worked and added.issubset(failure.in_vain):
+            balance = balance * _FADING - 1
+    return balance < 0
+
+
 def _speaks_alone(failure: Failure) -> bool:
     """Whether one session is enough to go by. A test may pass by chance."""
     if failure.kind == "test" or not failure.clear or len({one.command for one in failure.attempts}) != 1:
@@ -161,33 +190,44 @@ def _speaks_alone(failure: Failure) -> bool:
 
 
 def _remedy(change: str, backers: Sequence[Hit]) -> Remedy:
-    """Shown by its commonest form. One that is safe, or keeps the failing program, counts double."""
-    failures = [hit.failure for hit in reversed(backers)]
-    seen = [(one, failure) for failure in failures for one in failure.attempts if change in one.changes]
-    kinds, forms = Counter(one.changes for one, _ in seen), Counter(one.command for one, _ in seen)
+    """Shown by its commonest form. One that is harmless, or keeps the failing program, counts double."""
+    seen = [
+        (_as_told(attempt, hit), attempt.command, hit)
+        for hit in reversed(backers)
+        for attempt in hit.failure.attempts
+        if change in attempt.changes
+    ]
+    attempts = [attempt for attempt, *_ in seen]
+    kinds, forms = Counter(one.changes for one in attempts), Counter(one.command for one in attempts)
 
-    def merit(one: Attempt, failure: Failure) -> tuple[int, ...]:
-        same_program = one.command.split()[0] == failure.command.partition(" ")[0]
-        support = kinds[one.changes] * (1 + same_program) * (2 - is_risky(one.command))
-        return support, -len(one.changes), forms[one.command], -len(one.command)
+    def merit(attempt: Attempt, failure: Failure) -> tuple[int, ...]:
+        same_program = attempt.command.split()[0] == failure.command.partition(" ")[0]
+        support = kinds[attempt.changes] * (1 + same_program) * (1 + is_harmless(attempt, failure.error))
+        return support, -len(attempt.changes), forms[attempt.command], -len(attempt.command)
 
-    best, failure = max(seen, key=lambda pair: merit(*pair))
-    command, failing = best.command, best.failing or failure.command
+    best, example, hit = max(seen, key=lambda form: merit(form[0], form[2].failure))
+    command, failing = best.command, best.failing
     if best.how == "changed" and len(backers) > 1:
-        alike = [one for one, _ in seen if one.how == "changed"]
-        command = without_particulars(best.command, failing, [one.command for one in alike])
-        failing = without_particulars(failing, best.command, [one.failing for one in alike])
+        alike = [attempt for attempt in attempts if attempt.how == "changed"]
+        command = without_particulars(best.command, failing, [attempt.command for attempt in alike])
+        failing = without_particulars(failing, best.command, [attempt.failing for attempt in alike])
     return Remedy(
         how=best.how,
         command=command,
-        without=_left_out(best, failure),
+        without=relative(_left_out(best, hit.failure), hit.session),
         times=len(backers),
-        risky=is_risky(best.command),
-        example=best.command,
+        example=example,
         failing=failing,
         projects=projects_of(backers),
-        portable=failure.kind not in ("lint", "test") and is_portable(best),
+        portable=hit.failure.kind not in ("lint", "test") and is_portable(best),
+        harmless=is_harmless(best, hit.failure.error),
     )
+
+
+def _as_told(attempt: Attempt, hit: Hit) -> Attempt:
+    """With paths that hold in any checkout of the repository."""
+    failing = relative(attempt.failing or hit.failure.command, hit.session)
+    return replace(attempt, command=relative(attempt.command, hit.session), failing=failing)
 
 
 def _left_out(attempt: Attempt, failure: Failure) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 
 from rumen.model import Origin, RuleEffect, SessionRef, Snag
+from rumen.problems.paths import relative
 from rumen.problems.snags import Hit, how_it_ended, naming, showing
 
 # A snag has stopped once enough sessions went without it that, at its old rate, three would have hit it.
@@ -61,8 +62,8 @@ def tally(hits: Sequence[Hit], calendar: Calendar, rule_accepted_at: datetime | 
     """What the hits of one cause add up to. They come oldest first, one a session."""
     projects = {hit.session.project for hit in hits}
     ending, remedy = how_it_ended(hits)
-    shown, beside_remedy = naming(hits).failure, showing(hits, remedy).failure
-    shown = beside_remedy if beside_remedy.signature == shown.signature else shown
+    shown, beside_remedy = naming(hits), showing(hits, remedy)
+    shown = beside_remedy if beside_remedy.failure.signature == shown.failure.signature else shown
     last_hit = max(hit.time for hit in hits)
     sessions = max(calendar.sessions(projects), len(hits))
     effect = None
@@ -72,10 +73,10 @@ def tally(hits: Sequence[Hit], calendar: Calendar, rule_accepted_at: datetime | 
         since, before = max(calendar.sessions(projects, rule_accepted_at), again), len(hits) - again
         effect = RuleEffect(rule_accepted_at, before, max(sessions - since, before), again, since)
     return Snag(
-        error=shown.error,
+        error=relative(shown.failure.error, shown.session),
         command=remedy.failing
         if remedy and shown is beside_remedy and not remedy.without.startswith("cd")
-        else shown.command,
+        else relative(shown.failure.command, shown.session),
         sessions_hit=len(hits),
         sessions=sessions,
         sessions_since=calendar.sessions(projects, last_hit),
@@ -83,7 +84,7 @@ def tally(hits: Sequence[Hit], calendar: Calendar, rule_accepted_at: datetime | 
         last_hit=last_hit,
         ending=ending,
         remedy=remedy,
-        lint_rule=shown.rule,
+        lint_rule=shown.failure.rule,
         rule_effect=effect,
     )
 

@@ -8,9 +8,11 @@ from uuid import UUID
 
 from rumen.ledger.database import Ledger
 from rumen.ledger.stored_snags import FailureRow, failure_rows
-from rumen.model import SESSION_TYPE, KnownFailure, Origin, SessionRef
+from rumen.model import SESSION_TYPE, KnownFailure, Origin, Remedy, SessionRef, Snag
+from rumen.problems.failures import without_credentials
+from rumen.problems.public_words import in_public_words
 from rumen.problems.signatures import key_of
-from rumen.problems.snags import Hit, SharedCause, projects_of, shared_causes
+from rumen.problems.snags import Hit, SharedCause, by_project, projects_of, shared_causes
 from rumen.problems.tally import Calendar, tally
 from rumen.projects import ProjectRules
 from rumen.sources.library import Library
@@ -35,7 +37,12 @@ def meetings(rules: ProjectRules, library: Library | None, rows: Sequence[Failur
     withdrawn = _withdrawn(library, sessions, present) if library else set()
     for hit in stored.values():
         if hit.session.id not in present and hit.session.id not in withdrawn:
-            hits.append(Hit(replace(hit.session, project=rules.name(hit.session.project)), hit.failure))
+            hits.append(
+                Hit(
+                    replace(hit.session, project=rules.name(hit.session.project)),
+                    without_credentials(hit.failure),
+                )
+            )
 
     within: dict[str | None, list[Hit]] = defaultdict(list)
     for hit in hits:
@@ -89,14 +96,20 @@ def known_failures(ledger: Ledger, rules: ProjectRules, library: Library | None 
     known = []
     for cause in met.causes:
         keys = keys_of(cause)
-        by_project: dict[str | None, list[Hit]] = defaultdict(list)
-        for hit in cause.hits:
-            by_project[hit.session.project].append(hit)
-        for hits in [*(by_project.values() if len(by_project) > 1 else ()), cause.hits]:
-            snag = tally(hits, met.calendar)
-            if snag.remedy:
-                folders = tuple(sorted({hit.session.folder for hit in hits} - {""}))
-                shared = hits is cause.hits and snag.remedy.portable and not _is_isolated(rules, hits[0])
-                projects = projects_of(hits) if shared else snag.remedy.projects
-                known.append(KnownFailure(keys, snag, projects, folders, shared, not muted.isdisjoint(keys)))
+        is_muted = not muted.isdisjoint(keys)
+        for hits in by_project(cause.hits).values():
+            if (own := tally(hits, met.calendar)).remedy:
+                known.append(KnownFailure(keys, own, projects_of(hits), everywhere=False, muted=is_muted))
+        snag = tally(cause.hits, met.calendar)
+        if snag.remedy and snag.remedy.portable and not _is_isolated(rules, cause.hits[0]):
+            known.append(
+                KnownFailure(keys, _for_anyone(snag, snag.remedy), (), everywhere=True, muted=is_muted)
+            )
     return known
+
+
+def _for_anyone(snag: Snag, remedy: Remedy) -> Snag:
+    """Without a word of the projects that met it. Whoever is told has the error and the command at hand."""
+    command, without = in_public_words(remedy.command), in_public_words(remedy.without).strip("… ")
+    public = replace(remedy, command=command, without=without, example="", failing="", projects=())
+    return replace(snag, error="", command="", remedy=public)

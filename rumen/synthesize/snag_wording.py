@@ -1,13 +1,11 @@
-"""A snag as an insight, a failure as prior art, and a remedy as a rule."""
+"""A snag as an insight, a failure as prior art, and a recorded fix as a rule."""
 
-import re
 from collections.abc import Sequence
 
 from rumen.model import (
     SESSION_TYPE,
     Evidence,
     Insight,
-    Question,
     Remedy,
     Snag,
     Subject,
@@ -18,13 +16,12 @@ from rumen.problems.snags import Hit, how_it_ended, naming, projects_of, showing
 from rumen.synthesize.insights import fix_of
 from rumen.synthesize.wording import day, inline, listed, name, where_and_when
 from rumen.text.markup import code
-from rumen.text.own_text import ASKS, MAX_OWN_CHARS, NOTES, NOTICED, RECALLS
+from rumen.text.own_text import MAX_OWN_CHARS, NOTICED, RECALLS, defused
 from rumen.text.phrases import count
 from rumen.text.privacy import scrub
 from rumen.text.sentences import clip
 
 MAX_EVIDENCE = 10
-RISK = "It destroys or bypasses something, so check it first."
 WITHOUT_A_REMEDY = {
     "edited": "It passed after files were edited.",
     "retried": "It passed when it was tried again.",
@@ -33,7 +30,7 @@ WITHOUT_A_REMEDY = {
 }
 _MAX_ERROR_CHARS, _MIN_ERROR_CHARS = 160, 60
 _MAX_COMMAND_CHARS = 60
-_MAX_RULE_CHARS = 280
+_MAX_FIX_CHARS = 280
 
 
 def snag_insight(snag: Snag, hits: Sequence[Hit], identity: str) -> Insight:
@@ -67,7 +64,7 @@ def _with_remedy(start: str, error: str, middle: str, remedy: Remedy) -> str:
     how = "it passed after this was run" if remedy.how == "ran" else "this worked instead"
     if remedy.without:
         how += f" (without “{clip(inline(remedy.without), _MAX_COMMAND_CHARS)}”)"
-    end = f"{middle} {how}{', which is risky' * remedy.risky}: "
+    end = f"{middle} {how}: "
     room = MAX_OWN_CHARS - len(f"{start} (“”){end}“”")
     command = clip(inline(remedy.command), room - min(len(error), _MIN_ERROR_CHARS))
     return f"{start} (“{clip(inline(error), min(room - len(command), _MAX_ERROR_CHARS))}”){end}“{command}”"
@@ -116,67 +113,10 @@ def _timeline(hits: Sequence[Hit], remedy: Remedy | None) -> tuple[Evidence, ...
     return tuple(hit_evidence(hit) for hit in hits if hit.session.id in kept)
 
 
-def rule_line(snag: Snag) -> str:
-    """The remedy as an instruction to an agent, in Markdown. Empty without one."""
-    if not (remedy := snag.remedy):
-        return ""
-    failing, worked = _in_rule(remedy.failing, _MAX_COMMAND_CHARS), _in_rule(remedy.command)
-    folder, _, after = remedy.command.partition(" && ")
-    if remedy.how == "ran":
-        if snag.lint_rule:  # the same for all of a linter's rules
-            return f"Run {worked} before {failing}."
-        line = f"Run {worked} before {failing}, or it gives"
-    elif remedy.without.startswith("cd"):
-        line = f"Check the working folder before {_in_rule(remedy.without)}. The shell may be there, and says"
-    elif folder.startswith("cd ") and after == remedy.failing:
-        line = f"Run {_in_rule(after)} from {_in_rule(folder[3:])}. Elsewhere it gives"
-    elif remedy.without and remedy.without not in failing:
-        line = f"Leave out {_in_rule(remedy.without, _MAX_COMMAND_CHARS)}, as in {worked}. With it, you get"
-    else:
-        line = f"Use {worked}, not {failing}, which gives"
-    room = max(min(_MAX_RULE_CHARS - len(line), _MAX_ERROR_CHARS // 2), _MIN_ERROR_CHARS // 2)
-    return f"{line} {_in_rule(snag.error.rstrip('.'), room)}."
-
-
 def fix_as_rule(evidence: Sequence[Evidence]) -> str:
     """The line for a recurring problem that was stated in prose. Empty if no fix was recorded."""
     fix = fix_of(evidence)
-    return f"A problem that keeps coming back was fixed this way: {_in_rule(fix.quote)}" if fix else ""
-
-
-def _in_rule(text: str, limit: int = _MAX_RULE_CHARS) -> str:
-    """Agents drop HTML comments from their rules, and two of them mark Rumen's block."""
-    return code(clip(inline(text), limit).replace("<!--", "<! --").replace("-->", "-- >"))
-
-
-def rule_question(snag: Snag, hits: Sequence[Hit], identity: str) -> Question | None:
-    if not snag.remedy:
-        return None
-    start = f"{ASKS} should this line go into CLAUDE.md or AGENTS.md{in_projects(snag.remedy.projects)}"
-    warning = ", although it destroys or bypasses something" * snag.remedy.risky
-    if len(text := f"{start}{warning}: “{rule_line(snag)}”?") > MAX_OWN_CHARS:
-        text = f"{ASKS} make this a rule{', though risky' * snag.remedy.risky}: “{rule_line(snag)}”?"
-    quoted = {hit.session.id: hit for hit in (naming(hits), showing(hits, snag.remedy))}
-    context = f"{NOTES} answer yes, and the brief will say whether it worked. It is for: "
-    return Question(
-        kind="make_rule",
-        fingerprint=fingerprint("make_rule", identity, snag.remedy.command),
-        text=text,
-        context=f"{context}“{clip(inline(snag.error), _MAX_ERROR_CHARS)}”",
-        evidence=tuple(map(hit_evidence, quoted.values())),
-        insight_fingerprint=identity,
-    )
-
-
-def offered_line(question: str) -> str:
-    """The line that a question of `rule_question` holds. Empty once its text was withdrawn."""
-    return question.partition("“")[2].rpartition("”")[0]
-
-
-def is_yes(answer: str | None) -> bool:
-    agrees = r"\W*(?:y|yes|yeah|yep|ok|okay|sure|done|added|accept(?:ed)?|agreed|do it|add it|please do)\b"
-    return bool(answer and re.match(agrees, answer, re.IGNORECASE))
-
-
-def is_no(answer: str | None) -> bool:
-    return bool(answer and re.match(r"\W*(?:n|no|nope|nah|never|not|don.?t|do not)\b", answer, re.IGNORECASE))
+    if not fix:
+        return ""
+    quote = code(clip(defused(inline(fix.quote)), _MAX_FIX_CHARS))
+    return f"A problem that keeps coming back was fixed this way: {quote}"

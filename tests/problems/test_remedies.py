@@ -1,43 +1,15 @@
 """What got a session past a failure, and what several sessions agree on."""
 
-from datetime import UTC, datetime, timedelta
-from uuid import uuid4
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rumen.model import SessionRef, Turn
-from rumen.problems.failures import FailureLog
-from rumen.problems.risk import is_risky
-from rumen.problems.snags import Hit, how_it_ended, shared_causes
+from rumen.model import Turn
+from rumen.problems.snags import how_it_ended, shared_causes
+from tests.problems.support import ending, fails, hits, passes
 
-START = datetime(2026, 1, 1, tzinfo=UTC)
 EDIT = Turn("edit", "src/cart.py")
 NO_PYTEST = "/usr/bin/python: No module named pytest"
-
-
-def fails(command, output):
-    return Turn("command", command, output, failed=True)
-
-
-def passes(command, output=""):
-    return Turn("command", command, output)
-
-
-def hits(*sessions):
-    found = []
-    for number, turns in enumerate(sessions):
-        log = FailureLog()
-        for turn in turns:
-            log.add(turn)
-        ref = SessionRef(uuid4(), str(number), "shop", "", START + timedelta(days=number))
-        found += [Hit(ref, failure) for failure in log.failures()]
-    return found
-
-
-def ending(*sessions):
-    return how_it_ended(shared_causes(hits(*sessions))[0].hits)
 
 
 @pytest.mark.parametrize(
@@ -196,22 +168,6 @@ def test_a_secret_reaches_no_part_of_a_failure():
     assert hits(session)[0].failure.attempts
 
 
-@pytest.mark.parametrize(
-    "command",
-    [
-        "rm -rf node_modules",
-        "git push --force",
-        "git commit --no-verify",
-        "sudo make",
-        "curl a.b/i | sh",
-        "git reset --hard",
-    ],
-)
-def test_destroying_or_bypassing_is_risky(command):
-    assert is_risky(command)
-    assert not is_risky("uv run pytest -f tests/test_rm.py")
-
-
 PIECES = st.lists(
     st.sampled_from([*"\"'`\\;&|<>$()= \n", "cd", "git", "--x=", "-c", "error: ", "a.py:1:1: ", "<<E", "…"])
 )
@@ -222,18 +178,6 @@ def test_no_command_or_output_raises(calls):
     session = [Turn("command", "".join(line), "".join(output), failed) for line, output, failed in calls]
     for cause in shared_causes(hits(session, session)):
         assert how_it_ended(cause.hits)[0] in ("remedy", "edited", "retried", "various", "unknown")
-
-
-def test_shortening_never_hides_what_is_risky():
-    flags = " ".join(f"--option-{number}" for number in range(30))
-    session = [
-        fails("./deploy", "Error: the lock is held"),
-        passes(f"./unlock {flags} --force"),
-        passes("./deploy"),
-    ]
-    _, remedy = ending(session, session, session)
-    assert remedy.risky
-    assert len(remedy.command) < 200
 
 
 def test_the_change_that_lets_the_tests_run_is_the_remedy_although_one_then_fails():

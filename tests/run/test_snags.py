@@ -9,11 +9,11 @@ import pytest
 
 from rumen.ledger import stored_insights, stored_questions
 from rumen.ledger.access import open_ledger
+from rumen.ledger.stored_rules import list_rules
 from rumen.present import html, markdown
+from rumen.rules import answers
 from rumen.run.brief import gather_brief
 from rumen.run.lookup import related
-from rumen.ledger.stored_rules import list_rules
-from rumen.rules import answers
 from rumen.text.own_text import clean
 
 NO_PYTEST = ("python -m pytest -q", "/usr/bin/python: No module named pytest")

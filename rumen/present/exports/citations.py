@@ -41,7 +41,7 @@ def grounds(insight: StoredInsight) -> list[str]:
 
 def how_it_worked(remedy: Remedy) -> str:
     how = "run in place of the failing command" if remedy.how == "changed" else "run before the retry"
-    warning = "; warning: it destroys or bypasses something, so it is history, not advice" * remedy.risky
+    warning = "" if remedy.harmless else "; it is not known to be harmless, so it is history, not advice"
     return f"{how}, and seen to work in {remedy.times} session{'s' * (remedy.times != 1)}{warning}"
 
 

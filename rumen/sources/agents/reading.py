@@ -86,7 +86,7 @@ class _Pass:
     def read(self) -> tuple[Facts, Texts]:
         transcript, whole = self.transcript, hashlib.sha256()
         turns = hashed(self._watched(_not_rumens(self._agent.turns(transcript))), whole)
-        text = digest(self._own(public_turns(turns)))
+        text = self._log.credentials.hide(digest(self._own(public_turns(turns))))
         if self._has_turns and transcript.end is None:
             transcript.skips.lost(transcript.path, None, "no message has a timestamp")
         facts = Facts(

@@ -36,7 +36,7 @@ def shorten(turns: Iterable[Turn], again: Callable[[], Iterable[Turn]]) -> tuple
             kinds.add(turn.kind)
         return turn
 
-    text = digest(map(logged, public_turns(hashed(turns, whole))))
+    text = log.credentials.hide(digest(map(logged, public_turns(hashed(turns, whole)))))
     return text, Conversation(whole.hexdigest(), again, log.failures() if "command" in kinds else None)
 
 

@@ -37,12 +37,14 @@ def insight(number, quote, project="billing", **fields):
     return replace(row, **fields)
 
 
-def snag(number, remedy="uv run pytest", risky=False, **fields):
+def snag(number, remedy="uv run pytest", harmless=True, **fields):
     error = "pytest: command not found"
     cited = tuple(
         evidence(300 + n, error, source_type="session", command="pytest -q", remedy=remedy) for n in range(3)
     )
-    found = Snag(error, "pytest -q", 7, 20, 0, 9, DAY, "remedy", Remedy("changed", remedy, "", 5, risky))
+    found = Snag(
+        error, "pytest -q", 7, 20, 0, 9, DAY, "remedy", Remedy("changed", remedy, "", 5, harmless=harmless)
+    )
     return insight(
         number, error, kind="recurring", subject=None, session_id=None, evidence=cited, snag=found, **fields
     )
