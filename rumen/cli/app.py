@@ -39,6 +39,7 @@ _COMMANDS: list[Callable[..., None]] = [
     run_commands.scan,
     run_commands.run,
     brief_commands.brief,
+    brief_commands.review,
     lookup_commands.related,
     admin_commands.migrate,
     admin_commands.doctor,

@@ -1,4 +1,4 @@
-"""`rumen brief`."""
+"""`rumen brief` and `rumen review`."""
 
 import io
 import json
@@ -10,11 +10,18 @@ from typing import Annotated, Literal, TextIO
 import typer
 
 from rumen.cli.invocation import invocation
-from rumen.cli.options import Limit, Project, Since, moment
+from rumen.cli.options import AllProjects, Limit, Project, Since, moment
 from rumen.errors import UsageError
 from rumen.model import Brief
+from rumen.text.phrases import count
 
 BriefFormat = Literal["terminal", "markdown", "html", "json"]
+_WITHOUT_A_TERMINAL = (
+    "list --state proposed",
+    "accept ID [--line TEXT] [--everywhere]",
+    "reject ID",
+    "--output FILE",
+)
 
 
 def brief(
@@ -28,7 +35,7 @@ def brief(
         int | None, typer.Option(min=300, help="A size budget, for --format markdown.")
     ] = None,
 ) -> None:
-    """The morning page: the best insights that you have not acted on, and open questions."""
+    """The morning page: proposed rules, rules that are not working, fixes and open questions."""
     from rumen.ledger.stored_questions import mark_asked
     from rumen.present import markdown
     from rumen.run.brief import gather_brief
@@ -89,3 +96,30 @@ def _write(path: Path, page: str) -> None:
         path.expanduser().write_text(page, encoding="utf-8")
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {error.strerror}.", "Check --output.") from None
+
+
+def review(context: typer.Context, project: Project = None, all_projects: AllProjects = False) -> None:
+    """Go through the proposed rules: one key accepts, edits, rejects or skips each."""
+    from rumen.ledger.stored_rules import list_rules
+    from rumen.rules.scope import scope_of
+
+    this = invocation(context)
+    with this.ledger() as ledger:
+        scope = scope_of(ledger, this.settings(), project=project, all_projects=all_projects)
+        proposals = list_rules(ledger, states=["proposed"], projects=scope.names)
+        elsewhere = len(list_rules(ledger, states=["proposed"])) - len(proposals)
+    where = f" in {scope.project}" if scope.project else ""
+    lines = [f"{count(len(proposals), 'proposal') if proposals else 'No proposals'} to review{where}."]
+    others = (
+        [f"Other projects have {elsewhere}: `{this.program} review --all-projects`."] if elsewhere else []
+    )
+    if proposals and sys.stdin.isatty() and sys.stdout.isatty() and not this.out.as_json:
+        from rumen.cli.review import review_rules
+
+        review_rules(this, scope, proposals)
+        this.out.result(others)
+        return
+    commands = [f"{this.program} rules {words}" for words in _WITHOUT_A_TERMINAL]
+    if proposals:
+        lines += ["The review needs a terminal. Without one, use:", *(f"  {line}" for line in commands)]
+    this.out.result([*lines, *others], rules=proposals, commands=commands)

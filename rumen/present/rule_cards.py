@@ -19,6 +19,8 @@ def rule_line(rule: Rule) -> Line:
 
 
 def why(rule: Rule, snag: Snag | None, day: Day) -> Line:
+    if snag and snag.sessions_hit != rule.sessions:  # the rule is for several snags, or for part of one
+        snag = None
     if snag:
         text = f"Hit in {snag.sessions_hit} of {snag.sessions} sessions"
     else:

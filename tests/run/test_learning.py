@@ -146,7 +146,7 @@ def test_a_pasted_brief_is_never_evidence(db):
     assert db.run(lookback="all").insights_generated == 0
 
 
-def test_a_question_is_asked_once_and_its_answer_follows_the_memory(db):
+def test_a_question_is_asked_once_and_its_answer_stays_with_its_own_insight(db):
     db.memory(POOL.memory)
     db.session(POOL.session + LEFT_OPEN, hours=60)
     assert db.run().questions_generated == 1
@@ -166,7 +166,8 @@ def test_a_question_is_asked_once_and_its_answer_follows_the_memory(db):
     assert asked_at is not None
     assert [one["asked_at"] for one in db.questions() if one["kind"] == "apply_fix"] == [asked_at]
     insight = next(one for one in db.insights() if one["session_id"] == later)
-    assert "you answered: Yes, it applied." in db.cli("insights", "show", insight["id"]).out
+    assert "you answered" not in db.cli("insights", "show", insight["id"]).out
+    assert "you answered: Yes, it applied." in db.cli("insights", "show", question["insight_id"]).out
 
 
 def test_a_run_asks_five_new_questions_at_most(db):

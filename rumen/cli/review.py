@@ -1,0 +1,209 @@
+"""`rumen review`: each proposed rule with its reasons, and one key to decide."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from rumen.cli.invocation import Invocation
+from rumen.cli.keyboard import Keyboard, open_keyboard
+from rumen.errors import UsageError
+from rumen.instruction_files import holds_line, loaded_files, loaded_text
+from rumen.ledger import stored_rules
+from rumen.ledger.stored_insights import list_insights
+from rumen.model import Rule, RuleEvidence, Snag
+from rumen.present import rule_cards
+from rumen.present.cards import ID_CHARS, one_line
+from rumen.present.terminal import labelled
+from rumen.rules.block import as_markdown
+from rumen.rules.file import is_outdated_in_file
+from rumen.rules.lines import checked_line
+from rumen.rules.scope import Scope
+from rumen.rules.writing import write_file
+from rumen.synthesize.snag_wording import in_projects
+from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN, RULES_OPEN
+from rumen.text.phrases import count
+from rumen.text.privacy import plain
+
+_KEYS = {
+    "a": "accept",
+    "e": "edit",
+    "w": "everywhere",
+    "r": "reject",
+    "s": "skip",
+    "m": "more",
+    "q": "quit",
+}
+_FILES = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
+_QUOTES_AT_FIRST = 3
+
+
+def review_rules(this: Invocation, scope: Scope, proposals: Sequence[Rule]) -> None:
+    with this.ledger() as ledger:
+        insights = list_insights(ledger, ids=[rule.insight_id for rule in proposals if rule.insight_id])
+    snags = {insight.id: insight.snag for insight in insights}
+    with open_keyboard() as keyboard:
+        review = _Review(this, keyboard, len(proposals))
+        review.say(BRIEF_OPEN, "dim")  # so that a paste of the review is no evidence
+        try:
+            for number, rule in enumerate(proposals, 1):
+                review.show(number, rule, snags.get(rule.insight_id) if rule.insight_id else None)
+                if not review.decide(rule):
+                    break
+        except KeyboardInterrupt:
+            review.sum_up()
+            raise
+        else:
+            review.sum_up()
+            review.offer_file(scope)
+        finally:
+            review.say(BRIEF_CLOSE, "dim")
+
+
+class _Review:
+    """Opens the ledger for each decision, since a user may leave the review standing for hours."""
+
+    def __init__(self, this: Invocation, keyboard: Keyboard, total: int) -> None:
+        self._this = this
+        self._keyboard = keyboard
+        self._total = total
+        self._console = Console()
+        self._decided: Counter[str] = Counter()
+
+    def say(self, text: str = "", style: str = "") -> None:
+        self._console.print(Text(plain(text), style), soft_wrap=True)
+
+    def show(self, number: int, rule: Rule, snag: Snag | None) -> None:
+        self._keyboard.forget_typed()
+        self.say()
+        heading = f"Proposal {number} of {self._total}{in_projects(rule.projects)}"
+        self._console.rule(
+            Text(f"{one_line(heading)} · {str(rule.id)[:ID_CHARS]}"), align="left", style="dim"
+        )
+        self.say()
+        self.say(one_line(rule.line), "bold")
+        self.say()
+        quotes = [rule_cards.quoted(item, _day) for item in _differing(rule.evidence)[:_QUOTES_AT_FIRST]]
+        reasons = [rule_cards.why(rule, snag, _day), *quotes, *rule_cards.cautions(rule)]
+        self._console.print(labelled(reasons, "bold yellow"))
+        self.say()
+
+    def decide(self, rule: Rule) -> bool:
+        """False if the user quits."""
+        while True:
+            match self._keyboard.choose(_KEYS):
+                case "a":
+                    self._accept(rule)
+                case "w":
+                    self._accept(rule, everywhere=True)
+                case "e":
+                    if not (line := self._reworded(rule)):
+                        continue
+                    self._accept(rule, line)
+                case "r":
+                    self._reject(rule)
+                case "s":
+                    self.say("Skipped.", "dim")
+                case "m":
+                    self._show_evidence(rule)
+                    continue
+                case _:
+                    return False
+            return True
+
+    def _accept(self, rule: Rule, line: str | None = None, *, everywhere: bool = False) -> None:
+        with self._this.ledger(judging=True) as ledger:
+            stored_rules.accept(ledger, rule, line, everywhere=everywhere)
+        self._decided["accepted"] += 1
+        done = "Accepted for every project." if everywhere else "Accepted."
+        self._confirm(done, "green", f"reject {str(rule.id)[:ID_CHARS]}")
+
+    def _reject(self, rule: Rule) -> None:
+        with self._this.ledger(judging=True) as ledger:
+            stored_rules.reject(ledger, rule)
+        self._decided["rejected"] += 1
+        self._confirm("Rejected.", "red", f"accept {str(rule.id)[:ID_CHARS]}")
+
+    def _confirm(self, done: str, colour: str, opposite: str) -> None:
+        undo = f" If you change your mind: {self._this.program} rules {opposite}"
+        self._console.print(Text.assemble((done, f"bold {colour}"), (undo, "dim")))
+
+    def _reworded(self, rule: Rule) -> str | None:
+        self.say("Enter accepts it in these words. Esc goes back.", "dim")
+        typed = rule.line
+        while typed := self._keyboard.edit(typed):
+            try:
+                return checked_line(typed)
+            except UsageError as error:
+                self.say(f"{error.message} {error.hint}", "yellow")
+        return None
+
+    def _show_evidence(self, rule: Rule) -> None:
+        for item in reversed(rule.evidence):
+            self._console.print(labelled(rule_cards.in_full(item, _day), ""))
+            self.say()
+        if rule.sessions > len(rule.evidence):
+            self.say(f"  Quotes are kept from {len(rule.evidence)} of the {rule.sessions} sessions.", "dim")
+        if rule.insight_id:
+            command = f"{self._this.program} insights show {str(rule.insight_id)[:ID_CHARS]}"
+            self.say(f"  `{command}` has the turns around each.", "dim")
+        self.say()
+        self.say(one_line(rule.line), "bold")
+        self.say()
+
+    def sum_up(self) -> None:
+        accepted, rejected = self._decided["accepted"], self._decided["rejected"]
+        left = self._total - accepted - rejected
+        self.say()
+        self.say(f"{accepted} accepted, {rejected} rejected, {left} left for next time.", "bold")
+
+    def offer_file(self, scope: Scope) -> None:
+        write_later = f"`{self._this.program} rules --output FILE`"
+        if not scope.root:
+            if self._decided["accepted"]:
+                self.say(f"To share a repository's rules with your team, run {write_later} there.")
+            return
+        with self._this.ledger() as ledger:
+            rules = stored_rules.list_rules(ledger, projects=scope.names)
+        file = _instruction_file(scope.root)
+        loaded = loaded_text("claude" if file.name == "CLAUDE.md" else None, str(scope.root))
+        shareable = [rule for rule in rules if rule.accepted and not rule.everywhere]
+        missing = [rule for rule in shareable if not holds_line(loaded, as_markdown(rule.line))]
+        if not (missing or any(map(is_outdated_in_file, rules))):
+            return
+        self._keyboard.forget_typed()
+        change = f"Write {count(len(missing), 'rule')} to" if missing else "Update"
+        self.say(f"{change} {file}? The hook gives rules to your own agents. The file is for your team.")
+        if self._keyboard.choose({"y": "write it", "n": "not now", "q": "quit"}) != "y":
+            self.say(f"Not written. {write_later} does it at any time.", "dim")
+            return
+        with self._this.ledger() as ledger:
+            changes = write_file(ledger, self._this.settings(), file, scope.project)
+        for line in changes.lines():
+            self.say(line)
+
+
+def _instruction_file(root: Path) -> Path:
+    """The one that holds Rumen's rules already, or else the one that most agents load."""
+    existing = [root / name for name in _FILES if (root / name).is_file()]
+    for file in existing:
+        if RULES_OPEN.encode() in file.read_bytes():
+            return file
+    if str((root / "AGENTS.md").resolve()) in loaded_files("claude", str(root)):
+        return root / "AGENTS.md"
+    return existing[0] if existing else root / "CLAUDE.md"
+
+
+def _differing(evidence: Sequence[RuleEvidence]) -> list[RuleEvidence]:
+    """The newest of each quote, newest first."""
+    newest: dict[str, RuleEvidence] = {}
+    for item in reversed(evidence):
+        newest.setdefault(item.quote, item)
+    return list(newest.values())
+
+
+def _day(moment: datetime) -> str:
+    return moment.astimezone().date().isoformat()
