@@ -1,4 +1,4 @@
-"""Single keys and edited lines from a terminal. Only `rumen review` loads this, and prompt_toolkit with it."""
+"""Single keys and edited lines from a terminal. Only `rumen review` loads this."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
