@@ -16,7 +16,7 @@ _CODEX_BYTES = 2**15  # Codex reads no more of a project's files than this
 
 # The patterns are compiled on first use, since most calls of the hook need none.
 FENCED_CODE = r"(?ms:^[ \t]*+(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+).*?(?:^[ \t]*+(?P=fence)[`~]*+[ \t\r]*+$|\Z))"
-CODE_SPAN = r"(?<![`\\])(?P<ticks>`++)[^\n]+?(?<!`)(?P=ticks)(?!`)"
+CODE_SPAN = r"(?<![`\\])(?P<ticks>`++)[^\n]{1,2000}?(?<!`)(?P=ticks)(?!`)"
 _COMMENT = r"(?<!\\)(?P<comment><!--(?s:.*?)(?:-->|\Z))"
 _IMPORT = r"(?<!\S)@((?:\\ |\S)+)"
 _ONLY_FOR_SOME_PATHS = r"---\n(?:(?!---).*\n)*?paths:"

@@ -173,6 +173,8 @@ def _read(path: Path) -> str:
     text = path.read_bytes().decode()
     if "\0" in text:  # UTF-16 without a byte order mark
         raise UnicodeError
+    if "\r" in text and "\n" not in text:
+        raise UsageError(f"The lines of {path} end in CR alone.", "Save it with LF or CRLF line ends.")
     return text
 
 

@@ -278,6 +278,7 @@ def test_an_example_of_the_block_is_not_the_block(file):
         (FIRST_RELEASE.rpartition("<!--")[0].encode(), "line 3"),
         (FIRST_RELEASE.encode() * 2, "line 3, 6, 9, 12"),
         (FIRST_RELEASE.replace("- In mail", "<<<<<<< HEAD\n- In mail").encode(), "merge conflict"),
+        (b"# Shop\rMine\r", "CR alone"),
         (b"```sh\nmake\n", "inside a code block"),
         pytest.param(b"x" * 2**21, "at most 1 MiB", id="huge"),
     ],
