@@ -7,7 +7,7 @@ from rumen.model import Brief
 from rumen.present.budget import shorten
 from rumen.present.cards import Card
 from rumen.present.outline import COMMAND, Outline
-from rumen.synthesize.snag_wording import code
+from rumen.text.markup import code
 from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.text.privacy import plain
 

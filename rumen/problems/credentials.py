@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from rumen.problems.public_words import PUBLIC_WORDS
-from rumen.problems.shell import Step
+from rumen.problems.shell import Step, steps_of
 from rumen.text.privacy import REDACTED
 
 _PATIENCE = 15  # commands after a failure, within which one may bring a credential
@@ -27,7 +27,7 @@ _LABEL = re.compile(
     r"|-[A-Za-z](?=\S{4})"
 )
 # These say which stored credential to use, and hold none.
-_SELECTS = re.compile(r"(?i)(?:profile|context|region|host|port|scopes?)=?$")
+_SELECTS = re.compile(r"(?i)(?<![a-z])(?:profile|context|region|host|port|scopes?)=?$")
 _REFERS = re.compile(r"\$\{?[A-Z_]+\}?$|\$\(|[~.]+/[\w./-]*$|(?!.*//)[\w./-]*\.[a-z]{1,5}$")
 _LOGS_IN = re.compile(r"(?i).*(?:auth|log-?in|sign-?in|token|pass|key|secret|unlock).*")
 _PLAIN = re.compile(r"[a-z]+(?:[:_-][a-z]+)*|\d{1,3}")
@@ -52,11 +52,14 @@ class Credentials:
         if refused or not (self._refused and self._commands_left):
             self._failed, self._refused, self._commands_left = steps, refused, _PATIENCE
 
-    def note_command(self, steps: Sequence[Step]) -> None:
+    def note_command(self, command: str) -> None:
         """Whether it passes does not matter: a wrong password is somebody's password too."""
         if not self._commands_left:
             return
         self._commands_left -= 1
+        steps = steps_of(command)
+        if "<<" in command and any(step.edits for step in steps):  # the lines of a file that it writes
+            steps = steps_of(command.replace("<<", " "))
         for step in steps:
             before = self._retried_by(step)
             is_retry = bool(before)

@@ -69,7 +69,8 @@ class FailureLog:
             for pending in self._pending.values():
                 pending.note_edit(turn.text)
         steps = steps_of(turn.text) if turn.kind == "command" else []
-        self.credentials.note_command(steps)
+        if steps:
+            self.credentials.note_command(turn.text)
         turn = _hidden(turn, self.credentials)
         passed, causes = (
             judge(steps, strip_own_text(turn.output), failed=turn.failed) if steps else (True, [])
@@ -178,7 +179,7 @@ def without_credentials(failure: Failure) -> Failure:
     credentials = Credentials()
     credentials.note_failure(steps_of(failure.command), failure.error)
     for attempt in failure.attempts:
-        credentials.note_command(steps_of(attempt.command))
+        credentials.note_command(attempt.command)
     return _without(credentials, failure)
 
 

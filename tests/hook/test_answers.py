@@ -103,9 +103,22 @@ def test_a_projects_own_remedy_comes_first_and_a_local_one_stays_at_home(machine
 
     assert "uv run python" in told(failure(PYTHON, "/code/blog"))
     assert PYTHON.remedy in told(failure(PYTHON, "/code/shop"))
-    assert PYTHON.remedy in told(failure(PYTHON, "/code/new"))
-    assert "cd /code/shop/docs" in told(failure(script, "/code/shop"))
+    assert "`python3 -m …`" in told(failure(PYTHON, "/code/new"))
+    assert "`cd docs && make docs`" in told(failure(script, "/code/shop"))
     assert told(failure(script, "/code/blog")) == ""
+
+
+def test_what_is_told_names_nothing_of_another_project(machine):
+    theirs = Trouble("python vault.py", "/code/bank/sh: python: command not found", "python3 vault.py")
+    machine.meet(theirs, "/code/bank")
+    machine.meet(PYTHON, "/code/shop", 2)
+    machine.run()
+
+    for folder in ("/code/shop", "/code/new"):
+        words = told(failure(PYTHON, folder))
+        assert "python3" in words
+        assert "bank" not in words
+        assert "vault" not in words
 
 
 def test_no_remedy_crosses_an_isolated_projects_border(machine):
@@ -115,7 +128,7 @@ def test_no_remedy_crosses_an_isolated_projects_border(machine):
     machine.db.cli("refresh")  # in a shell that has neither setting
 
     assert TIMEOUT.remedy in told(failure(TIMEOUT, "/clients/acme/api/src"))
-    assert PYTHON.remedy in told(failure(PYTHON, "/code/blog"))
+    assert "python3" in told(failure(PYTHON, "/code/blog"))
     assert told(failure(TIMEOUT, "/code/shop")) == ""
     for folder in ("/clients/acme/api", "/clients/acme/new", "/clients/acme/shop", "/code/Diary/notes"):
         assert told(failure(PYTHON, folder)) == ""

@@ -26,6 +26,7 @@ SECRETS = ["marzipan", "k3Vq9xLm2Zp7", "70b1c2d9:ee41aa07", "Tr0ub4dor/9+x"]
         ("tillctl push", "export TILL_X={} && tillctl push"),
         ("tillctl push", "tillctl login {} && tillctl push"),
         ("tillctl push", "echo {} | tillctl login --stdin && tillctl push"),
+        ("tillctl push", "cat > .tillrc <<E\nword={}\nE\ntillctl push"),
         ("npm publish", "npm config set //npm.example/:_auth {} && npm publish"),
         ("curl https://till.example/a", "curl -H 'X-Till: {}' https://till.example/a"),
         ("curl https://till.example/a", "curl https://{}@till.example/a"),
