@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -20,7 +19,7 @@ from rumen.ledger.stored_snags import FailureRow, failure_rows
 from rumen.model import QuestionState, RuleState
 from rumen.rules import answers
 from rumen.rules.scope import scope_of
-from rumen.run.brief import gather_brief, project_rules
+from rumen.run.brief import gather_brief, mark_shown, project_rules
 from rumen.run.hook_table import update_hook_table
 from rumen.settings import Settings
 from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
@@ -68,7 +67,7 @@ def build_server(source_settings: Callable[[], Settings], ledger_settings: Setti
         """The best insights that the developer has not acted on, open questions, and any warning."""
         with ledger() as opened:
             brief = gather_brief(opened, ledger_settings, limit=limit, project=project)
-            brief = replace(brief, questions=tuple(stored_questions.mark_asked(opened, brief.questions)))
+            brief = mark_shown(opened, brief)
         return _historical(**to_jsonable_python(brief))
 
     @server.tool(annotations=_READS)

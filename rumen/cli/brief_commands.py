@@ -3,7 +3,6 @@
 import io
 import json
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, TextIO
 
@@ -36,9 +35,8 @@ def brief(
     ] = None,
 ) -> None:
     """The morning page: proposed rules, rules that are not working, fixes and open questions."""
-    from rumen.ledger.stored_questions import mark_asked
     from rumen.present import markdown
-    from rumen.run.brief import gather_brief
+    from rumen.run.brief import gather_brief, mark_shown
 
     this = invocation(context)
     this.out.as_json |= form == "json" and not output
@@ -49,7 +47,7 @@ def brief(
         shown = markdown.fit(whole, max_chars, program=this.program)
         if output:  # first, because a question that could not be written was not asked
             _write(output, _page(whole, form, max_chars, this.program))
-        shown = replace(shown, questions=tuple(mark_asked(ledger, shown.questions)))
+        shown = mark_shown(ledger, shown)
     if this.out.as_json or output:
         page = (
             {"page": _page(whole, form, max_chars, this.program)}

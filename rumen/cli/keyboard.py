@@ -34,7 +34,7 @@ class Keyboard:
         menu = []
         for key, meaning in choices.items():
             bindings.add(key)(lambda event: event.app.exit(result=event.data))
-            menu += [("", "  "), ("bold ansicyan", f"[{key}]"), ("", f" {meaning}")]
+            menu += [("bold ansicyan", f"[{key}]"), ("", f" {meaning}  ")]
         bindings.add("c-c")(_interrupt)
         bindings.add("c-d")(_interrupt)
         layout = Layout(Window(FormattedTextControl(list(menu), show_cursor=False), wrap_lines=True))

@@ -108,13 +108,12 @@ def _with_new_kinds(last: tuple[str, ...], found: list[str]) -> tuple[str, ...]:
 
 
 def _end_with_brief(this: Invocation, report: "RunReport", hint: str) -> None:
-    from rumen.ledger.stored_questions import mark_asked
     from rumen.present.run_summary import report_lines
-    from rumen.run.brief import gather_brief
+    from rumen.run.brief import gather_brief, mark_shown
 
     with this.ledger() as ledger:
         brief = gather_brief(ledger, this.settings())
-        mark_asked(ledger, brief.questions)
+        mark_shown(ledger, brief)
     values = report.as_dict()
     this.out.result([*report_lines(values | {"near_miss": None}), hint, ""], **values, brief=brief)
     if not this.out.as_json:

@@ -3,6 +3,7 @@
 from enum import IntEnum
 
 from rumen.model import Rule, StoredInsight, StoredQuestion
+from rumen.synthesize.insights import fix_of, leading
 
 
 class Need(IntEnum):
@@ -27,11 +28,16 @@ def need_of(insight: StoredInsight, rule: Rule | None) -> Need:
         return Need.NOTHING
     if snag:
         return Need.FIX if snag.remedy else Need.NOTHING
-    return Need.FIX if any(item.is_fix or item.remedy for item in insight.evidence) else Need.NOTHING
+    if not (insight.kind and insight.evidence):
+        return Need.NOTHING
+    if insight.kind == "recurring":
+        return Need.FIX if fix_of(insight.evidence) else Need.NOTHING
+    best = leading(insight.kind, insight.evidence)
+    return Need.FIX if best.is_fix or best.remedy else Need.NOTHING
 
 
 def offers_nothing(question: StoredQuestion) -> bool:
     """Whether it asks for a rule, with no fix to put in one."""
     if question.kind != "make_rule" or not question.evidence:
         return False
-    return not any(item.is_fix or item.remedy for item in question.evidence)
+    return not fix_of(question.evidence)

@@ -50,7 +50,7 @@ class Outline:
     `program` is how the reader calls Rumen, such as `rumen --demo`. Dates are in `generated_at`'s zone.
     """
 
-    MENTIONS_HEADING = "Nothing to do"
+    MENTIONS_HEADING = "For the record"
 
     def __init__(self, brief: Brief, program: str = "rumen") -> None:
         self._brief = brief
@@ -104,9 +104,6 @@ class Outline:
         brief = self._brief
         texts = {insight.id: snag_cards.working_rule(insight, self.day) for insight in brief.working_rules}
         texts |= {insight.id: self._mention(insight) for insight in self._needing[Need.NOTHING]}
-        for question in filter(offers_nothing, brief.questions):
-            if question.insight_id and question.insight_id not in self._insights:
-                texts[question.insight_id] = self._recurring_mention(question.evidence)
         return [Mention(str(id_)[:ID_CHARS], text) for id_, text in texts.items()]
 
     @property
@@ -182,7 +179,7 @@ class Outline:
         card = self._card(insight)
         lines = [*card.lines, *self._answers(insight)]
         for question in self._brief.questions:
-            if question.insight_id == insight.id:
+            if question.insight_id == insight.id and not offers_nothing(question):
                 text = _about_the_fix(question, insight) or _without_opener(question.question)
                 lines += [
                     Line("Question", text, key=True),
@@ -232,7 +229,9 @@ class Outline:
         elif not insight.evidence:  # the TypeScript Rumen's
             text = one_line(insight.insight_text)
         elif insight.kind == "recurring":
-            text = self._recurring_mention(insight.evidence)
+            latest = max(insight.evidence, key=lambda sighting: sighting.date)
+            quote = one_line(latest.quote, _MENTION_CHARS)
+            text = f"{_recurring_title(insight.evidence)}, last on {self.day(latest.date)}: “{quote}”"
         else:
             best = leading("prior_art", insight.evidence)
             text = f"Seen before ({self.quoted('', best).place}): “{one_line(best.quote, _MENTION_CHARS)}”"
@@ -241,14 +240,9 @@ class Outline:
         if rule := self._rules.get(insight.id):
             return f"{text} (you {rule.state} its rule)"
         if insight.answers:
-            latest = max(insight.answers, key=lambda answer: answer.answered_at)
-            return f"{text} You said: “{one_line(latest.answer, _MENTION_CHARS)}”"
+            said = max(insight.answers, key=lambda answer: answer.answered_at)
+            return f"{text} You said: “{one_line(said.answer, _MENTION_CHARS)}”"
         return text
-
-    def _recurring_mention(self, sightings: Sequence[Evidence]) -> str:
-        latest = max(sightings, key=lambda sighting: sighting.date)
-        quote = one_line(latest.quote, _MENTION_CHARS)
-        return f"{_recurring_title(sightings)}, last on {self.day(latest.date)}: “{quote}”"
 
     def _prior_art(self, insight: StoredInsight) -> tuple[str, list[Line]]:
         best = leading("prior_art", insight.evidence)

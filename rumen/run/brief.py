@@ -1,6 +1,7 @@
 """Gathering the brief from the ledger."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import islice, pairwise
 from uuid import UUID
@@ -10,7 +11,7 @@ from cronsim import CronSim
 from rumen.ledger import brief_order, stored_jobs
 from rumen.ledger.database import Ledger
 from rumen.ledger.stored_insights import list_insights, with_answers
-from rumen.ledger.stored_questions import list_questions
+from rumen.ledger.stored_questions import list_questions, mark_asked
 from rumen.ledger.stored_rules import list_rules
 from rumen.model import Brief, Rule, StoredInsight
 from rumen.present.needs import Need, need_of, offers_nothing
@@ -51,7 +52,7 @@ def gather_brief(
     told = [*snags.leading, *snags.working_rules]
     others = [
         insight
-        for insight in found
+        for insight in _each_remedy_once(found)
         if insight.id in rule_of or not any(adds_nothing_to(insight, snag.snag) for snag in told)
     ]
     shown = _most_pressing(snags.leading, others, rule_of, limit)
@@ -59,7 +60,12 @@ def gather_brief(
 
     asked = list_questions(ledger, states=["open"], projects=names, since=since)
     rule_ids = {rule.id for rule in rules}
-    questions = sorted((question for question in asked if question.id not in rule_ids), key=offers_nothing)
+    shown_ids = {insight.id for insight in shown}
+    questions = [
+        question
+        for question in sorted(asked, key=offers_nothing)
+        if question.id not in rule_ids and (question.insight_id in shown_ids or not offers_nothing(question))
+    ]
     open_ids = {question.id for question in asked}
     proposals = [rule for rule in own_rules if rule.state == "proposed"]
     waiting = [rule for rule in rules if rule.id in open_ids and rule not in proposals]
@@ -84,6 +90,20 @@ def gather_brief(
         more_proposals=waiting_count - len(proposals),
         decided_rules=tuple(rule for rule in own_rules if rule.state != "proposed"),
     )
+
+
+def mark_shown(ledger: Ledger, brief: Brief) -> Brief:
+    """Note that its questions were asked. Each proposal is one too."""
+    mark_asked(ledger, list_questions(ledger, ids=[rule.id for rule in brief.proposals]))
+    return replace(brief, questions=tuple(mark_asked(ledger, brief.questions)))
+
+
+def _each_remedy_once(insights: Sequence[StoredInsight]) -> list[StoredInsight]:
+    first: dict[object, StoredInsight] = {}
+    for insight in insights:
+        remedy = insight.evidence[0].remedy if insight.evidence else None
+        first.setdefault((insight.projects, remedy) if remedy else insight.id, insight)
+    return list(first.values())
 
 
 def _most_pressing(

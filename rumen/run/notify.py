@@ -6,7 +6,6 @@ import structlog
 
 from rumen.ledger import stored_jobs
 from rumen.ledger.database import Ledger
-from rumen.ledger.stored_questions import mark_asked
 from rumen.ledger.visibility import for_readers
 from rumen.settings import Settings
 
@@ -30,14 +29,14 @@ def deliver(ledger: Ledger, settings: Settings) -> str | None:
     if not settings.webhook_url or not (pending := stored_jobs.undelivered(ledger)):
         return None
     from rumen.present import slack
-    from rumen.run.brief import gather_brief
+    from rumen.run.brief import gather_brief, mark_shown
 
     brief = gather_brief(for_readers(ledger, settings), settings, since=min(pending.values()))
     if brief.proposals or brief.insights or brief.questions:
         if reason := _send(settings.webhook_url.get_secret_value(), slack.payload(brief)):
             log.warning("webhook_failed", reason=reason)
             return f"The webhook did not take the brief ({reason}). The next run tries again."
-        mark_asked(ledger, slack.fit(brief).questions)
+        mark_shown(ledger, slack.fit(brief))
     stored_jobs.mark_delivered(ledger, pending)
     return None
 

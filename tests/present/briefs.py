@@ -6,7 +6,17 @@ from datetime import UTC, datetime, timedelta
 
 from rich.console import Console
 
-from rumen.model import Answer, Brief, Evidence, Flow, StoredInsight, StoredQuestion, Subject
+from rumen.model import (
+    Answer,
+    Brief,
+    Evidence,
+    Flow,
+    Rule,
+    RuleEvidence,
+    StoredInsight,
+    StoredQuestion,
+    Subject,
+)
 from rumen.present import terminal
 from rumen.synthesize.insights import restate
 
@@ -42,6 +52,12 @@ def question(text="Rumen asks: your session left the exports broken. Does it sti
     return StoredQuestion(uuid.uuid4(), None, kind, "open", text, context, NOW, **values)
 
 
+def proposal(line="Run `make gen` first.", quote="error: no stubs", project="shop", **values):
+    cited = (RuleEvidence(uuid.uuid4(), quote, NOW, project, values.pop("typed", False)),)
+    seen = {"sessions": 3, "first_seen": NOW - timedelta(days=9), "last_seen": NOW, "evidence": cited}
+    return Rule(uuid.uuid4(), line, "proposed", "snag", "rumen", (project,), **seen, **values)
+
+
 def brief(*insights, questions=(), **values):
     return Brief(NOW, insights, tuple(questions), **values)
 
@@ -53,8 +69,10 @@ def everywhere(text):
     return brief(
         insight(*cited, about=subject(text, text), answers=(answer,)),
         insight(*cited, kind="recurring", text=text),
+        insight(evidence(text, text, is_fix=False)),
         insight(kind=None, text=text),
         questions=[question(text, kind=None, context=text)],
+        proposals=(proposal(text, text, text, cautions=(text,)),),
         warnings=(text,),
         flows=(Flow(text, "shop", 1),),
         project=text,

@@ -25,6 +25,7 @@ from tests.present.briefs import (
     evidence,
     insight,
     on_terminal,
+    proposal,
     question,
     subject,
 )
@@ -65,6 +66,29 @@ def test_an_insight_says_what_where_when_and_how_to_act_once(read):
     ):
         assert part in page
     assert "mnestra" not in page.lower()
+
+
+def test_proposals_lead_then_come_fixes_and_the_rest_is_a_line_each(read):
+    idle, rule = insight(evidence("Jobs go missing.", is_fix=False)), proposal(cautions=("Mind the gap.",))
+    page = read(brief(idle, insight(), questions=[question()], proposals=(rule,), more_proposals=2))
+    parts = (
+        rule.line,
+        "3 sessions, 2026-03-01 to 2026-03-10",
+        "Mind the gap.",
+        FIX,
+        "Left open",
+        "go missing",
+    )
+    places = [page.index(part) for part in parts]
+    assert places == sorted(places)
+    assert f"rumen rules accept {str(rule.id)[:8]}" in page
+    assert f"useful {str(idle.id)[:8]}" not in page
+    assert "2 more proposals" in page
+
+
+def test_a_quote_says_whether_the_user_typed_it(read):
+    assert "by a tool" in read(brief(proposals=(proposal(),)))
+    assert "by you" in read(brief(proposals=(proposal(typed=True),)))
 
 
 def test_only_a_recorded_fix_is_called_one(read):

@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 from rumen.errors import UsageError
 from rumen.present.markdown import escape, fit, render
 from rumen.text.own_text import BRIEF_CLOSE
-from tests.present.briefs import FIX, brief, evidence, insight, question
+from tests.present.briefs import FIX, brief, evidence, insight, proposal, question
 
 PARSER = MarkdownIt().enable(["table", "strikethrough"])
 FULL = brief(
@@ -41,6 +41,13 @@ def test_a_budget_drops_whole_items_and_says_which(budget):
     if lost := 2 - len(shown.questions):
         assert f"{lost} question" in page
     assert page.endswith(f"{BRIEF_CLOSE}\n")
+
+
+def test_a_budget_keeps_a_proposal_before_a_fix():
+    whole = brief(insight(), insight(), proposals=(proposal(), proposal()))
+    shown = fit(whole, 700)
+    assert (shown.proposals, shown.insights) == (whole.proposals[:1], ())
+    assert "1 proposal, 2 insights" in render(whole, 700)
 
 
 def test_a_brief_that_just_fits_is_whole():

@@ -2,7 +2,7 @@
 
 from rumen.ledger import forgetting, stored_insights, stored_questions
 from rumen.ledger.access import open_ledger
-from rumen.run.brief import gather_brief
+from rumen.run.brief import gather_brief, mark_shown
 
 
 class User:
@@ -28,5 +28,5 @@ class User:
     def brief(self, **filters):
         """It counts as having seen the questions."""
         brief = self._do(gather_brief, self._settings, **filters)
-        self._do(stored_questions.mark_asked, brief.questions)
+        self._do(mark_shown, brief)
         return brief
