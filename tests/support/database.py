@@ -3,9 +3,7 @@
 import json
 import os
 import subprocess
-import sys
 import uuid
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -15,6 +13,7 @@ from psycopg.rows import dict_row
 
 import rumen
 from rumen.settings import Settings
+from tests.support.command_line import COMMAND, cli
 
 STORES = Path(__file__).parent.parent / "stores"
 LAYERS = {
@@ -25,7 +24,6 @@ LAYERS = {
     "036": ["mnestra-002", "mnestra-018", "mnestra-036"],
 }
 GENERATIONS = ["contract", "002", "018", "036"]
-COMMAND = [sys.executable, "-m", "rumen"]
 
 
 def ago(**length):
@@ -34,31 +32,6 @@ def ago(**length):
 
 def vector(*leading):
     return json.dumps([*leading, *[0] * (1536 - len(leading))])
-
-
-@dataclass
-class Result:
-    code: int
-    out: str
-    err: str
-
-    @property
-    def json(self):
-        return json.loads(self.out)
-
-
-def cli(*arguments, env=None, stdin="", cwd=None):
-    """Run the real command in a process of its own."""
-    done = subprocess.run(
-        [*COMMAND, *map(str, arguments)],
-        env={**os.environ, **(env or {})},
-        input=stdin,
-        capture_output=True,
-        text=True,
-        cwd=cwd,
-        timeout=240,
-    )
-    return Result(done.returncode, done.stdout, done.stderr)
 
 
 class Database:
