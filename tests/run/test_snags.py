@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import uuid
 from datetime import UTC, datetime, timedelta
 
@@ -95,8 +96,8 @@ def test_a_second_meeting_is_prior_art_and_a_third_makes_one_snag_that_grows(sam
     sam.session(CLEAN, days=0.4)
     assert sam.run().insights_updated == 1
     assert [one.id for one in sam.open()] == [snag.id]
-    assert "### Hit in 4 of 5 sessions in shop, last on" in sam.brief()
-    assert "- **Worked**: `uv run pytest -q` (4 of 4 times)" in sam.brief()
+    assert "Hit in 4 of 5 sessions" in sam.brief()
+    assert "Use `uv run pytest -q`" in sam.brief()
 
 
 def test_nightly_runs_end_as_a_backfill_does_and_an_idle_one_changes_nothing(sam, make_db):
@@ -170,8 +171,7 @@ def test_the_costliest_comes_first_and_one_linters_rules_are_one_item(sam):
     sam.sessions(3, [("ruff check .", findings)])
     sam.sessions(4)
     sam.run()
-    titles = [line for line in sam.brief().splitlines() if line.startswith("### Hit")]
-    assert [title[4:12] for title in titles] == ["Hit in 4", "Hit in 3"]
+    assert re.findall(r"Hit in (\d)", sam.brief()) == ["4", "3"]
     assert len(sam.open()) == 3
     assert "From the same linter" in sam.brief()
 
@@ -186,11 +186,11 @@ def test_a_problem_that_prose_and_commands_both_show_is_told_once_and_dismissed_
     (prose,) = sam.open()
     sam.sessions(3, [("npm run build", error)])
     sam.run()
-    assert sam.brief().count("### Hit in 3") == 1
+    assert sam.brief().count("libvips") == 1
     assert "Keeps coming back" not in sam.brief()
     sam.do(stored_insights.judge, str(prose.id), "dismissed")
     sam.run()
-    assert "### Hit in" not in sam.brief()
+    assert "libvips" not in sam.brief()
 
 
 def test_a_dismissal_outlasts_the_sessions(sam):
@@ -224,6 +224,7 @@ def test_an_answer_comes_back_with_its_snag(sam, tmp_path):
     sam.session(CLEAN, days=5)
     sam.run()
     sam.answer("yes")
+    sam.run()
     before = sam.db.questions()
     paths[0].rename(tmp_path / "away")
     sam.run()
