@@ -311,7 +311,7 @@ class Rule:
     evidence: tuple[RuleEvidence, ...] = ()  # some of those sessions, oldest first
     cautions: tuple[str, ...] = ()  # what the user should know before accepting it
     decided_at: datetime | None = None
-    written: tuple[str, ...] = ()  # the wordings that this ledger has put into a file
+    written: tuple[str, ...] = ()  # receipts for the lines that this ledger has put into a file
     insight_id: UUID | None = None
     accepted: bool = field(init=False)
 

@@ -69,6 +69,6 @@ def read_rule_row(row: Any) -> RuleRow:
 def without_evidence(row: RuleRow) -> RuleRow:
     """Only a line that is the user's own keeps its words. Any other may quote what is gone."""
     rule = replace(row.rule, sessions=0, first_seen=None, last_seen=None, quiet=False, evidence=())
-    if not (rule.accepted or rule.written or rule.author == "user"):
-        rule = replace(rule, line="", projects=(), cautions=())
+    if not (rule.accepted or rule.author == "user"):
+        rule = replace(rule, line="", projects=rule.projects if rule.written else (), cautions=())
     return RuleRow(rule, "retracted" if row.state == "open" else row.state)

@@ -113,11 +113,11 @@ def note_answer(ledger: Ledger, rule: Rule, words: str) -> None:
         )
 
 
-def note_written(ledger: Ledger, lines: Mapping[UUID, str]) -> None:
-    """Remember that these lines in a file are this ledger's own."""
-    for id_, line in lines.items():
+def note_written(ledger: Ledger, receipts: Mapping[UUID, str]) -> None:
+    """Remember which lines in a file are this ledger's own."""
+    for id_, receipt in receipts.items():
         with _current(ledger, id_) as (connection, rule):
-            rule = replace(rule, written=tuple(dict.fromkeys([*rule.written, line])))
+            rule = replace(rule, written=tuple(dict.fromkeys([*rule.written, receipt])))
             connection.execute(update(questions).where(questions.c.id == id_).values(rule_values(rule)))
 
 

@@ -173,7 +173,7 @@ def test_the_costliest_comes_first_and_one_linters_rules_are_one_item(sam):
     sam.run()
     assert re.findall(r"Hit in (\d)", sam.brief()) == ["4", "3"]
     assert len(sam.open()) == 3
-    assert "From the same linter" in sam.brief()
+    assert "1 more finding of that linter" in sam.brief()
 
 
 def test_a_problem_that_prose_and_commands_both_show_is_told_once_and_dismissed_once(make_db, tmp_path):
