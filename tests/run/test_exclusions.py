@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import text
 
 from rumen.errors import UsageError
-from rumen.ledger import stored_jobs
+from rumen.ledger import stored_jobs, stored_rules
 from rumen.ledger.access import open_ledger
 from rumen.ledger.stored_insights import get_insight, list_insights
 from rumen.ledger.stored_questions import list_questions
@@ -12,6 +12,7 @@ from rumen.ledger.stored_snags import failure_rows
 from rumen.near_names import is_near
 from rumen.run.brief import gather_brief
 from rumen.sources.opening import open_library
+from tests.hook.support import start, told
 from tests.support.cases import POOL, furnish, plant
 from tests.support.transcripts import Chat, repository
 
@@ -119,6 +120,18 @@ def test_a_near_miss_stops_runs_readers_and_lookups(history, setting):
         with pytest.raises(UsageError, match="Write clients"):
             action(**{setting: "client"})
         action(**{setting: "globex,shop-admin,northwind!"})
+
+
+def test_with_a_near_miss_the_hook_is_silent_and_its_table_is_not_remade(history, monkeypatch):
+    monkeypatch.setenv("RUMEN_DATABASE_URL", history.db.url)
+    with open_ledger(history.db.settings()) as ledger:
+        for rule in stored_rules.list_rules(ledger):
+            stored_rules.accept(ledger, rule)
+    history.run()
+    assert "terraform" in told(start(history.client))
+    monkeypatch.setenv("RUMEN_EXCLUDE_PROJECTS", "northwind_audit")
+    assert history.db.cli("refresh").code == 2
+    assert told(start(history.client)) == ""
 
 
 def test_a_right_name_stays_right_when_its_project_has_left_the_ledger_and_the_disk(history):
