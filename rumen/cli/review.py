@@ -84,7 +84,7 @@ class _Review:
             Text(f"{one_line(heading)} · {str(rule.id)[:ID_CHARS]}"), align="left", style="dim"
         )
         self.say()
-        self.say(one_line(rule.line), "bold")
+        self._console.print(Text(one_line(rule.line), "bold"))
         self.say()
         quotes = [rule_cards.quoted(item, _day) for item in _differing(rule.evidence)[:_QUOTES_AT_FIRST]]
         reasons = [rule_cards.why(rule, snag, _day), *quotes, *rule_cards.cautions(rule)]
@@ -151,7 +151,7 @@ class _Review:
             command = f"{self._this.program} insights show {str(rule.insight_id)[:ID_CHARS]}"
             self.say(f"  `{command}` has the turns around each.", "dim")
         self.say()
-        self.say(one_line(rule.line), "bold")
+        self._console.print(Text(one_line(rule.line), "bold"))
         self.say()
 
     def sum_up(self) -> None:
