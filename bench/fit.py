@@ -2,7 +2,7 @@
 
     python -m bench.fit TRIAL_FOLDER...
 
-Prints the two tables of weights for rumen/relate/weights.py. Needs no database.
+Prints the two tables of weights for rumen/prose/weights.py. Needs no database.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from scipy.special import logsumexp
 
 from bench.offline import Case, Trial
 from rumen.model import MAX_CITATIONS
-from rumen.relate.weights import FITTED
+from rumen.prose.weights import FITTED
 
 # The share of strangers that may get an insight: well inside what is acceptable, for stores not seen here.
 NOISE = {"lexical": 0.0065, "with_vectors": 0.0065}

@@ -123,7 +123,10 @@ def main() -> None:
             run = timed([*RUMEN, "run", "--once"], "", env)[1]
             ids = query(url, "SELECT id::text FROM rumen_insights WHERE kind = 'recurring'")
             assert len(ids) == snags, len(ids)
-            verdict = timed([*RUMEN, "insights", "useful", ids[0][0]], "", env)[1]
+            rule = query(
+                url, f"SELECT id::text FROM rumen_questions WHERE question LIKE '%{_tool(1)} build%'"
+            )
+            verdict = timed([*RUMEN, "rules", "accept", rule[0][0]], "", env)[1]
             print(
                 f"{snags:,} snags: the run took {run:.1f} s of processor time, and a verdict {verdict:.1f} s"
             )

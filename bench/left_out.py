@@ -16,7 +16,7 @@ from pathlib import Path
 
 from bench.staging import create
 from rumen.embedded.cluster import Cluster, temporary_cluster
-from rumen.relate.finder import Finder
+from rumen.prose.finder import Finder
 from rumen.settings import Settings
 from rumen.sources.opening import open_library
 

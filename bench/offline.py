@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from rumen.model import Memory
-from rumen.relate.index import Index
-from rumen.relate.occasions import Occasions
-from rumen.relate.scorer import Candidate, Scorer
-from rumen.relate.store_search import Background
-from rumen.relate.weights import FITTED, Weights
-from rumen.text.own_text import clean
+from rumen.privacy.own_text import clean
+from rumen.prose.index import Index
+from rumen.prose.occasions import Occasions
+from rumen.prose.scorer import Candidate, Scorer
+from rumen.prose.store_search import Background
+from rumen.prose.weights import FITTED, Weights
 
 END = datetime(2030, 1, 1, tzinfo=UTC)
 DIMENSIONS = 384

@@ -5,7 +5,7 @@ import signal
 import sys
 
 from rumen.cli.main import main
-from rumen.synthesize import insights
+from rumen.prose import insights
 
 poison, word_it = sys.argv.pop(1), insights.prior_art
 

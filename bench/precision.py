@@ -22,9 +22,9 @@ from pathlib import Path
 from uuid import uuid4
 
 from rumen.model import Match, Memory, Relation, Session, SessionRef, text_hash
-from rumen.synthesize.questions import open_problem, questions_for
-from rumen.synthesize.quotes import evidence_of
-from rumen.text.privacy import scrub
+from rumen.privacy.scrub import scrub
+from rumen.prose.questions import open_problem, questions_for
+from rumen.prose.quotes import evidence_of
 from rumen.text.words import terms
 
 LABELS = Path(__file__).parent / "labels"

@@ -13,8 +13,8 @@ from collections import Counter
 from pathlib import Path
 
 from bench import secrets_unseen as unseen
-from rumen.text.privacy import REDACTED, plain, redact
-from tests.text.secret_forms import HARMLESS, cases, leaks
+from rumen.privacy.scrub import REDACTED, plain, redact
+from tests.privacy.secret_forms import HARMLESS, cases, leaks
 
 
 def made_up(show):

@@ -1,6 +1,6 @@
 """Made-up forms that were written after the rules, and never tuned on. Replace them once they have been."""
 
-from tests.text.secret_forms import forms
+from tests.privacy.secret_forms import forms
 
 PASSWORDS = ["Gl4cierM00n", "tango#42!kilo", "sunflower1987"]
 PLAIN_WORD = "velvetthunder"

@@ -8,6 +8,10 @@ import re
 import unicodedata
 from functools import lru_cache
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 _MAX_FILE_BYTES = 2**18
 _HOME = r"(?i)(?:[a-z]:|/mnt/[a-z])?(?:/(?:var/)?(?:home|users)(?:/[^/]+)?|/root|(?:/private)?/tmp)?|~"
 # Where tools put worktrees. `root` is the main checkout. Where only `name` is known, it is in `pool`.
@@ -33,6 +37,23 @@ def checkout_of(folder: str) -> Checkout:
     guess = root_by_layout(folder)
     # Once a worktree is removed, the folders above it say nothing about it.
     return _from_git(folder if os.path.isdir(folder) else guess) or Checkout(guess)
+
+
+def project_at(folder: str, checkout: Checkout, project_of: "Callable[[str], str | None]") -> str | None:
+    places = places_of(folder, checkout)
+    above = checkout.root.rpartition("/")[0]
+    while not checkout.from_git and above and not is_home(above):
+        places.append(above)
+        above = above.rpartition("/")[0]
+    names = [*map(repository_of, checkout.remotes[:1]), checkout.root]
+    places += (f"name:{name.rpartition('/')[2].lower()}" for name in names if not is_home(name))
+    return next(filter(None, map(project_of, places)), None)
+
+
+def places_of(folder: str, checkout: Checkout) -> list[str]:
+    """What a project can be recognised by, the surest first."""
+    remotes = filter(None, map(repository_of, checkout.remotes[:1]))
+    return [folder, checkout.root, *(f"remote:{remote.lower()}" for remote in remotes)]
 
 
 def repository_of(remote: str) -> str:

@@ -20,7 +20,7 @@ CODE_SPAN = r"(?<![`\\])(?P<ticks>`++)[^\n]{1,2000}?(?<!`)(?P=ticks)(?!`)"
 _COMMENT = r"(?<!\\)(?P<comment><!--(?s:.*?)(?:-->|\Z))"
 _IMPORT = r"(?<!\S)@((?:\\ |\S)+)"
 _ONLY_FOR_SOME_PATHS = r"---\n(?:(?!---).*\n)*?paths:"
-_BULLETS = r"(?m)^(?:[ \t>]++|(?:[-+•]|\d{1,3}[.)]|#{1,6}|\[[ x]\])(?=\s))++"
+_BULLETS = r"(?m)^(?>(?:[ \t>]++|(?:[-+•]|\d{1,3}[.)]|#{1,6}|\[[ x]\])(?=\s))+)"
 
 
 def loaded_text(agent: str | None, folder: str, root: str = "") -> str:

@@ -12,8 +12,8 @@ from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_v
 from pydantic.fields import FieldInfo
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
-from rumen.cache.folder import cache_folder
 from rumen.errors import UsageError
+from rumen.folders import cache_folder
 from rumen.variables import QUOTES, read_environment, read_file, unquoted
 
 MAX_BATCH_SIZE = 1_000

@@ -111,7 +111,7 @@ def _run(arguments: list[str], out: Output) -> int:
 
 
 def _explain(error: Exception) -> RumenError:
-    from rumen.text.privacy import redact
+    from rumen.privacy.scrub import redact
 
     if isinstance(error, RumenError):
         return error

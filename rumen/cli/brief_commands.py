@@ -36,7 +36,7 @@ def brief(
 ) -> None:
     """The morning page: proposed rules, rules that are not working, fixes and open questions."""
     from rumen.present import markdown
-    from rumen.run.brief import gather_brief, mark_shown
+    from rumen.present.brief import gather_brief, mark_shown
 
     this = invocation(context)
     this.out.as_json |= form == "json" and not output

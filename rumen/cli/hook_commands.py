@@ -12,8 +12,8 @@ def hook() -> None:
 
 def refresh(context: typer.Context) -> None:
     """Bring the table that this machine's hook answers from up to date."""
-    from rumen.run.hook_table import refresh_hook_table
     from rumen.text.phrases import count
+    from rumen.wiring.table_writer import refresh_hook_table
 
     this = invocation(context)
     with this.ledger() as ledger:

@@ -34,7 +34,7 @@ def list_(
     if context.invoked_subcommand:
         return
     from rumen.ledger.stored_insights import list_insights, with_answers
-    from rumen.run.brief import project_rules
+    from rumen.present.brief import project_rules
 
     this = invocation(context)
     states = ["open", "useful"] if state is None else [] if state == "all" else [state]

@@ -83,7 +83,7 @@ class Invocation:
         with open_ledger(settings := self.ledger_settings()) as ledger:
             yield ledger
             if judging:
-                from rumen.run.hook_table import update_hook_table
+                from rumen.wiring.table_writer import update_hook_table
 
                 update_hook_table(ledger, settings)
 

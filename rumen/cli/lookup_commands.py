@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from rumen.cache.hook_settings import HookSettings, local_sources_file
 from rumen.cli.invocation import Invocation, invocation
 from rumen.cli.options import MinSimilarity, Sources
 from rumen.cli.output import listing
 from rumen.errors import BlockedError, UsageError, install_hint
 from rumen.model import MAX_TEXT_CHARS
+from rumen.wiring.hook_settings import HookSettings, local_sources_file
 
 if TYPE_CHECKING:
     from rumen.ledger.stored_snags import FailureRow
@@ -35,9 +35,9 @@ def related(
     explain: Annotated[bool, typer.Option("--explain", help="Show each score signal by signal.")] = False,
 ) -> None:
     """Have I met this before? Looks for prior art now, and writes nothing."""
+    from rumen.lookup import related as lookup
     from rumen.present.listings import evidence_lines
-    from rumen.run import lookup
-    from rumen.text.privacy import scrub
+    from rumen.privacy.scrub import scrub
 
     this = invocation(context)
     this.out.as_json |= form == "json"
@@ -101,7 +101,7 @@ def mcp(
 ) -> None:
     """Serve the brief, prior art, questions and feedback to an agent, over stdio."""
     try:
-        from rumen.mcp import build_server
+        from rumen.wiring.mcp import build_server
     except ImportError as error:
         raise UsageError(f"The MCP SDK is not installed ({error.name}).", install_hint("mcp")) from None
 

@@ -8,7 +8,7 @@ OPTIONS_WITH_VALUE = ("--env-file", "--database-url")
 def main() -> None:
     arguments = sys.argv[1:]
     if _command(arguments) == "hook" and "--help" not in arguments:
-        from rumen.hook import respond
+        from rumen.wiring.hook import respond
 
         respond(arguments)
     else:

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
-from rumen.text.privacy import plain
+from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
+from rumen.privacy.scrub import plain
 
 if TYPE_CHECKING:
     from rumen.run.context import Progress

@@ -26,7 +26,7 @@ def list_(
     if context.invoked_subcommand:
         return
     from rumen.ledger.stored_questions import list_questions, mark_asked
-    from rumen.run.brief import project_rules
+    from rumen.present.brief import project_rules
 
     this = invocation(context)
     with this.ledger() as ledger:

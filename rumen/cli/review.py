@@ -18,15 +18,15 @@ from rumen.model import Rule, RuleEvidence, Snag
 from rumen.present import rule_cards
 from rumen.present.cards import ID_CHARS, one_line
 from rumen.present.terminal import labelled
+from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, RULES_OPEN
+from rumen.privacy.scrub import plain
 from rumen.rules.block import as_markdown
 from rumen.rules.file import is_outdated_in_file
 from rumen.rules.lines import checked_line
 from rumen.rules.scope import Scope
 from rumen.rules.writing import write_file
-from rumen.synthesize.snag_wording import in_projects
-from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN, RULES_OPEN
+from rumen.snags.wording import in_projects
 from rumen.text.phrases import count
-from rumen.text.privacy import plain
 
 _KEYS = {
     "a": "accept",

@@ -12,9 +12,9 @@ from rumen.cli.options import AllProjects, Id, Project
 from rumen.cli.output import listing
 from rumen.errors import UsageError
 from rumen.model import Rule, RuleState, known_project
-from rumen.text.own_text import RULES_CLOSE, RULES_OPEN
+from rumen.privacy.own_text import RULES_CLOSE, RULES_OPEN
+from rumen.privacy.scrub import plain
 from rumen.text.phrases import count
-from rumen.text.privacy import plain
 
 State = Annotated[
     Literal["proposed", "accepted", "rejected", "all"] | None, typer.Option(help="Only those in this state.")

@@ -13,7 +13,7 @@ from rumen.cli.invocation import Invocation, invocation
 from rumen.cli.options import MinSimilarity, Sources
 from rumen.cli.output import listing, progress_bar
 from rumen.errors import OutageError, RumenError, UsageError
-from rumen.text.privacy import plain
+from rumen.privacy.scrub import plain
 
 if TYPE_CHECKING:
     from rumen.run.context import Options
@@ -108,8 +108,8 @@ def _with_new_kinds(last: tuple[str, ...], found: list[str]) -> tuple[str, ...]:
 
 
 def _end_with_brief(this: Invocation, report: "RunReport", hint: str) -> None:
+    from rumen.present.brief import gather_brief, mark_shown
     from rumen.present.run_summary import report_lines
-    from rumen.run.brief import gather_brief, mark_shown
 
     with this.ledger() as ledger:
         brief = gather_brief(ledger, this.settings())

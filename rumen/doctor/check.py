@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rumen.errors import RumenError
-from rumen.text.privacy import scrub
+from rumen.privacy.scrub import scrub
 
 Level = Literal["ok", "warn", "fail"]
 

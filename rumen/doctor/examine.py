@@ -8,8 +8,8 @@ from rumen.doctor.hook_check import hook_check
 from rumen.ledger.access import check_ledger, protections_missing
 from rumen.ledger.database import Ledger
 from rumen.postgres.connect import Server
+from rumen.present.rewording import rewording_warning
 from rumen.run.retraction import unchecked_notes
-from rumen.run.rewording import rewording_warning
 from rumen.settings import Settings
 from rumen.sources.mnestra.reader import Reader
 from rumen.sources.opening import open_library
@@ -49,7 +49,7 @@ def examine(settings: Settings | None, ledger_settings: Settings) -> Checks:
             past_runs.typescript_rumen(checks, reader, ledger if migrated else None)
     if ledger_settings.llm != "off":
         with checks.trying("model"):
-            from rumen.synthesize.llm.rewrite import Rewriter
+            from rumen.llm.rewrite import Rewriter
 
             Rewriter(ledger_settings, 0)
             checks.add("model", f"The {ledger_settings.llm} SDK is installed and set up. No call was made.")

@@ -4,11 +4,11 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
-from rumen.cache.hook_reader import NoTableError, open_table
-from rumen.cache.hook_settings import HookSettings
 from rumen.doctor.check import Checks
 from rumen.settings import Settings
 from rumen.text.phrases import count
+from rumen.wiring.hook_settings import HookSettings
+from rumen.wiring.table_reader import NoTableError, open_table
 
 _MEND = "A run or `rumen refresh` makes it, in a cache folder that can be written."
 

@@ -6,13 +6,13 @@ from rumen.doctor.check import Checks
 from rumen.ledger import stored_jobs
 from rumen.ledger.attempts import assess
 from rumen.ledger.database import Ledger
-from rumen.run.brief import failure_warning, stale_warning
+from rumen.present.brief import failure_warning, stale_warning
 from rumen.run.window import MAX_CATCH_UP
 from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.mnestra.reader import QueryError, Reader
-from rumen.synthesize.wording import day
 from rumen.text.phrases import count, span
+from rumen.wording import day
 
 # Six nightly runs span five days.
 STREAK = timedelta(days=5) - timedelta(hours=2)

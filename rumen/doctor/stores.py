@@ -92,7 +92,7 @@ def _mnestra(checks: Checks, settings: Settings, store: Mnestra, now: datetime) 
     carrying = f"{recent.sessions_with_vector} of {count(recent.sessions, 'recent session')} carry a vector."
     if settings.embeddings == "openai":
         with checks.trying("embeddings"):
-            from rumen.relate.embedder import Embedder
+            from rumen.prose.embedder import Embedder
 
             Embedder(settings).embed("A check of the connection.")
             checks.add("embeddings", f"The embeddings server answers. {carrying}")

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from rumen.cache.hook_settings import local_sources_file
+from rumen.wiring.hook_settings import local_sources_file
 
 
 def last_sources() -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from rumen.errors import UsageError
 from rumen.model import MAX_CITATIONS, Evidence, Insight, Question, StoredInsight, StoredQuestion, Subject
-from rumen.text.privacy import scrub
+from rumen.privacy.scrub import scrub
 
 MAX_WORDS_CHARS = 10_000
 

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Table, bindparam, select, text, true, upda
 
 from rumen.ledger.database import Ledger
 from rumen.ledger.tables import insights, jobs, questions
-from rumen.text.privacy import REDACTED, rules_version, scrub, strip_private
+from rumen.privacy.scrub import REDACTED, rules_version, scrub, strip_private
 
 # The rules with which the ledger was last scrubbed, and the oldest transaction that was open then.
 Mark = Mapping[str, Any]

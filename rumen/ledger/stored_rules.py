@@ -17,7 +17,7 @@ from rumen.ledger.database import NOW, Ledger
 from rumen.ledger.rows import read_question, utc
 from rumen.ledger.tables import IS_RULE, questions
 from rumen.model import Rule, RuleEvidence, RuleKind, RuleState
-from rumen.text.own_text import ASKS
+from rumen.privacy.own_text import ASKS
 
 _RULE = TypeAdapter(Rule)
 _IN_OTHER_COLUMNS = {"id", "evidence", "insight_id", "accepted"}

@@ -15,8 +15,8 @@ from rumen.ledger.rule_rows import RuleChange
 from rumen.ledger.tables import FROM_FAILURES, insights, jobs
 from rumen.ledger.withdrawals import give_way, retract_insights
 from rumen.model import Insight, Snag, StoredInsight
-from rumen.problems.snags import Hit
-from rumen.problems.tally import Day
+from rumen.snags.grouping import Hit
+from rumen.snags.tally import Day
 
 _MUTED = insights.c.dismissed_at.is_not(None) | insights.c.forgotten_at.is_not(None)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from rumen.model import Evidence, known_project
-from rumen.text.privacy import plain
+from rumen.privacy.scrub import plain
 
 ID_CHARS = 8
 NAME_CHARS, _TEXT_CHARS = 48, 600

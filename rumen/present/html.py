@@ -6,7 +6,7 @@ from rumen.model import Brief
 from rumen.present.cards import project_name
 from rumen.present.charts import flow_chart, timeline
 from rumen.present.outline import COMMAND, Outline
-from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
+from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.text.phrases import count
 
 _TEMPLATES = Environment(

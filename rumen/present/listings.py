@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from rumen.model import MNESTRA, Evidence, StoredInsight, StoredQuestion
 from rumen.present.snag_cards import before_and_since
-from rumen.synthesize.wording import day
 from rumen.text.phrases import count
+from rumen.wording import day
 
 
 def insight_lines(insight: StoredInsight) -> Iterator[str]:

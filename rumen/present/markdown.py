@@ -7,9 +7,9 @@ from rumen.model import Brief
 from rumen.present.budget import shorten
 from rumen.present.cards import Card
 from rumen.present.outline import COMMAND, Outline
+from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
+from rumen.privacy.scrub import plain
 from rumen.text.markup import code
-from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
-from rumen.text.privacy import plain
 
 # Agents read this unrendered, so only what could act as markup is escaped: `max_size` stays whole.
 _MARKUP = re.compile(r"[\\`*\[\]<>|~$]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w{1,32};)|(?<!\S)#|^[-+=]|!$")

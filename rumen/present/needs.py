@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 from rumen.model import Rule, StoredInsight, StoredQuestion
-from rumen.synthesize.insights import fix_of, leading
+from rumen.prose.insights import fix_of, leading
 
 
 class Need(IntEnum):

@@ -19,8 +19,8 @@ from rumen.model import (
 from rumen.present import rule_cards, snag_cards
 from rumen.present.cards import ID_CHARS, NAME_CHARS, Card, Line, Mention, Section, one_line, project_name
 from rumen.present.needs import Need, need_of, offers_nothing
-from rumen.synthesize.insights import MAX_SIGHTINGS, fix_of, leading
-from rumen.text.own_text import ASKS, NOTICED, RECALLS
+from rumen.privacy.own_text import ASKS, NOTICED, RECALLS
+from rumen.prose.insights import MAX_SIGHTINGS, fix_of, leading
 from rumen.text.phrases import count
 
 _ANSWERS, _STOPS = 2, 6

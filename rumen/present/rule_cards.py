@@ -2,7 +2,7 @@
 
 from rumen.model import Rule, RuleEvidence, Snag
 from rumen.present.cards import ID_CHARS, Card, Day, Line, one_line, project_name
-from rumen.synthesize.snag_wording import in_projects
+from rumen.snags.wording import in_projects
 from rumen.text.phrases import count
 
 

@@ -12,7 +12,7 @@ from rumen.model import Brief
 from rumen.present.budget import shorten
 from rumen.present.cards import Card
 from rumen.present.outline import Outline
-from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
+from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.text.phrases import count
 
 MAX_BLOCKS, MAX_TEXT_CHARS = 50, 3_000

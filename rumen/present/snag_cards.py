@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rumen.model import Remedy, RuleEffect, Snag, StoredInsight
 from rumen.present.cards import Day, Line, one_line, project_name
-from rumen.synthesize.snag_wording import in_projects
+from rumen.snags.wording import in_projects
 from rumen.text.phrases import count
 
 _COMMAND_CHARS, _MENTION_CHARS = 80, 100

@@ -10,7 +10,7 @@ from rich.text import Text
 from rumen.model import Brief
 from rumen.present.cards import Card, Line
 from rumen.present.outline import Outline
-from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
+from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 
 _COLOURS = {"proposal": "blue", "failing": "yellow", "fix": "green", "question": "magenta"}
 

@@ -1,15 +1,23 @@
 """Answers to questions, of which a plain yes or no also decides a rule."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rumen.errors import UsageError
 from rumen.ledger import stored_questions, stored_rules
 from rumen.ledger.database import Ledger
 from rumen.ledger.rows import users_words
-from rumen.model import Rule, StoredQuestion
+from rumen.model import Evidence, Rule, StoredQuestion
+from rumen.privacy.own_text import defused
+from rumen.prose.insights import fix_of
 from rumen.rules.lines import flaw_of
-from rumen.synthesize.snag_wording import fix_as_rule
+from rumen.text.markup import code
+from rumen.text.sentences import clip
+from rumen.wording import inline
+
+_MAX_FIX_CHARS = 280
+
 
 # The whole answer must be made of these. "Yes, but…" and "done with this" decide nothing.
 _YES = r"y|yes|yeah|yep|ok|okay|sure|done|added|accept(?:ed)?|agreed|(?:do|add|accept|keep) it|please do"
@@ -66,3 +74,12 @@ def _about_a_problem_in_prose(
         return Answered(answered, note="No fix is fit to be the line. Word one with `rumen rules add TEXT`.")
     rule = stored_rules.add(ledger, line, question.projects, kind="snag")
     return Answered(answered, rule, "The rule is accepted.")
+
+
+def fix_as_rule(evidence: Sequence[Evidence]) -> str:
+    """The line for a recurring problem that was stated in prose. Empty if no fix was recorded."""
+    fix = fix_of(evidence)
+    if not fix:
+        return ""
+    quote = code(clip(defused(inline(fix.quote)), _MAX_FIX_CHARS))
+    return f"A problem that keeps coming back was fixed this way: {quote}"

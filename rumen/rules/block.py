@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 from rumen.errors import UsageError
 from rumen.instruction_files import CODE_SPAN, FENCED_CODE
-from rumen.text.own_text import RULES_CLOSE, RULES_OPEN, defused
+from rumen.privacy.own_text import RULES_CLOSE, RULES_OPEN, defused
 
 _OPEN = f"<!-- {RULES_OPEN}. Edit freely: `rumen rules --output` keeps your edits. -->"
 _CLOSE = f"<!-- {RULES_CLOSE} -->"

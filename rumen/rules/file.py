@@ -11,9 +11,9 @@ from uuid import UUID
 from rumen.errors import UsageError
 from rumen.instruction_files import CODE_SPAN, MAX_FILE_BYTES, holds_line, loaded_files, without_comments
 from rumen.model import Rule
+from rumen.privacy.scrub import plain
 from rumen.rules.block import Block, as_markdown, is_receipt_for
 from rumen.rules.hiding import imports_needed
-from rumen.text.privacy import plain
 
 _BOM = "\ufeff"
 _MEANT_FOR = {

@@ -3,8 +3,8 @@
 import re
 
 from rumen.errors import UsageError
-from rumen.text.own_text import strip_own_text
-from rumen.text.privacy import plain, scrub
+from rumen.privacy.own_text import strip_own_text
+from rumen.privacy.scrub import plain, scrub
 
 MAX_LINE_CHARS = 400
 

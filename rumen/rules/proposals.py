@@ -8,13 +8,13 @@ from uuid import UUID
 from rumen.ledger.rows import row_id
 from rumen.ledger.rule_rows import RuleRow, without_evidence
 from rumen.model import MIN_SIGHTINGS, QuestionState, Rule, fingerprint
-from rumen.problems.lessons import Lesson, lessons
-from rumen.problems.signatures import key_of
-from rumen.problems.snags import Hit, SharedCause, one_a_session
-from rumen.problems.tally import Calendar, has_stopped, tally
 from rumen.projects import ProjectRules
 from rumen.rules.lines import flaw_of
-from rumen.synthesize.snag_wording import hit_evidence
+from rumen.snags.grouping import Hit, SharedCause, one_a_session
+from rumen.snags.lessons import Lesson, lessons
+from rumen.snags.signatures import key_of
+from rumen.snags.tally import Calendar, has_stopped, tally
+from rumen.snags.wording import hit_evidence
 
 MAX_QUOTES = 5
 _NOT_HARMLESS = "It does more than an ordinary install, build or change of spelling. Check that it is safe."

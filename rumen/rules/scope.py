@@ -5,17 +5,16 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from rumen.cache.hook_reader import places_of, project_at
-from rumen.checkouts import checkout_of, folded, is_home, repository_of, slashed
+from rumen.checkouts import checkout_of, folded, is_home, places_of, project_at, repository_of, slashed
 from rumen.errors import UsageError
 from rumen.ledger import stored_jobs
 from rumen.ledger.database import Ledger
 from rumen.ledger.stored_places import read_places, store_places
 from rumen.ledger.stored_rules import list_rules
 from rumen.model import SessionRef
+from rumen.privacy.scrub import scrub
 from rumen.projects import ProjectRules
 from rumen.settings import Settings
-from rumen.text.privacy import scrub
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from rumen.ledger.commit import Asking
 from rumen.ledger.kept import KeptQuestion
 from rumen.ledger.traces import alike, question_sketch
 from rumen.model import Question
-from rumen.synthesize.questions import rank
+from rumen.prose.questions import rank
 
 # A question that comes back to its answer must quote nearly the same words.
 _SAME_QUESTION = 0.8

@@ -10,11 +10,11 @@ from rumen.errors import RumenError, SessionError
 from rumen.ledger.commit import Outcome
 from rumen.ledger.stored_insights import Dismissals
 from rumen.model import Insight, Question, Relation, Session, SessionRef
+from rumen.privacy.scrub import scrub
+from rumen.prose import insights, questions
 from rumen.run.context import Run
 from rumen.run.defects import describe, log_failure
 from rumen.run.report import closest_miss
-from rumen.synthesize import insights, questions
-from rumen.text.privacy import scrub
 
 
 @dataclass(frozen=True)

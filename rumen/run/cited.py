@@ -10,10 +10,10 @@ from uuid import UUID
 
 from rumen.ledger.withdrawals import Citation
 from rumen.model import Evidence, Origin, Session, Subject
+from rumen.privacy.scrub import REDACTED, scrub
 from rumen.projects import ProjectRules
 from rumen.sources.library import Library
 from rumen.sources.protocol import Fate, Standing
-from rumen.text.privacy import REDACTED, scrub
 
 # Where a quote may skip part of its source.
 _JOINT = re.compile(rf"[.!?:]\W*\s|[。！？…—]|{re.escape(REDACTED)}")

@@ -16,8 +16,8 @@ from rumen.settings import Settings
 from rumen.sources.library import Library
 
 if TYPE_CHECKING:
-    from rumen.relate.finder import Finder
-    from rumen.synthesize.llm.rewrite import Rewriter
+    from rumen.llm.rewrite import Rewriter
+    from rumen.prose.finder import Finder
 
 # Takes a stage's name, how far it is, and its total where known.
 Progress = Callable[[str, int, int | None], None]
@@ -66,7 +66,7 @@ class Run:
 
     @cached_property
     def finder(self) -> "Finder":
-        from rumen.relate.finder import Finder  # loads NumPy, which a run with nothing to do is spared
+        from rumen.prose.finder import Finder  # loads NumPy, which a run with nothing to do is spared
 
         return Finder(self.library, self.settings)
 
@@ -74,7 +74,7 @@ class Run:
     def rewriter(self) -> "Rewriter | None":
         if self.settings.llm == "off" or self.options.dry_run:
             return None
-        from rumen.synthesize.llm.rewrite import Rewriter
+        from rumen.llm.rewrite import Rewriter
 
         return Rewriter(self.settings, tokens_in_last_day(self.ledger))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import structlog
 
 from rumen.errors import RumenError
-from rumen.text.privacy import scrub
+from rumen.privacy.scrub import scrub
 
 log = structlog.get_logger()
 

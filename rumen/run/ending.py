@@ -8,13 +8,13 @@ import structlog
 from rumen.errors import RumenError
 from rumen.ledger import claims, stored_jobs
 from rumen.ledger.known_names import known_names, record_names
+from rumen.privacy.scrub import scrub
 from rumen.rules.scope import remember_places
 from rumen.run import notify
 from rumen.run.context import Run
 from rumen.run.defects import describe, log_failure
 from rumen.run.notes import notes
 from rumen.run.report import RunReport
-from rumen.text.privacy import scrub
 
 log = structlog.get_logger()
 

@@ -27,7 +27,6 @@ from rumen.run.blind_spots import refuse_near_misses
 from rumen.run.committing import commit_batch, holding, preview_batch
 from rumen.run.context import Options, Run
 from rumen.run.ending import finish, record_failure
-from rumen.run.hook_table import update_hook_table
 from rumen.run.loose_ends import ask_about_loose_ends
 from rumen.run.report import RunReport, seconds_since
 from rumen.run.snag_step import update_snags
@@ -35,6 +34,7 @@ from rumen.run.tidying import tidy
 from rumen.run.window import window
 from rumen.settings import Settings
 from rumen.sources.opening import open_library
+from rumen.wiring.table_writer import update_hook_table
 
 log = structlog.get_logger()
 

@@ -9,7 +9,7 @@ from rumen.ledger.kept import KeptInsight
 from rumen.ledger.traces import Trace, alike, home, sketches
 from rumen.model import Evidence, Insight, Relation, fingerprint
 from rumen.projects import ProjectRules
-from rumen.synthesize import insights
+from rumen.prose import insights
 
 # Across sessions, texts need this share of their words in common to count as one problem.
 _SAME_PROBLEM = 0.6

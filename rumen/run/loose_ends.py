@@ -10,13 +10,13 @@ from rumen.ledger.commit import add_questions
 from rumen.ledger.stored_questions import list_questions, sessions_asked_about
 from rumen.ledger.withdrawals import revise_question
 from rumen.model import Question, SessionRef, StoredQuestion, text_hash
-from rumen.problems.unfinished import open_problem
+from rumen.prose import questions
+from rumen.prose.unfinished import open_problem
 from rumen.run.context import Run
 from rumen.run.defects import describe, log_failure
 from rumen.run.planning import QUESTIONS_A_RUN
 from rumen.run.report import RunReport
 from rumen.run.window import QUESTION_HORIZON
-from rumen.synthesize import questions
 
 # Long enough that a long weekend does not count as forgetting.
 PATIENCE = timedelta(days=5)

@@ -3,13 +3,13 @@
 from datetime import datetime
 
 from rumen.model import MAX_TEXT_CHARS
+from rumen.present.rewording import rewording_note
 from rumen.run.report import RunReport
-from rumen.run.rewording import rewording_note
 from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.mnestra.store import UNINDEXED_SEARCH_SECONDS, Mnestra
-from rumen.synthesize.wording import day
 from rumen.text.phrases import count
+from rumen.wording import day
 
 
 def notes(report: RunReport, settings: Settings, library: Library) -> list[str]:

@@ -29,7 +29,7 @@ def deliver(ledger: Ledger, settings: Settings) -> str | None:
     if not settings.webhook_url or not (pending := stored_jobs.undelivered(ledger)):
         return None
     from rumen.present import slack
-    from rumen.run.brief import gather_brief, mark_shown
+    from rumen.present.brief import gather_brief, mark_shown
 
     brief = gather_brief(for_readers(ledger, settings), settings, since=min(pending.values()))
     if brief.proposals or brief.insights or brief.questions:

@@ -13,9 +13,9 @@ from rumen.ledger.commit import Planned
 from rumen.ledger.kept import KeptInsight
 from rumen.ledger.traces import Trace, Watched, alike, sketch, sketches
 from rumen.model import Evidence, Insight, Origin, Relation, Subject, fingerprint
+from rumen.prose import insights
 from rumen.run.batch import Draft
 from rumen.run.context import Run
-from rumen.synthesize import insights
 
 # Within one session, texts with this share of their words in common are about one problem.
 _SAME_PROBLEM = 0.5

@@ -11,14 +11,14 @@ from rumen.ledger.kept import KeptInsight, KeptQuestion
 from rumen.ledger.stored_insights import Dismissals
 from rumen.ledger.traces import Trace
 from rumen.model import Insight, Question, fingerprint
-from rumen.problems.unfinished import open_problem
+from rumen.prose import questions
+from rumen.prose.unfinished import open_problem
 from rumen.run.asking import Raised, settle
 from rumen.run.batch import Batch, Draft
 from rumen.run.context import Run
 from rumen.run.defects import log_failure
 from rumen.run.known_problems import KnownProblems
 from rumen.run.placing import SessionRows, is_about
-from rumen.synthesize import questions
 
 QUESTIONS_A_RUN = 5
 

@@ -12,11 +12,11 @@ from rumen.ledger.tables import insights, questions
 from rumen.ledger.traces import Watched
 from rumen.ledger.withdrawals import Citation, RowName
 from rumen.model import Insight, Origin, Question, Subject
+from rumen.prose.insights import restate, still_recurs
 from rumen.run.cited import Cited, is_same
 from rumen.run.returns import notice_returns
 from rumen.sources.library import Library
 from rumen.sources.protocol import Standing
-from rumen.synthesize.insights import restate, still_recurs
 from rumen.text.phrases import count
 
 _IDS_SHOWN = 10

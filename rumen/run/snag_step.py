@@ -10,21 +10,21 @@ from dataclasses import replace
 from uuid import UUID
 
 from rumen.errors import RumenError
+from rumen.findings.known_failures import Meetings, keys_of, meetings
 from rumen.ledger import claims, stored_snags
 from rumen.ledger.rows import insight_values, row_id
 from rumen.ledger.rule_rows import RuleChange, RuleRow, read_rule_row, stored_rule_rows
 from rumen.ledger.stored_snags import Changes, FailureRow, Finding, History
 from rumen.model import MIN_SIGHTINGS, fingerprint
-from rumen.problems.snags import Hit, SharedCause, how_it_ended, naming, retells, worth_telling
-from rumen.problems.tally import Calendar, tally
+from rumen.privacy.scrub import scrub
 from rumen.rules.proposals import Snags, accepted_at, revised_rules
 from rumen.run.committing import PREVIEW
 from rumen.run.context import Run
 from rumen.run.defects import describe, log_failure
-from rumen.run.known_failures import Meetings, keys_of, meetings
 from rumen.run.report import RunReport, seconds_since
-from rumen.synthesize.snag_wording import failure_as_prior_art, snag_insight
-from rumen.text.privacy import scrub
+from rumen.snags.grouping import Hit, SharedCause, how_it_ended, naming, retells, worth_telling
+from rumen.snags.tally import Calendar, tally
+from rumen.snags.wording import failure_as_prior_art, snag_insight
 
 
 def update_snags(run: Run) -> RunReport:

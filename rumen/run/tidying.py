@@ -10,13 +10,13 @@ import structlog
 from rumen.ledger import claims, stored_jobs
 from rumen.ledger.scrubbing import hidden_words, scrub_ledger
 from rumen.model import Origin
+from rumen.privacy.scrub import scrub
 from rumen.run.blind_spots import blind_spots
 from rumen.run.context import Run
 from rumen.run.report import RunReport, seconds_since
 from rumen.run.retraction import follow_sources, unchecked_notes
 from rumen.sources.library import Library
 from rumen.text.phrases import count
-from rumen.text.privacy import scrub
 
 log = structlog.get_logger()
 

@@ -4,11 +4,11 @@ import hashlib
 import os
 from pathlib import Path
 
-from rumen.cache.transcripts import TranscriptCache
 from rumen.errors import BlockedError, UsageError
 from rumen.model import Origin
 from rumen.settings import Settings
 from rumen.sources.agents import claude_code, codex, gemini_cli
+from rumen.sources.agents.cache import TranscriptCache
 from rumen.sources.agents.transcript_store import TranscriptStore
 from rumen.sources.files.contents import Contents
 from rumen.sources.files.disk import open_file

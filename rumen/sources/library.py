@@ -9,8 +9,9 @@ from itertools import islice
 from uuid import UUID
 
 from rumen.model import MNESTRA, Memory, Origin, Replacement, Session, SessionRef
-from rumen.problems.failures import Failure
+from rumen.privacy.scrub import scrub
 from rumen.projects import ProjectRules
+from rumen.snags.failures import Failure
 from rumen.sources.fates import Fates
 from rumen.sources.joining import joined_hash, joined_text
 from rumen.sources.places import Place, Places
@@ -22,7 +23,6 @@ from rumen.sources.protocol import (
     Skip,
     TranscriptSource,
 )
-from rumen.text.privacy import scrub
 
 MAX_SKIPS_SHOWN = 200
 

@@ -5,12 +5,12 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from uuid import UUID
 
-from rumen.cache.transcripts import drop_other_sources
 from rumen.errors import UsageError
 from rumen.model import MNESTRA
 from rumen.postgres.connect import Server
 from rumen.projects import ProjectRules
 from rumen.settings import Settings
+from rumen.sources.agents.cache import drop_other_sources
 from rumen.sources.files.disk import expand
 from rumen.sources.library import Library
 from rumen.sources.mnestra.catalogue import NoMnestraError

@@ -7,7 +7,7 @@ from typing import Literal, Protocol, runtime_checkable
 from uuid import UUID
 
 from rumen.model import Memory, Origin, Replacement, Session, SessionRef
-from rumen.problems.failures import Failure
+from rumen.snags.failures import Failure
 
 
 @dataclass(frozen=True, slots=True)

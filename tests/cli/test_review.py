@@ -46,7 +46,7 @@ class Shop:
         terminal = pexpect.spawn(
             COMMAND[0],
             [*COMMAND[1:], "review", *flags],
-            env={**os.environ, **self.env, "TERM": "xterm"},
+            env={**os.environ, **self.env, "TERM": "xterm", "COLUMNS": "200"},
             cwd=self.root,
             dimensions=(40, 200),
             encoding="utf-8",

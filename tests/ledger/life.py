@@ -9,7 +9,7 @@ import random
 from dataclasses import dataclass
 from pathlib import Path
 
-from rumen.cache.folder import cache_folder
+from rumen.folders import cache_folder
 from rumen.model import WITHDRAWN
 from tests.support.cases import CERTIFICATE, IMAGE, LEFT_OPEN, POOL, furnish
 from tests.support.database import ago

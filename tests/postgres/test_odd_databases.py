@@ -15,7 +15,7 @@ from rumen.ledger.access import open_ledger
 from rumen.ledger.migrations import migrate
 from rumen.postgres.advice import connection_error
 from rumen.postgres.connect import Server
-from rumen.run.brief import gather_brief
+from rumen.present.brief import gather_brief
 from rumen.settings import Settings
 from tests.support.cases import IMAGE, furnish, plant
 from tests.support.checks import troubles

@@ -18,7 +18,7 @@ from rumen.model import (
     Subject,
 )
 from rumen.present import terminal
-from rumen.synthesize.insights import restate
+from rumen.prose.insights import restate
 
 NOW = datetime(2026, 3, 10, 7, 30, tzinfo=UTC)
 PROBLEM = "Jobs vanish from the mail queue."

@@ -12,7 +12,7 @@ from rich.cells import cell_len
 
 from rumen.model import Answer
 from rumen.present import html, markdown, slack
-from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN, strip_own_text
+from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, strip_own_text
 from tests.present.briefs import (
     ESCAPES,
     FIX,

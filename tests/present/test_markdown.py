@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 
 from rumen.errors import UsageError
 from rumen.present.markdown import escape, fit, render
-from rumen.text.own_text import BRIEF_CLOSE
+from rumen.privacy.own_text import BRIEF_CLOSE
 from tests.present.briefs import FIX, brief, evidence, insight, proposal, question
 
 PARSER = MarkdownIt().enable(["table", "strikethrough"])

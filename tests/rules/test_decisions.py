@@ -9,11 +9,11 @@ from rumen.ledger import stored_rules
 from rumen.ledger.access import open_ledger
 from rumen.rules.answers import plain_answer
 from rumen.rules.lines import flaw_of
-from tests.hook.conftest import machine  # noqa: F401 - a fixture
-from tests.hook.support import PYTHON, Trouble, failure, start, told
 from tests.support.agent import agent, call
 from tests.support.database import cli
 from tests.support.transcripts import repository
+from tests.wiring.conftest import machine  # noqa: F401 - a fixture
+from tests.wiring.support import PYTHON, Trouble, failure, start, told
 
 UNSAFE = Trouble(
     "git push origin trunk", "error: refusing to update a protected ref", "git push origin trunk -f"

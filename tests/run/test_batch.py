@@ -3,8 +3,8 @@
 import json
 
 from rumen.logs import configure_logs
+from rumen.prose import questions
 from rumen.run import committing
-from rumen.synthesize import questions
 from tests.support.cases import IMAGE, POOL, furnish, plant
 
 

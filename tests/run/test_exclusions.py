@@ -10,11 +10,11 @@ from rumen.ledger.stored_insights import get_insight, list_insights
 from rumen.ledger.stored_questions import list_questions
 from rumen.ledger.stored_snags import failure_rows
 from rumen.near_names import is_near
-from rumen.run.brief import gather_brief
+from rumen.present.brief import gather_brief
 from rumen.sources.opening import open_library
-from tests.hook.support import start, told
 from tests.support.cases import POOL, furnish, plant
 from tests.support.transcripts import Chat, repository
+from tests.wiring.support import start, told
 
 
 class History:

@@ -11,11 +11,11 @@ import pytest
 from rumen.ledger import stored_insights, stored_questions
 from rumen.ledger.access import open_ledger
 from rumen.ledger.stored_rules import list_rules
+from rumen.lookup.related import related
 from rumen.present import html, markdown
+from rumen.present.brief import gather_brief
+from rumen.privacy.own_text import clean
 from rumen.rules import answers
-from rumen.run.brief import gather_brief
-from rumen.run.lookup import related
-from rumen.text.own_text import clean
 
 NO_PYTEST = ("python -m pytest -q", "/usr/bin/python: No module named pytest")
 SNAG = (NO_PYTEST, ("uv run pytest -q", None))

@@ -2,7 +2,7 @@
 
 from rumen.ledger import forgetting, stored_insights, stored_questions
 from rumen.ledger.access import open_ledger
-from rumen.run.brief import gather_brief, mark_shown
+from rumen.present.brief import gather_brief, mark_shown
 
 
 class User:

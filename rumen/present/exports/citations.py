@@ -6,7 +6,7 @@ Each text opens and ends like Rumen's others, so that it is no evidence if an ag
 from datetime import UTC
 
 from rumen.model import Evidence, Remedy, StoredInsight, known_project
-from rumen.text.own_text import NOTES, NOTICED, RECALLS
+from rumen.privacy.own_text import NOTES, NOTICED, RECALLS
 
 _STRAIGHT_QUOTES = str.maketrans("“”", '""')
 

@@ -11,8 +11,8 @@ from rumen.model import Evidence, StoredInsight, StoredQuestion, Subject
 from rumen.present.exports.citations import how_it_worked
 from rumen.present.exports.writing import holds_only, json_line, replace_export
 from rumen.present.markdown import escape
+from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.sources.files.own_exports import MARKDOWN_MARK, ROW_SCHEMA_PREFIX, is_own_markdown, is_own_row
-from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
 
 _INSIGHT = TypeAdapter(StoredInsight)
 _QUESTION = TypeAdapter(StoredQuestion)

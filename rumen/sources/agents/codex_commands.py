@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from rumen.model import Turn
-from rumen.problems.shell import MAX_COMMAND_CHARS, file_name
+from rumen.snags.shell import MAX_COMMAND_CHARS, file_name
 from rumen.sources.agents.transcript import Row, Transcript
 from rumen.sources.files.jsonfiles import parse_json
 

@@ -9,7 +9,7 @@ from datetime import datetime
 
 from rumen.checkouts import repository_of
 from rumen.model import Turn
-from rumen.problems.failures import Failure, FailureLog
+from rumen.snags.failures import Failure, FailureLog
 from rumen.sources.agents.transcript import Transcript, TranscriptFile
 from rumen.sources.files.conversation import hashed, leaves_private_open, public_turns
 from rumen.sources.files.digest import digest

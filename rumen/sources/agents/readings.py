@@ -8,13 +8,20 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from rumen.cache.transcripts import TranscriptCache
+from rumen.sources.agents.cache import TranscriptCache
 from rumen.sources.agents.reading import Facts, Texts, read
 from rumen.sources.agents.transcript import TranscriptFile
 from rumen.sources.files.skips import UNREADABLE
 from rumen.sources.files.spool import Spool
 
-_CODE_THAT_READS = ("model.py", "checkouts.py", "text/*.py", "problems/*.py", "sources/[af]*/*.py")
+_CODE_THAT_READS = (
+    "model.py",
+    "checkouts.py",
+    "text/*.py",
+    "privacy/*.py",
+    "snags/*.py",
+    "sources/[af]*/*.py",
+)
 _FACTS, _TEXTS = TypeAdapter(Facts), TypeAdapter(Texts)
 
 

@@ -7,9 +7,10 @@ from datetime import datetime
 from functools import cached_property, partial
 from uuid import UUID
 
-from rumen.cache.transcripts import TranscriptCache
 from rumen.model import Origin, SessionRef, text_hash
-from rumen.problems.failures import Failure
+from rumen.privacy.scrub import plain
+from rumen.snags.failures import Failure
+from rumen.sources.agents.cache import TranscriptCache
 from rumen.sources.agents.forks import forks
 from rumen.sources.agents.reading import all_turns
 from rumen.sources.agents.readings import Reading, Readings
@@ -19,7 +20,6 @@ from rumen.sources.files.file_store import FileStore, UnreadSession
 from rumen.sources.files.names import id_prefix, project_name, session_id, session_key
 from rumen.sources.machine import Retention, note_retention
 from rumen.sources.protocol import Progress, Workplace
-from rumen.text.privacy import plain
 
 
 class TranscriptStore(FileStore):

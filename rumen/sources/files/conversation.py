@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from rumen.model import Turn
-from rumen.problems.failures import Failure, FailureLog
+from rumen.privacy.own_text import strip_own_text
+from rumen.privacy.scrub import plain, redact, strip_private
+from rumen.snags.failures import Failure, FailureLog
 from rumen.sources.files.digest import digest
-from rumen.text.own_text import strip_own_text
-from rumen.text.privacy import plain, redact, strip_private
 
 _MAX_PRIVATE_DEPTH = 10
 _END = " \x01"  # `plain` removes it, so no text holds it

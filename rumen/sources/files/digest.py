@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import count
 
 from rumen.model import Turn, TurnKind
-from rumen.problems.causes import judge
-from rumen.problems.shell import steps_of
+from rumen.privacy.scrub import redact
+from rumen.snags.causes import judge
+from rumen.snags.shell import steps_of
 from rumen.text import cues
-from rumen.text.privacy import redact
 from rumen.text.turns import marker_of
 
 MAX_DIGEST_CHARS = 8_000

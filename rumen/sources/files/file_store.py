@@ -8,7 +8,7 @@ from pathlib import Path
 from uuid import UUID
 
 from rumen.model import Memory, Origin, Replacement, Session, SessionRef
-from rumen.problems.failures import Failure
+from rumen.snags.failures import Failure
 from rumen.sources.files.contents import Contents, Entry
 from rumen.sources.files.jsonfiles import lost_lines
 from rumen.sources.files.names import id_prefix

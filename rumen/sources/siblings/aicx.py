@@ -11,6 +11,7 @@ from pathlib import Path
 
 from rumen.errors import BlockedError
 from rumen.model import Turn, text_hash
+from rumen.privacy.scrub import plain, strip_private
 from rumen.settings import Settings
 from rumen.sources.files.contents import Contents
 from rumen.sources.files.conversation import shorten
@@ -27,7 +28,6 @@ from rumen.sources.siblings.aicx_card import MAX_CARD_BYTES, Facts, Signal
 from rumen.sources.siblings.aicx_catalog import find_catalog, read_catalog
 from rumen.sources.siblings.aicx_ignore import Ignored
 from rumen.text import cues
-from rumen.text.privacy import plain, strip_private
 
 _CARD_FOLDERS = ("store", "non-repository-contexts")
 _NOT_CARDS = frozenset({"context-corpus", "canonical-projection-v1", "extracts"})

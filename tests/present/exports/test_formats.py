@@ -11,9 +11,9 @@ import yaml
 from rumen.present.exports.citations import grounds, title
 from rumen.present.exports.export import FORMATS, export
 from rumen.present.exports.to_astramem import retrieval_result
+from rumen.privacy.own_text import strip_own_text
 from rumen.sources.siblings.astramem_wire import parse
 from rumen.sources.siblings.memcommit_ids import memory_id
-from rumen.text.own_text import strip_own_text
 from tests.present.exports.rows import HOSTILE, INSIGHTS, LIVE, QUESTIONS, evidence, insight, snag
 from tests.sources.samples import memcommit_id
 

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.sources.agents.claude_code import AGENT
 from rumen.sources.agents.transcript import Transcript
 from rumen.sources.files.digest import MAX_DIGEST_CHARS, digest
-from rumen.text.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.text.turns import parse_turns
 from tests.sources.samples import POOL_ERROR, ago, claude_rows, tool_call, uid, write_lines, write_transcript
 from tests.sources.stores import append, opened, sessions

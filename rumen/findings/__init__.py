@@ -1,0 +1,1 @@
+"""What the rows should say, given the sources."""

@@ -1,0 +1,1 @@
+"""Prior art for any text, now."""

@@ -1,0 +1,162 @@
+"""Gathering the brief from the ledger."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from itertools import islice, pairwise
+from uuid import UUID
+
+from cronsim import CronSim
+
+from rumen.ledger import brief_order, stored_jobs
+from rumen.ledger.database import Ledger
+from rumen.ledger.stored_insights import list_insights, with_answers
+from rumen.ledger.stored_questions import list_questions, mark_asked
+from rumen.ledger.stored_rules import list_rules
+from rumen.model import Brief, Rule, StoredInsight
+from rumen.present.needs import Need, need_of, offers_nothing
+from rumen.present.rewording import rewording_warning
+from rumen.present.snag_order import adds_nothing_to, order_snags
+from rumen.projects import ProjectRules
+from rumen.settings import Settings
+from rumen.text.phrases import span
+
+BRIEF_LIMIT = 5
+_SPARE = 50  # insights to draw on, in place of those that only retell a snag
+
+
+def gather_brief(
+    ledger: Ledger,
+    settings: Settings,
+    *,
+    limit: int = BRIEF_LIMIT,
+    project: str | None = None,
+    since: datetime | None = None,
+) -> Brief:
+    now = ledger.now()
+    projects = project_rules(ledger, settings)
+    names = projects.names(project)
+    rules = list_rules(ledger, projects=names)
+    # Where an insight has several rules, the last one counts: a proposal, or else an accepted one.
+    rule_of = {
+        rule.insight_id: rule
+        for state in ("rejected", "accepted", "proposed")
+        for rule in rules
+        if rule.insight_id and rule.state == state
+    }
+    ids, flows = brief_order.choose(ledger, now, names, since, projects.name)
+    snags = order_snags(brief_order.snags(ledger, names, since), rule_of, now)
+    found = sorted(
+        list_insights(ledger, ids=ids[: limit + _SPARE]), key=lambda insight: ids.index(insight.id)
+    )
+    told = [*snags.leading, *snags.working_rules]
+    others = [
+        insight
+        for insight in _each_remedy_once(found)
+        if insight.id in rule_of or not any(adds_nothing_to(insight, snag.snag) for snag in told)
+    ]
+    shown = _most_pressing(snags.leading, others, rule_of, limit)
+    own_rules = [rule_of[insight.id] for insight in shown if insight.id in rule_of]
+
+    asked = list_questions(ledger, states=["open"], projects=names, since=since)
+    rule_ids = {rule.id for rule in rules}
+    shown_ids = {insight.id for insight in shown}
+    questions = [
+        question
+        for question in sorted(asked, key=offers_nothing)
+        if question.id not in rule_ids and (question.insight_id in shown_ids or not offers_nothing(question))
+    ]
+    open_ids = {question.id for question in asked}
+    proposals = [rule for rule in own_rules if rule.state == "proposed"]
+    waiting = [rule for rule in rules if rule.id in open_ids and rule not in proposals]
+    waiting_count = len(proposals) + len(waiting)
+    proposals = [*proposals, *(rule for rule in waiting if not rule.quiet)][:limit]
+
+    last = stored_jobs.last_job(ledger, ours=True)
+    return Brief(
+        generated_at=now,
+        insights=tuple(with_answers(ledger, shown)),
+        questions=tuple(questions[:limit]),
+        warnings=_warnings(ledger, settings, last, now),
+        more=len(snags.leading) + len(ids) - len(found) + len(others) - len(shown),
+        flows=flows,
+        project=projects.meant_by(project),
+        since=since,
+        last_run_at=last.started_at if last else None,
+        same_linter=_folded_into(shown, snags.same_linter),
+        same_remedy=_folded_into(shown, snags.same_remedy),
+        working_rules=tuple(snags.working_rules[:limit]),
+        proposals=tuple(proposals),
+        more_proposals=waiting_count - len(proposals),
+        decided_rules=tuple(rule for rule in own_rules if rule.state != "proposed"),
+    )
+
+
+def mark_shown(ledger: Ledger, brief: Brief) -> Brief:
+    """Note that its questions were asked. Each proposal is one too."""
+    mark_asked(ledger, list_questions(ledger, ids=[rule.id for rule in brief.proposals]))
+    return replace(brief, questions=tuple(mark_asked(ledger, brief.questions)))
+
+
+def _each_remedy_once(insights: Sequence[StoredInsight]) -> list[StoredInsight]:
+    first: dict[object, StoredInsight] = {}
+    for insight in insights:
+        remedy = insight.evidence[0].remedy if insight.evidence else None
+        first.setdefault((insight.projects, remedy) if remedy else insight.id, insight)
+    return list(first.values())
+
+
+def _most_pressing(
+    snags: Sequence[StoredInsight], others: Sequence[StoredInsight], rule_of: Mapping[UUID, Rule], limit: int
+) -> list[StoredInsight]:
+    """What can be acted on comes first. Snags never crowd out all of last night's other fixes."""
+
+    def need(insight: StoredInsight) -> Need:
+        return need_of(insight, rule_of.get(insight.id))
+
+    fresh = [insight for insight in others if need(insight) < Need.NOTHING and not insight.acted_upon]
+    reserved = fresh[: limit * 2 // 5]
+    ranked = sorted([*snags, *others], key=need)
+    chosen = [*reserved, *(insight for insight in ranked if insight not in reserved)][:limit]
+    return [insight for insight in ranked if insight in chosen]
+
+
+def _folded_into(
+    shown: Sequence[StoredInsight], folded: Mapping[UUID, tuple[StoredInsight, ...]]
+) -> dict[UUID, tuple[StoredInsight, ...]]:
+    return {insight.id: folded[insight.id] for insight in shown if insight.id in folded}
+
+
+def project_rules(ledger: Ledger, settings: Settings) -> ProjectRules:
+    """The rules for a command that opens no source. The last run recorded the projects' old names."""
+    last = stored_jobs.last_job(ledger, ours=True, status="done")
+    return ProjectRules.of(settings, last.report.get("former_names") if last else None)
+
+
+def _warnings(
+    ledger: Ledger, settings: Settings, last: stored_jobs.StoredJob | None, now: datetime
+) -> tuple[str, ...]:
+    own = (failure_warning(ledger, last, now), stale_warning(last, settings, now))
+    of_the_run = last.report.get("run", {}).get("warnings", ()) if last else ()
+    return tuple(filter(None, (*own, rewording_warning(ledger, settings), *of_the_run)))
+
+
+def failure_warning(ledger: Ledger, last: stored_jobs.StoredJob | None, now: datetime) -> str | None:
+    for job in stored_jobs.run_of(ledger, last) if last else ():
+        explain = f"`rumen jobs show {str(job.id)[:8]}` explains it."
+        if job.status == "failed":
+            return f"The last run failed: {job.error_message or 'no reason was recorded.'} {explain}"
+        if job.status == "running" and job.lease_expires_at and job.lease_expires_at < now:
+            return f"The last run died before it finished. The next one takes over its sessions. {explain}"
+    return None
+
+
+def stale_warning(last: stored_jobs.StoredJob | None, settings: Settings, now: datetime) -> str | None:
+    if not last or not last.started_at:
+        return "Rumen has not run yet. Start with `rumen run --once`."
+    longest_gap = max(
+        later - earlier for earlier, later in pairwise(islice(CronSim(settings.schedule, now), 200))
+    )
+    if now - last.started_at > max(longest_gap * 1.5, timedelta(hours=1)):
+        return f"The last run is stale: it was {span(now - last.started_at)} ago. Check your scheduler."
+    return None

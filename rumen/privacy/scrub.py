@@ -1,0 +1,97 @@
+"""What must never leave a store: <private> blocks, secrets and terminal controls.
+
+Every function here takes time linear in its input.
+"""
+
+import hashlib
+import re
+from functools import cache
+from pathlib import Path
+
+from rumen.privacy.secret_commands import COMMAND_RULES
+from rumen.privacy.secret_names import named_secrets
+from rumen.privacy.secret_shapes import SHAPE_RULES, random_tokens
+
+REDACTED = "[redacted]"
+_RULES_BY_CLUE = [(clue, rule) for rule in (*SHAPE_RULES, *COMMAND_RULES) for clue in rule.clues]
+
+# Escaped tags count too, since a quote is unescaped before it is shown. An opening tag needs no
+# `>`: the hook may have cut the message there.
+_LT, _GT = r"(?:<|&lt;|\\u003c)", r"(?:>|&gt;|\\u003e)"
+_TAG = re.compile(
+    rf"{_LT}(?:(?P<close>\ ?\\?/\ ?private(?:\s[^<>]{{0,200}}?)?{_GT})"
+    rf"|(?P<empty>private\ ?/{_GT})"
+    rf"|private(?=\s|{_GT}|\Z)|\ private\ ?{_GT})",
+    re.IGNORECASE,
+)
+
+# No escape sequence may swallow a `<`, or it could take an opening tag with it. Of an unknown
+# sequence only the ESC goes, which leaves harmless text.
+_CONTROLS = re.compile(
+    r"(?:\x1b\[|\x9b)[0-9;:?]{0,64}[A-HJKSTfhlmnsu]"
+    r"|(?:\x1b[\]P^_]|\x9d)[^\x07\x1b\x9c\x9d\n<]{0,2048}+(?:\x07|\x1b\\|\x9c)"
+    r"|\x1b[()][0B]"
+    r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u180e\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f"
+    r"\ud800-\udfff\ufeff\ufff9-\ufffb\ufffe\uffff\U000e0000-\U000e007f]"
+)
+# Joiners spell Persian and emoji. After ASCII they can only hide something.
+_IDLE_JOINERS = re.compile(r"(?<![^\x00-\x7f])[\u200c\u200d]+")
+
+
+@cache
+def rules_version() -> str:
+    """Changes whenever `scrub` may have changed, so that what was stored can be scrubbed again."""
+    here = Path(__file__)
+    sources = [here, *sorted(here.parent.glob("secret_*.py"))]
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:16]
+
+
+def strip_private(text: str) -> str:
+    """Drop <private> blocks. Where a tag is missing, the block runs to that end of the text."""
+    if "vate" not in text.lower():  # not "private": a Turkish İ has another lower case
+        return text
+    kept: list[str] = []
+    depth = position = 0
+    for tag in _TAG.finditer(text):
+        if depth == 0:
+            kept.append(text[position : tag.start()])
+        position = tag.end()
+        if tag["close"]:
+            if depth == 0:
+                kept.clear()
+            depth = max(depth - 1, 0)
+        elif not tag["empty"]:
+            depth += 1
+    if depth == 0:
+        kept.append(text[position:])
+    # The space keeps the two sides of a block from joining into a word, or a tag, that nobody wrote.
+    return " ".join(part for part in kept if part)
+
+
+def redact(text: str) -> str:
+    """Replace keys, tokens and passwords by `[redacted]`, keeping the words around them."""
+    lowered = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
+    rules = dict.fromkeys(rule for clue, rule in _RULES_BY_CLUE if clue in lowered)
+    spans = [*named_secrets(text, lowered), *random_tokens(text)]
+    spans += [span for rule in rules for span in rule.spans(text)]
+    # All rules read the original, so that one rule's replacement cannot blind another.
+    kept: list[str] = []
+    position = 0
+    for start, end in sorted(spans):
+        if start > position or not kept:
+            kept += [text[position:start], REDACTED]
+        position = max(position, end)
+    return "".join([*kept, text[position:]])
+
+
+def plain(text: str) -> str:
+    """Drop what a terminal would obey, what hides or reorders text, and what Postgres refuses."""
+    if text.replace("\n", "").isprintable() and text.isascii():
+        return text
+    text = _CONTROLS.sub("", text).replace("\u2028", "\n").replace("\u2029", "\n")
+    return text if text.isascii() else _IDLE_JOINERS.sub("", text)
+
+
+def scrub(text: str) -> str:
+    """Text that is safe to store, show and send. Controls go first: they could split a tag or a key."""
+    return redact(strip_private(plain(text)))

@@ -1,0 +1,129 @@
+"""Secrets that are known by their own shape: vendors' keys, URLs, headers, and any long random token.
+
+These are Rumen's own patterns. The maintained set on PyPI, detect-secrets 1.5, was tried and does not
+fit: it takes 0.15 s to load, its JWT and OpenAI patterns are quadratic (1 s on 21 KB of "sk-"), it
+finds a PEM block's header but not its body, and it has no pattern for Anthropic or Google keys. It also
+wants whole keys, while a hook cuts messages anywhere. The vendors that it knows by prefix are here too.
+
+To stay linear, a pattern either bounds a repeat or consumes whatever the repeat has read.
+"""
+
+import re
+import string
+from collections.abc import Iterator
+
+from rumen.privacy.secret_values import Rule, Span, is_literal, is_random, value_of
+from rumen.text.turns import MARKER
+
+_PREFIXES = """
+    ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ sk_live_ sk_test_ rk_live_ rk_test_ whsec_ sb_secret_ sbp_
+    doo_v1_ dop_v1_ dor_v1_ dckr_pat_ shpat_ shpss_ shpca_ shppa_ lin_api_ glsa_ sntrys_ sntryu_ glpat- gldt-
+    glft- glrt- glcbt- glptt- glsoat- xoxa- xoxb- xoxe- xoxo- xoxp- xoxr- xoxs- xapp-1- GOCSPX- pypi-Ag
+    sq0csp- sq0atp- tskey- AGE-SECRET-KEY-""".split()  # noqa: SIM905 - a word list reads better so
+_SHORT_PREFIXES = ("npm_", "hf_", "gsk_", "ntn_", "r8_", "xai-", "pplx-", "dapi", "key-")
+
+_SHORTEST_TOKEN = 24
+_TOKEN_CHARS = f"{string.ascii_letters}{string.digits}+/_-".encode()
+_TOKEN_MASK = bytes(ord("a" if byte in _TOKEN_CHARS else " ") for byte in range(256))
+_PART = re.compile(rf"(?<![A-Za-z0-9])[A-Za-z0-9]{{{_SHORTEST_TOKEN},}}")
+_HEX_KEY = re.compile(r"[0-9a-f]{32}-us\d{1,2}|SK[0-9a-f]{32}")
+# What says that the token after it is a checksum, or the id of something other than a session.
+_PUBLIC = re.compile(
+    r"""(?:(?i:sha\d{1,3}:|h1:)|(?<!ession)(?<!ession_)(?:\bid|_id|-id|I[dD])[\\"'>:= ]{1,6})\Z"""
+)
+
+
+def random_tokens(text: str) -> Iterator[Span]:
+    """Long tokens with no name. Plain hex is left, since it is nearly always a commit, a digest or an id."""
+    mask = text.encode("ascii", "replace").translate(_TOKEN_MASK) + b" "  # many times quicker than a pattern
+    end = 0
+    while (start := mask.find(b"a" * _SHORTEST_TOKEN, end)) >= 0:
+        end = mask.find(b" ", start)
+        if _is_token(text[start:end]):
+            spans = [(start, end)]
+        else:  # one part of a path or a name may be one
+            spans = [part.span() for part in _PART.finditer(text, start, end) if _is_mixed(part[0][:200])]
+        public = spans and _PUBLIC.search(text, max(start - 20, 0), start)
+        if not (public or text.startswith(("sha1-", "sha256-", "sha384-", "sha512-"), start)):
+            yield from spans
+
+
+def _is_token(run: str) -> bool:
+    run = run[:200]
+    unbroken = len(run) >= 32 and run.isalnum() and not re.fullmatch(r"(?:0x)?[\da-fA-F]+", run)
+    return bool(_HEX_KEY.fullmatch(run)) or _is_mixed(run) or (unbroken and len(re.findall(r"\d+", run)) >= 5)
+
+
+def _is_mixed(run: str) -> bool:
+    """Chance gives more capitals and fewer separators than a name or a path has."""
+    if run.islower() or run.isupper() or 6 * sum(map(run.count, "/_-")) > len(run):
+        return False
+    if re.search(r"(?:^|/)[a-z-]{4,}/", run) or not re.search(r"[a-z]\d*[A-Z]", run):
+        return False  # a folder's name, or an id in capitals beside a word
+    return 6 * sum(map(str.isupper, run)) >= len(run) and is_random(run.lstrip("/-"))
+
+
+def _is_literal(found: re.Match[str]) -> bool:
+    return is_literal(value_of(found))
+
+
+def _has_a_digit(found: re.Match[str]) -> bool:
+    value = value_of(found)
+    unlike_words = any(map(str.isdigit, value)) or (len(value) >= 20 and value.isalpha())
+    return is_literal(value) and len(value) >= 8 and unlike_words
+
+
+def _is_url_password(found: re.Match[str]) -> bool:
+    value = value_of(found)
+    port_and_path = re.match(r"\d{1,5}[/?#]", value)  # http://localhost:5173/@vite/client
+    return not port_and_path and not re.fullmatch(r"\$\{\w+\}|\$[A-Z_]+|<\w+>|\*+", value)
+
+
+SHAPE_RULES = (
+    Rule(
+        ("private key",),
+        r"(?s)-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+        rf".*?(?:-----END [A-Z0-9 ]{{0,40}}-----|(?=\n{MARKER})|\Z)",
+    ),
+    # The tail of a block whose header was cut off.
+    Rule(
+        ("private key",),
+        r"(?>(?:[A-Za-z0-9+/=]{40,}+(?>(?:\s|\\n)*))+)"
+        r"(?:[A-Za-z0-9+/=]*+(?>(?:\s|\\n)*)-----END [A-Z ]{0,40}-----)?",
+        lambda found: "PRIVATE KEY" in found[0],
+    ),
+    Rule(("eyj",), r"eyJ[\w-]{14,}+(?:\.[\w=-]++){0,4}"),
+    Rule(("sk-",), r"sk-(?:ant|proj|svcacct|admin|or-v1)-[\w-]{8,}|sk-[A-Za-z0-9]{32,}"),
+    Rule(("sk-",), r"(?<![A-Za-z0-9])sk-[\w-]{16,}", _has_a_digit),
+    Rule(tuple(map(str.lower, _PREFIXES)), rf"(?:{'|'.join(_PREFIXES)})[\w-]{{10,}}"),
+    Rule(_SHORT_PREFIXES, rf"(?:{'|'.join(_SHORT_PREFIXES)})[A-Za-z0-9]{{30,}}"),
+    Rule(("akia", "asia", "abia", "acca"), r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16,}"),
+    Rule(
+        ("aiza", "ya29.", "sg.", "hvs.", "akc"),
+        r"(?:AIza|ya29\.|hvs\.|\bAKC)[\w-]{20,}|SG\.[\w-]{20,24}\.[\w-]{20,}",
+    ),
+    Rule((":aa",), r"\d{8,10}:AA[\w-]{30,}"),
+    Rule(
+        ("hooks",),
+        r"(?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks)/([\w/-]+)",
+    ),
+    # Up to the last @, since people leave @, / and # in a password unescaped.
+    Rule(("://",), r"""://[^\s:/"'\[]{0,128}:((?:(?!://)[^\s"`])+)@(?=[\w\[$<{/])""", _is_url_password),
+    Rule(("://",), r"://([\w-]{16,200})@", _has_a_digit),
+    # A database URL that the hook cut inside its password.
+    Rule(
+        ("://",),
+        r"(?m)(?:postgres(?:ql)?|mysql|rediss?|mongodb(?:\+srv)?|amqps?)://"
+        r"[\w.-]{0,64}:([^\s\d@][^\s@]{0,99})$",
+        _is_literal,
+    ),
+    Rule(
+        ("authorization",),
+        r"""(?i)authorization\\?["']?[ \t]{0,8}[:=][ \t]{0,8}\\?["']?"""
+        r"(?:(?P<scheme>basic|bearer|token|bot|apikey)[ ]{1,4})?([\w.~+/=-]{6,})",
+        lambda found: _is_literal(found) if found["scheme"] else _has_a_digit(found),
+    ),
+    Rule(("bearer",), r"(?i)bearer[ ]{1,4}([\w.~+/=-]{12,})", _has_a_digit),
+    Rule(("cookie:",), r"(?i)cookie:[ ]{0,4}[\w.-]{1,64}=([^\s;\"']{8,}(?:; ?[\w.-]{1,64}=[^\s;\"']+)*)"),
+    Rule(("@tcp(", "@unix("), r"\w:([^\s:]{1,200})@(?:tcp|unix)\(", _is_literal),
+)

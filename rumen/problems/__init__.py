@@ -1,1 +1,0 @@
-"""What went wrong in a session, and what ended it. Pure: no store, no index."""

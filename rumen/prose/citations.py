@@ -1,0 +1,200 @@
+"""Gathering one text's candidates from the index and the store, and choosing which to cite."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import compress
+
+from rumen.model import TRANSCRIPT_TYPES, Match, Memory, Session, SessionRef, cross_project
+from rumen.prose.analysis import Analysis
+from rumen.prose.corpus import Flags, Floats
+from rumen.prose.occasions import copies
+from rumen.prose.pool import Pool
+from rumen.prose.scorer import FIX_TYPES, Candidate, Scorer, ranked
+from rumen.prose.store_search import Embedding, StoreSearch
+from rumen.prose.timeline import Timeline
+from rumen.prose.weights import CITABLE
+from rumen.settings import Settings
+
+SHORTLIST = 24
+_LONGEST_SHORTLIST = 1_536
+# Matches this close are as good as each other, and the more useful one goes first.
+NEAR_EQUAL = 0.02
+# Once one memory clears a busy store's bar, the problem is a known one, and the others need only this share.
+_SECONDING = 0.85
+
+
+@dataclass(frozen=True, slots=True)
+class Citations:
+    matches: tuple[Match, ...]
+    near_miss: Match | None
+    scored: Sequence[Candidate]  # every candidate that Rumen scored
+    given: Sequence[Candidate]  # every candidate that the store scored
+
+
+class CitationSearch:
+    def __init__(
+        self, pool: Pool, search: StoreSearch | None, settings: Settings, *, store_scores: bool
+    ) -> None:
+        self._pool = pool
+        self._search = search
+        self._store_scores = store_scores
+        self._threshold = settings.min_similarity
+        self._wait = timedelta(days=settings.same_project_days)
+
+    def citable(self, ref: SessionRef, query: Analysis) -> Flags:
+        """The rows that Rumen's own similarity may cite."""
+        pool = self._pool
+        rows = pool.stored & pool.reachable(ref.project)
+        if self._store_scores:
+            rows &= ~pool.searchable
+        return rows if query.typed else rows & pool.timeline.prior(ref, self._wait)
+
+    def cite(
+        self,
+        session: Session,
+        text: str,
+        query: Analysis,
+        rough_scores: Sequence[Floats],
+        admits: Callable[[Candidate], bool],
+        limit: int,
+    ) -> Citations:
+        scorer, search, ref = self._pool.scorer, self._search, session.ref
+        pages, hits, vector = self._ask(session, text, query)
+        if hits and not query.typed:
+            hits = list(compress(hits, Timeline(hits).prior(ref, self._wait)))
+
+        def usable(each: Candidate) -> bool:
+            return admits(each) and not (self._store_scores and scorer.rests_on_hidden(query, each.memory))
+
+        citable, size, given = self.citable(ref, query), max(SHORTLIST, 2 * limit), next(pages, [])
+        while True:  # widen until copies and exclusions no longer crowd out what could be cited
+            listed = self._pool.index.shortlist(rough_scores, citable, size)
+            memories = [*listed, *hits]
+            scored = scorer.score(
+                query, memories, search.meanings(vector, memories) if search and vector else None
+            )
+            chosen, near_miss = _choose(
+                scorer,
+                query,
+                [*given, *self._seconded(query, scored, usable)],
+                project=ref.project,
+                threshold=self._threshold,
+                limit=limit,
+                admits=usable,
+            )
+            if len(chosen) == limit:
+                break
+            crowded = (
+                len(listed) >= size and sum(each.similarity >= self._threshold for each in scored) > size / 2
+            )
+            if (more := next(pages, None)) is not None:
+                given = more
+            elif crowded and size < _LONGEST_SHORTLIST:
+                size *= 4
+            else:
+                break
+        matches = self._with_named_fixes(query, chosen, admits)[:limit]
+        # It is shown only in place of matches.
+        missed = scorer.match(query, near_miss) if near_miss and not matches else None
+        return Citations(matches, missed, scored, given)
+
+    def _seconded(
+        self, query: Analysis, scored: Sequence[Candidate], usable: Callable[[Candidate], bool]
+    ) -> Sequence[Candidate]:
+        lift = 1 if query.typed else min(self._pool.scorer.bar, 1 / _SECONDING)
+        if lift > 1 and any(each.similarity >= CITABLE and usable(each) for each in scored):
+            return [each.times(lift) for each in scored]
+        return scored
+
+    def _with_named_fixes(
+        self, query: Analysis, chosen: Sequence[Candidate], admits: Callable[[Candidate], bool]
+    ) -> tuple[Match, ...]:
+        """After each match, the memory that its store names as its fix. That need share no word."""
+        pool, matches = self._pool, {}
+        for each in chosen:
+            if each.memory.id in matches:
+                continue
+            matches[each.memory.id] = match = pool.scorer.match(query, each)
+            for fix in pool.fetch([each.memory.fixed_by] if each.memory.fixed_by else []):
+                if admits(Candidate(fix, each.similarity)):
+                    matches[fix.id] = pool.scorer.named_fix(match, fix)
+        return tuple(matches.values())
+
+    def _ask(
+        self, session: Session, text: str, query: Analysis
+    ) -> tuple[Iterator[list[Candidate]], list[Memory], Embedding | None]:
+        """Rows that the store scores, rows that it only suggests, and the vector to judge those by."""
+        search = self._search
+        if search is None:
+            return iter(()), [], None
+        vector = search.vector(session, query.passage)
+        if self._store_scores:
+            return search.pages(text, vector, self._threshold), [], None
+        hits = search.older(query, text)
+        if vector and self._pool.index.rarity.has_subject(query.wholes[-1]):
+            return iter(()), hits + self._pool.fetch(search.nearest(vector)), vector
+        return iter(()), hits, None
+
+
+def _choose(
+    scorer: Scorer,
+    query: Analysis,
+    candidates: Sequence[Candidate],
+    *,
+    project: str | None,
+    threshold: float,
+    limit: int,
+    admits: Callable[[Candidate], bool],
+) -> tuple[list[Candidate], Candidate | None]:
+    """Distinct pieces of evidence at or above the threshold, and the best one below it.
+
+    `admits` holds the costly rules, so it is asked only about the candidates that are reached.
+    """
+    waiting = ranked(candidates)
+    checked = set()
+    chosen: list[Candidate] = []
+    while waiting:
+        if len(chosen) == limit:
+            waiting = [each for each in waiting if each.similarity < threshold]
+            if not waiting:
+                break
+        best = waiting.pop(_preferred(waiting, project, threshold))
+        if best.memory.id not in checked:
+            checked.add(best.memory.id)
+            if not admits(best):
+                continue
+            if (verified := scorer.without_secrets(query, best)) is not best:
+                waiting = ranked([*waiting, verified])
+                continue
+        if (best.score and not best.similarity) or any(_repeats(scorer, best, each) for each in chosen):
+            continue
+        if best.similarity < threshold:
+            return chosen, best
+        chosen.append(best)
+    return chosen, None
+
+
+def _preferred(waiting: Sequence[Candidate], project: str | None, threshold: float) -> int:
+    top = waiting[0]
+    if top.similarity < threshold:
+        return 0
+    # The store's own number is taken as given, so there a preference only breaks exact ties.
+    least = max(top.similarity - (NEAR_EQUAL if top.score else 0), threshold)
+    near = [at for at, each in enumerate(waiting) if each.similarity >= least]
+    return max(near, key=lambda at: _usefulness(waiting[at].memory, project))
+
+
+def _usefulness(memory: Memory, project: str | None) -> int:
+    kind = (memory.source_type in FIX_TYPES) - (memory.source_type in TRANSCRIPT_TYPES)
+    return 3 * cross_project(project, memory.project) + kind
+
+
+def _repeats(scorer: Scorer, one: Candidate, other: Candidate) -> bool:
+    if scorer.occasions.same(one.memory, other.memory):
+        return True
+    first, second = scorer.analysis(one.memory), scorer.analysis(other.memory)
+    mine, theirs = first.wholes[0].terms.tolist(), second.wholes[0].terms.tolist()
+    if len(set(mine).intersection(theirs)) * 2 < max(len(mine), len(theirs)):
+        return False  # the usual case, and far quicker to see than from the texts
+    return copies(first.passage, second.passage)

@@ -1,0 +1,208 @@
+"""The two kinds of insight: prior art for one session, and a problem that keeps coming back."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import timedelta
+from statistics import median
+
+from rumen.model import (
+    DECISION_TYPES,
+    MIN_SIGHTINGS,
+    TRANSCRIPT_TYPES,
+    Evidence,
+    Insight,
+    InsightKind,
+    Relation,
+    Subject,
+    fingerprint,
+    known_project,
+)
+from rumen.privacy.own_text import NOTICED, RECALLS
+from rumen.prose.quotes import compose, evidence_of, subject_of
+from rumen.prose.statements import SAVED_AGAIN, by_statement, shared_terms
+from rumen.text import cues
+from rumen.text.words import terms
+from rumen.wording import day, in_projects, listed, where_and_when
+
+MAX_SIGHTINGS = 20
+MIN_SPAN = timedelta(weeks=3)
+# A fix is quoted in place of a better match only if it is nearly as close: further off, it is
+# often the fix for a neighbouring problem.
+_FIX_MARGIN = 0.08
+_LEAST_USUAL_TERMS = 3
+_SAME_WORDS = 0.9
+_PROBLEM_TYPES = frozenset({"bug_fix", "bugfix", "bug", "error", "incident", "gotcha"})
+
+
+def prior_art(relation: Relation) -> Insight | None:
+    if not relation.matches:
+        return None
+    subject = subject_of(relation)
+    evidence = tuple(
+        evidence_of(match, relation.everything, relation.matches[0]) for match in relation.matches
+    )
+    return Insight(
+        kind="prior_art",
+        fingerprint=fingerprint("prior_art", relation.session.ref.key),
+        text=restate("prior_art", subject, evidence),
+        confidence=max(item.similarity for item in evidence),
+        evidence=evidence,
+        subject=subject,
+    )
+
+
+def recurring(relation: Relation) -> Insight | None:
+    seen = [evidence_of(match, relation.everything) for match in relation.sightings]
+    evidence = merge_sightings((), seen)
+    if not still_recurs(evidence) or 2 * sum(map(_is_problem, seen)) < len(seen):
+        return None
+    return Insight(
+        kind="recurring",
+        fingerprint=fingerprint("recurring", " ".join(map(_occasion, evidence[:MIN_SIGHTINGS]))),
+        text=restate("recurring", None, evidence),
+        confidence=median(item.similarity for item in evidence),
+        evidence=evidence,
+    )
+
+
+def still_recurs(evidence: Sequence[Evidence]) -> bool:
+    """Three sessions, or else three occasions across two projects or three weeks.
+
+    Sessions that only go on with each other's work are no sightings. Of notes that cannot be told.
+    """
+    occasions = merge_sightings((), evidence)
+    if len(occasions) < MIN_SIGHTINGS:
+        return False
+    if sum(item.source_type in TRANSCRIPT_TYPES for item in occasions) >= MIN_SIGHTINGS:
+        return True
+    projects = {known_project(item.project) for item in occasions} - {None}
+    return len(projects) >= 2 or occasions[-1].date - occasions[0].date >= MIN_SPAN
+
+
+def same_problem(known: Sequence[Evidence], new: Sequence[Evidence]) -> bool:
+    """Whether fresh sightings continue a stored insight."""
+    if not known or not new:
+        return False
+    if all(map(by_statement, (*known, *new))):
+        # Sessions state many problems, so two groups of the same sessions may be about different ones.
+        old, fresh = _usual_terms(known), _usual_terms(new)
+        return len(old & fresh) >= max(_LEAST_USUAL_TERMS, min(len(old), len(fresh)) / 2)
+    shared = [item for item in known if any(_same_occasion(item, other) for other in new)]
+    first = min(known, key=lambda item: item.date)
+    if len(shared) >= 2 and (first in shared or 2 * len(shared) > len(known)):
+        return True
+    # Sharing only the newest would let an insight drift, link by link, to another problem. And a
+    # long history is stored in part, so a true continuation may share none. The words decide both.
+    needed = 0.3 if len(shared) >= 2 else 0.6
+    origin = terms(first.quote)
+    return len(origin) >= 3 and 2 * sum(_overlap(origin, terms(item.quote)) >= needed for item in new) > len(
+        new
+    )
+
+
+def merge_sightings(known: Sequence[Evidence], new: Sequence[Evidence]) -> tuple[Evidence, ...]:
+    """One item an occasion, oldest first. Past the limit, the first, the fix and the newest stay."""
+    merged: list[Evidence] = []
+    for item in (*known, *new):
+        index = next((index for index, held in enumerate(merged) if _same_occasion(held, item)), None)
+        if index is None:
+            merged.append(item)
+            continue
+        held = merged[index]
+        # The same memory, rewritten or with a fix that has since been taken back.
+        changed = (held.content_hash, held.is_fix) != (item.content_hash, item.is_fix)
+        if (held.memory_id == item.memory_id and changed) or item.is_fix > held.is_fix:
+            merged[index] = item
+    merged.sort(key=lambda item: item.date)
+    if len(merged) <= MAX_SIGHTINGS:
+        return tuple(merged)
+    precedence = [merged[0], leading("recurring", merged), *reversed(merged)]
+    kept = list(dict.fromkeys(map(_occasion, precedence)))[:MAX_SIGHTINGS]
+    return tuple(item for item in merged if _occasion(item) in kept)
+
+
+def fix_of(sightings: Sequence[Evidence]) -> Evidence | None:
+    """The newest fix of a recurring problem. One from its fringe may be a neighbouring problem's."""
+    usual = _usual_terms(sightings)
+
+    def is_central(item: Evidence) -> bool:
+        own = shared_terms(item)
+        return not by_statement(item) or 2 * len(usual & own) >= len(usual | own)
+
+    def was_outlived(item: Evidence) -> bool:
+        """Its project went on stating the problem, and only in words that may mean another."""
+        later = [one for one in sightings if one.project == item.project and one.date > item.date]
+        return sum(by_statement(one) and one.similarity < _SAME_WORDS for one in later) > 1
+
+    fixes = (item for item in reversed(sightings) if item.is_fix)
+    return next((item for item in fixes if is_central(item) and not was_outlived(item)), None)
+
+
+def leading(kind: InsightKind, evidence: Sequence[Evidence]) -> Evidence:
+    """The item that the text quotes."""
+    quoted = [item for item in evidence if item.quote] or evidence
+    if kind == "recurring":
+        return fix_of(quoted) or next((item for item in quoted if not item.is_fix), quoted[0])
+    close = quoted[0].similarity - _FIX_MARGIN
+    return next((item for item in quoted if item.is_fix and item.similarity >= close), quoted[0])
+
+
+def restate(kind: InsightKind, subject: Subject | None, evidence: Sequence[Evidence]) -> str:
+    """The text, from stored values alone. `evidence` must not be empty."""
+    lead = leading(kind, evidence)
+    if kind == "recurring":
+        start = f"{NOTICED} one problem came up {timeline(evidence)}"
+        if lead.is_fix:
+            problem = next((item.quote for item in evidence if not item.is_fix), "")
+            return compose(start, problem, f". The fix recorded {where_and_when(lead)}:", lead)
+        return compose(start, "", f". No fix was found. First seen {where_and_when(lead)}:", lead)
+    session = f"your session {where_and_when(subject)}" if subject else "a session"
+    if len(evidence) == 1:
+        what = "another" if lead.source_type in TRANSCRIPT_TYPES else "a note"
+        middle = f" resembles {what} {where_and_when(lead)}, which"
+    else:
+        which = "The closest" if lead is evidence[0] else "One"
+        middle = (
+            f" resembles {len(evidence)} memories{in_projects(evidence, 2)}. {which}, {where_and_when(lead)},"
+        )
+    verb = "records this fix" if lead.is_fix else "says"
+    return compose(f"{RECALLS} {session}", subject.quote if subject else "", f"{middle} {verb}:", lead)
+
+
+def how_often(evidence: Sequence[Evidence]) -> str:
+    return f"{'at least ' * (len(evidence) >= MAX_SIGHTINGS)}{len(evidence)} times{in_projects(evidence)}"
+
+
+def timeline(evidence: Sequence[Evidence]) -> str:
+    days = sorted({day(item.date) for item in evidence})
+    when = f"on {listed(days)}" if len(days) <= MIN_SIGHTINGS else f"from {days[0]} to {days[-1]}"
+    return f"{how_often(evidence)}, {when}"
+
+
+def _is_problem(item: Evidence) -> bool:
+    if item.is_fix or by_statement(item):
+        return True
+    if item.source_type in _PROBLEM_TYPES:
+        return not cues.WISH.search(item.quote) or bool(cues.is_problem(item.quote))
+    if item.source_type in DECISION_TYPES or cues.RULE.search(item.quote):
+        return False
+    return bool(cues.is_problem(item.quote))
+
+
+def _usual_terms(sightings: Sequence[Evidence]) -> set[str]:
+    """Those by which half of the sightings or more were tied to the others."""
+    counts = Counter(term for item in sightings for term in shared_terms(item))
+    return {term for term, number in counts.items() if 2 * number >= len(sightings)}
+
+
+def _occasion(item: Evidence) -> str:
+    return item.occasion or str(item.memory_id)
+
+
+def _same_occasion(one: Evidence, other: Evidence) -> bool:
+    saved_again = any(item.occasion.startswith(SAVED_AGAIN) for item in (one, other))
+    return (one.memory_id == other.memory_id and not saved_again) or _occasion(one) == _occasion(other)
+
+
+def _overlap(one: frozenset[str], other: frozenset[str]) -> float:
+    return 2 * len(one & other) / (len(one) + len(other))

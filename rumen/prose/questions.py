@@ -1,0 +1,153 @@
+"""The four kinds of question. Rumen asks; it does not resolve."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from rumen.model import Insight, Match, Question, QuestionKind, Relation, Session, cross_project, fingerprint
+from rumen.privacy.own_text import ASKS, NOTES, clean
+from rumen.prose.insights import how_often, leading, timeline
+from rumen.prose.quotes import compose, disowns, evidence_with, quote_of, subject_of, subject_with
+from rumen.prose.statements import by_statement
+from rumen.prose.unfinished import open_problem
+from rumen.text.words import terms
+from rumen.wording import day, where_and_when
+
+__all__ = ["left_open", "make_rule", "open_problem", "questions_for", "rank"]
+
+# A question that may hand over a solution comes before one that only reminds. A rule with no fix to
+# put in it comes last.
+_PRECEDENCE: tuple[QuestionKind, ...] = ("apply_fix", "superseded", "make_rule", "left_open")
+_MIN_SHARED_TERMS = 2
+# A few sessions of one project often remark on one bug, which a change of its code then ends for good.
+_LASTING = 6
+
+
+def questions_for(relation: Relation, prior: Insight | None) -> list[Question]:
+    return [question for question in (_apply_fix(relation, prior), _superseded(relation)) if question]
+
+
+def _apply_fix(relation: Relation, prior: Insight | None) -> Question | None:
+    project = relation.session.ref.project
+    elsewhere = [match for match in relation.matches if cross_project(project, match.memory.project)]
+    problem = open_problem(relation.session) if elsewhere else None
+    if not problem:
+        return None
+    # The match may rest on another part of the session, so the memory is read anew for this problem.
+    about = terms(problem)
+    for match in elsewhere:
+        quote = quote_of(match, about, relation.everything)
+        if not quote.fix or len(quote.topic & about) < _MIN_SHARED_TERMS:
+            continue
+        if disowns(clean(relation.session.text), quote.fix, about):  # the session has tried it already
+            continue
+        subject, fix = subject_with(relation.session, problem), evidence_with(match, quote)
+        start = f"{ASKS} your session {where_and_when(subject)} left a problem open"
+        middle = f". A fix was recorded {where_and_when(fix)}:"
+        return Question(
+            kind="apply_fix",
+            # By its words and not its id: a hook stores one fix in several memories.
+            fingerprint=fingerprint("apply_fix", project, *sorted(terms(quote.fix))),
+            text=compose(start, subject.quote, middle, fix, " Does it apply here?"),
+            context=compose(
+                f"{NOTES} the session {where_and_when(subject)} ended with this open:", "", "", subject
+            ),
+            evidence=(fix,),
+            subject=subject,
+            insight_fingerprint=prior.fingerprint if prior else None,
+        )
+    return None
+
+
+def _superseded(relation: Relation) -> Question | None:
+    if not relation.leans_on:
+        return None
+    old, new = relation.leans_on.old, relation.leans_on.new
+    unscored = Match(new, 0.0, {}, (), clean(new.content), str(new.id))
+    match = next((match for match in relation.matches if match.memory.id == new.id), unscored)
+    successor = evidence_with(match, quote_of(match))
+    if not successor.quote:
+        return None
+    # The old decision's words pick the session's sentence; only the session's own are kept.
+    followed = replace(unscored, shared_words=tuple(clean(old.content).split()[:40]))
+    subject = subject_of(replace(relation, matches=(followed,)))
+    start = f"{ASKS} your session {where_and_when(subject)}"
+    middle = (
+        f" seems to follow a decision of {day(old.created_at)}, superseded {where_and_when(successor)} by:"
+    )
+    return Question(
+        kind="superseded",
+        fingerprint=fingerprint("superseded", subject.project, str(old.id)),
+        text=compose(start, "", middle, successor, " Is that intended?"),
+        context=compose(f"{NOTES} the session began after the decision changed, and says:", "", "", subject),
+        evidence=(successor,),
+        subject=subject,
+    )
+
+
+def left_open(session: Session, statement: str) -> Question:
+    subject = subject_with(session, statement)
+    start = (
+        f"{ASKS} your session {where_and_when(subject)} left this open, and no later session returned to it:"
+    )
+    return Question(
+        kind="left_open",
+        fingerprint=fingerprint("left_open", session.ref.key),
+        text=compose(start, "", "", subject, " Does it still matter?"),
+        context=compose(
+            f"{NOTES} the session {where_and_when(subject)} records no fix for:", "", "", subject
+        ),
+        subject=subject,
+    )
+
+
+def make_rule(insight: Insight) -> Question | None:
+    if insight.kind != "recurring" or not insight.evidence:
+        return None
+    lead = leading("recurring", insight.evidence)
+    in_passing = all(map(by_statement, insight.evidence))
+    travels = lead.is_fix and len({item.project for item in insight.evidence}) > 1
+    if in_passing and not travels and len(insight.evidence) < _LASTING:
+        return None
+    start = f"{ASKS} one problem came up {how_often(insight.evidence)}"
+    if lead.is_fix:
+        middle = f". The fix recorded {where_and_when(lead)}:"
+        end = " Should that become a rule for your agents?"
+    else:
+        middle, end = ", with no fix in sight:", " Should a rule or a check guard against it?"
+    return Question(
+        kind="make_rule",
+        fingerprint=fingerprint("make_rule", insight.fingerprint),
+        text=compose(start, "", middle, lead, end),
+        context=compose(
+            f"{NOTES} seen {timeline(insight.evidence)}. The latest:", "", "", insight.evidence[-1]
+        ),
+        evidence=insight.evidence,
+        insight_fingerprint=insight.fingerprint,
+    )
+
+
+def rank(questions: Iterable[Question]) -> list[Question]:
+    """Best first, one a fingerprint, and one about each session's open problem."""
+    ranked: list[Question] = []
+    seen: set[object] = set()
+    for question in sorted(questions, key=_order):
+        marks: set[object] = {question.fingerprint}
+        if question.subject and question.kind in ("apply_fix", "left_open"):
+            marks.add(question.subject.session_id)
+        if question.kind == "make_rule":  # two groups of sessions may be known by the same sentence
+            marks.add(question.text.partition("“")[2] or question.fingerprint)
+        if not marks & seen:
+            ranked.append(question)
+        seen |= marks
+    return ranked
+
+
+def _order(question: Question) -> tuple[bool, int, int, float, float, str]:
+    return (
+        question.kind == "make_rule" and not any(item.is_fix for item in question.evidence),
+        _PRECEDENCE.index(question.kind),
+        -len(question.evidence),
+        -max((item.similarity for item in question.evidence), default=0),
+        -question.subject.date.timestamp() if question.subject else 0,
+        question.fingerprint,
+    )

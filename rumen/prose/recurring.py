@@ -1,0 +1,125 @@
+"""One problem, seen on three or more occasions."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rumen.model import MIN_SIGHTINGS, TRANSCRIPT_TYPES, Match, Memory
+from rumen.prose.analysis import Analysis
+from rumen.prose.corpus import Floats
+from rumen.prose.occasions import LONGEST
+from rumen.prose.scorer import Candidate, Scorer
+from rumen.prose.shared_problem import LEAST_SHARED_WORDS
+from rumen.prose.statements import SAVED_AGAIN, shared_terms
+from rumen.prose.weights import FITTED, similarity_of
+from rumen.text.words import terms
+
+# In a store where prior art needs a strength of 1, a note needs this to count as a sighting.
+_SAME_PROBLEM = 1.3
+# Where many memories nearly match, the component is just busy, so raise the bar.
+_CROWD_RANK, _NO_CROWD, _CROWD_SLOPE = 10, 0.5, 1.25
+# Two members, each worded its own way, need this share of the strength that ties them to the session.
+_AMONG_MEMBERS = 0.85
+MAX_SIGHTINGS = 12
+_MAX_TRIED = 40
+
+
+def notes_bar(rough: Floats, stores_bar: float) -> float:
+    """The similarity that a note needs to be a sighting, given a session's rough score with every memory.
+
+    Where many memories concern the same component, several are close without being one problem. So
+    the bar rises with that crowd.
+    """
+    strengths = rough * FITTED.lexical["words"]
+    short = strengths[(strengths < _SAME_PROBLEM) & (strengths > _NO_CROWD)]
+    crowd = float(np.partition(short, -_CROWD_RANK)[-_CROWD_RANK]) if len(short) >= _CROWD_RANK else _NO_CROWD
+    return similarity_of(max((_SAME_PROBLEM + _CROWD_SLOPE * (crowd - _NO_CROWD)) / stores_bar, 1))
+
+
+def sightings(
+    scorer: Scorer,
+    query: Analysis,
+    session: Memory,
+    candidates: Sequence[Candidate],
+    bars: tuple[float, float],
+    admits: Callable[[Candidate], bool],
+) -> tuple[Match, ...]:
+    """Occasions that all state one problem, oldest first.
+
+    `session` is the session's stand-in. `bars` are the similarities that a session and a note need.
+    """
+
+    def is_close(each: Candidate) -> bool:
+        return each.similarity >= bars[0 if each.by_statement else 1]
+
+    close = list(filter(is_close, candidates))
+    if sum(1 + len(each.memory.saved_again) for each in close) < MIN_SIGHTINGS - 1:
+        return ()
+    distinct: list[Candidate] = []
+    # Of one occasion, a note says more than the transcript does.
+    for each in sorted(close, key=lambda each: each.memory.source_type in TRANSCRIPT_TYPES):
+        known = [session, *(other.memory for other in distinct)]
+        if any(scorer.occasions.same(each.memory, other) for other in known) or not admits(each):
+            continue
+        if is_close(verified := scorer.without_secrets(query, each)):
+            distinct.append(verified)
+        if len(distinct) == _MAX_TRIED:
+            break
+    distinct.sort(key=lambda each: -each.similarity)
+    group = _largest_group(scorer, distinct, 1 - (1 - bars[1]) ** _AMONG_MEMBERS)
+    if sum(1 + len(each.memory.saved_again) for each in group) < MIN_SIGHTINGS - 1:
+        return ()
+    matches = [scorer.match(query, each) for each in group]
+    # The session is as much a member as its closest fellow makes it.
+    own = replace(
+        matches[0],
+        memory=session,
+        passage=query.texts[0],
+        occasion=scorer.occasions.of(session),
+        statement=matches[0].own_statement,
+    )
+    seen = [*matches, *_saved_again(matches, session)]
+    # It may have matched only by a note that was saved beside it, and has then nothing to quote.
+    if len(query.texts) == 1 or terms(query.texts[0]) & shared_terms(own):
+        seen.insert(0, own)
+    if len(seen) < MIN_SIGHTINGS:
+        return ()
+    return tuple(sorted(seen, key=lambda match: (match.memory.created_at, match.memory.id)))
+
+
+def _saved_again(matches: Sequence[Match], session: Memory) -> Iterator[Match]:
+    """A store keeps one row for a note that was saved many times. Each time on a new day is a sighting."""
+    times = [session.created_at, *(match.memory.created_at for match in matches)]
+    for match in matches:
+        for time in match.memory.saved_again:
+            if all(abs(time - other) >= LONGEST for other in times):
+                times.append(time)
+                again = replace(match.memory, created_at=time)
+                yield replace(match, memory=again, occasion=f"{SAVED_AGAIN}{again.id}:{time.date()}")
+
+
+def _largest_group(scorer: Scorer, members: Sequence[Candidate], bar: float) -> list[Candidate]:
+    """Grown greedily from each of the closest members, since the very closest may resemble no other."""
+    memories = [each.memory for each in members]
+    alike: dict[Memory, set[Memory]] = {}
+
+    def resembles(one: Candidate, other: Candidate) -> bool:
+        # A session states many problems, and these must be the same one.
+        if one.problem and other.problem and one.by_statement and other.by_statement:
+            return len(one.problem.stems & other.problem.stems) >= LEAST_SHARED_WORDS
+        if one.memory not in alike:
+            scored = scorer.resemblance(scorer.analysis(one.memory), memories)
+            alike[one.memory] = {
+                each.memory for each in scored if each.times(1 / scorer.bar).similarity >= bar
+            }
+        return other.memory in alike[one.memory]
+
+    best: list[Candidate] = []
+    for at, seed in enumerate(members[:3]):
+        group = [seed]
+        for each in members[at + 1 :]:
+            if len(group) < MAX_SIGHTINGS - 1 and all(resembles(m, each) for m in group):
+                group.append(each)
+        best = max(best, group, key=len)
+    return best

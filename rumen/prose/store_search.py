@@ -1,0 +1,149 @@
+"""Everything that is asked of the searchable store for one text."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from heapq import nsmallest
+from statistics import median_low
+from uuid import UUID
+
+import numpy as np
+
+from rumen.model import TRANSCRIPT_TYPES, Memory, Session
+from rumen.prose.analysis import Analysis
+from rumen.prose.embedder import Embedder
+from rumen.prose.pool import Pool
+from rumen.prose.scorer import Candidate
+from rumen.sources.protocol import SearchableStore
+
+_FIRST_ROWS, _MOST_ROWS = 40, 10_240
+_KEYWORDS, _KEYWORD_ROWS = 3, 20
+_NEAREST, _VECTORS_A_PASS = 60, 25
+_SAMPLE, _LEAST_SAMPLE = 80, 3
+_LEAST_ROOM = 0.02
+
+
+@dataclass(frozen=True, slots=True)
+class Embedding:
+    literal: str
+    model: str | None
+
+
+class Background:
+    """A fixed sample of a store's memories. Each model has its own range of cosines, which these show."""
+
+    def __init__(self, memories: Sequence[Memory]) -> None:
+        self._any = nsmallest(_SAMPLE, (m.id for m in memories))
+        self._transcripts = nsmallest(_SAMPLE, (m.id for m in memories if m.source_type in TRANSCRIPT_TYPES))
+        self.ids = {*self._any, *self._transcripts}
+
+    def above(self, cosines: Mapping[UUID, float], memories: Iterable[Memory]) -> dict[UUID, float]:
+        """How far each memory's cosine goes from the usual one (0) towards identity (1).
+
+        A memory is left out where its vector tells nothing: it has none, or the store's are too few or
+        all alike.
+        """
+        usual = _median(cosines, self._any)
+        if usual is None:
+            return {}
+        # A transcript's vector also embeds its chatter, which makes any two transcripts close.
+        among_transcripts = max(usual, _median(cosines, self._transcripts) or usual)
+        found = {}
+        for memory in memories:
+            least = among_transcripts if memory.source_type in TRANSCRIPT_TYPES else usual
+            if memory.id in cosines and 1 - least >= _LEAST_ROOM:
+                found[memory.id] = min(max((cosines[memory.id] - least) / (1 - least), 0.0), 1.0)
+        return found
+
+
+def _median(cosines: Mapping[UUID, float], ids: Iterable[UUID]) -> float | None:
+    sample = [cosines[id_] for id_ in ids if id_ in cosines]
+    return median_low(sample) if len(sample) >= _LEAST_SAMPLE else None
+
+
+class StoreSearch:
+    def __init__(
+        self,
+        store: SearchableStore,
+        pool: Pool,
+        embedder: Embedder | None,
+        counts: Counter[str],
+        *,
+        uses_vectors: bool,
+    ) -> None:
+        self._store = store
+        self._pool = pool
+        self._counts = counts
+        self._uses_vectors = uses_vectors
+        self._embedder = embedder
+        self._expected: list[Embedding] = []
+        self._nearest: dict[Embedding, dict[UUID, float]] = {}
+
+    def vector(self, session: Session, passage: str) -> Embedding | None:
+        if not self._uses_vectors:
+            return None
+        if session.vector:
+            return Embedding(session.vector, session.vector_model)
+        if self._embedder and passage:
+            self._counts["sessions_embedded"] += 1
+            return Embedding(self._embedder.embed(passage), self._embedder.marker)
+        self._counts["sessions_without_vector"] += 1
+        return None
+
+    def pages(self, text: str, vector: Embedding | None, threshold: float) -> Iterator[list[Candidate]]:
+        """Search with a growing limit, for as long as further rows could still reach the threshold."""
+        rows = _FIRST_ROWS
+        while True:
+            self._counts["searches"] += 1
+            hits = self._store.search(text, rows, vector.literal if vector else None)
+            given = {hit.id: hit.similarity for hit in hits if hit.similarity is not None}
+            yield [Candidate(memory, given[memory.id]) for memory in self._pool.fetch(given)]
+            if len(hits) < rows or min(given.values(), default=0) < threshold or rows >= _MOST_ROWS:
+                return
+            rows *= 4
+
+    def older(self, query: Analysis, text: str) -> list[Memory]:
+        """The search's hits that the index does not hold, which is none unless the index is capped."""
+        if self._store.search_budget_spent:
+            return []
+        self._counts["searches"] += 1
+        words = self._keywords(query) or " ".join(text[:200].split()[:_KEYWORDS])
+        hits = self._store.search(words, _KEYWORD_ROWS)
+        return self._pool.fetch([hit.id for hit in hits if hit.id not in self._pool.index.rows])
+
+    def expect(self, sessions: Sequence[Session]) -> None:
+        """These come next. One pass over the store's vectors can then serve several of them."""
+        self._expected = [Embedding(one.vector, one.vector_model) for one in sessions if one.vector]
+        self._nearest = {}
+
+    def nearest(self, vector: Embedding) -> dict[UUID, float]:
+        if vector not in self._nearest:
+            later = self._expected[self._expected.index(vector) :] if vector in self._expected else [vector]
+            together = [one for one in later if one.model == vector.model][:_VECTORS_A_PASS]
+            found = self._store.nearest([one.literal for one in together], vector.model, _NEAREST)
+            self._nearest = dict(zip(together, found, strict=True))
+        return self._nearest[vector]
+
+    def meanings(self, vector: Embedding, memories: Sequence[Memory]) -> dict[UUID, float]:
+        ids = self._background.ids | {memory.id for memory in memories}
+        return self._background.above(self._store.cosines(vector.literal, vector.model, ids), memories)
+
+    @cached_property
+    def _background(self) -> Background:
+        return Background(self._pool.at(self._pool.searchable))
+
+    def _keywords(self, query: Analysis) -> str:
+        """The query's best few words. The store's search wants every one of them in a memory."""
+        vocabulary, whole = query.vocabulary, query.wholes[-1]
+        heads = query.heads
+        words, heads = query.words[heads > 0], heads[heads > 0]
+        at = np.searchsorted(whole.terms, heads)
+        # An error or identifier is what an older memory is likeliest to spell the same way.
+        weights = whole.weights[at] * (1 + whole.specific[at])
+        chosen: dict[int, str] = {}
+        for best in np.argsort(-weights, kind="stable").tolist():
+            chosen.setdefault(int(heads[best]), vocabulary.written[words[best]][:100])
+            if len(chosen) == _KEYWORDS - bool(whole.specific.any()):
+                break
+        return " ".join(chosen.values())

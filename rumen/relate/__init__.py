@@ -1,1 +1,0 @@
-"""Cleaning, the index and scoring: pure functions."""

@@ -1,0 +1,1 @@
+"""Rumen inside an agent: the hook, its table and the MCP server."""

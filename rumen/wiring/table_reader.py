@@ -1,0 +1,109 @@
+"""The table that the hook answers from, as the hook reads it. `wiring/table_writer.py` writes it."""
+
+import json
+import os
+import sqlite3
+
+from rumen.checkouts import checkout_of, is_named, project_at, repository_of, slashed
+from rumen.folders import cache_folder
+from rumen.wiring.hook_settings import HookSettings, table_file
+
+FORMAT = 2  # a table of another format is made anew
+SCHEMA = """
+CREATE TABLE about (facts);  -- one JSON object
+-- `failure` names the cause, and `key` is one of its signatures. `projects` is a JSON list.
+CREATE TABLE answers (key, failure, words, projects, everywhere, from_ledger);
+CREATE INDEX by_key ON answers (key);
+-- Accepted ones. `project` is NULL where one holds everywhere.
+CREATE TABLE rules (id, project, line);
+CREATE TABLE rule_keys (key, id);  -- the signatures of the failures that a rule answers
+CREATE INDEX rules_by_key ON rule_keys (key);
+CREATE TABLE places (place PRIMARY KEY, project);  -- a folder, `remote:OWNER/NAME` or `name:NAME`
+"""
+
+
+class NoTableError(Exception):
+    """Its message says why the hook has nothing to answer from."""
+
+
+class Here:
+    """The folder that the agent works in."""
+
+    __slots__ = ("excluded", "isolated", "project", "root")
+
+    def __init__(self, root: str, project: str | None, *, excluded: bool, isolated: bool) -> None:
+        self.root = root
+        self.project = project
+        self.excluded = excluded
+        self.isolated = isolated
+
+
+class Table:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        path = table_file(folder)
+        if not os.path.isfile(path):
+            raise NoTableError("its table has not been made yet")
+        try:
+            self.database = sqlite3.connect(path)
+            self.about = json.loads(self.database.execute("SELECT facts FROM about").fetchone()[0])
+            if self.about["format"] != FORMAT:
+                raise NoTableError("its table was made by another version of Rumen")
+        except (sqlite3.Error, ValueError, TypeError, KeyError):
+            raise NoTableError("its table is damaged") from None
+
+    def close(self) -> None:
+        self.database.close()
+
+    def locate(self, folder: str) -> Here:
+        checkout = checkout_of(folder)
+        project = project_at(slashed(folder), checkout, self._project_of)
+        paths = {slashed(folder), checkout.root, *map(repository_of, checkout.remotes[:1])}
+        if os.path.isabs(folder):
+            paths.add(os.path.realpath(folder))
+
+        def is_among(names: list[str]) -> bool:
+            return any(is_named(name, project, path) for name in names for path in paths)
+
+        excluded, isolated = map(is_among, (self.about["excluded"], self.about["isolated"]))
+        if isolated and not any(is_named(name, project) for name in self.about["isolated"]):
+            project = None  # a clone inside the border has nothing in common with one outside it
+        return Here(checkout.root, project, excluded=excluded, isolated=isolated)
+
+    def answer(self, key: str, here: Here) -> tuple[str, str] | None:
+        """The failure's name, and what to say of it. The project's own remedy comes before another's."""
+        query = "SELECT failure, words, projects, everywhere FROM answers WHERE key = ?"
+        found = []
+        for failure, words, listed, everywhere in self.database.execute(query, [key]):
+            projects = json.loads(listed)
+            if here.project in projects or (everywhere and not here.isolated):
+                found.append((here.project not in projects, len(projects), everywhere, failure, words))
+        return min(found)[-2:] if found else None
+
+    def rules(self, here: Here) -> list[str]:
+        query = """SELECT line FROM rules WHERE project IS NULL OR project = ?
+                   GROUP BY line ORDER BY min(rowid)"""
+        return [line for (line,) in self.database.execute(query, [here.project])]
+
+    def rule_for(self, key: str, here: Here) -> tuple[str, str] | None:
+        """The id and the line of the rule that the user accepted for this failure."""
+        query = """SELECT id, line FROM rule_keys JOIN rules USING (id)
+                   WHERE key = ? AND (project IS NULL OR project = ?) ORDER BY project IS NULL"""
+        found: tuple[str, str] | None = self.database.execute(query, [key, here.project]).fetchone()
+        return found
+
+    def _project_of(self, place: str) -> str | None:
+        row = self.database.execute("SELECT project FROM places WHERE place = ?", [place]).fetchone()
+        return row[0] if row else None
+
+
+def open_table(settings: HookSettings) -> Table:
+    """That of the database in the settings, or else that of the `--local` ledger."""
+    if not settings.cache_is_on:
+        raise NoTableError("RUMEN_CACHE is off")
+    folder = cache_folder(settings.url)
+    table = Table(folder if os.path.exists(table_file(folder)) else cache_folder(None))
+    if not settings.privacy() <= set(table.about["privacy"]):
+        table.close()
+        raise NoTableError("its table was made before a privacy setting changed")
+    return table

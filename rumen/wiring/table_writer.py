@@ -1,0 +1,202 @@
+"""Writing the table that the hook answers from: after a run, after a verdict, and for `rumen refresh`."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import structlog
+
+from rumen.errors import BlockedError, UsageError
+from rumen.findings.known_failures import known_failures
+from rumen.ledger.database import Ledger
+from rumen.ledger.stored_rules import list_rules
+from rumen.ledger.stored_snags import failure_rows
+from rumen.ledger.visibility import for_readers
+from rumen.model import KnownFailure, Rule
+from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, defused
+from rumen.projects import ProjectRules
+from rumen.rules.scope import known_places, places_of_sessions
+from rumen.settings import Settings
+from rumen.sources.library import Library
+from rumen.sources.opening import open_library
+from rumen.wiring.hook import TOLD
+from rumen.wiring.hook_settings import privacy_words, table_file
+from rumen.wiring.hook_words import hook_words
+from rumen.wiring.table_reader import FORMAT, SCHEMA, NoTableError, Table
+
+_HIDING = ("exclude_projects", "isolate_projects", "exclude_types")
+_REREAD_SECONDS = 12 * 3_600  # a refresh reads the sources, unless something did so this recently
+_LOCK_SECONDS = 20
+_TOLD_SECONDS = 30 * 86_400  # as long as Claude Code keeps a session that could be resumed
+
+log = structlog.get_logger()
+
+
+class Answer(NamedTuple):
+    key: str
+    failure: str
+    words: str
+    projects: str
+    everywhere: bool
+    from_ledger: bool  # else only transcripts show it, since too few sessions hit it for a row
+
+
+@dataclass
+class Contents:
+    """The rows of `hook_reader.SCHEMA`."""
+
+    about: dict[str, Any] = field(default_factory=dict)
+    answers: list[Answer] = field(default_factory=list)
+    rules: list[Rule] = field(default_factory=list)
+    places: dict[str, str] = field(default_factory=dict)
+
+
+def update_hook_table(ledger: Ledger, settings: Settings, library: Library | None = None) -> None:
+    """`settings` are the ledger's. A run gives its library; a verdict needs none.
+
+    A cache that cannot be written fails neither of them.
+    """
+    if folder := settings.cache_folder():
+        try:
+            if library:
+                _from_sources(folder, ledger, settings, library)
+            else:
+                _from_ledger(folder, ledger, settings)
+        except (OSError, sqlite3.Error) as error:
+            log.warning("hook_table_not_written", folder=str(folder), error=type(error).__name__)
+            with suppress(OSError):  # silence is better than a remedy that was just dismissed
+                Path(table_file(str(folder))).unlink()
+
+
+def refresh_hook_table(ledger: Ledger, settings: Settings, sources: Settings | None) -> int:
+    """Return how many failures the hook now knows."""
+    if not (folder := settings.cache_folder()):
+        raise UsageError("RUMEN_CACHE is off, so the hook has no table.", "Set RUMEN_CACHE to on.")
+    try:
+        table = _from_ledger(folder, ledger, settings)
+        if sources and time.time() - table.about["sources_read_at"] > _REREAD_SECONDS:
+            with open_library(_as_strict(sources, table)) as library:
+                table = _from_sources(folder, ledger, _as_strict(settings, table), library)
+    except (OSError, sqlite3.Error) as error:
+        raise BlockedError(
+            f"Cannot write the hook's table in {folder}: {getattr(error, 'strerror', error)}.",
+            "Make room there, or set XDG_CACHE_HOME to a folder that you can write.",
+        ) from None
+    return len({answer.failure for answer in table.answers})
+
+
+def _from_sources(folder: Path, ledger: Ledger, settings: Settings, library: Library) -> Contents:
+    # The slow part comes before the lock, so that no verdict waits for it.
+    known = known_failures(ledger, library.rules, library)
+    places = places_of_sessions(reversed(library.list_sessions(None, hashed=False)), library.rules)
+    with _locked(folder):
+        start = Contents(_about(settings) | {"sources_read_at": time.time()}, places=places)
+        return _write(folder, _completed(start, known, for_readers(ledger, settings), library.rules))
+
+
+def _from_ledger(folder: Path, ledger: Ledger, settings: Settings) -> Contents:
+    """What only the transcripts had shown is kept, unless a privacy setting has changed."""
+    with _locked(folder):
+        start = _read(folder)
+        settings = _as_strict(settings, start)
+        about, rules, ledger = _about(settings), ProjectRules.of(settings), for_readers(ledger, settings)
+        if about["privacy"] != start.about.get("privacy"):
+            start = Contents(about | {"sources_read_at": 0})
+        return _write(folder, _completed(start, known_failures(ledger, rules), ledger, rules))
+
+
+def _as_strict(settings: Settings, old: Contents) -> Settings:
+    """The shell of a verdict may lack the privacy settings that the run had. Only a run loosens them."""
+    earlier = old.about.get("settings", {})
+    names = {name: tuple({*earlier.get(name, ()), *getattr(settings, name)}) for name in _HIDING}
+    aliases = settings.project_aliases or earlier.get("project_aliases", {})
+    return settings.model_copy(update=names | {"project_aliases": aliases})
+
+
+def _completed(start: Contents, known: list[KnownFailure], ledger: Ledger, rules: ProjectRules) -> Contents:
+    """Add the known failures and the rules, by the verdicts as they stand now."""
+    rows = failure_rows(ledger)
+    in_ledger = {key for row in rows for key in row.keys}
+    decided = list_rules(ledger, states=["accepted", "rejected"])
+    muted = {key for row in rows if row.muted for key in row.keys}
+    muted |= {key for rule in decided if not rule.accepted for key in rule.keys}
+    answers = [one for one in start.answers if not (one.from_ledger or one.key in in_ledger)]
+    for one in known:
+        if one.snag.remedy and one.snag.remedy.harmless and not one.muted and muted.isdisjoint(one.keys):
+            told = (one.keys[0], hook_words(one), json.dumps(one.projects), one.everywhere)
+            answers += (Answer(key, *told, not in_ledger.isdisjoint(one.keys)) for key in one.keys)
+    accepted = [
+        replace(
+            rule, projects=tuple(rules.name(name) or name for name in rule.projects if rules.admits(name))
+        )
+        for rule in decided
+        if rule.accepted
+    ]
+    remembered = places_of_sessions((hit.session for row in rows for hit in row.history.hits), rules)
+    places = known_places(ledger, rules, remembered | start.places)
+    return Contents(start.about, answers, accepted, places)
+
+
+def _about(settings: Settings) -> dict[str, Any]:
+    rules = ProjectRules.of(settings)
+    hiding: dict[str, Any] = {name: sorted(getattr(settings, name)) for name in _HIDING}
+    spelt = {f"RUMEN_{name.upper()}": ",".join(names) for name, names in hiding.items()}
+    spelt["RUMEN_PROJECT_ALIASES"] = ",".join(map("=".join, settings.project_aliases.items()))
+    return {
+        "format": FORMAT,
+        "opening": BRIEF_OPEN,
+        "closing": BRIEF_CLOSE,
+        "excluded": sorted(rules.excluded),
+        "isolated": sorted(rules.isolated),
+        "settings": hiding | {"project_aliases": settings.project_aliases},
+        "privacy": sorted(privacy_words(spelt)),
+    }
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Held from reading the verdicts to replacing the file, so that a run cannot undo a later verdict."""
+    (folder / TOLD).mkdir(0o700, parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    (lock := folder / "hook.lock").touch(0o600)
+    if lock.stat().st_size:  # it is damaged: nothing is ever written to it
+        lock.write_bytes(b"")
+    # SQLite's lock works on every system, and gives up on a worker that has frozen.
+    with closing(sqlite3.connect(lock, timeout=_LOCK_SECONDS, isolation_level=None)) as database:
+        database.executescript("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE")
+        yield
+
+
+def _read(folder: Path) -> Contents:
+    with suppress(NoTableError, sqlite3.Error), closing(Table(str(folder))) as table:
+        answers = [Answer(*row) for row in table.database.execute("SELECT * FROM answers")]
+        return Contents(table.about, answers, places=dict(table.database.execute("SELECT * FROM places")))
+    return Contents()
+
+
+def _write(folder: Path, contents: Contents) -> Contents:
+    draft = folder / "hook.draft"
+    draft.unlink(missing_ok=True)
+    draft.touch(0o600)
+    with closing(sqlite3.connect(draft)) as database, database:
+        database.executescript(f"PRAGMA journal_mode = OFF; {SCHEMA}")
+        database.execute("INSERT INTO about VALUES (?)", [json.dumps(contents.about)])
+        database.executemany("INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?)", contents.answers)
+        for rule in contents.rules:
+            scopes = [None] if rule.everywhere else rule.projects
+            rows = [(rule.id.hex, project, defused(rule.line)) for project in scopes]
+            database.executemany("INSERT INTO rules VALUES (?, ?, ?)", rows)
+            database.executemany(
+                "INSERT INTO rule_keys VALUES (?, ?)", [(key, rule.id.hex) for key in rule.keys]
+            )
+        database.executemany("INSERT INTO places VALUES (?, ?)", contents.places.items())
+    draft.replace(table_file(str(folder)))
+    for marker in (folder / TOLD).iterdir():
+        if time.time() - marker.stat().st_mtime > _TOLD_SECONDS:
+            marker.unlink()
+    return contents

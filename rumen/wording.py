@@ -1,0 +1,45 @@
+"""The parts that every text is made of. Its overall shape is declared in `rumen.privacy.own_text`."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+from rumen.model import Evidence, Subject, known_project
+from rumen.privacy.scrub import scrub
+from rumen.text.sentences import clip
+
+_MAX_NAME_CHARS = 32
+# Curly quotes and question marks outside them mark where Rumen's text ends.
+_STRAIGHT = str.maketrans("“”", '""')
+
+
+def inline(text: str) -> str:
+    """Someone else's words, fit to stand inside a sentence of Rumen's."""
+    return " ".join(scrub(text).translate(_STRAIGHT).split())
+
+
+def name(text: str | None) -> str:
+    return clip(inline(text or "").replace("?", ""), _MAX_NAME_CHARS)
+
+
+def day(date: datetime) -> str:
+    return date.astimezone(UTC).date().isoformat()
+
+
+def where_and_when(item: Evidence | Subject) -> str:
+    project = name(known_project(item.project))
+    return f"in {project} on {day(item.date)}" if project else f"on {day(item.date)}"
+
+
+def in_projects(evidence: Iterable[Evidence], most: int = 3) -> str:
+    """As in " in shop, billing and 2 other projects"; empty where none is known."""
+    names = list(dict.fromkeys(filter(None, (name(known_project(item.project)) for item in evidence))))
+    while most > 1 and len(", ".join(names[:most])) > _MAX_NAME_CHARS + 10:
+        most -= 1
+    rest = names[most:]
+    if len(rest) > 1 or (rest and len(rest[0]) > len("1 other project")):
+        names[most:] = [f"{len(rest)} other project{'s' * (len(rest) > 1)}"]
+    return f" in {listed(names)}" if names else ""
+
+
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -1,0 +1,162 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rumen.model import MAX_QUOTE_CHARS, text_hash
+from rumen.prose.quotes import evidence_of, subject_of
+from tests.prose.values import FIX, PROBLEM, match, relation, transcript
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "Fixed by raising statement_timeout.",
+        "Root cause: a sequential scan. Fix: raise statement_timeout.",
+        "The fix was to raise statement_timeout.",
+        "\n## Solution\n- raise **statement_timeout** to a minute",
+        "Raising statement_timeout fixed it.",
+        "Raised statement_timeout to a minute.",
+        "Set statement_timeout to a minute to avoid it.",
+        "Fixed by adding an index. That didn't help. The real fix was raising statement_timeout.",
+        "Fixed by raising statement_timeout. Shall I open a pull request?",
+        "Lösung: statement_timeout erhöhen.",
+        "statement_timeoutを増やして解決した。",
+    ],
+)
+def test_a_recorded_fix_is_the_quote(rest):
+    item = evidence_of(match(f"{PROBLEM}. {rest}"))
+    assert item.is_fix
+    assert "statement_timeout" in item.quote
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "",
+        "We should fix it by raising the limit.",
+        "Was this fixed by raising the limit?",
+        "Proposed fix: raise the limit.",
+        "Fix: TBD",
+        "Solution: the driver should stream its rows.",
+        "Not fixed by raising the limit.",
+        "Fixed by raising the limit. Update: that didn't help.",
+        "Raised the limit to a minute, but it still fails.",
+        "Fixed by raising the limit. Still not working.",
+        "Fixed by raising the limit. That wasn't it.",
+        "Fixed by raising the limit. I spoke too soon.",
+        "Fixed by raising the limit. Nope, it died the same way.",
+        "Here is my plan:\n1. Profile it\n2. Fix: raise the limit\n3. Redeploy",
+        "Option A - Fix: raise the limit. Option B - stream the rows.",
+        "The fix is to raise the limit. Want me to apply it?",
+        "Fixed the footer typo by editing the locale file.",
+        "Fixed width columns overflow with long names.",
+        "Added logging around the query.",
+        "Steps to reproduce: open the page. Set the range to a year.",
+    ],
+)
+def test_a_symptom_a_plan_or_a_corrected_claim_is_no_fix(rest):
+    item = evidence_of(match(f"{PROBLEM}. {rest}"))
+    assert not item.is_fix
+    assert item.quote.startswith(PROBLEM)
+
+
+def test_a_todo_is_no_fix():
+    assert not evidence_of(match(f"{PROBLEM}. Fix: raise statement_timeout.", kind="todo")).is_fix
+
+
+@pytest.mark.parametrize(
+    ("words", "project", "days", "stands"),
+    [
+        ("Raising statement_timeout did not help, so I reverted it.", "billing", 10, False),
+        ("Reverted the statement_timeout change.", "billing", 10, False),
+        ("Tried raising statement_timeout. That didn't help.", "billing", 10, False),
+        ("Raising statement_timeout did not help.", "billing", 50, True),
+        ("Raising statement_timeout did not help.", "blog", 10, True),
+        ("Adding an index did not help.", "billing", 10, True),
+    ],
+)
+def test_a_later_memory_of_its_project_can_take_a_fix_back(words, project, days, stands):
+    item = evidence_of(match(f"{PROBLEM}. {FIX}"), [match(f"{PROBLEM}. {words}", project, days)])
+    assert (item.is_fix, "statement_timeout" in item.quote) == (stands, stands)
+
+
+def test_a_session_that_shares_no_word_with_its_match_is_not_quoted():
+    assert subject_of(relation(match(), text="Done, I saved a note.")).quote == ""
+
+
+def test_a_transcripts_routine_fixes_are_not_the_fix():
+    text = transcript(PROBLEM, "Fixed the lint warnings by running the formatter.", "commit it")
+    item = evidence_of(match(text, kind="session_summary"))
+    assert (item.quote, item.is_fix) == (PROBLEM, False)
+
+
+@pytest.mark.parametrize(("reply", "stands"), [("thanks", True), ("that didn't work", False)])
+def test_a_correction_counts_however_short(reply, stands):
+    text = transcript(PROBLEM, FIX, reply)
+    item = evidence_of(match(text, kind="session_summary"))
+    assert item.is_fix == stands
+
+
+def test_markdown_is_left_behind():
+    text = "# Notes\n1. Invoice [export](https://example.com) **times out** under load\n```py\nf(load)\n```"
+    assert evidence_of(match(text)).quote.endswith(PROBLEM)
+
+
+@pytest.mark.parametrize(
+    "fix",
+    [
+        "Fixed by replacing `<br>` with `<div>`.",
+        "Fixed by replacing <br> with <div> in the export.",
+        "Fixed by quoting {{image_tag}} in the chart.",
+        "Fixed by removing the second h1. ",
+        "Fixed by passing `**kwargs**2` and `a &amp; b`.",
+    ],
+)
+def test_code_in_a_quote_stays_as_written(fix):
+    assert evidence_of(match(f"{PROBLEM}. {fix}")).quote.endswith(fix.strip())
+
+
+def test_a_russian_session_is_quoted_although_the_memory_inflects_its_words():
+    text = "Миграция базы падает с ошибкой блокировки таблицы."
+    found = match("Миграции базу падают: ошибка, блокировка таблиц.", about="Миграции базу блокировка таблиц")
+    assert subject_of(relation(found, text=text)).quote == text
+
+
+def test_a_long_sentence_is_cut_around_its_fix():
+    item = evidence_of(match(f"{PROBLEM} {'on the big tenant ' * 15}and was fixed by streaming the rows."))
+    assert item.quote.startswith("…")
+    assert item.quote.endswith("fixed by streaming the rows.")
+
+
+def test_text_without_spaces_is_quoted_by_the_sentence():
+    problem = "データベース接続がタイムアウトする。"
+    text = f"今日は画面の配色を変更して確認しました。{problem}明日は休み。"
+    assert problem in evidence_of(match(text, about=problem)).quote
+
+
+def test_removing_markdown_uncovers_no_secret():
+    found = match(f"{PROBLEM} with [password](https://example.com)=hunter2")
+    item = evidence_of(found)
+    assert item.quote == f"{PROBLEM} with password=[redacted]"
+    assert item.content_hash == text_hash(found.memory.content)
+
+
+def test_the_subject_is_what_bears_on_the_matches():
+    text = f"Renamed the settings page and its route. {PROBLEM}. Updated the changelog."
+    assert subject_of(relation(match(), text=text)).quote == f"{PROBLEM}."
+
+
+@given(
+    st.lists(st.text() | st.sampled_from(["Fix:", "\n", "```", "<p>", "&#0;", "[user] ", FIX])).map("".join)
+)
+def test_any_text_gives_a_bounded_line(text):
+    quote = evidence_of(match(text)).quote
+    assert len(quote) <= MAX_QUOTE_CHARS
+    assert not {"\n", "\x00"} & set(quote)
+
+
+@pytest.mark.parametrize("unit", ["a", "<p>", "*a ", "[", "{{a", "fixed ", "Fix: use it. ", "going ", "語"])
+def test_the_longest_memory_is_read(unit):
+    assert len(evidence_of(match("x " + unit * (100_000 // len(unit)))).quote) in range(
+        1, MAX_QUOTE_CHARS + 1
+    )

@@ -1,0 +1,20 @@
+import pytest
+
+from tests.wiring.support import Machine
+
+
+@pytest.fixture
+def machine(make_db, tmp_path, monkeypatch):
+    db = make_db("empty")
+    monkeypatch.setenv("RUMEN_DATABASE_URL", db.url)
+    for kind in ("cache", "config", "data"):
+        monkeypatch.setenv(f"XDG_{kind.upper()}_HOME", str(tmp_path / kind))
+    return Machine(db, tmp_path)
+
+
+@pytest.fixture
+def taught(machine):
+    """Three sessions in /code/shop got past TIMEOUT, and a run has read them."""
+    machine.meet()
+    machine.run()
+    return machine

@@ -1,0 +1,97 @@
+"""A developer's machine: transcripts with failed commands, a ledger, and the events of a later session."""
+
+import json
+import os
+import uuid
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+import rumen
+from rumen.wiring.hook import context_for
+from rumen.wiring.hook_settings import HookSettings, table_file
+from rumen.wiring.table_reader import NoTableError
+
+
+class Trouble(NamedTuple):
+    command: str
+    error: str
+    remedy: str
+
+
+TIMEOUT = Trouble("timeout 60 make serve", "zsh: command not found: timeout", "gtimeout 60 make serve")
+PYTHON = Trouble("python -m http.server", "zsh: command not found: python", "python3 -m http.server")
+
+
+def failure(trouble=TIMEOUT, folder="/code/shop", session=None, **more):
+    return {
+        "hook_event_name": "PostToolUseFailure",
+        "session_id": session or str(uuid.uuid4()),
+        "cwd": str(folder),
+        "tool_name": "Bash",
+        "tool_input": {"command": trouble.command},
+        "error": f"Exit code 127\n{trouble.error}",
+        **more,
+    }
+
+
+def start(folder="/code/shop"):
+    return {"hook_event_name": "SessionStart", "session_id": "new", "cwd": str(folder), "source": "startup"}
+
+
+def told(event):
+    """What the hook says, in this process."""
+    try:
+        return context_for(event, HookSettings([]))
+    except NoTableError:
+        return ""
+
+
+class Machine:
+    def __init__(self, db, folder):
+        self.db = db
+        self.transcripts = folder / "projects"
+        self.source = f"claude-code:{self.transcripts}"
+        self._sessions = 0
+
+    @property
+    def table(self):
+        return Path(table_file(str(self.db.settings().cache_folder())))
+
+    def meet(self, trouble=TIMEOUT, folder="/code/shop", sessions=3, said="Start the server."):
+        """Sessions in which the command fails and its remedy, if it has one, passes. Returns their files."""
+        return [self._session(trouble, str(folder), said) for _ in range(sessions)]
+
+    def run(self, **settings):
+        report = rumen.run_once(self.db.settings(sources=(self.source,), **settings), lookback="all")
+        assert report.ok, report.errors
+
+    def snag(self):
+        return str(
+            self.db.value("SELECT id FROM rumen_insights WHERE snag IS NOT NULL AND kind = 'recurring'")
+        )
+
+    def _session(self, trouble, folder, said):
+        self._sessions += 1
+        session, time = str(uuid.uuid4()), datetime.now(UTC) - timedelta(hours=100 - 3 * self._sessions)
+        turns = [("user", said)]
+        for command, output in [(trouble.command, trouble.error), (trouble.remedy, "")][
+            : 1 + bool(trouble.remedy)
+        ]:
+            call = {"type": "tool_use", "id": uuid.uuid4().hex, "name": "Bash", "input": {"command": command}}
+            result = {
+                "type": "tool_result",
+                "tool_use_id": call["id"],
+                "content": output,
+                "is_error": bool(output),
+            }
+            turns += [("assistant", [call]), ("user", [result])]
+        common = {"sessionId": session, "cwd": folder, "timestamp": time.isoformat()}
+        rows = (
+            common | {"type": role, "message": {"role": role, "content": content}} for role, content in turns
+        )
+        path = self.transcripts / folder.replace("/", "-") / f"{session}.jsonl"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+        os.utime(path, (time.timestamp(),) * 2)
+        return path
