@@ -20,7 +20,7 @@ def _page(*names):
 
 
 def test_every_command_and_flag_is_documented():
-    text = _page("commands", "brief")
+    text = _page("commands")
     wanted = [f"rumen {name}" for name in commands()]
     wanted += [
         flag for one in commands().values() for param in one.params for flag in param.opts if "--" in flag
@@ -42,7 +42,7 @@ def test_every_setting_report_key_and_added_column_is_documented(make_db):
     old.load("rumen-ts")
     for name, table in metadata.tables.items():
         added = set(table.c.keys()) - {column.name for column in old.execute(f"TABLE {name}").description}
-        assert [column for column in added if f"`{column}`" not in _page("stores")] == []
+        assert [column for column in added if f"`{column}`" not in _page("mnestra")] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -55,7 +55,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_way_back_and_the_uninstall_work(db):
-    scripts = re.findall(r"^```sql\n(D.*?)```", _page("switching"), re.DOTALL | re.MULTILINE)
+    scripts = re.findall(r"^```sql\n(D.*?)```", _page("mnestra"), re.DOTALL | re.MULTILINE)
     way_back, uninstall = scripts
     theirs = db.insert("rumen_jobs", triggered_by="schedule", status="done")
     plant(furnish(db))
