@@ -13,7 +13,7 @@ scan: .venv/installed
 
 test: .venv/installed-dev
 	.ci/get-pgbouncer
-	$(VENV) -m pytest --quiet --numprocesses auto --maxprocesses 4 $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(VENV) -m pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
 	$(VENV) -m ruff check .
