@@ -12,8 +12,8 @@ from rumen.postgres.connect import Server
 from rumen.settings import Settings
 from rumen.sources.kinds import KINDS
 from rumen.sources.mnestra import catalogue
+from rumen.sources.mnestra.catalogue import mnestra_stamp
 from rumen.sources.mnestra.reader import Reader
-from rumen.sources.mnestra.stamp import mnestra_stamp
 
 _APPENDED_TO = ("claude-code", "codex", "gemini-cli")
 _READS_ELSEWHERE = "aicx"  # its catalogue and its ignore file lead outside its folder

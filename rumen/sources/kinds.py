@@ -11,10 +11,8 @@ from rumen.sources.agents import claude_code, codex, gemini_cli
 from rumen.sources.agents.cache import TranscriptCache
 from rumen.sources.agents.transcript_store import TranscriptStore
 from rumen.sources.files.contents import Contents
-from rumen.sources.files.disk import open_file
-from rumen.sources.files.file_store import FileStore
-from rumen.sources.files.skips import Skips
-from rumen.sources.files.source_kind import SourceKind
+from rumen.sources.files.disk import Skips, open_file
+from rumen.sources.files.file_store import FileStore, SourceKind
 from rumen.sources.machine import on_this_machine
 from rumen.sources.protocol import Progress
 from rumen.sources.siblings import aicx, astramem, jsonl, memcommit, sirius

@@ -9,8 +9,8 @@ from rumen.ledger.access import open_ledger
 from rumen.ledger.stored_insights import get_insight, list_insights
 from rumen.ledger.stored_questions import list_questions
 from rumen.ledger.stored_snags import failure_rows
-from rumen.near_names import is_near
 from rumen.present.brief import gather_brief
+from rumen.projects import is_near
 from rumen.sources.opening import open_library
 from tests.support.cases import POOL, furnish, plant
 from tests.support.transcripts import Chat, repository

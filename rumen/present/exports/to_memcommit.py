@@ -11,7 +11,7 @@ from rumen.model import Evidence, StoredInsight
 from rumen.present.exports.citations import grounds, title
 from rumen.present.exports.writing import holds_only, replace_export, timestamp
 from rumen.sources.files.own_exports import WRITER, is_own_log_record
-from rumen.sources.siblings.memcommit_ids import canonical, memory_id
+from rumen.sources.siblings.memcommit import canonical, memory_id
 
 _Memory = dict[str, Any]
 

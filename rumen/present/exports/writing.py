@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from rumen.errors import UsageError
+from rumen.sources.files.disk import Skips
 from rumen.sources.files.jsonfiles import json_records
-from rumen.sources.files.skips import Skips
 
 # JSON allows these raw, but many programs end a line at them.
 _LINE_BREAKS = str.maketrans({character: f"\\u{ord(character):04x}" for character in "\x85\u2028\u2029"})

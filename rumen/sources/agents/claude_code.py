@@ -11,11 +11,17 @@ from pathlib import Path
 from rumen.model import Turn
 from rumen.sources.agents.branches import Branches
 from rumen.sources.agents.transcript import Agent, Row, Transcript
-from rumen.sources.files.disk import files_under, folder_from_variable, read_bytes
+from rumen.sources.files.disk import (
+    BadRecordError,
+    Skips,
+    files_under,
+    folder_from_variable,
+    read_bytes,
+    unknown_version,
+)
+from rumen.sources.files.file_store import SourceKind
 from rumen.sources.files.injected import strip_injected, strip_reminders
 from rumen.sources.files.names import own_uuid
-from rumen.sources.files.skips import BadRecordError, Skips, unknown_version
-from rumen.sources.files.source_kind import SourceKind
 
 _USUALLY_KEPT = timedelta(days=30)
 _EDITING_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})

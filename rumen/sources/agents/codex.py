@@ -9,11 +9,10 @@ from uuid import UUID
 from rumen.model import Turn
 from rumen.sources.agents.codex_commands import Commands, texts_in
 from rumen.sources.agents.transcript import Agent, Row, Transcript
-from rumen.sources.files.disk import files_under, folder_from_variable
+from rumen.sources.files.disk import BadRecordError, Skips, files_under, folder_from_variable
+from rumen.sources.files.file_store import SourceKind
 from rumen.sources.files.injected import strip_injected
 from rumen.sources.files.names import own_uuid
-from rumen.sources.files.skips import BadRecordError, Skips
-from rumen.sources.files.source_kind import SourceKind
 
 _FOLDERS = ("sessions", "archived_sessions")
 _NOT_ROLLOUTS = ("history.jsonl", "session_index.jsonl")

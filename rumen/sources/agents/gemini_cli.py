@@ -10,10 +10,16 @@ from typing import Any
 
 from rumen.model import Turn, text_hash
 from rumen.sources.agents.transcript import Agent, Row, Transcript
-from rumen.sources.files.disk import decode, files_under, folder_from_variable, read_bytes
+from rumen.sources.files.disk import (
+    BadRecordError,
+    Skips,
+    decode,
+    files_under,
+    folder_from_variable,
+    read_bytes,
+)
+from rumen.sources.files.file_store import SourceKind
 from rumen.sources.files.jsonfiles import MAX_LINE_BYTES, parse_json
-from rumen.sources.files.skips import BadRecordError, Skips
-from rumen.sources.files.source_kind import SourceKind
 
 _EDITING_TOOLS = ("replace", "write_file")
 _NOTICES = ("info", "warning", "error")

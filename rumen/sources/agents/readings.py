@@ -11,7 +11,7 @@ from pydantic import TypeAdapter
 from rumen.sources.agents.cache import TranscriptCache
 from rumen.sources.agents.reading import Facts, Texts, read
 from rumen.sources.agents.transcript import TranscriptFile
-from rumen.sources.files.skips import UNREADABLE
+from rumen.sources.files.disk import UNREADABLE
 from rumen.sources.files.spool import Spool
 
 _CODE_THAT_READS = (

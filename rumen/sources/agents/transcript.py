@@ -12,9 +12,9 @@ from rumen.model import Turn, TurnKind
 from rumen.settings import Settings
 from rumen.sources.files.contents import Contents
 from rumen.sources.files.dates import optional_time
+from rumen.sources.files.disk import Skips, reason_of
 from rumen.sources.files.jsonfiles import json_records
 from rumen.sources.files.names import project_name, storable
-from rumen.sources.files.skips import Skips, reason_of
 
 Row = dict[str, Any]
 

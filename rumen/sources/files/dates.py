@@ -7,7 +7,7 @@ from typing import Annotated
 from dateutil import parser
 from pydantic import BeforeValidator
 
-from rumen.sources.files.skips import BadRecordError
+from rumen.sources.files.disk import BadRecordError
 
 _HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
 _HOURS |= {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}

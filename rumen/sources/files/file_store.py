@@ -1,5 +1,7 @@
-"""The `MemoryStore` that all file readers share."""
+"""What a file reader declares about itself, and the `MemoryStore` that all of them share."""
 
+import errno
+import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,9 +9,12 @@ from datetime import datetime
 from pathlib import Path
 from uuid import UUID
 
+from rumen.errors import UsageError
 from rumen.model import Memory, Origin, Replacement, Session, SessionRef
+from rumen.settings import Settings
 from rumen.snags.failures import Failure
 from rumen.sources.files.contents import Contents, Entry
+from rumen.sources.files.disk import expand
 from rumen.sources.files.jsonfiles import lost_lines
 from rumen.sources.files.names import id_prefix
 from rumen.sources.protocol import Skip, Standing
@@ -183,3 +188,28 @@ def _may_hold(lines: list[str], quote: str) -> bool:
     """By its plain words alone, which JSON writes as they are. Part of the line may be missing."""
     words = set(re.findall(r"[a-z0-9]{3,}", quote.lower()))
     return any(2 * sum(word in line for word in words) >= len(words) for line in lines)
+
+
+@dataclass(frozen=True, slots=True)
+class SourceKind:
+    name: str  # the KIND in `--source KIND[:PATH]`
+    # Fills the contents, and returns the sessions whose reading can wait.
+    read: Callable[[Path, Contents, Settings], Iterable[UnreadSession]]
+    usual_place: Callable[[], Path] | None = None
+    inside: tuple[str, ...] = ()  # where the store lies, if the user names the folder around it
+    why_not_a_folder: str = ""  # set where the store is always one file
+
+    def locate(self, given: str) -> Path:
+        """Return the store's real path, which is the same however the user spelled it."""
+        if given:
+            path = expand(given)
+        elif self.usual_place:
+            path = self.usual_place()
+        else:
+            raise UsageError(
+                f"A {self.name} source has no usual place.", f"Name its file: --source {self.name}:PATH."
+            )
+        path = next((path / name for name in self.inside if (path / name).exists()), path)
+        if self.why_not_a_folder and path.is_dir():
+            raise OSError(errno.EISDIR, self.why_not_a_folder, str(path))
+        return Path(os.path.realpath(path))

@@ -10,8 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from rumen.sources.files.disk import NOT_UTF8, decode, open_file, read_bytes
-from rumen.sources.files.skips import BadRecordError, Skips
+from rumen.sources.files.disk import NOT_UTF8, BadRecordError, Skips, decode, open_file, read_bytes
 
 MAX_LINE_BYTES = 32 * 2**20
 MAX_DOCUMENT_BYTES = 64 * 2**20

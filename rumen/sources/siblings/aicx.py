@@ -2,30 +2,39 @@
 
 import os
 import tomllib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, Field, StringConstraints
 
 from rumen.errors import BlockedError
 from rumen.model import Turn, text_hash
 from rumen.privacy.scrub import plain, strip_private
 from rumen.settings import Settings
+from rumen.sources.agents import claude_code, codex, gemini_cli
 from rumen.sources.files.contents import Contents
 from rumen.sources.files.conversation import shorten
 from rumen.sources.files.digest import claims_fix
-from rumen.sources.files.disk import expand, files_under, modified, read_bytes
-from rumen.sources.files.file_store import UnreadSession
+from rumen.sources.files.disk import (
+    BadRecordError,
+    expand,
+    files_under,
+    modified,
+    read_bytes,
+    unknown_version,
+)
+from rumen.sources.files.file_store import SourceKind, UnreadSession
 from rumen.sources.files.injected import strip_injected
+from rumen.sources.files.jsonfiles import json_records
 from rumen.sources.files.names import id_prefix, id_within, project_name, session_id, session_key
 from rumen.sources.files.own_exports import WRITER, is_own_markdown
-from rumen.sources.files.skips import BadRecordError
-from rumen.sources.files.source_kind import SourceKind
 from rumen.sources.siblings import aicx_card
 from rumen.sources.siblings.aicx_card import MAX_CARD_BYTES, Facts, Signal
-from rumen.sources.siblings.aicx_catalog import find_catalog, read_catalog
 from rumen.sources.siblings.aicx_ignore import Ignored
 from rumen.text import cues
 
@@ -193,3 +202,60 @@ class _Session:
     def _add_signal(self, signal: Signal, time: datetime) -> None:
         if signal.kind in (*_MEMORY_SIGNALS, "intent") and len(self._signals) < _MAX_SIGNALS:
             self._signals.setdefault((signal.kind, signal.text.strip()), time)
+
+
+# Since 0.12 AICX writes no cards, only a catalog with a line that names each session's transcript.
+_SCHEMA = "aicx.catalog.session.v1"
+_AGENTS = {"claude": claude_code.AGENT, "codex": codex.AGENT, "gemini": gemini_cli.AGENT}
+
+
+class _Line(BaseModel):
+    version: str = Field(_SCHEMA, alias="schema")
+    session_id: str
+    agent: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
+    source_path: str = Field(max_length=4_096, pattern=r"^[^\x00]+$")
+    cwd: str | None = None
+
+
+def find_catalog(place: Path) -> Path | None:
+    candidates = (place / "catalog" / "sessions.jsonl", place / "sessions.jsonl", place)
+    return next((file for file in candidates if file.suffix.lower() == ".jsonl" and file.exists()), None)
+
+
+def read_catalog(path: Path, contents: Contents, ignored: Ignored) -> None:
+    files: defaultdict[str, list[Path]] = defaultdict(list)  # by agent, as is the next
+    unread: Counter[str] = Counter()
+    gone = 0
+    for line in _lines(path, contents):
+        if ignored.hides_folder(line.cwd):
+            contents.withdraw_session(session_key(contents.kind, None, line.session_id))
+        elif line.agent not in _AGENTS:
+            unread[line.agent[:40]] += 1
+        elif file := _present(expand(line.source_path)):
+            files[line.agent] += [file, *file.with_suffix("").glob("subagents/**/*.jsonl")]  # Claude Code's
+        else:
+            gone += 1
+    for agent, listed in files.items():
+        _AGENTS[agent].add(sorted(set(listed)), contents, ignored.hides_folder)
+    if unread:
+        counts = ", ".join(f"{agent!a} ({count:,})" for agent, count in unread.most_common(10))
+        contents.skips.note(
+            path, None, f"the sessions of agents that Rumen cannot read are left out: {counts}"
+        )
+    if gone:
+        contents.skips.note(path, None, f"{gone:,} of the transcripts that it names are not on this machine")
+
+
+def _lines(path: Path, contents: Contents) -> Iterator[_Line]:
+    for number, value in json_records(path, contents.skips):
+        with contents.record(path, number):
+            line = _Line.model_validate(value)
+            if line.version != _SCHEMA:
+                raise unknown_version(line.version, _SCHEMA)
+            yield line
+
+
+def _present(file: Path) -> Path | None:
+    """Since the catalog was built, Gemini CLI may have converted the file, or Codex compressed it."""
+    forms = (f"{file}l" if file.suffix == ".json" else file, file, f"{file}.zst")
+    return next((Path(form) for form in forms if os.path.exists(form)), None)  # noqa: PTH110 - never raises

@@ -10,9 +10,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict
 
 from rumen.sources.files.dates import OptionalTime, Time
-from rumen.sources.files.disk import decode, read_bytes
+from rumen.sources.files.disk import BadRecordError, decode, read_bytes, unknown_version
 from rumen.sources.files.jsonfiles import parse_json
-from rumen.sources.files.skips import BadRecordError, unknown_version
 
 MAX_CARD_BYTES = 8 * 2**20  # AICX's own limit
 

@@ -1,9 +1,10 @@
 """MemCommit's log, replayed. A trace is a session; notes and summaries are memories."""
 
+import hashlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -18,13 +19,24 @@ from rumen.settings import Settings
 from rumen.sources.files.contents import SUMMARY_TYPE, Contents
 from rumen.sources.files.conversation import shorten
 from rumen.sources.files.dates import OptionalTime
-from rumen.sources.files.file_store import UnreadSession
+from rumen.sources.files.file_store import SourceKind, UnreadSession
 from rumen.sources.files.jsonfiles import json_records, parse_json
 from rumen.sources.files.names import project_name, stable_id
 from rumen.sources.files.own_exports import WRITER
-from rumen.sources.files.source_kind import SourceKind
 from rumen.sources.files.sqlite import is_plain_database, read_database
-from rumen.sources.siblings.memcommit_ids import memory_id
+
+
+def canonical(value: object) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+
+
+def memory_id(memory: Mapping[str, Any]) -> str:
+    parts = [memory[name] for name in ("kind", "key", "body", "source", "scope")]
+    parts.append(sorted(set(memory["derived_from"])))
+    if memory.get("importance"):
+        parts.append(float(memory["importance"]))
+    return f"m:{hashlib.sha256(canonical(parts).encode('utf-8', 'replace')).hexdigest()[:16]}"
+
 
 _BOOKKEEPING = frozenset({"schema", "seal", "compaction", "dream", "receipt"})
 _STEPS = frozenset({"thought", "action", "observation", "message", "result", "error", "trace_end"})

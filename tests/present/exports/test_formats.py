@@ -12,8 +12,8 @@ from rumen.present.exports.citations import grounds, title
 from rumen.present.exports.export import FORMATS, export
 from rumen.present.exports.to_astramem import retrieval_result
 from rumen.privacy.own_text import strip_own_text
-from rumen.sources.siblings.astramem_wire import parse
-from rumen.sources.siblings.memcommit_ids import memory_id
+from rumen.sources.siblings.astramem import parse
+from rumen.sources.siblings.memcommit import memory_id
 from tests.present.exports.rows import HOSTILE, INSIGHTS, LIVE, QUESTIONS, evidence, insight, snag
 from tests.sources.samples import memcommit_id
 
