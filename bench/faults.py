@@ -20,7 +20,7 @@ from pathlib import Path
 import psycopg
 
 from bench.staging import create, load_trial, query, start
-from rumen.embedded.cluster import Cluster, temporary_cluster
+from rumen.embedded.server import Cluster, temporary_cluster
 
 WORKERS = 4
 LEASE_SECONDS = 3

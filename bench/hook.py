@@ -18,7 +18,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from bench.staging import RUMEN, create, environment, query
-from rumen.embedded.cluster import temporary_cluster
+from rumen.embedded.server import temporary_cluster
 
 REPEATS = 41
 FAILURES_A_SESSION = 100

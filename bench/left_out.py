@@ -15,7 +15,7 @@ import uuid
 from pathlib import Path
 
 from bench.staging import create
-from rumen.embedded.cluster import Cluster, temporary_cluster
+from rumen.embedded.server import Cluster, temporary_cluster
 from rumen.prose.finder import Finder
 from rumen.settings import Settings
 from rumen.sources.opening import open_library

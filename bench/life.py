@@ -12,9 +12,9 @@ from collections import Counter
 from pathlib import Path
 
 from bench.staging import create, environment
-from rumen.embedded.cluster import temporary_cluster
+from rumen.embedded.server import temporary_cluster
 from rumen.ledger.migrations import migrate
-from rumen.postgres.connect import Server
+from rumen.postgres import Server
 from tests.ledger.life import Life
 from tests.support.database import LAYERS, Database
 

@@ -19,7 +19,7 @@ from mcp import Client, StdioServerParameters
 from bench.hook import timed
 from bench.staging import RUMEN, create, environment
 from bench.transcripts import MEGABYTE, SHAPES, Writer, write_transcripts
-from rumen.embedded.cluster import Cluster, temporary_cluster
+from rumen.embedded.server import Cluster, temporary_cluster
 
 REPEATS = 5
 TEXTS = (

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from bench.staging import RUMEN, create, environment, query
 from rumen.bundled import bundled
-from rumen.embedded.cluster import temporary_cluster
+from rumen.embedded.server import temporary_cluster
 
 # Changes one session's text, so that the next run builds an index, relates it and commits.
 GO_ON = """

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psycopg
 
-from rumen.embedded.cluster import Cluster
+from rumen.embedded.server import Cluster
 from rumen.settings import OTHER_NAMES
 
 RUMEN = [sys.executable, "-m", "rumen"]

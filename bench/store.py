@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.staging import RUMEN, environment, load_trial, query
-from rumen.embedded.cluster import temporary_cluster
+from rumen.embedded.server import temporary_cluster
 
 
 @dataclass

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from bench.staging import create, load_trial, query, start
-from rumen.embedded.cluster import Cluster, temporary_cluster
+from rumen.embedded.server import Cluster, temporary_cluster
 
 
 def drain(cluster: Cluster, workers: int, **settings: object) -> float:

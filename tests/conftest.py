@@ -8,10 +8,9 @@ import psycopg
 import pytest
 from hypothesis import settings as hypothesis_settings
 
-from rumen.embedded.cluster import temporary_cluster
-from rumen.embedded.install import programs
+from rumen.embedded.server import programs, temporary_cluster
 from rumen.ledger.migrations import migrate
-from rumen.postgres.connect import Server
+from rumen.postgres import Server
 from rumen.settings import OTHER_NAMES, Settings
 from tests.support.database import LAYERS, Database
 

@@ -16,17 +16,13 @@ import typer
 from rumen.cli import (
     admin_commands,
     brief_commands,
-    hook_commands,
     insight_commands,
-    job_commands,
     lookup_commands,
-    question_commands,
     rule_commands,
     run_commands,
 )
-from rumen.cli.invocation import Invocation, invocation
+from rumen.cli.invocation import Invocation, Output, invocation
 from rumen.cli.main import OPTIONS_WITH_VALUE
-from rumen.cli.output import Output
 from rumen.errors import RumenError, UsageError, disk_full
 from rumen.version import __version__
 
@@ -45,16 +41,16 @@ _COMMANDS: list[Callable[..., None]] = [
     admin_commands.doctor,
     lookup_commands.export,
     lookup_commands.mcp,
-    hook_commands.hook,
-    hook_commands.refresh,
+    admin_commands.hook,
+    admin_commands.refresh,
 ]
 for command in _COMMANDS:
     app.command(epilog=_EPILOG)(command)
 for name, group in (
     ("rules", rule_commands.app),
-    ("insights", insight_commands.app),
-    ("questions", question_commands.app),
-    ("jobs", job_commands.app),
+    ("insights", insight_commands.insights),
+    ("questions", insight_commands.questions),
+    ("jobs", admin_commands.jobs),
 ):
     app.add_typer(group, name=name, epilog=_EPILOG)
 

@@ -8,8 +8,7 @@ from typing import Annotated, Literal, TextIO
 
 import typer
 
-from rumen.cli.invocation import invocation
-from rumen.cli.options import AllProjects, Limit, Project, Since, moment
+from rumen.cli.invocation import AllProjects, Limit, Project, Since, invocation, moment
 from rumen.errors import UsageError
 from rumen.model import Brief
 from rumen.text.phrases import count

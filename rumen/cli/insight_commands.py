@@ -1,27 +1,26 @@
-"""`rumen insights`."""
+"""`rumen insights` and `rumen questions`."""
 
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from rumen.cli.invocation import invocation
-from rumen.cli.options import Id, Limit, Project, Since, moment
-from rumen.cli.output import listing
+from rumen.cli.invocation import Id, Limit, Project, Since, invocation, listing, moment
 from rumen.errors import UsageError
 from rumen.model import InsightKind
-from rumen.present.listings import insight_details, insight_lines
+from rumen.present.listings import insight_details, insight_lines, question_details, question_lines
 from rumen.text.phrases import count
 
 if TYPE_CHECKING:
     from rumen.ledger.stored_insights import Verdict
 
+
 State = Literal["open", "useful", "dismissed", "retracted", "all"]
 
-app = typer.Typer(help="List insights, explain one, and give feedback.")
+insights = typer.Typer(help="List insights, explain one, and give feedback.")
 
 
-@app.callback(invoke_without_command=True)
-@app.command("list")
+@insights.callback(invoke_without_command=True)
+@insights.command("list")
 def list_(
     context: typer.Context,
     state: Annotated[State | None, typer.Option(help="Default: open and useful.")] = None,
@@ -48,7 +47,7 @@ def list_(
     this.out.result(listing(map(insight_lines, found), nothing), insights=found)
 
 
-@app.command()
+@insights.command()
 def show(context: typer.Context, id_: Id) -> None:
     """Show an insight's evidence, and explain each score signal by signal."""
     from rumen.ledger.stored_insights import get_insight
@@ -59,13 +58,13 @@ def show(context: typer.Context, id_: Id) -> None:
     this.out.result(listing([insight_details(insight)]), insight=insight)
 
 
-@app.command()
+@insights.command()
 def useful(context: typer.Context, id_: Id) -> None:
     """Mark an insight as useful. It leaves the brief."""
     _judge(context, id_, "useful")
 
 
-@app.command()
+@insights.command()
 def dismiss(
     context: typer.Context,
     id_: Annotated[
@@ -92,13 +91,13 @@ def dismiss(
     )
 
 
-@app.command()
+@insights.command()
 def reopen(context: typer.Context, id_: Id) -> None:
     """Take back a verdict."""
     _judge(context, id_, "open")
 
 
-@app.command()
+@insights.command()
 def forget(context: typer.Context, id_: Id) -> None:
     """Erase an insight's quotes for good. It never comes back."""
     from rumen.ledger import forgetting
@@ -108,11 +107,11 @@ def forget(context: typer.Context, id_: Id) -> None:
         insight, others = forgetting.forget(ledger, id_)
     lines = [f"Insight {str(insight.id)[:8]} is forgotten: its quotes are erased."]
     if others:
-        lines.append(f"These quote one of its sources too: {', '.join(str(one)[:8] for one in others)}.")
+        lines.append(f"These quote one of its sources too: {', '.join(str(other)[:8] for other in others)}.")
     this.out.result(lines, insight=insight, also_quoted_by=others)
 
 
-@app.command()
+@insights.command()
 def stats(context: typer.Context) -> None:
     """Show the useful share by similarity, to help choose a threshold."""
     from rumen.ledger import stored_insights
@@ -136,3 +135,66 @@ def _judge(context: typer.Context, id_: str, verdict: "Verdict", reason: str | N
     with this.ledger(judging=True) as ledger:
         insight = judge(ledger, id_, verdict, reason)
     this.out.result([f"Insight {str(insight.id)[:8]} is now {insight.state}."], insight=insight)
+
+
+QuestionState = Literal["open", "answered", "dismissed", "retracted", "all"]
+
+questions = typer.Typer(help="List questions, and answer them.")
+
+
+@questions.callback(invoke_without_command=True)
+@questions.command("list")
+def questions_list(
+    context: typer.Context,
+    state: Annotated[QuestionState, typer.Option(help="Only those in this state.")] = "open",
+    project: Project = None,
+    limit: Limit = 20,
+) -> None:
+    """List questions, newest first."""
+    if context.invoked_subcommand:
+        return
+    from rumen.ledger.stored_questions import list_questions, mark_asked
+    from rumen.present.brief import project_rules
+
+    this = invocation(context)
+    with this.ledger() as ledger:
+        names = project_rules(ledger, this.settings()).names(project)
+        found = list_questions(ledger, states=[] if state == "all" else [state], projects=names, limit=limit)
+        found = mark_asked(ledger, found)
+    this.out.result(listing(map(question_lines, found), "No questions."), questions=found)
+
+
+@questions.command("show")
+def show_question(context: typer.Context, id_: Id) -> None:
+    """Show a question with what it rests on."""
+    from rumen.ledger.stored_questions import get_question, mark_asked
+
+    this = invocation(context)
+    with this.ledger() as ledger:
+        (question,) = mark_asked(ledger, [get_question(ledger, id_)])
+    this.out.result(listing([question_details(question)]), question=question)
+
+
+@questions.command()
+def answer(
+    context: typer.Context, id_: Id, words: Annotated[list[str], typer.Argument(metavar="TEXT")]
+) -> None:
+    """Answer a question. A plain yes or no to a proposed rule decides it."""
+    from rumen.rules import answers
+
+    this = invocation(context)
+    with this.ledger(judging=True) as ledger:
+        answered = answers.answer(ledger, id_, " ".join(words))
+    said = f"Your answer to question {str(answered.question.id)[:8]} is kept. {answered.note}"
+    this.out.result([said.strip()], **vars(answered))
+
+
+@questions.command("dismiss")
+def dismiss_question(context: typer.Context, id_: Id) -> None:
+    """Put a question away unanswered. It is not asked again."""
+    from rumen.ledger import stored_questions
+
+    this = invocation(context)
+    with this.ledger() as ledger:
+        question = stored_questions.dismiss(ledger, id_)
+    this.out.result([f"Question {str(question.id)[:8]} is {question.state}."], question=question)

@@ -1,20 +1,106 @@
-"""The options that every command shares, and the database that they lead to."""
+"""What every command shares: its options, its output, and the database that they lead to."""
 
-from collections.abc import Iterator
+import json
+import sys
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from rumen.cli.output import Output
 from rumen.errors import BlockedError, UsageError
 from rumen.model import MNESTRA
+from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
+from rumen.privacy.scrub import plain
 
 if TYPE_CHECKING:
     from rumen.ledger.database import Ledger
+    from rumen.run.context import Progress
     from rumen.settings import Settings
+
+
+Id = Annotated[str, typer.Argument(metavar="ID", help="The id, or a unique prefix of it.")]
+Limit = Annotated[int, typer.Option(min=1, max=100_000, help="Show at most this many.")]
+Project = Annotated[str | None, typer.Option(help="Only what involves this project.")]
+AllProjects = Annotated[bool, typer.Option("--all-projects", help="Not only this repository.")]
+Since = Annotated[str | None, typer.Option(help="Only what is newer: a duration such as 7d, or a date.")]
+MinSimilarity = Annotated[float | None, typer.Option(help="The threshold, from 0 to 1. Default: 0.7.")]
+Sources = Annotated[
+    list[str] | None,
+    typer.Option("--source", metavar="KIND[:PATH]", help="Also read this store. Repeatable."),
+]
+
+
+def moment(since: str | None) -> datetime | None:
+    """A date without a zone is in the machine's."""
+    from rumen.settings import parse_duration
+
+    if since is None:
+        return None
+    try:
+        length = parse_duration(since)
+        return datetime.now(UTC) - length if length else None
+    except ValueError:
+        pass
+    try:
+        return datetime.fromisoformat(since.strip()).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise UsageError(
+            "--since is neither a duration nor a date.", "Write it like 7d or 2026-03-01."
+        ) from None
+
+
+@dataclass
+class Output:
+    as_json: bool = False
+    sent: bool = False
+
+    def result(self, lines: Iterable[str], /, **values: object) -> None:
+        if self.as_json:
+            self.json({"ok": True, **values})
+        else:
+            for line in lines:
+                print(plain(line))
+
+    def json(self, value: object) -> None:
+        from pydantic_core import to_jsonable_python
+
+        print(json.dumps(to_jsonable_python(value)), flush=True)
+        self.sent = True
+
+    def error(self, message: str, hint: str, exit_code: int) -> None:
+        """The one place where an error is printed."""
+        message, hint = plain(message), plain(hint)
+        from rumen.logs import write_or_drop
+
+        as_json = json.dumps({"ok": False, "error": message, "hint": hint, "exit_code": exit_code})
+        stdout_works = write_or_drop(sys.stdout, f"{as_json}\n" if self.as_json and not self.sent else "")
+        if not (self.as_json and stdout_works):
+            write_or_drop(sys.stderr, f"Error: {message}\n{hint}".rstrip() + "\n")
+
+
+def listing(entries: Iterable[Iterable[str]], nothing: str = "") -> Iterator[str]:
+    """Put Rumen's opening and closing lines around the entries, so that a paste of them is no evidence."""
+    lines = [line for entry in entries for line in (*entry, "")]
+    yield from [BRIEF_OPEN, "", *lines, BRIEF_CLOSE] if lines else [nothing]
+
+
+@contextmanager
+def progress_bar() -> Iterator["Progress"]:
+    """On a terminal only. It leaves no trace when the run ends."""
+    if not sys.stderr.isatty():
+        yield lambda *_: None
+        return
+    from rich import console, progress
+
+    columns = (progress.TextColumn("{task.description}"), progress.BarColumn(), progress.MofNCompleteColumn())
+    stderr = console.Console(stderr=True)
+    with progress.Progress(*columns, progress.TimeElapsedColumn(), console=stderr, transient=True) as bar:
+        task = bar.add_task("Starting", total=None)
+        yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)
 
 
 @dataclass
@@ -68,7 +154,7 @@ class Invocation:
 
     def sources(self) -> tuple[str, ...]:
         """Those that are set. Without any, --local takes those of its last run."""
-        from rumen.embedded.last_sources import last_sources
+        from rumen.embedded.databases import last_sources
 
         return self.settings().sources or (last_sources() if self.embedded == "local" else ())
 
@@ -89,7 +175,7 @@ class Invocation:
 
     def start_embedded(self, *, fresh: bool = False) -> str:
         """Start and migrate the embedded database. It is stopped when the command ends."""
-        from rumen.embedded.lasting import embedded_database
+        from rumen.embedded.databases import embedded_database
         from rumen.ledger.access import open_ledger
 
         if self._embedded_url is None:
@@ -101,7 +187,7 @@ class Invocation:
                     pass
             except BlockedError:
                 from rumen.ledger.migrations import migrate
-                from rumen.postgres.connect import Server
+                from rumen.postgres import Server
 
                 migrate(Server.of(settings))
         return self._embedded_url

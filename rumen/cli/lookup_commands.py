@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from rumen.cli.invocation import Invocation, invocation
-from rumen.cli.options import MinSimilarity, Sources
-from rumen.cli.output import listing
+from rumen.cli.invocation import Invocation, MinSimilarity, Sources, invocation, listing
 from rumen.errors import BlockedError, UsageError, install_hint
 from rumen.model import MAX_TEXT_CHARS
 from rumen.wiring.hook_settings import HookSettings, local_sources_file
@@ -50,7 +48,7 @@ def related(
     for note in found.notes:
         print(f"Note: {note}", file=sys.stderr)
     if form == "astramem":
-        from rumen.present.exports.to_astramem import retrieval_result
+        from rumen.present.exports.siblings import retrieval_result
 
         result = retrieval_result(scrub(text[:MAX_TEXT_CHARS]), found.matches)
         this.out.json({"ok": True, "result": result} if this.out.as_json else result)

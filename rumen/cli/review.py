@@ -15,7 +15,7 @@ from rumen.instruction_files import holds_line, loaded_files, loaded_text
 from rumen.ledger import stored_rules
 from rumen.ledger.stored_insights import list_insights
 from rumen.model import Rule, RuleEvidence, Snag
-from rumen.present import rule_cards
+from rumen.present import cards
 from rumen.present.cards import ID_CHARS, one_line
 from rumen.present.terminal import labelled
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, RULES_OPEN
@@ -86,8 +86,8 @@ class _Review:
         self.say()
         self._console.print(Text(one_line(rule.line), "bold"))
         self.say()
-        quotes = [rule_cards.quoted(item, _day) for item in _differing(rule.evidence)[:_QUOTES_AT_FIRST]]
-        reasons = [rule_cards.why(rule, snag, _day), *quotes, *rule_cards.cautions(rule)]
+        quotes = [cards.quote_line(item, _day) for item in _differing(rule.evidence)[:_QUOTES_AT_FIRST]]
+        reasons = [cards.why_line(rule, snag, _day), *quotes, *cards.caution_lines(rule)]
         self._console.print(labelled(reasons, "bold yellow"))
         self.say()
 
@@ -143,7 +143,7 @@ class _Review:
 
     def _show_evidence(self, rule: Rule) -> None:
         for item in reversed(rule.evidence):
-            self._console.print(labelled(rule_cards.in_full(item, _day), ""))
+            self._console.print(labelled(cards.evidence_in_full(item, _day), ""))
             self.say()
         if rule.sessions > len(rule.evidence):
             self.say(f"  Quotes are kept from {len(rule.evidence)} of the {rule.sessions} sessions.", "dim")

@@ -7,9 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from rumen.cli.invocation import Invocation, invocation
-from rumen.cli.options import AllProjects, Id, Project
-from rumen.cli.output import listing
+from rumen.cli.invocation import AllProjects, Id, Invocation, Project, invocation, listing
 from rumen.errors import UsageError
 from rumen.model import Rule, RuleState, known_project
 from rumen.privacy.own_text import RULES_CLOSE, RULES_OPEN

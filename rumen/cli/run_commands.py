@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rumen.cli.brief_commands import print_brief
-from rumen.cli.invocation import Invocation, invocation
-from rumen.cli.options import MinSimilarity, Sources
-from rumen.cli.output import listing, progress_bar
+from rumen.cli.invocation import Invocation, MinSimilarity, Sources, invocation, listing, progress_bar
 from rumen.errors import OutageError, RumenError, UsageError
 from rumen.privacy.scrub import plain
 
@@ -37,7 +35,7 @@ def run(
     timezone: Annotated[str | None, typer.Option(help="The schedule's zone. Default: the machine's.")] = None,
 ) -> None:
     """Relate recent sessions to older memories: on a schedule, or --once."""
-    from rumen.present.run_summary import report_lines
+    from rumen.present.listings import report_lines
     from rumen.run.context import Options
     from rumen.run.stopping import stop_on_signals
 
@@ -109,7 +107,7 @@ def _with_new_kinds(last: tuple[str, ...], found: list[str]) -> tuple[str, ...]:
 
 def _end_with_brief(this: Invocation, report: "RunReport", hint: str) -> None:
     from rumen.present.brief import gather_brief, mark_shown
-    from rumen.present.run_summary import report_lines
+    from rumen.present.listings import report_lines
 
     with this.ledger() as ledger:
         brief = gather_brief(ledger, this.settings())
@@ -146,7 +144,7 @@ def _run_once(this: Invocation, options: "Options") -> "RunReport":
 
 
 def _remember_sources(this: Invocation) -> None:
-    from rumen.embedded.last_sources import remember_sources
+    from rumen.embedded.databases import remember_sources
 
     if this.embedded == "local":
         remember_sources(this.sources())

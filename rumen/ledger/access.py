@@ -9,8 +9,7 @@ from rumen.errors import BlockedError
 from rumen.ledger.database import Ledger
 from rumen.ledger.tables import REVISION, VERSION_TABLE, metadata
 from rumen.ledger.visibility import for_readers
-from rumen.postgres.connect import Server
-from rumen.postgres.writable import WRITABILITY, require_writable
+from rumen.postgres import WRITABILITY, Server, require_writable
 from rumen.settings import Settings
 
 _NAMES = [*metadata.tables, VERSION_TABLE]

@@ -13,8 +13,7 @@ from sqlalchemy import Connection, Table, create_engine, event, func, select, te
 from sqlalchemy.exc import DBAPIError
 
 from rumen.errors import OutageError, UsageError
-from rumen.postgres.advice import statement_hint
-from rumen.postgres.connect import Server
+from rumen.postgres import Server, statement_hint
 from rumen.projects import ProjectRules
 
 LOCK_KEY = int.from_bytes(b"rumen")

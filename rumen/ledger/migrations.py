@@ -13,8 +13,7 @@ from rumen.bundled import bundled
 from rumen.errors import BlockedError, OutageError
 from rumen.ledger.database import LOCK_KEY, Ledger
 from rumen.ledger.tables import REVISION, VERSION_TABLE
-from rumen.postgres.connect import Server
-from rumen.postgres.writable import WRITABILITY, require_writable
+from rumen.postgres import WRITABILITY, Server, require_writable
 
 # Tables further down the search path are adopted where they are, not shadowed by new ones.
 _STAY_WITH_EXISTING = text("""

@@ -1,13 +1,87 @@
-"""The brief as one HTML file that runs no script and requests nothing."""
+"""The brief as one HTML file that runs no script and requests nothing.
+
+The two pictures' labels stay HTML, so that they keep their size on a phone.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rumen.model import Brief
+from rumen.model import Brief, Evidence, Flow, known_project
 from rumen.present.cards import project_name
-from rumen.present.charts import flow_chart, timeline
 from rumen.present.outline import COMMAND, Outline
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.text.phrases import count
+
+MAX_LANES, MAX_FLOWS = 6, 12
+_THINNEST, _THICKEST = 2, 12
+
+
+@dataclass(frozen=True, slots=True)
+class Lane:
+    name: str
+    marks: list[tuple[float, Evidence]]  # per cent of the way from the first sighting to the last
+
+
+@dataclass(frozen=True, slots=True)
+class Curve:
+    flow: Flow
+    start: float  # in rows, from the top
+    end: float
+    width: float
+
+
+@dataclass(frozen=True, slots=True)
+class FlowChart:
+    givers: list[tuple[str, int]]
+    takers: list[tuple[str, int]]
+    curves: list[Curve]
+
+    @property
+    def rows(self) -> int:
+        return max(len(self.givers), len(self.takers))
+
+
+def timeline(sightings: Sequence[Evidence]) -> list[Lane]:
+    """A lane for each project, in order of first sighting. The least affected share the last lane."""
+    ordered = sorted(sightings, key=lambda one: one.date)
+    span = (ordered[-1].date - ordered[0].date).total_seconds()
+    counts = Counter(known_project(one.project) for one in ordered)
+    named = dict(counts.most_common(MAX_LANES if len(counts) <= MAX_LANES else MAX_LANES - 1))
+    lanes = {project: Lane(project_name(project), []) for project in counts if project in named}
+    rest = Lane(count(len(counts) - len(named), "other"), [])
+    for one in ordered:
+        position = 100 * (one.date - ordered[0].date).total_seconds() / span if span else 50
+        lanes.get(known_project(one.project), rest).marks.append((round(position, 1), one))
+    return [lane for lane in (*lanes.values(), rest) if lane.marks]
+
+
+def flow_chart(flows: Sequence[Flow]) -> FlowChart:
+    """The strongest flows, from a column of the projects that give to one of those that take."""
+    strongest = sorted(flows, key=lambda flow: -flow.count)[:MAX_FLOWS]
+    given: Counter[str] = Counter()
+    for flow in strongest:
+        given[flow.from_project] += flow.count
+    givers = [name for name, _ in given.most_common()]
+    # Takers follow their givers' order, which keeps most curves from crossing.
+    taken: Counter[str] = Counter()
+    for flow in sorted(strongest, key=lambda flow: givers.index(flow.from_project)):
+        taken[flow.to_project] += flow.count
+    takers = list(taken)
+    most = max((flow.count for flow in strongest), default=0)
+    curves = [
+        Curve(
+            flow,
+            givers.index(flow.from_project) + 0.5,
+            takers.index(flow.to_project) + 0.5,
+            round(max(_THINNEST, _THICKEST * flow.count / max(most, 4)), 1),
+        )
+        for flow in strongest
+    ]
+    return FlowChart(given.most_common(), list(taken.items()), curves)
+
 
 _TEMPLATES = Environment(
     loader=PackageLoader("rumen.present"),

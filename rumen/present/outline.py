@@ -16,7 +16,7 @@ from rumen.model import (
     Subject,
     known_project,
 )
-from rumen.present import rule_cards, snag_cards
+from rumen.present import cards
 from rumen.present.cards import ID_CHARS, NAME_CHARS, Card, Line, Mention, Section, one_line, project_name
 from rumen.present.needs import Need, need_of, offers_nothing
 from rumen.privacy.own_text import ASKS, NOTICED, RECALLS
@@ -102,7 +102,7 @@ class Outline:
 
     def _mentions(self) -> list[Mention]:
         brief = self._brief
-        texts = {insight.id: snag_cards.working_rule(insight, self.day) for insight in brief.working_rules}
+        texts = {insight.id: cards.working_rule(insight, self.day) for insight in brief.working_rules}
         texts |= {insight.id: self._mention(insight) for insight in self._needing[Need.NOTHING]}
         return [Mention(str(id_)[:ID_CHARS], text) for id_, text in texts.items()]
 
@@ -161,7 +161,7 @@ class Outline:
 
     def _proposal(self, rule: Rule) -> Card:
         insight = self._insights.get(rule.insight_id) if rule.insight_id else None
-        card = rule_cards.proposal(rule, insight.snag if insight else None, self.day, self._program)
+        card = cards.proposal_card(rule, insight.snag if insight else None, self.day, self._program)
         return replace(card, lines=(*card.lines, *self._folded(insight))) if insight else card
 
     def _failing_rule(self, insight: StoredInsight) -> Card:
@@ -170,7 +170,7 @@ class Outline:
             return card
         return replace(
             card,
-            lines=(rule_cards.rule_line(rule), *card.lines),
+            lines=(cards.rule_line(rule), *card.lines),
             command=f"{self._program} rules accept {str(rule.id)[:ID_CHARS]} --line TEXT",
             other_verbs=("reject",),
         )
@@ -191,10 +191,10 @@ class Outline:
         score = ""
         sightings: tuple[Evidence, ...] = ()
         if insight.snag:
-            title = snag_cards.title(insight, insight.snag, self.day)
-            lines = [*snag_cards.lines(insight.snag, self.day), *self._folded(insight)]
+            title = cards.snag_title(insight, insight.snag, self.day)
+            lines = [*cards.snag_lines(insight.snag, self.day), *self._folded(insight)]
         elif insight.evidence[0].command is not None:
-            title, lines = snag_cards.prior_art(insight, self.day)
+            title, lines = cards.second_hit(insight, self.day)
         else:
             score = f"similarity {insight.similarity:.2f}"
             if insight.kind == "recurring":
@@ -212,7 +212,7 @@ class Outline:
         if not insight.snag:
             return []
         same_linter = self._brief.same_linter.get(insight.id, ())
-        return snag_cards.folded_lines(insight.snag, same_linter, self._brief.same_remedy.get(insight.id, ()))
+        return cards.folded_lines(insight.snag, same_linter, self._brief.same_remedy.get(insight.id, ()))
 
     def _answers(self, insight: StoredInsight) -> list[Line]:
         lines = []
@@ -225,7 +225,7 @@ class Outline:
     def _mention(self, insight: StoredInsight) -> str:
         if insight.snag:
             same_linter = len(self._brief.same_linter.get(insight.id, ()))
-            text = snag_cards.mention(insight, insight.snag, same_linter, self.day)
+            text = cards.snag_mention(insight, insight.snag, same_linter, self.day)
         elif not insight.evidence:  # the TypeScript Rumen's
             text = one_line(insight.insight_text)
         elif insight.kind == "recurring":

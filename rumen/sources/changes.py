@@ -8,7 +8,7 @@ from typing import Self
 
 from rumen.errors import RumenError
 from rumen.model import MNESTRA
-from rumen.postgres.connect import Server
+from rumen.postgres import Server
 from rumen.settings import Settings
 from rumen.sources.kinds import KINDS
 from rumen.sources.mnestra import catalogue

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from rumen.errors import UsageError
 from rumen.model import MNESTRA
-from rumen.postgres.connect import Server
+from rumen.postgres import Server
 from rumen.projects import ProjectRules
 from rumen.settings import Settings
 from rumen.sources.agents.cache import drop_other_sources

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import pytest
 import yaml
 
-from rumen.embedded.cluster import temporary_cluster
+from rumen.embedded.server import temporary_cluster
 from tests.support.database import COMMAND, Database, cli
 
 ROOT = Path(__file__).parents[2]

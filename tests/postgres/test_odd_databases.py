@@ -9,12 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from rumen.embedded.cluster import Cluster
+from rumen.embedded.server import Cluster
 from rumen.errors import BlockedError, OutageError, RumenError
 from rumen.ledger.access import open_ledger
 from rumen.ledger.migrations import migrate
-from rumen.postgres.advice import connection_error
-from rumen.postgres.connect import Server
+from rumen.postgres import Server, connection_error
 from rumen.present.brief import gather_brief
 from rumen.settings import Settings
 from tests.support.cases import IMAGE, furnish, plant
@@ -143,7 +142,7 @@ def test_supabase_s_direct_host_is_known_to_lack_ipv4():
 
 
 def test_an_embedded_postgres_on_a_full_disk_says_so(tmp_path, monkeypatch):
-    monkeypatch.setattr("rumen.embedded.cluster.postgres_account", lambda: None)
+    monkeypatch.setattr("rumen.embedded.server.postgres_account", lambda: None)
     (initdb := tmp_path / "initdb").write_text("#!/bin/sh\necho 'FATAL: No space left on device' >&2; exit 1")
     initdb.chmod(0o700)
     with pytest.raises(BlockedError, match="The disk is full"):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rumen.errors import UsageError
-from rumen.postgres.url import MAX_URL_CHARS, parse_url
+from rumen.postgres import MAX_URL_CHARS, parse_url
 
 passwords = st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1, max_size=30)
 debris = st.lists(

@@ -5,7 +5,7 @@ import uuid
 import pytest
 
 from rumen.errors import BlockedError
-from rumen.postgres.connect import Server
+from rumen.postgres import Server
 from rumen.sources.mnestra.store import Mnestra
 from tests.support.cases import POOL, furnish, plant, replace_search, restore_search
 from tests.support.database import LAYERS

@@ -5,7 +5,7 @@ from urllib.parse import quote
 import psycopg
 import pytest
 
-from rumen.embedded.cluster import temporary_cluster
+from rumen.embedded.server import temporary_cluster
 from rumen.errors import OutageError
 from tests.support.cases import furnish, numbered_sessions, plant, replace_search, restore_search
 from tests.support.database import Database, cli

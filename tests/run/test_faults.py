@@ -3,7 +3,7 @@
 import random
 
 from bench.faults import FAULTS, stress
-from rumen.embedded.cluster import temporary_cluster
+from rumen.embedded.server import temporary_cluster
 from tests.support.database import LAYERS, Database
 
 

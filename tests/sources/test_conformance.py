@@ -8,7 +8,7 @@ import pytest
 
 from rumen.errors import BlockedError
 from rumen.model import SESSION_TYPE, text_hash
-from rumen.postgres.connect import Server
+from rumen.postgres import Server
 from rumen.sources.kinds import KINDS
 from rumen.sources.mnestra.store import Mnestra
 from rumen.sources.protocol import Standing

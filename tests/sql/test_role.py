@@ -5,9 +5,9 @@ import pytest
 from psycopg.errors import InsufficientPrivilege, RaiseException
 
 from rumen.bundled import bundled
-from rumen.embedded.cluster import temporary_cluster
+from rumen.embedded.server import temporary_cluster
 from rumen.ledger.migrations import migrate
-from rumen.postgres.connect import Server
+from rumen.postgres import Server
 from tests.support.database import GENERATIONS, LAYERS, Database
 
 ROLE = (bundled("sql") / "role.sql").read_text()

@@ -1,6 +1,6 @@
 """`rumen doctor`, in this process."""
 
-from rumen.doctor.examine import examine
+from rumen.doctor import examine
 
 
 def troubles(settings):

@@ -14,8 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from rumen.embedded.account import hand_over, postgres_account
-from rumen.embedded.cluster import SUPERUSER
+from rumen.embedded.server import SUPERUSER, hand_over, postgres_account
 
 PASSWORD = "p@ss/w0rd-Xy"
 

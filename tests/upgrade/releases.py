@@ -13,7 +13,7 @@ from psycopg.types.json import Jsonb
 
 from rumen.bundled import bundled
 from rumen.ledger.database import Ledger
-from rumen.postgres.connect import Server
+from rumen.postgres import Server
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/stored.json"))
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-]\d\d:\d\d)")

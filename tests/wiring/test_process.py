@@ -8,8 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from rumen.doctor.check import Checks
-from rumen.doctor.hook_check import hook_check
+from rumen.doctor import Checks, hook_check
 from rumen.wiring.hook import MAX_EVENT_BYTES
 from tests.support.database import COMMAND, cli
 from tests.support.servers import eventually

@@ -1,17 +1,123 @@
-"""`rumen export`: the same rows always give the same bytes, and only at `output`."""
+"""`rumen export`: the same rows always give the same bytes, and only at `output`.
 
-from collections.abc import Sequence
+JSON Lines and Markdown hold every insight and question in every state.
+"""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from rumen.errors import BlockedError, UsageError
-from rumen.model import StoredInsight, StoredQuestion
-from rumen.present.exports import everything, to_aicx, to_astramem, to_memcommit
+from rumen.model import Evidence, StoredInsight, StoredQuestion, Subject
+from rumen.present.exports import siblings
+from rumen.present.exports.siblings import how_it_worked
+from rumen.present.exports.writing import holds_only, json_line, replace_export
+from rumen.present.markdown import escape
+from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.sources.files.disk import expand
+from rumen.sources.files.own_exports import MARKDOWN_MARK, ROW_SCHEMA_PREFIX, is_own_markdown, is_own_row
+
+_INSIGHT = TypeAdapter(StoredInsight)
+_QUESTION = TypeAdapter(StoredQuestion)
+
+
+def write_jsonl(output: Path, insights: Sequence[StoredInsight], questions: Sequence[StoredQuestion]) -> None:
+    rows = chain(
+        (
+            {"schema": f"{ROW_SCHEMA_PREFIX}insight@1"} | _INSIGHT.dump_python(i, mode="json")
+            for i in insights
+        ),
+        (
+            {"schema": f"{ROW_SCHEMA_PREFIX}question@1"} | _QUESTION.dump_python(q, mode="json")
+            for q in questions
+        ),
+    )
+    replace_export(output, "jsonl", holds_only(is_own_row), map(json_line, rows))
+
+
+def write_markdown(
+    output: Path, insights: Sequence[StoredInsight], questions: Sequence[StoredQuestion]
+) -> None:
+    blocks = [MARKDOWN_MARK, f"# {BRIEF_OPEN}", f"## Insights ({len(insights)})"]
+    blocks += ["\n".join(_insight(row)) for row in insights]
+    blocks += [f"## Questions ({len(questions)})", *("\n".join(_question(row)) for row in questions)]
+    replace_export(output, "markdown", _is_markdown_export, ["\n\n".join([*blocks, BRIEF_CLOSE]), "\n"])
+
+
+def _is_markdown_export(path: Path) -> bool:
+    """Someone's notes below the last line make it theirs."""
+    return is_own_markdown(path) and path.read_bytes().rstrip().endswith(BRIEF_CLOSE.encode())
+
+
+def _insight(row: StoredInsight) -> Iterator[str]:
+    yield from _top(row, row.insight_text)
+    yield f"- **Similarity**: {row.similarity:.2f}"
+    if snag := row.snag:
+        yield f"- **Error** ({snag.sessions_hit} sessions): {escape(snag.error)}"
+        yield f"- **Command**: {escape(snag.command)}"
+        if snag.remedy:
+            yield f"- **Remedy** ({escape(how_it_worked(snag.remedy))}): {escape(snag.remedy.command)}"
+    if row.dismiss_reason:
+        yield f"- **Dismissed because**: {escape(row.dismiss_reason)}"
+    yield from _grounds(row)
+    for answer in row.answers:
+        yield f"- **Answer** ({_day(answer.answered_at)}): {escape(answer.question)} {escape(answer.answer)}"
+
+
+def _question(row: StoredQuestion) -> Iterator[str]:
+    yield from _top(row, row.question)
+    if row.context:
+        yield f"- **Context**: {escape(row.context)}"
+    if row.insight_id:
+        yield f"- **Insight**: `{row.insight_id}`"
+    yield from _grounds(row)
+    if row.answer:
+        yield f"- **Answer**{f' ({_day(row.answered_at)})' if row.answered_at else ''}: {escape(row.answer)}"
+
+
+def _top(row: StoredInsight | StoredQuestion, text: str) -> Iterator[str]:
+    kind = (row.kind or "adopted").replace("_", " ")
+    yield from (f"### {_day(row.created_at)}: {escape(kind)} ({row.state})", "", escape(text), "")
+    yield f"- **Id**: `{row.id}`"
+    if row.projects:
+        yield f"- **Projects**: {escape(', '.join(row.projects))}"
+
+
+def _grounds(row: StoredInsight | StoredQuestion) -> Iterator[str]:
+    if subject := row.subject:
+        yield f"- **Session** ({_place(subject)}, `{subject.session_id}`): {escape(subject.quote)}"
+    for item in row.evidence:
+        source = f"{_place(item)}, `{item.memory_id}`, {item.similarity:.2f}"
+        yield f"- **Evidence** ({source}): {escape(item.quote)}"
+        if item.command:
+            yield f"  - Command: {escape(item.command)}"
+        if item.remedy:
+            yield f"  - Remedy: {escape(item.remedy)}"
+        if item.shared_words:
+            yield f"  - Shared words: {escape(', '.join(item.shared_words))}"
+    if row.source_memory_ids and not row.evidence:
+        yield f"- **Memories**: {', '.join(f'`{id_}`' for id_ in row.source_memory_ids)}"
+
+
+def _place(item: Evidence | Subject) -> str:
+    return escape(", ".join(filter(None, (item.project, _day(item.date), item.source))))
+
+
+def _day(time: datetime) -> str:
+    return time.astimezone(UTC).date().isoformat()
+
 
 FORMATS = ("astramem", "aicx", "memcommit", "jsonl", "markdown")
 
-_SIBLINGS = {"astramem": to_astramem.write, "aicx": to_aicx.write, "memcommit": to_memcommit.write}
-_COMPLETE = {"jsonl": everything.write_jsonl, "markdown": everything.write_markdown}
+_SIBLINGS = {
+    "astramem": siblings.write_astramem,
+    "aicx": siblings.write_aicx,
+    "memcommit": siblings.write_memcommit,
+}
+_COMPLETE = {"jsonl": write_jsonl, "markdown": write_markdown}
 
 
 def export(

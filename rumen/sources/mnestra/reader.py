@@ -8,8 +8,7 @@ import psycopg
 from psycopg import sql
 
 from rumen.errors import OutageError
-from rumen.postgres.advice import statement_hint
-from rumen.postgres.connect import Connection, Server
+from rumen.postgres import Connection, Server, statement_hint
 
 Row = tuple[Any, ...]
 _ROWS_A_FETCH = 1_000

@@ -13,7 +13,7 @@ from psycopg import sql
 
 from rumen.errors import BlockedError, OutageError, SessionError
 from rumen.model import Memory, Origin, Replacement, Session, SessionRef, text_hash
-from rumen.postgres.connect import Server
+from rumen.postgres import Server
 from rumen.sources.mnestra import catalogue
 from rumen.sources.mnestra.queries import Queries
 from rumen.sources.mnestra.reader import QueryError, Reader, Row

@@ -8,9 +8,8 @@ from uuid import UUID
 import pytest
 import yaml
 
-from rumen.present.exports.citations import grounds, title
 from rumen.present.exports.export import FORMATS, export
-from rumen.present.exports.to_astramem import retrieval_result
+from rumen.present.exports.siblings import grounds, retrieval_result, title
 from rumen.privacy.own_text import strip_own_text
 from rumen.sources.siblings.astramem import parse
 from rumen.sources.siblings.memcommit import memory_id

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 from psycopg.types.json import Jsonb
 
-from rumen.postgres.connect import Server
+from rumen.postgres import Server
 from rumen.sources.mnestra.store import Mnestra
 from tests.support.database import GENERATIONS, ago
 

@@ -1,9 +1,17 @@
-"""One Postgres data folder, and its server on a private socket."""
+"""Postgres and pgvector from conda-forge: installing them once, and running a server on a private socket.
 
+Postgres refuses root, so root runs it as `nobody`. That account cannot enter root's home, and Rumen
+loosens no folder that it did not make: the files go under /var instead.
+"""
+
+import asyncio
+import fcntl
 import os
+import pwd
 import re
 import shlex
 import shutil
+import stat
 import subprocess
 import sys
 import tempfile
@@ -12,9 +20,96 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
-from rumen.embedded.account import hand_over, postgres_account
-from rumen.embedded.install import programs
+import platformdirs
+import structlog
+
 from rumen.errors import FULL_DISK_HINT, BlockedError
+
+
+def postgres_account() -> pwd.struct_passwd | None:
+    """The account that runs Postgres for root; None for everyone else."""
+    return pwd.getpwnam("nobody") if os.geteuid() == 0 else None
+
+
+def reachable(folder: Path) -> bool:
+    """Whether the account that runs Postgres could enter `folder`, once it is made."""
+    if postgres_account() is None:
+        return True
+    folder = folder.resolve()
+    return all(path.stat().st_mode & stat.S_IXOTH for path in (folder, *folder.parents) if path.exists())
+
+
+def make_folder(folder: Path) -> Path:
+    """Make the missing folders so that Postgres's account can pass through them, whatever the umask."""
+    for path in (*reversed(folder.parents), folder):
+        if not path.exists():
+            path.mkdir(exist_ok=True)
+            if postgres_account():
+                path.chmod(0o755)
+    return folder
+
+
+def hand_over(folder: Path) -> None:
+    if account := postgres_account():
+        os.chown(folder, account.pw_uid, account.pw_gid)
+
+
+@contextmanager
+def exclusive(lock_file: Path) -> Iterator[None]:
+    with lock_file.open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+# The major version must never change without a data migration: `--local` ledgers last.
+POSTGRES = "18.4"
+PGVECTOR = "0.8.1"
+_CACHE_FOR_ROOT = Path("/var/cache/rumen")
+
+
+def programs(existing: Path | None = None) -> Path:
+    """The folder that holds `initdb` and `pg_ctl`."""
+    if existing:
+        if not (existing / "pg_ctl").is_file():
+            raise BlockedError(
+                f"RUMEN_PG_BIN is {existing}, which holds no pg_ctl.",
+                "Name the bin folder of a Postgres with pgvector, or unset it.",
+            )
+        return existing.resolve()
+    cache = platformdirs.user_cache_path("rumen")
+    cache = make_folder(cache if reachable(cache) else _CACHE_FOR_ROOT)
+    prefix = cache / f"postgres-{POSTGRES}-pgvector-{PGVECTOR}"
+    with exclusive(cache / "install.lock"):
+        if not (prefix / "installed").exists():
+            _install(prefix, cache / "downloads")
+            (prefix / "installed").touch()
+    return prefix / "bin"
+
+
+def _install(prefix: Path, downloads: Path) -> None:
+    import rattler
+
+    async def fetch() -> None:
+        records = await rattler.solve(
+            ["conda-forge"],
+            [f"postgresql=={POSTGRES}", f"pgvector=={PGVECTOR}"],
+            gateway=rattler.Gateway(cache_dir=downloads),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        await rattler.install(records, prefix, cache_dir=downloads, show_progress=False)
+
+    structlog.get_logger().info("postgres_installing", version=POSTGRES, folder=str(prefix))
+    umask = os.umask(0o022)  # under root, another account has to run these files
+    try:
+        asyncio.run(fetch())
+    except Exception as error:  # rattler's errors share no base class
+        raise BlockedError(
+            f"Could not install Postgres from conda-forge: {error}",
+            "Check the network, or set RUMEN_PG_BIN to the bin folder of a Postgres with pgvector.",
+        ) from error
+    finally:
+        os.umask(umask)
+
 
 SUPERUSER = "rumen"
 _SOCKET_PREFIX = "rumen-socket-"

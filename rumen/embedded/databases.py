@@ -1,8 +1,13 @@
-"""The `demo` and `local` databases. A server runs while at least one Rumen process uses it."""
+"""The `demo` and `local` databases. A server runs while at least one Rumen process uses it.
+
+The sources of the last `--local` run lie beside its ledger, so that a lookup starts no server.
+"""
 
 import fcntl
+import json
+import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
@@ -11,10 +16,9 @@ import platformdirs
 import psycopg
 
 from rumen.bundled import bundled
-from rumen.embedded.account import exclusive, make_folder, reachable
-from rumen.embedded.cluster import Cluster
-from rumen.embedded.install import programs
+from rumen.embedded.server import Cluster, exclusive, make_folder, programs, reachable
 from rumen.errors import BlockedError, disk_full
+from rumen.wiring.hook_settings import local_sources_file
 
 Name = Literal["demo", "local"]
 _DATABASE = "rumen"
@@ -80,3 +84,22 @@ def _provide(cluster: Cluster, *, sample: bool, fresh: bool) -> None:
                 for script in ("mnestra.sql", "sample.sql"):
                     draft.execute((bundled("sql") / script).read_bytes())
         admin.execute(f"ALTER DATABASE draft RENAME TO {_DATABASE}")
+
+
+def last_sources() -> tuple[str, ...]:
+    try:
+        return tuple(map(str, json.loads(Path(local_sources_file()).read_bytes())))
+    except (OSError, ValueError, TypeError):
+        return ()
+
+
+def remember_sources(specs: Iterable[str]) -> None:
+    file = Path(local_sources_file())
+    draft = file.with_suffix(f".{os.getpid()}")
+    draft.write_text(json.dumps([_from_anywhere(spec) for spec in specs]))
+    draft.replace(file)
+
+
+def _from_anywhere(spec: str) -> str:
+    kind, _, path = (part.strip() for part in spec.partition(":"))
+    return f"{kind}:{os.path.realpath(os.path.expanduser(path))}" if path else kind  # noqa: PTH111

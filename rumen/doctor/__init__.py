@@ -1,1 +1,0 @@
-"""The checks behind `rumen doctor`. They only read."""

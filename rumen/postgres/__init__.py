@@ -1,1 +1,0 @@
-"""Connecting to Postgres: what the Mnestra reader and the ledger share."""
