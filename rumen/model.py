@@ -23,7 +23,7 @@ DERIVED_TYPES = frozenset({"consolidation_summary"})
 PLAN_TYPES = frozenset({"todo", "plan"})
 DECISION_TYPES = frozenset({"decision", "architecture", "preference", "convention"})
 
-TurnKind = Literal["user", "agent", "command", "edit", "note"]
+TurnKind = Literal["user", "agent", "command", "edit", "tool", "note"]
 Ending = Literal["remedy", "edited", "retried", "various", "unknown"]
 InsightKind = Literal["prior_art", "recurring"]
 InsightState = Literal["open", "useful", "dismissed", "retracted"]
@@ -60,16 +60,34 @@ class Origin:
 
 
 @dataclass(frozen=True, slots=True)
-class Turn:
-    """One step of a session. Its text is raw: it may hold secrets and <private> blocks."""
+class Message:
+    """Something that was said. From a reader its text is raw: it may hold secrets and <private> blocks."""
 
-    kind: TurnKind
-    text: str  # the words that were said, the command line, or the path of the file that was edited
-    output: str = ""  # what a command printed
-    failed: bool | None = False  # what the agent's own record says of the command; None if it has none
+    kind: Literal["user", "agent", "note"]  # a note is a title or a summary
+    text: str
     time: datetime | None = None
     file: str = ""  # the transcript that holds it
     line: int = 0  # in that file, or in the text that it was parsed from
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """A call of any tool, with its result. Its texts are raw."""
+
+    kind: Literal["command", "edit", "tool"]  # it ran in a shell, it changes a file, or neither
+    text: str  # the command line, the file's path, or else the main argument
+    output: str = ""  # only of a command or a failure: in a file or a page, an error is a topic and no event
+    failed: bool | None = False  # what the agent's own record says; None if it has none
+    time: datetime | None = None
+    file: str = ""
+    line: int = 0
+    tool: str = ""  # as the agent names it
+    options: tuple[tuple[str, str], ...] = ()  # its other short arguments, such as a sandbox's flag, by name
+    folder: str = ""  # where it ran
+    cut: bool = False  # the agent dropped the end of the output
+
+
+Turn = Message | ToolCall
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 
-from rumen.model import Ending, Turn
+from rumen.model import Ending, Message, Turn
 from rumen.privacy.own_text import strip_own_text
 from rumen.privacy.scrub import scrub
 from rumen.snags import remedies
@@ -186,6 +186,8 @@ def without_credentials(failure: Failure) -> Failure:
 def _hidden(turn: Turn, credentials: Credentials) -> Turn:
     if not credentials:
         return turn
+    if isinstance(turn, Message):
+        return replace(turn, text=credentials.hide(turn.text))
     return replace(turn, text=credentials.hide(turn.text), output=credentials.hide(turn.output))
 
 

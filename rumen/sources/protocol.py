@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal, Protocol, runtime_checkable
 from uuid import UUID
 
-from rumen.model import Memory, Origin, Replacement, Session, SessionRef
+from rumen.model import Memory, Message, Origin, Replacement, Session, SessionRef
 from rumen.snags.failures import Failure
 
 
@@ -41,6 +41,17 @@ class Standing:
 Fate = Standing | Literal["withdrawn", "expired", "emptied", "unknown", "elsewhere"]
 # Takes a stage's name, how far it is, and its total where known.
 Progress = Callable[[str, int, int | None], None]
+
+
+@dataclass(frozen=True, slots=True)
+class SessionRecord:
+    """All that Rumen keeps of one session. It is scrubbed, and without what was rewound or copied."""
+
+    ref: SessionRef
+    said: tuple[Message, ...]  # all that a person typed, in order
+    failures: tuple[Failure, ...] | None  # None where no tool call was recorded
+    text: str  # shortened, for comparing prose
+    family: str  # the key of the session that it was forked from, through any number of forks; or its own
 
 
 class MemoryStore(Protocol):

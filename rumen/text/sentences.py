@@ -35,7 +35,7 @@ class Sentence:
 def sentences(text: str) -> Sequence[Sentence]:
     found = []
     for number, turn in enumerate(parse_turns(text), 1):
-        message, spoken = turn.text or turn.output, turn.kind != "note"
+        message, spoken = turn.text, turn.kind != "note"
         pieces = [
             (piece, is_code)
             for line, is_code in readable_lines(_with_list_lines(message) if spoken else message)

@@ -2,7 +2,7 @@
 
 import re
 
-from rumen.model import Turn, TurnKind
+from rumen.model import Message, ToolCall, Turn, TurnKind
 
 _KINDS: dict[str, TurnKind] = {"user": "user", "assistant": "agent", "tool": "command", "system": "note"}
 # What opens a turn, at the start of a line. No other module has a pattern of its own for this.
@@ -20,11 +20,15 @@ def parse_turns(text: str) -> list[Turn]:
     """The turns of a text, without the hook's headers. Whatever has no speaker is one `note`."""
     before, *rest = split_at_markers(text)
     note = _HEADERS.sub("", before, count=1)
-    turns = [Turn("note", note.strip(), line=1)] if note.strip() else []
+    turns = [Message("note", note.strip(), line=1)] if note.strip() else []
     line = 1 + before.count("\n")
     for marker, words in zip(rest[::2], rest[1::2], strict=True):
         kind, said = _KINDS[marker.strip("[] ")], words.strip()
-        turns.append(Turn(kind, "", said, line=line) if kind == "command" else Turn(kind, said, line=line))
+        turns.append(
+            Message(kind, said, line=line)
+            if kind in ("user", "agent", "note")
+            else ToolCall(kind, said, line=line)
+        )
         line += words.count("\n")
     return turns
 

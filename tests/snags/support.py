@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
-from rumen.model import SessionRef, Turn
+from rumen.model import SessionRef, ToolCall
 from rumen.snags.failures import FailureLog
 from rumen.snags.grouping import Hit, how_it_ended, shared_causes
 
@@ -11,11 +11,11 @@ START = datetime(2026, 1, 1, tzinfo=UTC)
 
 
 def fails(command, output):
-    return Turn("command", command, output, failed=True)
+    return ToolCall("command", command, output, failed=True)
 
 
 def passes(command, output=""):
-    return Turn("command", command, output)
+    return ToolCall("command", command, output)
 
 
 def after(failing, error, step):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from rumen.model import Turn
+from rumen.model import Message
 from rumen.snags.failures import without_credentials
 from rumen.snags.remedies import Attempt
 from rumen.sources.files.conversation import shorten
@@ -36,9 +36,9 @@ SECRETS = ["marzipan", "k3Vq9xLm2Zp7", "70b1c2d9:ee41aa07", "Tr0ub4dor/9+x"]
 def test_it_reaches_no_failure_and_no_digest(failing, passing, secret):
     turns = [
         fails(failing, REFUSED),
-        Turn("user", f"Try {secret} for that."),
+        Message("user", f"Try {secret} for that."),
         passes(passing.format(secret), f"welcome, {secret}"),
-        Turn("agent", f"It went through with {secret} in place."),
+        Message("agent", f"It went through with {secret} in place."),
     ]
     digest, conversation = shorten(turns, lambda: turns)
     kept = digest + repr(conversation.failures)

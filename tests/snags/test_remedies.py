@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rumen.model import Turn
+from rumen.model import Message, ToolCall
 from rumen.snags.grouping import how_it_ended, shared_causes
 from tests.snags.support import ending, fails, hits, passes
 
-EDIT = Turn("edit", "src/cart.py")
+EDIT = ToolCall("edit", "src/cart.py")
 NO_PYTEST = "/usr/bin/python: No module named pytest"
 
 
@@ -119,7 +119,7 @@ def test_what_ran_before_the_retry_passed_is_the_remedy(command, error, first):
         ([EDIT, passes("ruff format ."), passes("git add -A"), passes("pytest")], "edited"),
         ([passes("pytest tests/test_other.py")], "unknown"),
         ([passes("pip install a"), fails("pytest", "E   shop.TaxError: no rate for Mars")], "unknown"),
-        ([Turn("agent", "Fixed by running `pip install a`.")], "unknown"),
+        ([Message("agent", "Fixed by running `pip install a`.")], "unknown"),
     ],
 )
 def test_looking_editing_narrowing_and_claiming_are_no_remedy(after, expected):
@@ -175,7 +175,7 @@ PIECES = st.lists(
 
 @given(st.lists(st.tuples(PIECES, PIECES, st.booleans()), max_size=6))
 def test_no_command_or_output_raises(calls):
-    session = [Turn("command", "".join(line), "".join(output), failed) for line, output, failed in calls]
+    session = [ToolCall("command", "".join(line), "".join(output), failed) for line, output, failed in calls]
     for cause in shared_causes(hits(session, session)):
         assert how_it_ended(cause.hits)[0] in ("remedy", "edited", "retried", "various", "unknown")
 

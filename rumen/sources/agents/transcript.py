@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID
 
-from rumen.model import Turn, TurnKind
+from rumen.model import Message, ToolCall, Turn, TurnKind
 from rumen.settings import Settings
 from rumen.sources.files.contents import Contents
 from rumen.sources.files.dates import optional_time
@@ -89,7 +89,9 @@ class Transcript:
             self.ran_elsewhere = self._present_folder != self.folder or bool(_LEAVES_THE_FOLDER.search(text))
             if not self.ran_elsewhere and ("git push" in text or "git remote" in text):
                 self.remotes += map("".join, _OWN_REMOTE.findall(output)[-1:])
-        return Turn(kind, text, output, failed, self._time, self._file, self.line)
+        if kind in ("user", "agent", "note"):
+            return Message(kind, text, self._time, self._file, self.line)
+        return ToolCall(kind, text, output, failed, self._time, self._file, self.line)
 
 
 @dataclass(frozen=True, slots=True)

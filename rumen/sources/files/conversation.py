@@ -22,7 +22,9 @@ class Conversation:
 
     def whole_text(self) -> str:
         """Return every turn uncut, without secrets and private blocks."""
-        parts = (part for turn in public_turns(self.turns()) for part in (turn.text, turn.output))
+        parts = (
+            part for turn in public_turns(self.turns()) for part in (turn.text, getattr(turn, "output", ""))
+        )
         return "\n".join(map(redact, filter(None, parts)))
 
 
@@ -42,7 +44,7 @@ def shorten(turns: Iterable[Turn], again: Callable[[], Iterable[Turn]]) -> tuple
 
 def hashed(turns: Iterable[Turn], whole: "hashlib._Hash") -> Iterator[Turn]:
     for turn in turns:
-        whole.update(f"{turn.text}\0{turn.output}\0".encode("utf-8", "replace"))
+        whole.update(f"{turn.text}\0{getattr(turn, 'output', '')}\0".encode("utf-8", "replace"))
         yield turn
 
 
@@ -54,7 +56,9 @@ def public_turns(turns: Iterable[Turn]) -> Iterator[Turn]:
             text, depth = _outside_private(plain(turn.text), depth)
             if text := strip_own_text(text).strip():
                 yield turn if text == turn.text else replace(turn, text=text)
-        elif turn.kind == "note" or not depth:
+        elif turn.kind == "note":
+            yield replace(turn, text=_public(turn.text))
+        elif not depth:
             # A progress bar's carriage returns would otherwise join it to the error that follows.
             yield replace(turn, text=_public(turn.text), output=_public(turn.output.replace("\r", "\n")))
 

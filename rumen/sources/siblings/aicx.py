@@ -13,7 +13,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field, StringConstraints
 
 from rumen.errors import BlockedError
-from rumen.model import Turn, text_hash
+from rumen.model import Message, ToolCall, Turn, text_hash
 from rumen.privacy.scrub import plain, strip_private
 from rumen.settings import Settings
 from rumen.sources.agents import claude_code, codex, gemini_cli
@@ -172,7 +172,7 @@ class _Session:
             return
         summary, conversation = shorten(self._turns(), self._turns)
         if not summary:
-            turns = [Turn("user" if kind == "intent" else "agent", text) for kind, text in signals]
+            turns = [Message("user" if kind == "intent" else "agent", text) for kind, text in signals]
             summary, conversation = shorten(turns, turns.copy)
         start, end = min(self._times), max(self._times)
         self._contents.add_session(key, summary, self._project, start, end, conversation=conversation)
@@ -184,11 +184,11 @@ class _Session:
     def _turns(self) -> Iterator[Turn]:
         for role, text in self._in_order():
             if role == "user":
-                yield Turn("user", strip_injected(text))
+                yield Message("user", strip_injected(text))
             elif role == "assistant":
-                yield Turn("agent", text)
+                yield Message("agent", text)
             elif role.startswith("tool"):
-                yield Turn("command", "", text)
+                yield ToolCall("command", "", text)
 
     def _taken_back(self) -> set[str]:
         """Find the signals that claim a fix, where a correction follows the message that they came from."""

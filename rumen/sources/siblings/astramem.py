@@ -16,7 +16,7 @@ from uuid import UUID
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from rumen.errors import BlockedError
-from rumen.model import MAX_TEXT_CHARS, Turn, text_hash
+from rumen.model import MAX_TEXT_CHARS, Message, Turn, text_hash
 from rumen.settings import Settings
 from rumen.sources.files.contents import SUMMARY_TYPE, Contents, Entry
 from rumen.sources.files.conversation import shorten
@@ -364,7 +364,7 @@ class _Reader:
             for role, text in json.loads(self._contents.spool.get(offset)):
                 if (mark := (role, text_hash(text))) not in seen:  # a later capture repeats the earlier
                     seen.add(mark)
-                    yield Turn("user" if role == "user" else "agent", strip_injected(text))
+                    yield Message("user" if role == "user" else "agent", strip_injected(text))
 
     def _joined(self, entries: list[Entry]) -> str:
         texts, room = [], MAX_TEXT_CHARS

@@ -14,7 +14,7 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from rumen.model import DECISION_TYPES, Turn
+from rumen.model import DECISION_TYPES, Message, Turn
 from rumen.settings import Settings
 from rumen.sources.files.contents import SUMMARY_TYPE, Contents
 from rumen.sources.files.conversation import shorten
@@ -195,10 +195,10 @@ class _Log:
         )
 
     def _turns(self, trace: _Item, steps: list[_Item], summaries: list[_Item]) -> Iterator[Turn]:
-        yield from (Turn("note", self._prose(summary)) for summary in summaries)
+        yield from (Message("note", self._prose(summary)) for summary in summaries)
         root = self._body(trace)
         if not isinstance(root, dict) or root.get("task") != "session":  # whose input is its user's name
-            yield Turn("user", self._prose(trace), time=trace.time)
+            yield Message("user", self._prose(trace), time=trace.time)
         last_error = ""
         for step in steps:
             body = self._body(step)

@@ -63,7 +63,9 @@ def test_turns_are_typed_know_their_place_and_come_back_from_the_digest(tmp_path
         ("assistant", "Closed the session."),
     )
     turns = list(AGENT.turns(Transcript(path)))
-    assert [(t.kind, t.text, t.output, t.failed, t.line) for t in turns] == [
+    assert [
+        (t.kind, t.text, getattr(t, "output", ""), getattr(t, "failed", False), t.line) for t in turns
+    ] == [
         ("user", "It dies.", "", False, 1),
         ("command", "pytest -x", POOL_ERROR, True, 3),
         ("edit", "worker.py", "", False, 5),
@@ -71,7 +73,7 @@ def test_turns_are_typed_know_their_place_and_come_back_from_the_digest(tmp_path
     ]
     assert {turn.file for turn in turns} == {str(path)}
     assert turns[0].time == ago(2) < turns[-1].time
-    assert [(t.kind, t.output or t.text) for t in parse_turns(digest(turns))] == [
+    assert [(t.kind, t.text) for t in parse_turns(digest(turns))] == [
         (t.kind, t.output or t.text) for t in turns if t.kind != "edit"
     ]
 
