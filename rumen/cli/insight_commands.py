@@ -7,6 +7,7 @@ import typer
 from rumen.cli.invocation import Id, Limit, Project, Since, invocation, listing, moment
 from rumen.errors import UsageError
 from rumen.model import InsightKind
+from rumen.present.cards import short_id
 from rumen.present.listings import insight_details, insight_lines, question_details, question_lines
 from rumen.text.phrases import count
 
@@ -105,9 +106,9 @@ def forget(context: typer.Context, id_: Id) -> None:
     this = invocation(context)
     with this.ledger(judging=True) as ledger:
         insight, others = forgetting.forget(ledger, id_)
-    lines = [f"Insight {str(insight.id)[:8]} is forgotten: its quotes are erased."]
+    lines = [f"Insight {short_id(insight.id)} is forgotten: its quotes are erased."]
     if others:
-        lines.append(f"These quote one of its sources too: {', '.join(str(other)[:8] for other in others)}.")
+        lines.append(f"These quote one of its sources too: {', '.join(short_id(other) for other in others)}.")
     this.out.result(lines, insight=insight, also_quoted_by=others)
 
 
@@ -134,7 +135,7 @@ def _judge(context: typer.Context, id_: str, verdict: "Verdict", reason: str | N
     this = invocation(context)
     with this.ledger(judging=True) as ledger:
         insight = judge(ledger, id_, verdict, reason)
-    this.out.result([f"Insight {str(insight.id)[:8]} is now {insight.state}."], insight=insight)
+    this.out.result([f"Insight {short_id(insight.id)} is now {insight.state}."], insight=insight)
 
 
 QuestionState = Literal["open", "answered", "dismissed", "retracted", "all"]
@@ -185,7 +186,7 @@ def answer(
     this = invocation(context)
     with this.ledger(judging=True) as ledger:
         answered = answers.answer(ledger, id_, " ".join(words))
-    said = f"Your answer to question {str(answered.question.id)[:8]} is kept. {answered.note}"
+    said = f"Your answer to question {short_id(answered.question.id)} is kept. {answered.note}"
     this.out.result([said.strip()], **vars(answered))
 
 
@@ -197,4 +198,4 @@ def dismiss_question(context: typer.Context, id_: Id) -> None:
     this = invocation(context)
     with this.ledger() as ledger:
         question = stored_questions.dismiss(ledger, id_)
-    this.out.result([f"Question {str(question.id)[:8]} is {question.state}."], question=question)
+    this.out.result([f"Question {short_id(question.id)} is {question.state}."], question=question)

@@ -138,7 +138,7 @@ class Invocation:
 
             # The user's own sources and monitor have nothing to do with the sample data.
             sources = tuple(self.flags.get("sources", ()))
-            if Path(sample_source().partition(":")[2]).is_dir():  # an older demo left no transcripts
+            if Path(sample_source().partition(":")[2]).is_dir():  # only `rumen demo` writes them
                 sources = (MNESTRA, sample_source(), *sources)
             return self.settings(database_url=self.start_embedded(), sources=sources, healthcheck_url=None)
         if self.embedded is None:

@@ -16,7 +16,7 @@ from rumen.ledger import stored_rules
 from rumen.ledger.stored_insights import list_insights
 from rumen.model import Rule, RuleEvidence, Snag
 from rumen.present import cards
-from rumen.present.cards import ID_CHARS, one_line
+from rumen.present.cards import one_line, short_id
 from rumen.present.terminal import labelled
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, RULES_OPEN
 from rumen.privacy.scrub import plain
@@ -80,9 +80,7 @@ class _Review:
         self._keyboard.forget_typed()
         self.say()
         heading = f"Proposal {number} of {self._total}{in_projects(rule.projects)}"
-        self._console.rule(
-            Text(f"{one_line(heading)} · {str(rule.id)[:ID_CHARS]}"), align="left", style="dim"
-        )
+        self._console.rule(Text(f"{one_line(heading)} · {short_id(rule.id)}"), align="left", style="dim")
         self.say()
         self._console.print(Text(one_line(rule.line), "bold"))
         self.say()
@@ -119,13 +117,13 @@ class _Review:
             stored_rules.accept(ledger, rule, line, everywhere=everywhere)
         self._decided["accepted"] += 1
         done = "Accepted for every project." if everywhere else "Accepted."
-        self._confirm(done, "green", f"reject {str(rule.id)[:ID_CHARS]}")
+        self._confirm(done, "green", f"reject {short_id(rule.id)}")
 
     def _reject(self, rule: Rule) -> None:
         with self._this.ledger(judging=True) as ledger:
             stored_rules.reject(ledger, rule)
         self._decided["rejected"] += 1
-        self._confirm("Rejected.", "red", f"accept {str(rule.id)[:ID_CHARS]}")
+        self._confirm("Rejected.", "red", f"accept {short_id(rule.id)}")
 
     def _confirm(self, done: str, colour: str, opposite: str) -> None:
         undo = f" If you change your mind: {self._this.program} rules {opposite}"
@@ -148,7 +146,7 @@ class _Review:
         if rule.sessions > len(rule.evidence):
             self.say(f"  Quotes are kept from {len(rule.evidence)} of the {rule.sessions} sessions.", "dim")
         if rule.insight_id:
-            command = f"{self._this.program} insights show {str(rule.insight_id)[:ID_CHARS]}"
+            command = f"{self._this.program} insights show {short_id(rule.insight_id)}"
             self.say(f"  `{command}` has the turns around each.", "dim")
         self.say()
         self._console.print(Text(one_line(rule.line), "bold"))

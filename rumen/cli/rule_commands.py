@@ -10,6 +10,7 @@ import typer
 from rumen.cli.invocation import AllProjects, Id, Invocation, Project, invocation, listing
 from rumen.errors import UsageError
 from rumen.model import Rule, RuleState, known_project
+from rumen.present.cards import short_id
 from rumen.privacy.own_text import RULES_CLOSE, RULES_OPEN
 from rumen.privacy.scrub import plain
 from rumen.text.phrases import count
@@ -166,7 +167,7 @@ def _say_what_waits(this: Invocation, found: Sequence[Rule]) -> None:
 def _report(this: Invocation, rule: Rule) -> None:
     from rumen.rules.file import is_outdated_in_file
 
-    lines = [f"Rule {str(rule.id)[:8]} is {rule.state} for {_place(rule)}: {rule.line}"]
+    lines = [f"Rule {short_id(rule.id)} is {rule.state} for {_place(rule)}: {rule.line}"]
     if is_outdated_in_file(rule):
         lines.append(f"A file may still hold it. `{this.program} rules --output FILE` updates that.")
     this.out.result(lines, rule=rule)
@@ -174,7 +175,7 @@ def _report(this: Invocation, rule: Rule) -> None:
 
 def _details(rule: Rule) -> Iterator[str]:
     seen = f"  {count(rule.sessions, 'session')}" if rule.sessions else ""
-    yield f"{str(rule.id)[:8]}  {rule.state}  {rule.kind}  {_place(rule)}{seen}"
+    yield f"{short_id(rule.id)}  {rule.state}  {rule.kind}  {_place(rule)}{seen}"
     yield f"  {rule.line or 'Its words went with its evidence.'}"
 
 

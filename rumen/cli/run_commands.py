@@ -52,7 +52,7 @@ def run(
         return
     report = _run_once(this, options)
     values = report.as_dict()
-    best = ([f"{one['confidence']:.2f}  {one['insight_text']}"] for one in report.preview)
+    best = ([f"{row['confidence']:.2f}  {row['insight_text']}"] for row in report.preview)
     this.out.result([*report_lines(values), *(["", *listing(best)] if report.preview else [])], **values)
     raise typer.Exit(0 if report.ok else 1)
 

@@ -14,6 +14,7 @@ from rumen.ledger.stored_insights import list_insights, with_answers
 from rumen.ledger.stored_questions import list_questions, mark_asked
 from rumen.ledger.stored_rules import list_rules
 from rumen.model import Brief, Rule, Snag, StoredInsight
+from rumen.present.cards import short_id
 from rumen.present.needs import Need, need_of, offers_nothing
 from rumen.present.rewording import rewording_warning
 from rumen.projects import ProjectRules
@@ -146,7 +147,7 @@ def _warnings(
 
 def failure_warning(ledger: Ledger, last: stored_jobs.StoredJob | None, now: datetime) -> str | None:
     for job in stored_jobs.run_of(ledger, last) if last else ():
-        explain = f"`rumen jobs show {str(job.id)[:8]}` explains it."
+        explain = f"`rumen jobs show {short_id(job.id)}` explains it."
         if job.status == "failed":
             return f"The last run failed: {job.error_message or 'no reason was recorded.'} {explain}"
         if job.status == "running" and job.lease_expires_at and job.lease_expires_at < now:

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from uuid import UUID
 
 from rumen.model import Evidence, Remedy, Rule, RuleEffect, RuleEvidence, Snag, StoredInsight, known_project
 from rumen.privacy.scrub import plain
 from rumen.snags.wording import in_projects
 from rumen.text.phrases import count
 
-ID_CHARS = 8
 NAME_CHARS, _TEXT_CHARS = 48, 600
 
 Day = Callable[[datetime], str]
@@ -50,6 +50,10 @@ class Mention:
 
     id: str
     text: str
+
+
+def short_id(id_: UUID) -> str:
+    return str(id_)[:8]
 
 
 def one_line(text: str, limit: int = _TEXT_CHARS) -> str:
@@ -148,7 +152,7 @@ def before_and_since(effect: RuleEffect) -> str:
 
 
 def proposal_card(rule: Rule, snag: Snag | None, day: Day, program: str) -> Card:
-    short = str(rule.id)[:ID_CHARS]
+    short = short_id(rule.id)
     latest = [quote_line(item, day) for item in rule.evidence[-1:]]
     lines = (rule_line(rule), why_line(rule, snag, day), *latest, *caution_lines(rule))
     title = f"Proposed rule{in_projects(rule.projects)}"

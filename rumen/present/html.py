@@ -46,15 +46,15 @@ class FlowChart:
 
 def timeline(sightings: Sequence[Evidence]) -> list[Lane]:
     """A lane for each project, in order of first sighting. The least affected share the last lane."""
-    ordered = sorted(sightings, key=lambda one: one.date)
+    ordered = sorted(sightings, key=lambda sighting: sighting.date)
     span = (ordered[-1].date - ordered[0].date).total_seconds()
-    counts = Counter(known_project(one.project) for one in ordered)
+    counts = Counter(known_project(sighting.project) for sighting in ordered)
     named = dict(counts.most_common(MAX_LANES if len(counts) <= MAX_LANES else MAX_LANES - 1))
     lanes = {project: Lane(project_name(project), []) for project in counts if project in named}
     rest = Lane(count(len(counts) - len(named), "other"), [])
-    for one in ordered:
-        position = 100 * (one.date - ordered[0].date).total_seconds() / span if span else 50
-        lanes.get(known_project(one.project), rest).marks.append((round(position, 1), one))
+    for sighting in ordered:
+        position = 100 * (sighting.date - ordered[0].date).total_seconds() / span if span else 50
+        lanes.get(known_project(sighting.project), rest).marks.append((round(position, 1), sighting))
     return [lane for lane in (*lanes.values(), rest) if lane.marks]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rumen.model import MNESTRA, Evidence, StoredInsight, StoredQuestion
-from rumen.present.cards import before_and_since
+from rumen.present.cards import before_and_since, short_id
 from rumen.text.phrases import count
 from rumen.wording import day
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def insight_lines(insight: StoredInsight) -> Iterator[str]:
     kind = insight.kind or "adopted"
     yield "  ".join(
-        (str(insight.id)[:8], f"{insight.similarity:.2f}", kind, insight.state, day(insight.created_at))
+        (short_id(insight.id), f"{insight.similarity:.2f}", kind, insight.state, day(insight.created_at))
     )
     yield f"  {insight.insight_text}"
 
@@ -77,7 +77,7 @@ def _failure_lines(item: Evidence, *, explained: bool) -> Iterator[str]:
 
 def question_lines(question: StoredQuestion) -> Iterator[str]:
     yield "  ".join(
-        (str(question.id)[:8], question.kind or "adopted", question.state, day(question.created_at))
+        (short_id(question.id), question.kind or "adopted", question.state, day(question.created_at))
     )
     yield f"  {question.question}"
     if question.answer:
@@ -137,7 +137,7 @@ def job_line(job: "StoredJob") -> str:
     when = f"{job.started_at:%Y-%m-%d %H:%M} UTC" if job.started_at else "no start time"
     numbers = (job.sessions_processed, job.insights_generated, job.questions_generated)
     made = ", ".join(map(count, numbers, ("session", "insight", "question")))
-    line = f"{str(job.id)[:8]}  {when}  {job.status:<7}  {made}"
+    line = f"{short_id(job.id)}  {when}  {job.status:<7}  {made}"
     return "  ".join(filter(None, (line, None if job.version else "(TypeScript Rumen)", job.error_message)))
 
 

@@ -17,7 +17,7 @@ from rumen.model import (
     known_project,
 )
 from rumen.present import cards
-from rumen.present.cards import ID_CHARS, NAME_CHARS, Card, Line, Mention, Section, one_line, project_name
+from rumen.present.cards import NAME_CHARS, Card, Line, Mention, Section, one_line, project_name, short_id
 from rumen.present.needs import Need, need_of, offers_nothing
 from rumen.privacy.own_text import ASKS, NOTICED, RECALLS
 from rumen.prose.insights import MAX_SIGHTINGS, fix_of, leading
@@ -104,7 +104,7 @@ class Outline:
         brief = self._brief
         texts = {insight.id: cards.working_rule(insight, self.day) for insight in brief.working_rules}
         texts |= {insight.id: self._mention(insight) for insight in self._needing[Need.NOTHING]}
-        return [Mention(str(id_)[:ID_CHARS], text) for id_, text in texts.items()]
+        return [Mention(short_id(id_), text) for id_, text in texts.items()]
 
     @property
     def dateline(self) -> str:
@@ -171,7 +171,7 @@ class Outline:
         return replace(
             card,
             lines=(cards.rule_line(rule), *card.lines),
-            command=f"{self._program} rules accept {str(rule.id)[:ID_CHARS]} --line TEXT",
+            command=f"{self._program} rules accept {short_id(rule.id)} --line TEXT",
             other_verbs=("reject",),
         )
 
@@ -204,7 +204,7 @@ class Outline:
                 title, lines = self._prior_art(insight)
         if insight.summary:
             lines.insert(0, Line("Summary", one_line(insight.summary)))
-        short = str(insight.id)[:ID_CHARS]
+        short = short_id(insight.id)
         command = f"{self._program} insights useful {short}"
         return Card(short, title, score, tuple(lines), command, ("dismiss", "show"), sightings)
 
@@ -246,25 +246,27 @@ class Outline:
 
     def _prior_art(self, insight: StoredInsight) -> tuple[str, list[Line]]:
         best = leading("prior_art", insight.evidence)
-        others = [one for one in insight.evidence if one is not best]
+        others = [sighting for sighting in insight.evidence if sighting is not best]
         lines = []
         if insight.subject and insight.subject.quote:
             lines.append(self.quoted("Session", insight.subject))
         lines.append(self.quoted("Fix" if best.is_fix else "Before", best, key=True))
         if others:
-            lines.append(Line("Also", "; ".join(self.quoted("", one).place for one in others)))
+            lines.append(Line("Also", "; ".join(self.quoted("", sighting).place for sighting in others)))
         where = f" in {project_name(best.project)}" if known_project(best.project) else ""
         return f"{'Fixed' if best.is_fix else 'Seen'} before{where}", lines
 
     def _recurring(self, insight: StoredInsight) -> tuple[str, list[Line]]:
-        sightings = sorted(insight.evidence, key=lambda one: one.date)
+        sightings = sorted(insight.evidence, key=lambda sighting: sighting.date)
         fix = fix_of(sightings)
         lines = [] if sightings[-1] is fix else [self.quoted("Latest", sightings[-1], key=fix is None)]
-        if not lines and (stated := next((one for one in reversed(sightings) if not one.is_fix), None)):
+        if not lines and (
+            stated := next((sighting for sighting in reversed(sightings) if not sighting.is_fix), None)
+        ):
             lines.append(self.quoted("Before", stated))
         if fix:
             lines.append(self.quoted("Fix", fix, key=True))
-        stops = [f"{project_name(one.project)} {self.day(one.date)}" for one in sightings]
+        stops = [f"{project_name(sighting.project)} {self.day(sighting.date)}" for sighting in sightings]
         if len(stops) > _STOPS:
             stops[2:-3] = [f"{len(stops) - 5} more"]
         lines.append(Line("Timeline", " → ".join(stops)))
@@ -279,10 +281,10 @@ class Outline:
         elif question.context and not question.kind:  # Rumen's own context only repeats its quotes
             lines.append(Line("Context", one_line(question.context)))
         title = _QUESTION_TITLES.get(question.kind or "", "A question")
-        return Card(str(question.id)[:ID_CHARS], title, "", tuple(lines), self._to_answer(question), ())
+        return Card(short_id(question.id), title, "", tuple(lines), self._to_answer(question), ())
 
     def _to_answer(self, question: StoredQuestion) -> str:
-        return f"{self._program} questions answer {str(question.id)[:ID_CHARS]} TEXT"
+        return f"{self._program} questions answer {short_id(question.id)} TEXT"
 
 
 def _recurring_title(sightings: Sequence[Evidence]) -> str:

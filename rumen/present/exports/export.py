@@ -4,7 +4,6 @@ JSON Lines and Markdown hold every insight and question in every state.
 """
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
 
@@ -19,6 +18,7 @@ from rumen.present.markdown import escape
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.sources.files.disk import expand
 from rumen.sources.files.own_exports import MARKDOWN_MARK, ROW_SCHEMA_PREFIX, is_own_markdown, is_own_row
+from rumen.wording import day
 
 _INSIGHT = TypeAdapter(StoredInsight)
 _QUESTION = TypeAdapter(StoredQuestion)
@@ -64,7 +64,7 @@ def _insight(row: StoredInsight) -> Iterator[str]:
         yield f"- **Dismissed because**: {escape(row.dismiss_reason)}"
     yield from _grounds(row)
     for answer in row.answers:
-        yield f"- **Answer** ({_day(answer.answered_at)}): {escape(answer.question)} {escape(answer.answer)}"
+        yield f"- **Answer** ({day(answer.answered_at)}): {escape(answer.question)} {escape(answer.answer)}"
 
 
 def _question(row: StoredQuestion) -> Iterator[str]:
@@ -75,12 +75,12 @@ def _question(row: StoredQuestion) -> Iterator[str]:
         yield f"- **Insight**: `{row.insight_id}`"
     yield from _grounds(row)
     if row.answer:
-        yield f"- **Answer**{f' ({_day(row.answered_at)})' if row.answered_at else ''}: {escape(row.answer)}"
+        yield f"- **Answer**{f' ({day(row.answered_at)})' if row.answered_at else ''}: {escape(row.answer)}"
 
 
 def _top(row: StoredInsight | StoredQuestion, text: str) -> Iterator[str]:
     kind = (row.kind or "adopted").replace("_", " ")
-    yield from (f"### {_day(row.created_at)}: {escape(kind)} ({row.state})", "", escape(text), "")
+    yield from (f"### {day(row.created_at)}: {escape(kind)} ({row.state})", "", escape(text), "")
     yield f"- **Id**: `{row.id}`"
     if row.projects:
         yield f"- **Projects**: {escape(', '.join(row.projects))}"
@@ -103,11 +103,7 @@ def _grounds(row: StoredInsight | StoredQuestion) -> Iterator[str]:
 
 
 def _place(item: Evidence | Subject) -> str:
-    return escape(", ".join(filter(None, (item.project, _day(item.date), item.source))))
-
-
-def _day(time: datetime) -> str:
-    return time.astimezone(UTC).date().isoformat()
+    return escape(", ".join(filter(None, (item.project, day(item.date), item.source))))
 
 
 FORMATS = ("astramem", "aicx", "memcommit", "jsonl", "markdown")
