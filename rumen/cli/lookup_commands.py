@@ -33,7 +33,7 @@ def related(
     explain: Annotated[bool, typer.Option("--explain", help="Show each score signal by signal.")] = False,
 ) -> None:
     """Have I met this before? Looks for prior art now, and writes nothing."""
-    from rumen.lookup import related as lookup
+    from rumen import lookup
     from rumen.present.listings import evidence_lines
     from rumen.privacy.scrub import scrub
 

@@ -8,9 +8,8 @@ import re
 from functools import cache
 from pathlib import Path
 
-from rumen.privacy.secret_commands import COMMAND_RULES
 from rumen.privacy.secret_names import named_secrets
-from rumen.privacy.secret_shapes import SHAPE_RULES, random_tokens
+from rumen.privacy.secret_shapes import COMMAND_RULES, SHAPE_RULES, random_tokens
 
 REDACTED = "[redacted]"
 _RULES_BY_CLUE = [(clue, rule) for rule in (*SHAPE_RULES, *COMMAND_RULES) for clue in rule.clues]

@@ -6,8 +6,7 @@ from operator import attrgetter
 
 from rumen.model import TRANSCRIPT_TYPES, Memory, cross_project
 from rumen.prose.boilerplate import is_document, prompts
-from rumen.prose.fix_scope import Problem
-from rumen.prose.fixes import find_fix
+from rumen.prose.fixes import Problem, find_fix
 from rumen.text import cues
 from rumen.text.sentences import sentences
 from rumen.text.turns import is_conversation

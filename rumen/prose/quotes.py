@@ -15,8 +15,7 @@ from rumen.model import (
 )
 from rumen.privacy.own_text import MAX_OWN_CHARS
 from rumen.privacy.scrub import scrub
-from rumen.prose.fix_scope import Problem
-from rumen.prose.fixes import NAMED_FIX, Fix, find_fix, fix_offset, takes_back
+from rumen.prose.fixes import NAMED_FIX, Fix, Problem, find_fix, fix_offset, takes_back
 from rumen.prose.statements import by_statement, shared_terms, statements
 from rumen.text import cues
 from rumen.text.sentences import Sentence, clip, joined, sentences

@@ -11,7 +11,7 @@ from rumen.ledger.stored_questions import list_questions, sessions_asked_about
 from rumen.ledger.withdrawals import revise_question
 from rumen.model import Question, SessionRef, StoredQuestion, text_hash
 from rumen.prose import questions
-from rumen.prose.unfinished import open_problem
+from rumen.prose.questions import open_problem
 from rumen.run.context import Run
 from rumen.run.defects import describe, log_failure
 from rumen.run.planning import QUESTIONS_A_RUN

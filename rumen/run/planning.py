@@ -12,7 +12,7 @@ from rumen.ledger.stored_insights import Dismissals
 from rumen.ledger.traces import Trace
 from rumen.model import Insight, Question, fingerprint
 from rumen.prose import questions
-from rumen.prose.unfinished import open_problem
+from rumen.prose.questions import open_problem
 from rumen.run.asking import Raised, settle
 from rumen.run.batch import Batch, Draft
 from rumen.run.context import Run

@@ -26,7 +26,7 @@ from rumen.version import __version__
 from rumen.wiring.table_writer import update_hook_table
 
 if TYPE_CHECKING:
-    from rumen.lookup.kept_index import KeptLookup
+    from rumen.lookup import KeptLookup
 
 _INSTRUCTIONS = (
     "Rumen finds where this developer met a problem before, in any project. Call find_prior_art before "
@@ -52,7 +52,7 @@ def build_server(source_settings: Callable[[], Settings], ledger_settings: Setti
 
     @cache
     def kept_lookup() -> "KeptLookup":
-        from rumen.lookup.kept_index import KeptLookup  # loads NumPy, which most sessions never need
+        from rumen.lookup import KeptLookup  # loads NumPy, which most sessions never need
 
         return KeptLookup()
 

@@ -5,9 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from rumen.lookup import kept_index as kept_lookup
-from rumen.lookup.kept_index import KeptLookup
-from rumen.lookup.related import Lookup
+from rumen import lookup as kept_lookup
+from rumen.lookup import KeptLookup, Lookup
 from tests.support.cases import CERTIFICATE, POOL, furnish
 from tests.wiring.support import PYTHON, TIMEOUT, Machine
 

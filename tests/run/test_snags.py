@@ -11,7 +11,7 @@ import pytest
 from rumen.ledger import stored_insights, stored_questions
 from rumen.ledger.access import open_ledger
 from rumen.ledger.stored_rules import list_rules
-from rumen.lookup.related import related
+from rumen.lookup import related
 from rumen.present import html, markdown
 from rumen.present.brief import gather_brief
 from rumen.privacy.own_text import clean

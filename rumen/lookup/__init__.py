@@ -1,1 +1,0 @@
-"""Prior art for any text, now."""
