@@ -29,8 +29,7 @@ from rumen.sources.mnestra.reader import QueryError, Reader
 from rumen.sources.mnestra.store import Mnestra
 from rumen.sources.opening import open_library
 from rumen.text.phrases import count, span
-from rumen.wiring.hook_settings import HookSettings
-from rumen.wiring.table_reader import NoTableError, open_table
+from rumen.wiring.table_reader import HookSettings, NoTableError, open_table
 from rumen.wording import day
 
 Level = Literal["ok", "warn", "fail"]

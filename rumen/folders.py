@@ -1,4 +1,4 @@
-"""Where the cache is. The hook imports this, so it keeps to the quickest parts of the standard library."""
+"""Where Rumen keeps its files. The hook imports this, so it keeps to the standard library."""
 
 import os
 import sys
@@ -8,14 +8,35 @@ import zlib
 _EMBEDDED = b"postgresql://rumen@/rumen?host=/tmp/rumen-socket-"
 
 
+def config_home() -> str:
+    return _home("XDG_CONFIG_HOME", linux="~/.config", macos="~/Library/Application Support")
+
+
+def data_home() -> str:
+    return _home("XDG_DATA_HOME", linux="~/.local/share", macos="~/Library/Application Support")
+
+
+def cache_home() -> str:
+    return _home("XDG_CACHE_HOME", linux="~/.cache", macos="~/Library/Caches")
+
+
 def cache_folder(database_url: str | None) -> str:
     """The folder for one database. Without a URL, it is the folder of the `--local` ledger."""
-    usual = "~/Library/Caches" if sys.platform == "darwin" else "~/.cache"
-    home = os.environ.get("XDG_CACHE_HOME", "").strip() or os.path.expanduser(usual)
     url = (database_url or "").strip().strip("'\"").encode("utf-8", "replace")
-    name = (
-        f"{zlib.crc32(url):08x}{zlib.crc32(url[::-1]):08x}"
-        if url and not url.startswith(_EMBEDDED)
-        else "local"
-    )
-    return os.path.join(home, "rumen", "databases", name)
+    is_local = not url or url.startswith(_EMBEDDED)
+    name = "local" if is_local else f"{zlib.crc32(url):08x}{zlib.crc32(url[::-1]):08x}"
+    return os.path.join(cache_home(), "databases", name)
+
+
+def local_sources_file() -> str:
+    """It lies beside the `--local` ledger, and lists the sources of that ledger's last run."""
+    return os.path.join(data_home(), "local.sources")
+
+
+def _home(variable: str, *, linux: str, macos: str) -> str:
+    if chosen := os.environ.get(variable, "").strip():
+        return os.path.join(chosen, "rumen")
+    if sys.platform == "win32":  # the maker's name, and then the program's
+        parent = os.environ.get("LOCALAPPDATA") or os.path.expanduser("~/AppData/Local")
+        return os.path.join(parent, "rumen", "rumen")
+    return os.path.join(os.path.expanduser(macos if sys.platform == "darwin" else linux), "rumen")

@@ -1,20 +1,26 @@
 """Every setting, declared once. Flags beat variables, which beat the dotenv file."""
 
-import os
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSim, CronSimError
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_validator
-from pydantic.fields import FieldInfo
-from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
 
 from rumen.errors import UsageError
 from rumen.folders import cache_folder
-from rumen.variables import QUOTES, read_environment, read_file, unquoted
+from rumen.variables import GENERAL_DATABASE_NAMES, Variables, parse_aliases, parse_list, parse_names
 
 MAX_BATCH_SIZE = 1_000
 _DAY_MS = 86_400_000
@@ -22,7 +28,7 @@ _UNITS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 
 # Names other than RUMEN_<FIELD>, in the order in which they count. Most are the TypeScript Rumen's.
 OTHER_NAMES = {
-    "database_url": ("DATABASE_URL", "SUPABASE_DB_URL"),
+    "database_url": GENERAL_DATABASE_NAMES,
     "max_sessions": ("RUMEN_MAX_SESSIONS_PER_RUN", "MAX_SESSIONS_PER_RUN"),
     "anthropic_api_key": ("ANTHROPIC_API_KEY",),
     "anthropic_base_url": ("ANTHROPIC_BASE_URL",),
@@ -43,42 +49,11 @@ def parse_duration(text: str) -> timedelta | None:
     return timedelta(seconds=seconds)
 
 
-def _items(value: str) -> list[str]:
-    return [item for part in value.split(",") if (item := unquoted(part))]
+def _from_text(parse: Callable[[str], object]) -> BeforeValidator:
+    return BeforeValidator(lambda value: parse(value) if isinstance(value, str) else value)
 
 
-def _list(value: object) -> object:
-    return tuple(_items(value)) if isinstance(value, str) else value
-
-
-def _names(value: object) -> object:
-    """Names to hide, however the list is spelt. One that is misread would hide nothing."""
-    if not isinstance(value, str):
-        return value
-    value = re.sub(r"\s#.*", "", value).strip()  # Docker's and systemd's files keep a comment
-    if value[:1] + value[-1:] in ("[]", "()", "{}"):
-        value = value[1:-1]
-    names = []
-    for part in re.split(rf"[,;|\t\r\n，、]|[{QUOTES}] +[{QUOTES}]", value):
-        name = part.strip().strip(f"{QUOTES} \u200b\ufeff")
-        if re.search(r"[*?=]|^\$|^%\w+%$|\\$", name):
-            raise ValueError("expected plain names with commas between, such as acme,globex (no * or $)")
-        names.append(name)
-        if re.match(r"[~.]*[/\\]|[A-Za-z]:[/\\]|.*/$", name):  # a path stands for its last folder
-            names.append(PureWindowsPath(name).name)
-    return tuple(filter(None, names))
-
-
-def _aliases(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    pairs = [[side.strip(f"{QUOTES} \t") for side in pair.split("=")] for pair in _items(value)]
-    if not all(len(pair) == 2 and all(pair) for pair in pairs):
-        raise ValueError("expected old=new pairs, such as shop-v1=shop,storefront=shop")
-    return dict(pairs)
-
-
-Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
+Names = Annotated[tuple[str, ...], _from_text(parse_names)]
 Milliseconds = Annotated[int, Field(gt=0, le=7 * _DAY_MS)]
 Count = Annotated[int, Field(ge=0)]
 
@@ -87,26 +62,10 @@ def spellings(field: str) -> tuple[str, ...]:
     return (f"RUMEN_{field.upper()}", *OTHER_NAMES.get(field, ()))
 
 
-class _Variables(PydanticBaseSettingsSource):
-    """The environment over a dotenv file, each layer searched under all of a setting's names."""
-
-    def __init__(self, settings: type[BaseSettings], env_file: Path | None) -> None:
-        super().__init__(settings)
-        self._layers = [read_environment(), read_file(env_file)]
-
-    def get_field_value(self, field: FieldInfo, field_name: str) -> tuple[Any, str, bool]:
-        values = (layer.get(name) for layer in self._layers for name in spellings(field_name))
-        return next(filter(None, values), None), field_name, False
-
-    def __call__(self) -> dict[str, Any]:
-        found = (self.get_field_value(field, name) for name, field in self.settings_cls.model_fields.items())
-        return {name: value for value, name, _ in found if value is not None}
-
-
-class Settings(BaseSettings):
+class Settings(BaseModel):
     """Rumen's settings. Arguments beat `RUMEN_*` variables, which beat `env_file`."""
 
-    model_config = SettingsConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
 
     env_file: Path | None = None
     database_url: SecretStr | None = None
@@ -130,12 +89,12 @@ class Settings(BaseSettings):
     index_limit: Annotated[int, Field(gt=0, le=100_000_000)] = 250_000
     same_project_days: Annotated[float, Field(ge=0, le=36_500)] = 0
 
-    sources: Annotated[tuple[str, ...], BeforeValidator(_list)] = ()
-    public_exports: Annotated[tuple[str, ...], BeforeValidator(_list)] = ()
+    sources: Annotated[tuple[str, ...], _from_text(parse_list)] = ()
+    public_exports: Annotated[tuple[str, ...], _from_text(parse_list)] = ()
     astramem_key: SecretStr | None = None
     exclude_projects: Names = ()
     isolate_projects: Names = ()
-    project_aliases: Annotated[dict[str, str], BeforeValidator(_aliases)] = Field(default_factory=dict)
+    project_aliases: Annotated[dict[str, str], _from_text(parse_aliases)] = Field(default_factory=dict)
     exclude_types: Names = ()
     healthcheck_url: SecretStr | None = None
     webhook_url: SecretStr | None = None
@@ -155,26 +114,16 @@ class Settings(BaseSettings):
     pg_bin: Path | None = None
 
     def __init__(self, **values: Any) -> None:
+        variables = Variables(str(values.get("env_file") or ""))
+        found = {name: value for name in Settings.model_fields if (value := variables.get(*spellings(name)))}
         try:
-            super().__init__(**values)
+            super().__init__(**found | values)
         except ValidationError as error:
             first = error.errors()[0]
             name, reason = str(first["loc"][0]), first["msg"].removeprefix("Value error, ")
             raise UsageError(
                 f"The setting {name} is wrong: {reason}.", f"Correct its flag or RUMEN_{name.upper()}."
             ) from None
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        env_file = init_settings().get("env_file") or unquoted(os.environ.get("RUMEN_ENV_FILE", ""))
-        return init_settings, _Variables(settings_cls, Path(env_file) if env_file else None)
 
     @field_validator("lookback")
     @classmethod
@@ -213,11 +162,12 @@ class Settings(BaseSettings):
 
     def overruled_database(self) -> tuple[str, str] | None:
         """A general variable, perhaps an application's, that beat the settings file, and the file's URL."""
-        names, environment = spellings("database_url"), read_environment()
+        names, variables = spellings("database_url"), Variables(str(self.env_file or ""))
+        environment = variables.shell
         winner = next((name for name in names if name in environment), None)
         if winner not in OTHER_NAMES["database_url"] or environment[winner] != self.database():
             return None
-        in_file = next(filter(None, map(read_file(self.env_file).get, names)), None)
+        in_file = next(filter(None, map(variables.file.get, names)), None)
         return (winner, in_file) if in_file else None
 
     def database(self) -> str:

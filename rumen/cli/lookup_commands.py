@@ -9,8 +9,9 @@ import typer
 
 from rumen.cli.invocation import Invocation, MinSimilarity, Sources, invocation, listing
 from rumen.errors import BlockedError, UsageError, install_hint
+from rumen.folders import local_sources_file
 from rumen.model import MAX_TEXT_CHARS
-from rumen.wiring.hook_settings import HookSettings, local_sources_file
+from rumen.wiring.table_reader import HookSettings
 
 if TYPE_CHECKING:
     from rumen.ledger.stored_snags import FailureRow

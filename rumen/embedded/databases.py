@@ -12,13 +12,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-import platformdirs
 import psycopg
 
+from rumen.atomic import replacing
 from rumen.bundled import bundled
 from rumen.embedded.server import Cluster, exclusive, make_folder, programs, reachable
 from rumen.errors import BlockedError, disk_full
-from rumen.wiring.hook_settings import local_sources_file
+from rumen.folders import data_home, local_sources_file
 
 Name = Literal["demo", "local"]
 _DATABASE = "rumen"
@@ -29,7 +29,7 @@ _DATA_FOR_ROOT = Path("/var/lib/rumen")
 def embedded_database(name: Name, pg_bin: Path | None, *, fresh: bool = False) -> Iterator[str]:
     """Yield the database's URL. `fresh` is for the demo, whose sample data ages."""
     try:
-        home = make_folder(platformdirs.user_data_path("rumen"))
+        home = make_folder(Path(data_home()))
         bin_folder = programs(pg_bin)
         users = (home / f"{name}.users").open("a")
     except OSError as error:
@@ -94,10 +94,8 @@ def last_sources() -> tuple[str, ...]:
 
 
 def remember_sources(specs: Iterable[str]) -> None:
-    file = Path(local_sources_file())
-    draft = file.with_suffix(f".{os.getpid()}")
-    draft.write_text(json.dumps([_from_anywhere(spec) for spec in specs]))
-    draft.replace(file)
+    with replacing(Path(local_sources_file())) as draft:
+        draft.write_text(json.dumps([_from_anywhere(spec) for spec in specs]))
 
 
 def _from_anywhere(spec: str) -> str:

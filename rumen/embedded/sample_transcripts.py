@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from uuid import NAMESPACE_URL, uuid5
 
-import platformdirs
+from rumen.folders import data_home
 
 _FOLDER = "/home/sam/code/billing"
 # The request, the module that it changes, and whether the agent first ran the tests with the wrong Python.
@@ -55,4 +55,4 @@ def _messages(request: str, tests: str, *, slips: bool) -> Iterator[tuple[str, o
 
 
 def _home() -> Path:
-    return platformdirs.user_data_path("rumen") / "demo-transcripts"
+    return Path(data_home()) / "demo-transcripts"

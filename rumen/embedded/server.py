@@ -20,10 +20,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
-import platformdirs
 import structlog
 
 from rumen.errors import FULL_DISK_HINT, BlockedError
+from rumen.folders import cache_home
 
 
 def postgres_account() -> pwd.struct_passwd | None:
@@ -76,7 +76,7 @@ def programs(existing: Path | None = None) -> Path:
                 "Name the bin folder of a Postgres with pgvector, or unset it.",
             )
         return existing.resolve()
-    cache = platformdirs.user_cache_path("rumen")
+    cache = Path(cache_home())
     cache = make_folder(cache if reachable(cache) else _CACHE_FOR_ROOT)
     prefix = cache / f"postgres-{POSTGRES}-pgvector-{PGVECTOR}"
     with exclusive(cache / "install.lock"):

@@ -2,12 +2,12 @@
 
 import os
 import re
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import UUID
 
+from rumen.atomic import replacing
 from rumen.errors import UsageError
 from rumen.instruction_files import CODE_SPAN, MAX_FILE_BYTES, holds_line, loaded_files, without_comments
 from rumen.model import Rule
@@ -179,16 +179,9 @@ def _read(path: Path) -> str:
 
 
 def _replace(path: Path, text: str) -> None:
-    """Through a draft, so that a full disk cannot cost the user their file."""
-    path = Path(os.path.realpath(path))  # CLAUDE.md is often a link to AGENTS.md
     if _folder_served(path) != path.parent:
         path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    try:
+    if path.exists():
+        path.open("ab").close()  # a read-only file is refused
+    with replacing(path.resolve(), private=False) as draft:  # CLAUDE.md is often a link to AGENTS.md
         draft.write_bytes(text.encode())
-        if path.exists():
-            path.open("ab").close()  # a read-only file is refused
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -3,18 +3,17 @@
 Two machines may share a ledger and keep their transcripts at one path. Each judges only its own to be gone.
 """
 
-import os
 import secrets
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import platformdirs
 from pydantic import TypeAdapter, ValidationError
 
+from rumen.atomic import replacing
+from rumen.folders import data_home
 from rumen.model import Origin
 
 _ON = "@"  # in an origin's place, between the path's hash and the machine's id
@@ -39,7 +38,7 @@ def is_elsewhere(origin: Origin) -> bool:
 
 def machine_id() -> str:
     """Empty where the data folder cannot be written."""
-    file = platformdirs.user_data_path("rumen") / "machine-id"
+    file = Path(data_home()) / "machine-id"
     try:
         if not file.exists():
             with suppress(FileExistsError):  # another worker was quicker
@@ -76,7 +75,7 @@ _RETENTION = TypeAdapter(Retention)
 def note_retention(origin: Origin, kept_for: timedelta | None, present: Mapping[int, datetime]) -> Retention:
     """Compare a source's setting with the one last seen. `present` has the end of each of its sessions."""
     name = f"{origin.kind}-{on_any_machine(origin).place}.json"
-    file = platformdirs.user_data_path("rumen") / "retention" / name
+    file = Path(data_home()) / "retention" / name
     try:
         before = _RETENTION.validate_json(file.read_bytes())
     except (OSError, ValidationError):
@@ -97,7 +96,5 @@ def _oldest_kept(kept_for: timedelta) -> datetime:
 def _save(file: Path, data: bytes, *, overwrite: bool) -> None:
     """Another worker sees all of the file or none of it."""
     file.parent.mkdir(0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=file.parent) as folder:
-        draft = Path(folder, file.name)
+    with replacing(file, overwrite=overwrite) as draft:
         draft.write_bytes(data)
-        (os.replace if overwrite else os.link)(draft, file)

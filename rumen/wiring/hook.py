@@ -12,8 +12,7 @@ import time
 import zlib
 
 from rumen.folders import cache_folder
-from rumen.wiring.hook_settings import HookSettings
-from rumen.wiring.table_reader import Here, Table, open_table
+from rumen.wiring.table_reader import Here, HookSettings, Table, open_table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,13 +1,18 @@
-"""The table that the hook answers from, as the hook reads it. `wiring/table_writer.py` writes it."""
+"""Finding and reading the table that the hook answers from. `table_writer.py` writes it."""
 
 import json
 import os
 import sqlite3
 
-from rumen.checkouts import checkout_of, is_named, project_at, repository_of, slashed
-from rumen.folders import cache_folder
-from rumen.wiring.hook_settings import HookSettings, table_file
+from rumen.checkouts import checkout_of, folded, is_named, project_at, repository_of, slashed
+from rumen.folders import cache_folder, local_sources_file
+from rumen.variables import GENERAL_DATABASE_NAMES, Variables, parse_aliases, parse_names
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+HIDING = ("exclude_projects", "isolate_projects", "exclude_types")
 FORMAT = 2  # a table of another format is made anew
 SCHEMA = """
 CREATE TABLE about (facts);  -- one JSON object
@@ -24,6 +29,47 @@ CREATE TABLE places (place PRIMARY KEY, project);  -- a folder, `remote:OWNER/NA
 
 class NoTableError(Exception):
     """Its message says why the hook has nothing to answer from."""
+
+
+class HookSettings:
+    """The few settings that the hook needs. `url` is None for the `--local` ledger."""
+
+    def __init__(self, arguments: list[str]) -> None:
+        self.variables = Variables(_option(arguments, "--env-file"))
+        self.cache_is_on = self.variables.get("RUMEN_CACHE") != "off"
+        self.url = None if "--local" in arguments else _option(arguments, "--database-url") or self._url()
+
+    def are_kept_by(self, made_with: "dict[str, Any]") -> bool:
+        """Whether a table that was made with those settings hides all that these do."""
+        for setting in HIDING:
+            names = self.variables.get(f"RUMEN_{setting.upper()}")
+            if names and not {*map(folded, parse_names(names))} <= {*map(folded, made_with[setting])}:
+                return False
+        aliases = parse_aliases(self.variables.get("RUMEN_PROJECT_ALIASES") or "")
+        return aliases.items() <= dict(made_with["project_aliases"]).items()
+
+    def _url(self) -> str | None:
+        named = [
+            self.variables.get("RUMEN_DATABASE_URL"),
+            *map(self.variables.file.get, GENERAL_DATABASE_NAMES),
+        ]
+        if url := next(filter(None, named), None):
+            return url
+        # An agent hands its whole environment on, so this one may be its application's.
+        url = self.variables.get(*GENERAL_DATABASE_NAMES)
+        has_local = os.path.exists(local_sources_file())
+        return None if has_local and not os.path.exists(table_file(cache_folder(url))) else url
+
+
+def _option(arguments: list[str], name: str) -> str:
+    for argument, following in zip(arguments, [*arguments[1:], ""], strict=False):
+        if argument.partition("=")[0] == name:
+            return argument.partition("=")[2] or following
+    return ""
+
+
+def table_file(folder: str) -> str:
+    return os.path.join(folder, "hook.sqlite")
 
 
 class Here:
@@ -103,7 +149,7 @@ def open_table(settings: HookSettings) -> Table:
         raise NoTableError("RUMEN_CACHE is off")
     folder = cache_folder(settings.url)
     table = Table(folder if os.path.exists(table_file(folder)) else cache_folder(None))
-    if not settings.privacy() <= set(table.about["privacy"]):
+    if not settings.are_kept_by(table.about["settings"]):
         table.close()
         raise NoTableError("its table was made before a privacy setting changed")
     return table

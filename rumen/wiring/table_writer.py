@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import structlog
 
+from rumen.atomic import replacing
 from rumen.errors import BlockedError, UsageError
 from rumen.findings.known_failures import known_failures
 from rumen.ledger.database import Ledger
@@ -25,11 +26,9 @@ from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.opening import open_library
 from rumen.wiring.hook import TOLD
-from rumen.wiring.hook_settings import privacy_words, table_file
 from rumen.wiring.hook_words import hook_words
-from rumen.wiring.table_reader import FORMAT, SCHEMA, NoTableError, Table
+from rumen.wiring.table_reader import FORMAT, HIDING, SCHEMA, NoTableError, Table, table_file
 
-_HIDING = ("exclude_projects", "isolate_projects", "exclude_types")
 _REREAD_SECONDS = 12 * 3_600  # a refresh reads the sources, unless something did so this recently
 _LOCK_SECONDS = 20
 _TOLD_SECONDS = 30 * 86_400  # as long as Claude Code keeps a session that could be resumed
@@ -48,7 +47,7 @@ class Answer(NamedTuple):
 
 @dataclass
 class Contents:
-    """The rows of `hook_reader.SCHEMA`."""
+    """The rows of `table_reader.SCHEMA`."""
 
     about: dict[str, Any] = field(default_factory=dict)
     answers: list[Answer] = field(default_factory=list)
@@ -105,7 +104,7 @@ def _from_ledger(folder: Path, ledger: Ledger, settings: Settings) -> Contents:
         start = _read(folder)
         settings = _as_strict(settings, start)
         about, rules, ledger = _about(settings), ProjectRules.of(settings), for_readers(ledger, settings)
-        if about["privacy"] != start.about.get("privacy"):
+        if about["settings"] != start.about.get("settings"):
             start = Contents(about | {"sources_read_at": 0})
         return _write(folder, _completed(start, known_failures(ledger, rules), ledger, rules))
 
@@ -113,7 +112,7 @@ def _from_ledger(folder: Path, ledger: Ledger, settings: Settings) -> Contents:
 def _as_strict(settings: Settings, old: Contents) -> Settings:
     """The shell of a verdict may lack the privacy settings that the run had. Only a run loosens them."""
     earlier = old.about.get("settings", {})
-    names = {name: tuple({*earlier.get(name, ()), *getattr(settings, name)}) for name in _HIDING}
+    names = {name: tuple({*earlier.get(name, ()), *getattr(settings, name)}) for name in HIDING}
     aliases = settings.project_aliases or earlier.get("project_aliases", {})
     return settings.model_copy(update=names | {"project_aliases": aliases})
 
@@ -144,9 +143,7 @@ def _completed(start: Contents, known: list[KnownFailure], ledger: Ledger, rules
 
 def _about(settings: Settings) -> dict[str, Any]:
     rules = ProjectRules.of(settings)
-    hiding: dict[str, Any] = {name: sorted(getattr(settings, name)) for name in _HIDING}
-    spelt = {f"RUMEN_{name.upper()}": ",".join(names) for name, names in hiding.items()}
-    spelt["RUMEN_PROJECT_ALIASES"] = ",".join(map("=".join, settings.project_aliases.items()))
+    hiding: dict[str, Any] = {name: sorted(getattr(settings, name)) for name in HIDING}
     return {
         "format": FORMAT,
         "opening": BRIEF_OPEN,
@@ -154,7 +151,6 @@ def _about(settings: Settings) -> dict[str, Any]:
         "excluded": sorted(rules.excluded),
         "isolated": sorted(rules.isolated),
         "settings": hiding | {"project_aliases": settings.project_aliases},
-        "privacy": sorted(privacy_words(spelt)),
     }
 
 
@@ -180,10 +176,11 @@ def _read(folder: Path) -> Contents:
 
 
 def _write(folder: Path, contents: Contents) -> Contents:
-    draft = folder / "hook.draft"
-    draft.unlink(missing_ok=True)
-    draft.touch(0o600)
-    with closing(sqlite3.connect(draft)) as database, database:
+    with (
+        replacing(Path(table_file(str(folder)))) as draft,
+        closing(sqlite3.connect(draft)) as database,
+        database,
+    ):
         database.executescript(f"PRAGMA journal_mode = OFF; {SCHEMA}")
         database.execute("INSERT INTO about VALUES (?)", [json.dumps(contents.about)])
         database.executemany("INSERT INTO answers VALUES (?, ?, ?, ?, ?, ?)", contents.answers)
@@ -195,7 +192,6 @@ def _write(folder: Path, contents: Contents) -> Contents:
                 "INSERT INTO rule_keys VALUES (?, ?)", [(key, rule.id.hex) for key in rule.keys]
             )
         database.executemany("INSERT INTO places VALUES (?, ?)", contents.places.items())
-    draft.replace(table_file(str(folder)))
     for marker in (folder / TOLD).iterdir():
         if time.time() - marker.stat().st_mtime > _TOLD_SECONDS:
             marker.unlink()

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import rumen
+from rumen.errors import UsageError
 from rumen.wiring.hook import context_for
-from rumen.wiring.hook_settings import HookSettings, table_file
-from rumen.wiring.table_reader import NoTableError
+from rumen.wiring.table_reader import HookSettings, NoTableError, table_file
 
 
 class Trouble(NamedTuple):
@@ -43,7 +43,7 @@ def told(event):
     """What the hook says, in this process."""
     try:
         return context_for(event, HookSettings([]))
-    except NoTableError:
+    except (NoTableError, UsageError):
         return ""
 
 

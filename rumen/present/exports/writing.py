@@ -1,14 +1,12 @@
 """Files are replaced in one step, and only if Rumen wrote them."""
 
-import contextlib
 import json
 import os
-import shutil
-import tempfile
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
+from rumen.atomic import replacing
 from rumen.errors import UsageError
 from rumen.sources.files.disk import Skips
 from rumen.sources.files.jsonfiles import json_records
@@ -57,15 +55,5 @@ def replace_export(output: Path, name: str, is_export: Callable[[Path], bool], p
 def write_atomically(path: Path, parts: Iterable[str]) -> None:
     """A new file is for its owner alone, since it quotes memories."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    handle, name = tempfile.mkstemp(prefix=".rumen-", suffix=".tmp", dir=path.parent)
-    temporary = Path(name)
-    try:
-        with os.fdopen(handle, "wb") as stream:
-            stream.writelines(map(encoded, parts))
-            stream.flush()
-            os.fsync(handle)
-        with contextlib.suppress(FileNotFoundError):
-            shutil.copymode(path, temporary)
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
+    with replacing(path) as draft, draft.open("wb") as stream:
+        stream.writelines(map(encoded, parts))
