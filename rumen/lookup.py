@@ -16,7 +16,7 @@ from rumen.prose.finder import Finder
 from rumen.prose.quotes import evidence_of
 from rumen.settings import Settings
 from rumen.snags.causes import judge
-from rumen.snags.grouping import SharedCause, how_it_ended, naming, showing, worth_telling
+from rumen.snags.grouping import SharedCause, how_it_ended, showing, typical_hit, worth_telling
 from rumen.snags.shell import Step
 from rumen.snags.signatures import is_trailer, signature_of
 from rumen.snags.wording import hit_evidence
@@ -99,7 +99,7 @@ def met_before(
 
 def _quotes(lines: Sequence[str], cause: SharedCause) -> bool:
     """Whether a line holds the error, or most of it. People cut an error, or put it in a sentence."""
-    error = signature_of(naming(cause.hits).failure.error)
+    error = signature_of(typical_hit(cause.hits).failure.error)
     bare = error.partition(": ")[2] if error.startswith(("error: ", "fatal: ")) else error
     for line in lines:
         part, whole = sorted((bare, line), key=len)

@@ -22,7 +22,7 @@ from rumen.run.committing import PREVIEW
 from rumen.run.context import Run
 from rumen.run.defects import describe, log_failure
 from rumen.run.report import RunReport, seconds_since
-from rumen.snags.grouping import Hit, SharedCause, how_it_ended, naming, retells, worth_telling
+from rumen.snags.grouping import Hit, SharedCause, how_it_ended, retells, typical_hit, worth_telling
 from rumen.snags.tally import Calendar, tally
 from rumen.snags.wording import failure_as_prior_art, snag_insight
 
@@ -63,7 +63,7 @@ def _changes(run: Run) -> Changes:
         stored.spoken_for |= stored_snags.with_open_prose(run.ledger)
     findings: list[Finding] = []
     for cause in met.causes:
-        if unwanted and len(cause.hits) > 1 and retells(unwanted, naming(cause.hits).failure.error):
+        if unwanted and len(cause.hits) > 1 and retells(unwanted, typical_hit(cause.hits).failure.error):
             continue
         if len(cause.hits) >= MIN_SIGHTINGS:
             findings += _snag(run, cause, met.calendar, stored)
@@ -132,7 +132,7 @@ def _snag(run: Run, cause: SharedCause, calendar: Calendar, stored: _Rows) -> It
     snag = tally(hits, calendar, accepted_at(stored.rules, keys, projects))
     if stored.mute(keys) and not (row and row.judged):
         return
-    if not worth_telling(naming(hits).failure, snag.remedy):
+    if not worth_telling(typical_hit(hits).failure, snag.remedy):
         return
     if row:
         stored.take(row)

@@ -86,7 +86,7 @@ def judge(steps: list[Step], output: str, *, failed: bool | None) -> tuple[bool,
     `failed` is None where the agent did not record it. A command that passed may have causes too: those
     were logged on purpose.
     """
-    works = any(not step.only_looks for step in steps)
+    works = any(not step.is_read_only for step in steps)
     lines = _lines(output, EACH_END if works else 1_000)
     typed = frozenset(word.strip("'\"") for step in steps for word in step.words)
     complaints = _complaints(lines, steps, typed)
@@ -103,7 +103,7 @@ def judge(steps: list[Step], output: str, *, failed: bool | None) -> tuple[bool,
     causes = _few([*complaints, *_reported(lines, typed, unsure=unsure)])
     summary = tests_passed("\n".join(lines[-40:]))
     if not causes and summary is not False and (nothing := no_tests_ran(lines[-40:])):
-        runner = next(step.program for step in steps if not step.only_looks)
+        runner = next(step.program for step in steps if not step.is_read_only)
         return False, [Cause("guess", nothing, f"no tests ran in {runner}")]
     if not failed and summary and not gave_up and all(one.kind == "error" for one in causes):
         return True, causes
@@ -121,7 +121,7 @@ def _prints_only_its_work(steps: list[Step]) -> bool:
         for step, before in zip(steps, [None, *steps], strict=False)
         if not before or before.operator != "|"
     ]
-    return all(not step.only_looks or step.edits or step.program in _SAY_LITTLE for step in heads)
+    return all(not step.is_read_only or step.edits or step.program in _SAY_LITTLE for step in heads)
 
 
 def _lines(output: str, each_end: int) -> list[str]:
@@ -158,7 +158,7 @@ def _complaints(lines: list[str], steps: list[Step], typed: frozenset[str]) -> l
             causes.append(Cause("shell", line, f"command not found: {signature_of(name)}"))
         elif shell or (step and re.search(_TROUBLE, message) and not is_trailer(message.partition(": ")[2])):
             # To look for a file and not find it is no failure.
-            if step and step.only_looks and step.program != "cd" and re.search("(?i)no such f", message):
+            if step and step.is_read_only and step.program != "cd" and re.search("(?i)no such f", message):
                 continue
             message = f"{step.program}: {message.partition(': ')[2]}" if step and not shell else message
             complaint, _, operand = message.rpartition(": ")

@@ -72,7 +72,7 @@ class Credentials:
         return self._pattern.sub(REDACTED, text) if self._pattern else text
 
     def _retried_by(self, step: Step) -> list[Step]:
-        suspects = [failed for failed in self._failed if not failed.only_looks] or self._failed[:1]
+        suspects = [failed for failed in self._failed if not failed.is_read_only] or self._failed[:1]
         return [failed for failed in suspects if (failed.program, _job(failed)) == (step.program, _job(step))]
 
     def _learn(self, values: Iterator[str]) -> None:
@@ -101,7 +101,7 @@ def _job(step: Step) -> list[str]:
 def _may_log_in(step: Step) -> bool:
     hands_text_on = step.program in ("echo", "printf") and (step.operator == "|" or step.edits)
     sets_a_variable = step.program in ("", "export", "set") or step.program.startswith("$env:")
-    return hands_text_on or sets_a_variable or step.edits or not step.only_looks
+    return hands_text_on or sets_a_variable or step.edits or not step.is_read_only
 
 
 def _added(step: Step, others: Sequence[Step], *, is_retry: bool) -> Iterator[str]:

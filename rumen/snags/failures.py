@@ -1,6 +1,7 @@
 """The failures of one session, each with what got the session past it."""
 
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
@@ -18,6 +19,7 @@ from rumen.snags.shortening import show
 from rumen.snags.signatures import signature_of
 from rumen.text.sentences import clip
 
+FORMAT = 1  # of the cache. Raise it when a transcript would give other failures
 MAX_FAILURES = 200  # different ones in a session
 _TURNS_BEFORE, _TURNS_AFTER = 1, 5
 _MAX_LINE_CHARS = 200
@@ -44,14 +46,16 @@ class Failure:
     time: datetime | None = None
     file: str = ""
     line: int = 0
+    next_calls: tuple[str, ...] = ()  # the first two after it, each as `passed: …` or `failed: …`
     in_vain: tuple[str, ...] = ()  # the changes, as an attempt names them, with which it failed all the same
 
 
 class FailureLog:
     """Takes a session's public turns in order, in bounded memory."""
 
-    def __init__(self) -> None:
-        self._failures: dict[str, Failure] = {}
+    def __init__(self, earlier: Iterable[Failure] = ()) -> None:
+        """`earlier` are the failures of a log that was settled, from which this one goes on."""
+        self._failures = {failure.signature: failure for failure in earlier}
         self._pending: dict[str, Pending] = {}
         self._recent: deque[Turn] = deque(maxlen=_TURNS_BEFORE)
         self._wanting_turns: dict[str, int] = {}
@@ -59,12 +63,17 @@ class FailureLog:
         self._just_ran: deque[Step] = deque(maxlen=_STEPS_BEFORE)  # since the last edit
         self.credentials = Credentials()
 
+    @property
+    def settled(self) -> bool:
+        """Whether `failures` holds all that a later log needs to go on from here."""
+        return not (self._pending or self._wanting_turns or self.credentials)
+
     def add(self, turn: Turn) -> list[Cause]:
         """Return the causes of the turn, if it is a command that failed."""
         if turn.file != self._file:  # a subagent's commands are no retries of its parent's
             self._file, self._pending, self._wanting_turns = turn.file, {}, {}
             self._recent.clear()
-        if turn.kind == "edit":
+        if turn.kind == "edit" and not turn.failed:
             self._just_ran.clear()
             for pending in self._pending.values():
                 pending.note_edit(turn.text)
@@ -85,7 +94,7 @@ class FailureLog:
         for cause in causes:
             self._record(turn, steps, cause, causes, passed=passed)
         self._recent.append(turn)
-        self._just_ran.extend(step for step in steps if passed and not step.only_looks)
+        self._just_ran.extend(step for step in steps if passed and not step.is_read_only)
         return [] if passed else causes
 
     def failures(self) -> tuple[Failure, ...]:
@@ -141,7 +150,7 @@ class FailureLog:
         failure = self._failures[signature]
         # Only commands that follow a failure are scrubbed as they come.
         before = [step for ran in self._just_ran for step in steps_of(scrub(" ".join(ran.words)))]
-        before += [step for step in steps if not step.only_looks][:-1]
+        before += [step for step in steps if not step.is_read_only][:-1]
         tried = remedies.tried_in_vain(before, failed)
         in_vain = dict.fromkeys([*failure.in_vain, *tried])
         self._failures[signature] = replace(failure, in_vain=tuple(in_vain)[:_MAX_IN_VAIN])
@@ -172,6 +181,18 @@ class FailureLog:
             self._wanting_turns[signature] -= 1
             if wanted == 1:
                 del self._wanting_turns[signature]
+
+
+def merged(of_each_file: Iterable[Iterable[Failure]]) -> tuple[Failure, ...]:
+    """A session's and its subagents', one for each signature: the first with a remedy, or else the first."""
+    kept: dict[str, Failure] = {}
+    for failure in (failure for failures in of_each_file for failure in failures):
+        if earlier := kept.get(failure.signature):
+            both = [one for one in (earlier, failure) if one.kind != "logged"] or [earlier]
+            best = max(both, key=lambda one: one.ending == "remedy")
+            failure = replace(best, times=sum(one.times for one in both))
+        kept[failure.signature] = failure
+    return tuple(kept.values())
 
 
 def without_credentials(failure: Failure) -> Failure:

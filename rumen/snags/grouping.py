@@ -84,7 +84,7 @@ def one_a_session(lines: Iterable[Sequence[Hit]]) -> tuple[Hit, ...]:
     return tuple(sorted(chosen.values(), key=lambda hit: (hit.session.start, hit.session.id)))
 
 
-def naming(hits: Sequence[Hit]) -> Hit:
+def typical_hit(hits: Sequence[Hit]) -> Hit:
     """The hit to show: of the commonest signature, the latest with its commonest wording."""
     failures = [hit.failure for hit in hits]
     signatures, errors = Counter(one.signature for one in failures), Counter(one.error for one in failures)
@@ -98,7 +98,7 @@ def naming(hits: Sequence[Hit]) -> Hit:
 def showing(hits: Sequence[Hit], remedy: Remedy | None) -> Hit:
     """The hit to show: if there is a remedy, one in which it ran as it is shown."""
     example = remedy and remedy.example
-    return naming(
+    return typical_hit(
         [hit for hit in hits if any(one.command == example for one in hit.failure.attempts)] or hits
     )
 
@@ -186,7 +186,9 @@ def _speaks_alone(failure: Failure) -> bool:
         return False
     # After a look that failed, the next one is often for something else, with another tool.
     before, after = steps_of(failure.command), steps_of(failure.attempts[0].command)
-    return not all(step.only_looks and step.program not in {one.program for one in before} for step in after)
+    return not all(
+        step.is_read_only and step.program not in {one.program for one in before} for step in after
+    )
 
 
 def _remedy(change: str, backers: Sequence[Hit]) -> Remedy:

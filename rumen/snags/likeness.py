@@ -51,12 +51,12 @@ def is_same(step: Step, failed: Step) -> bool:
 
 def resembles(step: Step, failed: Step, *, any_tool: bool = False) -> bool:
     """Whether the step does the failed one's job in a changed form. With `any_tool`, its purpose tells."""
-    if step.only_looks != failed.only_looks or step.edits != failed.edits or step.program == "cd":
+    if step.is_read_only != failed.is_read_only or step.edits != failed.edits or step.program == "cd":
         return False
     if "--abort" in step.words:
         return False
     mine, theirs = operands(step), operands(failed)
-    if failed.only_looks:  # another look at the same things
+    if failed.is_read_only:  # another look at the same things
         if step.program == failed.program and not (mine and theirs):
             return True
         return not set(mine).isdisjoint(theirs) and step.program not in _PAGERS - {failed.program}

@@ -31,6 +31,6 @@ def in_public_words(command: str) -> str:
             else:
                 told.append("…")
                 # It may be the project's own script, and what follows may be that script's options.
-                takes_public_options &= step.only_looks or step.program in ("git", "gh")
+                takes_public_options &= step.is_read_only or step.program in ("git", "gh")
         told.append("|" if step.operator == "|" else "&&")
     return re.sub(r"…(?: …)+", "…", " ".join(told[:-1]))

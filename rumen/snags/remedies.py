@@ -34,7 +34,7 @@ class Attempt:
 
 def culprits(steps: list[Step], cause: Cause) -> list[Step]:
     """The steps of a failed command line that the error may have come from."""
-    working = [step for step in steps if not step.only_looks] or [s for s in steps if s.program != "cd"][:1]
+    working = [step for step in steps if not step.is_read_only] or [s for s in steps if s.program != "cd"][:1]
     if cause.signature.startswith("cd:"):  # the step that counts is the one that the `cd` was for
         return working[:1]
     named = set(re.findall(r"[^\s'\"`:,]+", cause.line))
@@ -69,7 +69,7 @@ def changed_form(
     changes = [f"-{word}" for word in old if word not in new and word != _QUOTES]
     changes += [f"+{word}" for word in new if word not in old]
     before, after = ({word for word in plain_words(step) if is_path(word)} for step in (failed, retry))
-    if after and after < before and not (changes or purposes(failed) or failed.only_looks):
+    if after and after < before and not (changes or purposes(failed) or failed.is_read_only):
         changes += [f"-{re.split('(?<=/)', path)[0]}" for path in sorted(before - after)[:2]]
     changes += ["+cd"] if moved else ["-cd"] if dropped_cd else []
     if not changes:
@@ -82,7 +82,7 @@ def ran_first(pipeline: Sequence[Step], failed: Step) -> Attempt | None:
     """The last step of a pipeline as a remedy, unless it looked, checked, or was a one-off script."""
     step = pipeline[-1]
     meant, job = purposes(step), task(step)
-    if step.only_looks or step.edits or meant & {"test", "check"} or _ONE_OFF.match(" ".join(step.words)):
+    if step.is_read_only or step.edits or meant & {"test", "check"} or _ONE_OFF.match(" ".join(step.words)):
         return None
     # Agents stash and commit all the time. That mends only Git's own complaints.
     if "git" in job[:2] and "git" not in task(failed)[:2] and {"submodule", "lfs"}.isdisjoint(job):
@@ -116,7 +116,7 @@ def _manner(step: Step) -> list[str]:
             manner.append(_QUOTES)
         elif file_name(word).lower().removesuffix(".exe") == step.program:
             manner.append("/".join(bare.replace("\\", "/").split("/")[-3:])[-MAX_WORD_CHARS:])
-        elif len(word) > MAX_WORD_CHARS or (step.only_looks and word[0] != "-"):
+        elif len(word) > MAX_WORD_CHARS or (step.is_read_only and word[0] != "-"):
             continue  # what is searched for differs every time
         elif re.match(r"\w+=", word):
             manner.append(word.partition("=")[0] + "=")

@@ -103,7 +103,7 @@ def _launched(step: Step) -> list[str]:
 
 def _is_harmless_change(failed: Step, passed: Step, error: str) -> bool:
     old, new = _launched(failed), _launched(passed)
-    if passed.only_looks or purposes(passed) & {"test", "check"}:  # on whichever files, it changes none
+    if passed.is_read_only or purposes(passed) & {"test", "check"}:  # on whichever files, it changes none
         old, new = ([*words[:1], *(word for word in words[1:] if not is_path(word))] for words in (old, new))
     named = set(re.findall(r"[\w.:@/-]*\w", error))
     for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
@@ -127,14 +127,14 @@ def _is_named(dropped: Sequence[str], named: set[str]) -> bool:
 def _may_go(word: str, passed: Step, place: int) -> bool:
     """A command without an operand may work on everything."""
     is_option_or_wrapper = word.startswith("-") or place == 0
-    return passed.only_looks or (is_option_or_wrapper and not _RESTRAINS.search(word))
+    return passed.is_read_only or (is_option_or_wrapper and not _RESTRAINS.search(word))
 
 
 def _may_replace(dropped: Sequence[str], added: Sequence[str], passed: Step) -> bool:
     """By the same word in another spelling, or in a command that does no more than look or check."""
     if _is_respelt(" ".join(dropped), " ".join(added)) or _is_ordinary(passed):
         return True
-    if passed.only_looks:
+    if passed.is_read_only:
         return all(word in PUBLIC_WORDS or re.fullmatch(r"-\w{1,3}", word) for word in added)
     return bool(purposes(passed)) and purposes(passed) <= {"test", "check"} and PUBLIC_WORDS.issuperset(added)
 

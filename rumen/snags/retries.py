@@ -28,7 +28,7 @@ class Pending:
     def __init__(self, cause: Cause, steps: list[Step]) -> None:
         self.cause = cause
         self.culprits = remedies.culprits(steps, cause)
-        self.commands_left = _PATIENCE_WITH_A_LOOK if all(s.only_looks for s in self.culprits) else PATIENCE
+        self.commands_left = _PATIENCE_WITH_A_LOOK if all(s.is_read_only for s in self.culprits) else PATIENCE
         self._steps = steps
         self._ran: list[Attempt] = []
         self._edited: set[str] = set()
@@ -55,7 +55,7 @@ class Pending:
 
         `tests_ran`: the command named a failed test, so it got past whatever had kept the tests from running.
         """
-        self._working_commands += any(not step.only_looks for step in steps)
+        self._working_commands += any(not step.is_read_only for step in steps)
         # Where the program or script is not there, the next one that does such a job takes its place.
         any_tool = self.commands_left >= PATIENCE - 3 and bool(_NOT_THERE.search(self.cause.signature))
         any_tool = any_tool and not self._ran

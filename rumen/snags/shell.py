@@ -35,7 +35,7 @@ _TOKEN = (
 class Step:
     """One program with its arguments, and the operator that follows it."""
 
-    __slots__ = ("only_looks", "operator", "program", "target", "words")
+    __slots__ = ("is_read_only", "operator", "program", "target", "words")
 
     def __init__(self, words: list[str], operator: str, target: str = "") -> None:
         self.words = words
@@ -45,9 +45,9 @@ class Step:
         self.program = file_name(next(named, "")).lower().removesuffix(".exe")
         if self.program in ("set-location", "pushd"):
             self.program = "cd"
-        self.only_looks = self._only_looks()
+        self.is_read_only = self._is_read_only()
 
-    def _only_looks(self) -> bool:
+    def _is_read_only(self) -> bool:
         """It changes and checks nothing: `cat`, `git log`, `gh run view`, or one of them in a wrapper."""
         if not self.program or self.program in _CONTROL_WORDS or self.program.startswith("#"):
             return True
@@ -94,7 +94,7 @@ def steps_of(command: str) -> list[Step]:
 
 def hides_exit_code(steps: list[Step]) -> bool:
     """Whether a step that does real work can fail while the whole line succeeds, as before `| tail`."""
-    first = next((at for at, step in enumerate(steps) if not step.only_looks), len(steps))
+    first = next((at for at, step in enumerate(steps) if not step.is_read_only), len(steps))
     return any(step.operator != "&&" for step in steps[first:-1])
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 
 from rumen.model import Origin, RuleEffect, SessionRef, Snag
-from rumen.snags.grouping import Hit, how_it_ended, naming, showing
+from rumen.snags.grouping import Hit, how_it_ended, showing, typical_hit
 from rumen.snags.paths import relative
 
 # A snag has stopped once enough sessions went without it that, at its old rate, three would have hit it.
@@ -62,7 +62,7 @@ def tally(hits: Sequence[Hit], calendar: Calendar, rule_accepted_at: datetime | 
     """What the hits of one cause add up to. They come oldest first, one a session."""
     projects = {hit.session.project for hit in hits}
     ending, remedy = how_it_ended(hits)
-    shown, beside_remedy = naming(hits), showing(hits, remedy)
+    shown, beside_remedy = typical_hit(hits), showing(hits, remedy)
     shown = beside_remedy if beside_remedy.failure.signature == shown.failure.signature else shown
     last_hit = max(hit.time for hit in hits)
     sessions = max(calendar.sessions(projects), len(hits))

@@ -14,7 +14,7 @@ from rumen.model import (
 )
 from rumen.privacy.own_text import MAX_OWN_CHARS, NOTICED, RECALLS
 from rumen.privacy.scrub import scrub
-from rumen.snags.grouping import Hit, how_it_ended, naming, projects_of, showing
+from rumen.snags.grouping import Hit, how_it_ended, projects_of, showing, typical_hit
 from rumen.text.phrases import count
 from rumen.text.sentences import clip
 from rumen.wording import day, inline, listed, name, where_and_when
@@ -105,6 +105,6 @@ def hit_evidence(hit: Hit) -> Evidence:
 
 def _timeline(hits: Sequence[Hit], remedy: Remedy | None) -> tuple[Evidence, ...]:
     """The hits that the text quotes, the first, and the newest. Oldest first."""
-    chosen = [naming(hits), showing(hits, remedy), hits[0], *reversed(hits)]
+    chosen = [typical_hit(hits), showing(hits, remedy), hits[0], *reversed(hits)]
     kept = set(list(dict.fromkeys(hit.session.id for hit in chosen))[:MAX_EVIDENCE])
     return tuple(hit_evidence(hit) for hit in hits if hit.session.id in kept)
