@@ -1,4 +1,4 @@
-"""Which checkout a folder belongs to. The hook imports this, so it keeps to the standard library.
+"""From a folder to its checkout and project. The hook imports this, so it keeps to the standard library.
 
 Git's files are read, and Git is never run: a repository's settings can make it run other programs.
 """
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 _MAX_FILE_BYTES = 2**18
+_MAX_NAME_CHARS = 300
 _HOME = r"(?i)(?:[a-z]:|/mnt/[a-z])?(?:/(?:var/)?(?:home|users)(?:/[^/]+)?|/root|(?:/private)?/tmp)?|~"
 # Where tools put worktrees. `root` is the main checkout. Where only `name` is known, it is in `pool`.
 _LAYOUTS = (
@@ -30,6 +31,16 @@ class Checkout:
         self.remotes = remotes  # their addresses, origin's first. They may hold passwords
         self.from_git = from_git
 
+    @property
+    def remote(self) -> str:
+        """Origin, as `owner/name`."""
+        return repository_of(self.remotes[0]) if self.remotes else ""
+
+    @property
+    def name(self) -> str | None:
+        """What its project is called, unless it has a namesake or a store knows it by another name."""
+        return folder_name(self.remote or self.root)
+
 
 def checkout_of(folder: str) -> Checkout:
     """Ask Git's files where the folder is on this machine, and else the well-known layouts."""
@@ -39,21 +50,31 @@ def checkout_of(folder: str) -> Checkout:
     return _from_git(folder if os.path.isdir(folder) else guess) or Checkout(guess)
 
 
+def project_name(folder: str | None) -> str | None:
+    """The project of a folder or an `owner/name`, by its text alone. A worktree's is that of its checkout."""
+    return folder_name(root_by_layout(slashed(folder or "")))
+
+
+def folder_name(folder: str) -> str | None:
+    if is_home(folder := slashed(folder)):
+        return None
+    return folder.rpartition("/")[2].removesuffix(".git")[:_MAX_NAME_CHARS] or None
+
+
 def project_at(folder: str, checkout: Checkout, project_of: "Callable[[str], str | None]") -> str | None:
+    """The project that runs have found there. `project_of` looks up one of the places that they stored."""
     places = places_of(folder, checkout)
     above = checkout.root.rpartition("/")[0]
     while not checkout.from_git and above and not is_home(above):
         places.append(above)
         above = above.rpartition("/")[0]
-    names = [*map(repository_of, checkout.remotes[:1]), checkout.root]
-    places += (f"name:{name.rpartition('/')[2].lower()}" for name in names if not is_home(name))
+    places += (f"name:{name.lower()}" for name in (checkout.name, folder_name(checkout.root)) if name)
     return next(filter(None, map(project_of, places)), None)
 
 
 def places_of(folder: str, checkout: Checkout) -> list[str]:
     """What a project can be recognised by, the surest first."""
-    remotes = filter(None, map(repository_of, checkout.remotes[:1]))
-    return [folder, checkout.root, *(f"remote:{remote.lower()}" for remote in remotes)]
+    return [folder, checkout.root, *([f"remote:{checkout.remote.lower()}"] if checkout.remote else [])]
 
 
 def repository_of(remote: str) -> str:

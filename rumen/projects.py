@@ -2,17 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
 from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import Self
 
-from rumen.checkouts import folded, is_named, path_parts
+from rumen.checkouts import folded, folder_name, is_flattened, is_named, path_parts
 from rumen.errors import UsageError
 from rumen.settings import Settings
 
-# By the name that a session's folder once gave it: the projects that such sessions are in now.
-FormerNames = Mapping[str, Sequence[str]]
 AS_SPELT = "!"  # after a name in a privacy setting: it is no typo, however much it resembles another
 # These are on too many paths for a name that resembles them to mean them.
 _PLAIN_FOLDERS = frozenset({"home", "users", "root", "code", "repos", "projects", "documents", "worktrees"})
@@ -27,7 +25,6 @@ class ProjectRules:
         excluded: Collection[str] = (),
         isolated: Collection[str] = (),
         excluded_types: Iterable[str] = (),
-        former_names: FormerNames | None = None,
     ) -> None:
         self._renames = {old: _last_name(old, aliases or {}) for old in aliases or {}}
         self.aliases = {folded(old): new for old, new in self._renames.items()}
@@ -37,16 +34,15 @@ class ProjectRules:
         self.excluded = self._with_aliases(excluded)
         self.isolated = self._with_aliases(isolated)
         self._excluded_types = frozenset(map(_type_name, excluded_types))
-        self.former_names = former_names or {}
+        self._in_folders: dict[str, set[str]] = {}  # projects, by the name of a folder of theirs
 
     @classmethod
-    def of(cls, settings: Settings, former_names: FormerNames | None = None) -> Self:
+    def of(cls, settings: Settings) -> Self:
         return cls(
             settings.project_aliases,
             settings.exclude_projects,
             settings.isolate_projects,
             settings.exclude_types,
-            former_names,
         )
 
     def name(self, project: str | None) -> str | None:
@@ -54,23 +50,23 @@ class ProjectRules:
             return project
         return self._renames.get(project) or self.aliases.get(folded(project), project)
 
+    def learn_folders(self, projects_by_folder: Collection[tuple[str, str]]) -> None:
+        """From now on a folder's name stands for its project, unless a project has that name."""
+        projects = {project for _, project in projects_by_folder}
+        for folder, project in projects_by_folder:
+            if not is_flattened(folder) and (name := folder_name(folder)) and name not in projects:
+                self._in_folders.setdefault(name, set()).add(project)
+
     def meant_by(self, typed: str | None) -> str | None:
-        """The one project that a user means, who may still call it by its folder's name."""
-        now = self.former_names.get(typed or "", ())
-        return self.name(now[0] if len(now) == 1 else typed)
+        """The one project that a user means, who may call it by its folder's name."""
+        projects = self._in_folders.get(typed or "", set())
+        return self.name(min(projects) if len(projects) == 1 else typed)
 
     def names(self, project: str | None) -> list[str]:
         """Every name of the project: a row keeps the one that it had when it was written."""
-        if not project:
+        if not (meant := self.meant_by(project)):
             return []
-        now = {self.name(one) for one in (project, *self.former_names.get(project, ()))}
-        former = (old for old, new in self.former_names.items() if now.issuperset(new))
-        aliases = (old for old, new in self._renames.items() if new in now)
-        return list(
-            dict.fromkeys(
-                filter(None, [self.meant_by(project), *sorted(filter(None, now)), *aliases, *former])
-            )
-        )
+        return list(dict.fromkeys([meant, *(old for old, new in self._renames.items() if new == meant)]))
 
     def admits(self, project: str | None, source_type: str | None = None, folder: str = "") -> bool:
         return _type_name(source_type or "") not in self._excluded_types and not any(

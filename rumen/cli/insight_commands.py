@@ -33,8 +33,8 @@ def list_(
     """List insights, newest first."""
     if context.invoked_subcommand:
         return
+    from rumen.ledger.places import project_rules
     from rumen.ledger.stored_insights import list_insights, with_answers
-    from rumen.present.brief import project_rules
 
     this = invocation(context)
     states = ["open", "useful"] if state is None else [] if state == "all" else [state]
@@ -154,8 +154,8 @@ def questions_list(
     """List questions, newest first."""
     if context.invoked_subcommand:
         return
+    from rumen.ledger.places import project_rules
     from rumen.ledger.stored_questions import list_questions, mark_asked
-    from rumen.present.brief import project_rules
 
     this = invocation(context)
     with this.ledger() as ledger:

@@ -100,16 +100,20 @@ def add(
     everywhere: Everywhere = False,
 ) -> None:
     """Add a rule of your own, as accepted."""
+    from rumen.checkouts import checkout_of
     from rumen.ledger import stored_rules
     from rumen.rules.lines import checked_line
-    from rumen.rules.scope import name_of_repository, scope_of
+    from rumen.rules.scope import scope_of
 
     this = invocation(context)
     line = checked_line(" ".join(words))
     if project and everywhere:
         raise UsageError("--project and --everywhere contradict each other.", "Give one of them.")
     with this.ledger(judging=True) as ledger:
-        project = scope_of(ledger, this.settings(), project=project).project or name_of_repository(Path.cwd())
+        checkout = checkout_of(str(Path.cwd()))
+        project = scope_of(ledger, this.settings(), project=project).project
+        if not project and checkout.from_git:  # no session has taken place there yet
+            project = checkout.name
         if not (project or everywhere):
             raise UsageError("This folder is in no repository.", "Give --project NAME, or --everywhere.")
         projects = [project] if project and not everywhere else []

@@ -12,7 +12,6 @@ from sqlalchemy.dialects.postgresql import JSONB
 
 from rumen.checkouts import flattened
 from rumen.ledger.database import Ledger
-from rumen.ledger.known_names import REPORT_KEY
 from rumen.ledger.rows import columns, utc
 from rumen.ledger.tables import insights, jobs, questions
 from rumen.projects import ProjectRules
@@ -59,7 +58,7 @@ def _read(ledger: Ledger, statement: Any) -> list[StoredJob]:
 
 def _shown(report: Mapping[str, Any], rules: ProjectRules) -> dict[str, Any]:
     """A report without the names and paths of projects that have been excluded since."""
-    shown = {key: value for key, value in report.items() if key != REPORT_KEY}
+    shown = dict(report)
     if not rules.excluded:
         return shown
     if "run" in shown:
@@ -68,10 +67,6 @@ def _shown(report: Mapping[str, Any], rules: ProjectRules) -> dict[str, Any]:
         map(rules.admits, (miss["project"], miss["session_project"]))
     ):
         shown["near_miss"] = None
-    if former := shown.get("former_names"):
-        shown["former_names"] = {
-            old: new for old, new in former.items() if all(map(rules.admits, (old, *new)))
-        }
     if problems := shown.get("problems"):
         shown["problems"] = [line for line in problems if rules.admits(None, folder=flattened(line))]
     return shown

@@ -11,7 +11,7 @@ from uuid import UUID
 from sqlalchemy import text
 
 from rumen.ledger.database import Ledger
-from rumen.ledger.known_names import KnownNames, known_names
+from rumen.ledger.places import KnownPlaces, read_places
 from rumen.projects import ProjectRules
 from rumen.settings import Settings
 
@@ -48,7 +48,7 @@ def contents(ledger: Ledger) -> list[Content]:
 class _RulesByKnownNames(ProjectRules):
     """They also match a project by what the last run knew it as."""
 
-    known = KnownNames()
+    known = KnownPlaces()
 
     def admits(self, project: str | None, source_type: str | None = None, folder: str = "") -> bool:
         return super().admits(project, source_type, folder) and not self._goes_by(self.excluded, project)
@@ -65,9 +65,9 @@ def for_readers(ledger: Ledger, settings: Settings, *, check_names: bool = False
     if not (settings.exclude_projects or settings.isolate_projects or settings.exclude_types):
         return ledger
     rules, held = _RulesByKnownNames.of(settings), contents(ledger)
-    rules.known = known_names(ledger)
+    rules.known = read_places(ledger)
     if check_names:
-        rules.refuse_near_misses({(part.project, part.folder) for part in held}, rules.known.exists)
+        rules.refuse_near_misses({(part.project, part.folder) for part in held}, rules.known.has_name)
     return ledger.hiding(_hidden_rows(held, rules), rules)
 
 

@@ -10,6 +10,7 @@ from cronsim import CronSim
 
 from rumen.ledger import brief_order, stored_jobs
 from rumen.ledger.database import Ledger
+from rumen.ledger.places import project_rules
 from rumen.ledger.stored_insights import list_insights, with_answers
 from rumen.ledger.stored_questions import list_questions, mark_asked
 from rumen.ledger.stored_rules import list_rules
@@ -17,7 +18,6 @@ from rumen.model import Brief, Rule, Snag, StoredInsight
 from rumen.present.cards import short_id
 from rumen.present.needs import Need, need_of, offers_nothing
 from rumen.present.rewording import rewording_warning
-from rumen.projects import ProjectRules
 from rumen.settings import Settings
 from rumen.snags.grouping import retells
 from rumen.snags.shell import steps_of
@@ -129,12 +129,6 @@ def _folded_into(
     shown: Sequence[StoredInsight], folded: Mapping[UUID, tuple[StoredInsight, ...]]
 ) -> dict[UUID, tuple[StoredInsight, ...]]:
     return {insight.id: folded[insight.id] for insight in shown if insight.id in folded}
-
-
-def project_rules(ledger: Ledger, settings: Settings) -> ProjectRules:
-    """The rules for a command that opens no source. The last run recorded the projects' old names."""
-    last = stored_jobs.last_job(ledger, ours=True, status="done")
-    return ProjectRules.of(settings, last.report.get("former_names") if last else None)
 
 
 def _warnings(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from rumen.ledger.database import Ledger
-from rumen.ledger.known_names import known_names
+from rumen.ledger.places import read_places
 from rumen.ledger.visibility import contents
 from rumen.settings import Settings
 from rumen.sources.library import Library
@@ -14,7 +14,7 @@ def refuse_near_misses(ledger: Ledger, library: Library) -> None:
     """A project whose transcripts have all expired is known to the ledger alone."""
     if library.rules.excluded or library.rules.isolated:
         stored = {(part.project, part.folder) for part in contents(ledger)}
-        library.rules.refuse_near_misses(library.names_and_folders | stored, known_names(ledger).exists)
+        library.rules.refuse_near_misses(library.names_and_folders | stored, read_places(ledger).has_name)
 
 
 def unmatched_names(settings: Settings, library: Library) -> Iterator[str]:

@@ -95,5 +95,4 @@ class Run:
         settings = self.settings.model_dump(include=_RECORDED_SETTINGS)
         settings["sources"] = [store.origin.kind for store in self.library.stores]
         resume_from = self.window.resume_from(drained=False).isoformat()
-        former = {"former_names": names} if (names := self.library.former_names()) else {}
-        return {"settings": settings, "resume_from": resume_from, **former, **details}
+        return {"settings": settings, "resume_from": resume_from, **details}

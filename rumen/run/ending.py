@@ -7,9 +7,8 @@ import structlog
 
 from rumen.errors import RumenError
 from rumen.ledger import claims, stored_jobs
-from rumen.ledger.known_names import known_names, record_names
+from rumen.ledger.places import remember_places
 from rumen.privacy.scrub import scrub
-from rumen.rules.scope import remember_places
 from rumen.run import notify
 from rumen.run.context import Run
 from rumen.run.defects import describe, log_failure
@@ -32,9 +31,8 @@ def finish(run: Run, report: RunReport) -> RunReport:
     # Monitors such as TermDeck want a done job from every run, also from one with nothing to do.
     if not report.job_ids:
         report += RunReport(job_ids=[claims.record_empty(run.ledger, run.stamp, run.job_report(outcomes={}))])
-    names = known_names(run.ledger).including(run.library.names_of_sessions())
-    record_names(run.ledger, report.job_ids[-1], names)
-    remember_places(run.ledger, reversed(run.library.list_sessions(None, hashed=False)), run.library.rules)
+    sessions = reversed(run.library.list_sessions(None, hashed=False))
+    remember_places(run.ledger, sessions, run.library.names_of_sessions(), run.library.rules)
     if undelivered := notify.deliver(run.ledger, run.settings):
         report += RunReport(notes=[undelivered])
     drained = report.ok and not (report.sessions_remaining or report.skipped["held"])

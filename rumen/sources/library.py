@@ -49,7 +49,7 @@ class Library:
                 [key for key, place in places.items() if key in private or not (place and place.admitted)]
             )
         if self._agents:
-            rules.former_names = self._places.former_names()
+            rules.learn_folders(self._places.projects_by_folder())
 
     @property
     def skips(self) -> list[Skip]:
@@ -139,10 +139,6 @@ class Library:
                     return f"{scrub(session.text)}\n{self.whole_text(own.origin, own.id)}"
         stores = Fates.stores_for(origin, self.stores)
         return next(filter(None, (s.whole_text(id_) for s in stores if isinstance(s, ConversationStore))), "")
-
-    def former_names(self) -> dict[str, list[str]]:
-        """For `ProjectRules.of`, where no library is open."""
-        return {old: list(new) for old, new in self.rules.former_names.items()}
 
     def projects(self) -> set[str]:
         """The names of the projects in all stores, excluded ones too."""

@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from rumen.checkouts import flattened, folded, is_flattened, is_named, slashed
+from rumen.checkouts import flattened, folded, folder_name, is_flattened, is_named, slashed
 from rumen.model import SessionRef, known_project
 from rumen.projects import ProjectRules
-from rumen.sources.files.names import project_name
 from rumen.sources.protocol import Workplace
 from rumen.sources.repositories import COMMON_NAMES, Repository, find_repositories
 
@@ -68,17 +67,9 @@ class Places:
             self._rules.name(project) if stays else session.project or project, session.folder, admitted
         )
 
-    def former_names(self) -> dict[str, list[str]]:
-        """The names that sessions had from their folders alone, with the projects that they are in now."""
-        now: dict[str, set[str]] = defaultdict(set)
-        for key, workplace in self._workplaces.items():
-            place, old = self.of_session(key), project_name(workplace.folder)
-            if place and place.admitted and place.project and old:
-                now[old].add(place.project)
-        in_use = {name for names in now.values() for name in names} | {
-            ref.project for ref in self._in_mnestra.values()
-        }
-        return {old: sorted(names) for old, names in now.items() if old not in in_use}
+    def projects_by_folder(self) -> set[tuple[str, str]]:
+        places = filter(None, map(self.of_session, {*self._workplaces, *self._in_mnestra}))
+        return {(place.folder, place.project) for place in places if place.admitted and place.project}
 
     def names_of_sessions(self) -> set[tuple[str | None, tuple[str, ...]]]:
         places = filter(None, map(self.of_session, {*self._workplaces, *self._in_mnestra}))
@@ -88,25 +79,25 @@ class Places:
         """All that a privacy setting could match."""
         places = filter(None, map(self.of_session, {*self._workplaces, *self._in_mnestra}))
         found = {(place.project, place.folder) for place in places}
-        found |= {(project_name(folder), folder) for folder in self._repositories}
+        found |= {(folder_name(folder), folder) for folder in self._repositories}
         return found | {(one.remote or one.name, one.root) for one in self._repositories.values()}
 
     def _place(self, stored: str | None, folder: str, transcripts_folder: str) -> Place:
         flat, below_home = folder_in(transcripts_folder)
         folder = folder or self._by_flattened.get(flat, "")
         repository = self._repositories.get(folder, Repository("", ""))
-        old_name, root_name = project_name(folder), project_name(repository.root)
+        own_name, root_name = folder_name(folder), folder_name(repository.root)
         name: str | None
         if stored and self._is_meant(stored):
             name = stored
         elif folder:
-            names = (old_name, root_name, repository.name, repository.name.rpartition("/")[2])
+            names = (own_name, root_name, repository.name, repository.name.rpartition("/")[2])
             name = next((one for one in names if one and folded(one) in self._rules.aliases), None)
             name = name or self._chosen_names.get(repository.name, repository.name) or stored
         else:
             name = self._guesser.name(below_home) or stored
         name, folder = self._rules.name(name), folder or flat
-        also_called = [(name, folder), (stored, repository.root), (old_name, ""), (repository.remote, "")]
+        also_called = [(name, folder), (stored, repository.root), (own_name, ""), (repository.remote, "")]
         also_called.append((repository.name, ""))
         admitted = all(self._rules.admits(project, None, path) for project, path in also_called)
         every_name = tuple(text for pair in also_called for text in pair if text)
@@ -125,7 +116,7 @@ class Places:
             one for one in sorted(self._rules.isolated) if any(is_named(one, *pair) for pair in also_called)
         ]
         inside = "" if is_flattened(folder) else slashed(folder).removeprefix(root.rpartition("/")[0])
-        parts = inside.split("/") if inside != slashed(folder) else [project_name(folder), project_name(root)]
+        parts = inside.split("/") if inside != slashed(folder) else [folder_name(folder), folder_name(root)]
         # A subfolder or a clone that is isolated by its own name stays apart from the rest of its repository.
         for part in reversed(parts):
             if part and any(is_named(one, part) for one in borders):
@@ -141,7 +132,7 @@ class Places:
         targets = set(self._rules.aliases.values())
         for key, workplace in sorted(self._workplaces.items()):
             if repository := self._repositories.get(workplace.folder):
-                ref, root_name = self._in_mnestra.get(key), project_name(repository.root)
+                ref, root_name = self._in_mnestra.get(key), folder_name(repository.root)
                 if name := (ref and known_project(ref.project)) or (
                     root_name if root_name in targets else None
                 ):
@@ -159,7 +150,7 @@ _PATH = re.compile(r"(?:(.*)/\.claude[^/]*|.*)/projects/((?:[A-Za-z]-)?-[^/]*)")
 _HOME = re.compile(
     r"(?i)(?:[a-z]-|-mnt-[a-z](?=-))?(?:(?:-var)?-(?:home|users)-[^-]+|-root|(?:-private)?-tmp)?(?:-|$)"
 )
-_WORKTREE = re.compile(r"(?:--[a-z]+)?-+(?:worktrees?|-conductor)-.*")
+_WORKTREE = re.compile(r"(?:--[a-z]+)?-+(?:worktrees?|-conductor|-trees)-.*")
 # These hold the repository's name and then the worktree's.
 _POOL = re.compile(r"(?:(?:.*-)?conductor-workspaces|(?:-[a-z]+-)?-?worktrees)-(.+)")
 _CODEX_POOL = re.compile(r"-codex-worktrees-[^-]+-")

@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from rumen.checkouts import checkout_of, folded, is_home, repository_of, slashed
-from rumen.sources.files.names import project_name
+from rumen.checkouts import checkout_of, folded, folder_name, is_home, repository_of, slashed
 from rumen.sources.protocol import Workplace
 
 # So many repositories are called this that the name alone joins no two folders.
@@ -35,7 +34,7 @@ class _Root:
 
     @property
     def name(self) -> str:
-        return project_name(self.path) or ""
+        return folder_name(self.path) or ""
 
 
 def find_repositories(workplaces: Iterable[Workplace]) -> dict[str, Repository]:

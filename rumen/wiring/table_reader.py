@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 
-from rumen.checkouts import checkout_of, folded, is_named, project_at, repository_of, slashed
+from rumen.checkouts import checkout_of, folded, is_named, project_at, slashed
 from rumen.folders import cache_folder, local_sources_file
 from rumen.variables import GENERAL_DATABASE_NAMES, Variables, parse_aliases, parse_names
 
@@ -104,7 +104,7 @@ class Table:
     def locate(self, folder: str) -> Here:
         checkout = checkout_of(folder)
         project = project_at(slashed(folder), checkout, self._project_of)
-        paths = {slashed(folder), checkout.root, *map(repository_of, checkout.remotes[:1])}
+        paths = {slashed(folder), checkout.root, checkout.remote}
         if os.path.isabs(folder):
             paths.add(os.path.realpath(folder))
 

@@ -15,13 +15,14 @@ from rumen.atomic import replacing
 from rumen.errors import BlockedError, UsageError
 from rumen.findings.known_failures import known_failures
 from rumen.ledger.database import Ledger
+from rumen.ledger.places import places_of_sessions
 from rumen.ledger.stored_rules import list_rules
 from rumen.ledger.stored_snags import failure_rows
 from rumen.ledger.visibility import for_readers
 from rumen.model import KnownFailure, Rule
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, defused
 from rumen.projects import ProjectRules
-from rumen.rules.scope import known_places, places_of_sessions
+from rumen.rules.scope import known_places
 from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.opening import open_library
@@ -103,7 +104,11 @@ def _from_ledger(folder: Path, ledger: Ledger, settings: Settings) -> Contents:
     with _locked(folder):
         start = _read(folder)
         settings = _as_strict(settings, start)
-        about, rules, ledger = _about(settings), ProjectRules.of(settings), for_readers(ledger, settings)
+        about, rules, ledger = (
+            _about(settings),
+            ProjectRules.of(settings),
+            for_readers(ledger, settings),
+        )
         if about["settings"] != start.about.get("settings"):
             start = Contents(about | {"sources_read_at": 0})
         return _write(folder, _completed(start, known_failures(ledger, rules), ledger, rules))

@@ -2,8 +2,9 @@
 
 import pytest
 
-from rumen.checkouts import checkout_of, repository_of
+from rumen.checkouts import checkout_of, flattened, project_at, project_name, repository_of
 from rumen.projects import ProjectRules
+from rumen.sources.places import NameGuesser
 from tests.support.transcripts import Chat, git, library_of, repository
 
 CODE = "/home/ann/code"
@@ -143,15 +144,30 @@ def test_projects_below_one_isolated_folder_stay_apart(projects):
     assert not ProjectRules(isolated=["clients"]).may_relate(*names)
 
 
-def test_an_old_name_works_in_aliases_and_flags(projects, tmp_path):
+def test_a_folders_name_works_in_aliases_and_flags(projects, tmp_path):
     chats = (at(f"{CODE}/work", "acme/shop"), at(f"{CODE}/work/api"), at(f"{CODE}/blog"))
     assert projects(*chats, project_aliases={"work": "store"}) == ["store", "store", "blog"]
     assert projects(*chats, project_aliases={"blog": "work"}) == ["work"] * 3
     with library_of(tmp_path / "projects") as library:
-        rules = ProjectRules(former_names=library.former_names())
+        rules = library.rules
         assert library.unmatched(["work", "Shop", "api", "code", "shp"]) == ["shp"]
     assert rules.meant_by("work") == "shop"
-    assert set(rules.names("work")) == set(rules.names("shop")) == {"shop", "work", "api"}
+    assert set(rules.names("work")) == set(rules.names("shop")) == {"shop"}
+
+
+@pytest.mark.parametrize(
+    "folder",
+    [
+        *("shop/.trees/x", "shop/.worktrees/x", "shop/.claude/worktrees/x", "shop-worktrees/x"),
+        *("conductor/workspaces/shop/x", ".codex/worktrees/1a2b/shop"),
+    ],
+)
+def test_a_worktree_is_one_project_to_transcripts_siblings_mnestra_and_the_hook(projects, folder):
+    path = f"/home/ann/{folder}"
+    assert projects(at(path)) == ["shop"]
+    assert project_name(path) == "shop"
+    assert NameGuesser([], []).name(flattened(folder)) == "shop"
+    assert project_at(path, checkout_of(path), {"name:shop": "shop"}.get) == "shop"
 
 
 PATHS = {

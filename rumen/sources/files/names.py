@@ -1,12 +1,12 @@
-"""Ids, session keys and project names. They stay the same when a file is moved or grows."""
+"""Ids and session keys. They stay the same when a file is moved or grows."""
 
 import re
 from uuid import UUID, uuid5
 
+from rumen.checkouts import project_name as project_name
+
 _NAMESPACE = UUID("6f1d3c52-8a47-4b0e-9d35-52756d656e21")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_HOME = re.compile(r"(?:[A-Za-z]:)?(?:/(?:home|Users)/[^/]+|/root|/tmp)?|~")
-_WORKTREE = re.compile(r"/\.(?:claude/worktrees|worktrees)/.*")
 _LOW_BITS = (1 << 64) - 1
 MAX_NAME_CHARS = 300
 
@@ -44,11 +44,3 @@ def id_within(key: str, *parts: object) -> UUID:
 
 def id_prefix(id_: UUID) -> int:
     return id_.int >> 64
-
-
-def project_name(place: str | None) -> str | None:
-    """The last part of a folder or of `org/repo`, which is what Mnestra calls the project."""
-    path = _WORKTREE.sub("", storable(place or "").strip().replace("\\", "/")).rstrip("/")
-    if _HOME.fullmatch(path):
-        return None
-    return path.rpartition("/")[2].removesuffix(".git")[:MAX_NAME_CHARS] or None

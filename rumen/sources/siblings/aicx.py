@@ -12,6 +12,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, StringConstraints
 
+from rumen.checkouts import project_name
 from rumen.errors import BlockedError
 from rumen.model import Message, ToolCall, Turn, text_hash
 from rumen.privacy.scrub import plain, strip_private
@@ -31,7 +32,7 @@ from rumen.sources.files.disk import (
 from rumen.sources.files.file_store import SourceKind, UnreadSession
 from rumen.sources.files.injected import strip_injected
 from rumen.sources.files.jsonfiles import json_records
-from rumen.sources.files.names import id_prefix, id_within, project_name, session_id, session_key
+from rumen.sources.files.names import id_prefix, id_within, session_id, session_key
 from rumen.sources.files.own_exports import WRITER, is_own_markdown
 from rumen.sources.siblings import aicx_card
 from rumen.sources.siblings.aicx_card import MAX_CARD_BYTES, Facts, Signal

@@ -15,6 +15,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from rumen.checkouts import project_name
 from rumen.errors import BlockedError
 from rumen.model import MAX_TEXT_CHARS, Message, Turn, text_hash
 from rumen.settings import Settings
@@ -33,7 +34,7 @@ from rumen.sources.files.disk import (
 from rumen.sources.files.file_store import SourceKind, UnreadSession
 from rumen.sources.files.injected import strip_injected
 from rumen.sources.files.jsonfiles import JSON_SUFFIXES, json_records
-from rumen.sources.files.names import own_uuid, project_name, session_key, stable_id, storable
+from rumen.sources.files.names import own_uuid, session_key, stable_id, storable
 from rumen.sources.files.own_exports import WRITER, is_own_record
 from rumen.sources.files.sqlite import Database, is_plain_database, read_database, read_encrypted
 

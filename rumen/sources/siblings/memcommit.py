@@ -14,6 +14,7 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
+from rumen.checkouts import project_name
 from rumen.model import DECISION_TYPES, Message, Turn
 from rumen.settings import Settings
 from rumen.sources.files.contents import SUMMARY_TYPE, Contents
@@ -21,7 +22,7 @@ from rumen.sources.files.conversation import shorten
 from rumen.sources.files.dates import OptionalTime
 from rumen.sources.files.file_store import SourceKind, UnreadSession
 from rumen.sources.files.jsonfiles import json_records, parse_json
-from rumen.sources.files.names import project_name, stable_id
+from rumen.sources.files.names import stable_id
 from rumen.sources.files.own_exports import WRITER
 from rumen.sources.files.sqlite import is_plain_database, read_database
 

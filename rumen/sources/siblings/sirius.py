@@ -13,6 +13,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
+from rumen.checkouts import project_name
 from rumen.errors import BlockedError
 from rumen.settings import Settings
 from rumen.sources.files.contents import SUMMARY_TYPE, Contents
@@ -20,7 +21,7 @@ from rumen.sources.files.dates import OptionalTime, Time, parse_time
 from rumen.sources.files.disk import BadRecordError
 from rumen.sources.files.file_store import SourceKind, UnreadSession
 from rumen.sources.files.jsonfiles import parse_json
-from rumen.sources.files.names import id_within, project_name, stable_id
+from rumen.sources.files.names import id_within, stable_id
 from rumen.sources.files.sqlite import Database, Row, read_database
 
 # With any other plan, `reason` only explains the choice of tests.

@@ -7,6 +7,7 @@ from uuid import uuid4
 
 import pytest
 
+from rumen.checkouts import project_name
 from rumen.errors import BlockedError, UsageError
 from rumen.model import MAX_TEXT_CHARS, Origin
 from rumen.sources.files.contents import Contents
@@ -14,7 +15,6 @@ from rumen.sources.files.dates import parse_time
 from rumen.sources.files.disk import MAX_PER_FILE, BadRecordError
 from rumen.sources.files.file_store import FileStore
 from rumen.sources.files.jsonfiles import MAX_LINE_BYTES, MAX_VALUES
-from rumen.sources.files.names import project_name
 from rumen.sources.files.spool import Spool
 from tests.sources import samples, stores
 from tests.sources.stores import Work, opened, texts
