@@ -154,9 +154,11 @@ class Invocation:
 
     def sources(self) -> tuple[str, ...]:
         """Those that are set. Without any, --local takes those of its last run."""
+        if (sources := self.settings().sources) or self.embedded != "local":
+            return sources
         from rumen.embedded.databases import last_sources
 
-        return self.settings().sources or (last_sources() if self.embedded == "local" else ())
+        return last_sources()
 
     def ledger_settings(self) -> "Settings":
         return self.settings(database_url=self.start_embedded()) if self.embedded else self.settings()

@@ -111,6 +111,6 @@ def mcp(
         this.database_url = HookSettings([f"--env-file={this.env_file or ''}"]).url
         if not this.database_url and Path(local_sources_file()).exists():
             this.embedded = "local"
-    settings = this.ledger_settings()
-    settings.database()
-    build_server(this.source_settings, settings).run()
+    if not this.embedded:
+        this.settings().database()
+    build_server(this.source_settings, this.ledger_settings).run()

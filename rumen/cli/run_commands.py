@@ -144,9 +144,9 @@ def _run_once(this: Invocation, options: "Options") -> "RunReport":
 
 
 def _remember_sources(this: Invocation) -> None:
-    from rumen.embedded.databases import remember_sources
-
     if this.embedded == "local":
+        from rumen.embedded.databases import remember_sources
+
         remember_sources(this.sources())
 
 

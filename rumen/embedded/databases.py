@@ -7,10 +7,12 @@ import fcntl
 import json
 import os
 import secrets
+import subprocess
+import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 
 import psycopg
 
@@ -23,6 +25,17 @@ from rumen.folders import data_home, local_sources_file
 Name = Literal["demo", "local"]
 _DATABASE = "rumen"
 _DATA_FOR_ROOT = Path("/var/lib/rumen")
+# It leaves the tree of processes that an agent kills, and waits for a word or for its parent's death.
+# A start that the death interrupted still completes, so it looks twice.
+_WATCHER = """
+import os, sys, time
+if not os.fork() and not sys.stdin.read():
+    from pathlib import Path
+    from rumen.embedded.databases import stop_if_unused
+    for pause in (0, 5):
+        time.sleep(pause)
+        stop_if_unused(Path(sys.argv[1]), sys.argv[2], Path(sys.argv[3]))
+"""
 
 
 @contextmanager
@@ -38,29 +51,47 @@ def embedded_database(name: Name, pg_bin: Path | None, *, fresh: bool = False) -
             "Set XDG_DATA_HOME and XDG_CACHE_HOME to folders that you can write.",
         ) from error
     gate = home / f"{name}.lock"
-    with users:
-        with exclusive(gate):
-            cluster = Cluster(bin_folder, _data_home(home) / name)
+    with exclusive(gate):
+        cluster = Cluster(bin_folder, _data_home(home) / name)
+    with _watched(home, name, bin_folder) as watcher:
         try:
-            with exclusive(gate):
-                # The kernel drops this lock when the process dies, so kill -9 cannot spoil the count.
-                fcntl.flock(users, fcntl.LOCK_SH)
-                cluster.start()
-                try:
-                    _provide(cluster, sample=name == "demo", fresh=fresh)
-                except psycopg.Error as error:
-                    reason = str(error).strip().partition("\n")[0]
-                    raise cluster.failure(f"The embedded Postgres failed: {reason}") from None
-            yield cluster.url(_DATABASE)
+            with users:
+                with exclusive(gate):
+                    # The kernel drops this lock when the process dies, so kill -9 cannot spoil the count.
+                    fcntl.flock(users, fcntl.LOCK_SH)
+                    cluster.start()
+                    try:
+                        _provide(cluster, sample=name == "demo", fresh=fresh)
+                    except psycopg.Error as error:
+                        reason = str(error).strip().partition("\n")[0]
+                        raise cluster.failure(f"The embedded Postgres failed: {reason}") from None
+                yield cluster.url(_DATABASE)
         finally:
-            with exclusive(gate):
-                try:
-                    fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    pass  # the last one out stops the server
-                else:
-                    cluster.stop()
-                fcntl.flock(users, fcntl.LOCK_UN)
+            stop_if_unused(home, name, bin_folder)
+            with suppress(BrokenPipeError):
+                watcher.write(b"stopped")
+
+
+def stop_if_unused(home: Path, name: str, bin_folder: Path) -> None:
+    """The last one out stops the server."""
+    with exclusive(home / f"{name}.lock"), (home / f"{name}.users").open("a") as users:
+        try:
+            fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return
+        Cluster(bin_folder, _data_home(home) / name).stop()
+
+
+@contextmanager
+def _watched(home: Path, name: str, bin_folder: Path) -> Iterator[IO[bytes]]:
+    """An agent kills its MCP servers within half a second, so another process must stand by to clean up."""
+    command = [sys.executable, "-P", "-c", _WATCHER, str(home), name, str(bin_folder)]
+    silent = subprocess.DEVNULL
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=silent, stderr=silent, start_new_session=True, bufsize=0
+    ) as watcher:
+        assert watcher.stdin
+        yield watcher.stdin
 
 
 def _data_home(home: Path) -> Path:

@@ -136,7 +136,7 @@ class Cluster:
         if not self._data.exists():
             self._create()
         if self._running():
-            self.socket_folder = Path((self._data / "postmaster.pid").read_text().splitlines()[4])
+            self.socket_folder = self._socket_in_use()
             if (self.socket_folder / ".s.PGSQL.5432").exists():
                 return
             self._run("pg_ctl", "stop", "-D", str(self._data), "-m", "fast")  # /tmp was cleaned
@@ -154,6 +154,7 @@ class Cluster:
 
     def stop(self) -> None:
         if self._running():
+            self.socket_folder = self._socket_in_use()
             self._run("pg_ctl", "stop", "-D", str(self._data), "-m", "fast")
         if self.socket_folder and self.socket_folder.name.startswith(_SOCKET_PREFIX):
             shutil.rmtree(self.socket_folder, ignore_errors=True)
@@ -176,6 +177,9 @@ class Cluster:
             "initdb", "-D", str(draft), "-U", SUPERUSER, "-A", "trust", "-E", "UTF8", "--locale", locale
         )
         draft.rename(self._data)
+
+    def _socket_in_use(self) -> Path:
+        return Path((self._data / "postmaster.pid").read_text().splitlines()[4])
 
     def _running(self) -> bool:
         return self._data.exists() and self._run("pg_ctl", "status", "-D", str(self._data), check=False)

@@ -1,15 +1,19 @@
 """`demo`, `--demo` and `--local`: the embedded Postgres comes when needed, and goes."""
 
+import asyncio
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from mcp import Client, StdioServerParameters
 
 from tests.sources.samples import write_samples
+from tests.support.agent import call
 from tests.support.database import COMMAND, cli
-from tests.support.servers import free_port
+from tests.support.servers import eventually, free_port
 
 
 @pytest.fixture
@@ -70,11 +74,35 @@ def test_the_last_one_out_stops_the_server_also_after_a_kill(home):
         socket_folder = Path(pid_file.read_text().splitlines()[4])
         assert socket_folder.stat().st_mode & 0o777 == 0o700
         scheduler.kill()
-    assert _servers(home)
 
-    assert _rumen(home, "--demo", "jobs").code == 0
+    eventually(lambda: not (_servers(home) or socket_folder.exists()))
 
-    assert not socket_folder.exists()
+
+def test_mcp_servers_start_none_until_a_tool_needs_it_and_share_it(home):
+    assert _rumen(home, "demo").code == 0
+    environment = {**os.environ, "XDG_DATA_HOME": str(home)}
+    server = StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], "--demo", "mcp"], env=environment)
+
+    async def talk():
+        async with Client(server) as first, Client(server) as second:
+            assert (await first.list_tools()).tools
+            assert not _servers(home)
+            briefs = await asyncio.gather(
+                *(call(one, "get_brief", limit=1) for one in (first, first, second))
+            )
+            assert len(_servers(home)) == 1
+            return briefs[0]
+
+    brief = asyncio.run(talk())
+    assert len(json.dumps(brief["insights"])) < 500
+    eventually(lambda: not _servers(home))
+
+
+def test_a_system_without_unix_locks_is_told_what_to_use_instead(home):
+    script = "import sys; sys.modules['fcntl'] = None; from rumen.cli.main import main; main()"
+    command = [sys.executable, "-c", script, "scan", "--source", f"claude-code:{home}"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, "WSL" in done.stderr, "RUMEN_DATABASE_URL" in done.stderr) == (3, True, True)
 
 
 def test_a_wrong_pg_bin_is_named(home):
