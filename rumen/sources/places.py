@@ -38,7 +38,7 @@ class Places:
         paths = {_transcripts_folder(ref) for ref in in_mnestra.values() if not known_project(ref.project)}
         folders = {folder_in(path)[1] for path in paths} - {""}
         names = {
-            *(one.name for one in self._repositories.values()),
+            *(repository.name for repository in self._repositories.values()),
             *(mnestras_projects() if folders else ()),
         }
         self._guesser = NameGuesser(filter(known_project, names), folders)
@@ -80,7 +80,7 @@ class Places:
         places = filter(None, map(self.of_session, {*self._workplaces, *self._in_mnestra}))
         found = {(place.project, place.folder) for place in places}
         found |= {(folder_name(folder), folder) for folder in self._repositories}
-        return found | {(one.remote or one.name, one.root) for one in self._repositories.values()}
+        return found | {(repo.remote or repo.name, repo.root) for repo in self._repositories.values()}
 
     def _place(self, stored: str | None, folder: str, transcripts_folder: str) -> Place:
         flat, below_home = folder_in(transcripts_folder)
@@ -92,7 +92,7 @@ class Places:
             name = stored
         elif folder:
             names = (own_name, root_name, repository.name, repository.name.rpartition("/")[2])
-            name = next((one for one in names if one and folded(one) in self._rules.aliases), None)
+            name = next((alias for alias in names if alias and folded(alias) in self._rules.aliases), None)
             name = name or self._chosen_names.get(repository.name, repository.name) or stored
         else:
             name = self._guesser.name(below_home) or stored
@@ -113,13 +113,15 @@ class Places:
     ) -> str | None:
         """Give an isolated session a name that shows it, so that whoever knows the name knows the border."""
         borders = [
-            one for one in sorted(self._rules.isolated) if any(is_named(one, *pair) for pair in also_called)
+            border
+            for border in sorted(self._rules.isolated)
+            if any(is_named(border, *pair) for pair in also_called)
         ]
         inside = "" if is_flattened(folder) else slashed(folder).removeprefix(root.rpartition("/")[0])
         parts = inside.split("/") if inside != slashed(folder) else [folder_name(folder), folder_name(root)]
         # A subfolder or a clone that is isolated by its own name stays apart from the rest of its repository.
         for part in reversed(parts):
-            if part and any(is_named(one, part) for one in borders):
+            if part and any(is_named(border, part) for border in borders):
                 return name if is_named(part, name) else self._rules.name(part)
         if not borders or self._rules.is_isolated(name):
             return name
@@ -190,9 +192,9 @@ class NameGuesser:
         else:  # it may lie below a folder of the user's own naming
             endings = ("-".join(words[start:]) for start in range(1, len(words)))
             shorter = [
-                one for one in endings if "-" in one or (one in self._sure and one not in COMMON_NAMES)
+                end for end in endings if "-" in end or (end in self._sure and end not in COMMON_NAMES)
             ]
-        return next((self._names[one] for one in shorter if one in self._names), guess)
+        return next((self._names[name] for name in shorter if name in self._names), guess)
 
 
 def _plain_guess(folder: str) -> str:

@@ -39,7 +39,7 @@ class _Root:
 
 def find_repositories(workplaces: Iterable[Workplace]) -> dict[str, Repository]:
     """By folder, as it was given."""
-    root_of = _roots([one for one in workplaces if one.folder])
+    root_of = _roots([place for place in workplaces if place.folder])
     roots = sorted({*root_of.values()}, key=lambda root: (-len(root.recorded), root.path))
     groups = _grouped([root for root in roots if root.name])
     found = {
@@ -73,7 +73,7 @@ def _roots(workplaces: list[Workplace]) -> dict[str, _Root]:
 def _own_remotes(root: _Root) -> list[str]:
     """A session may push to, or open a pull request in, a repository that is not its own."""
     votes = Counter(remote for remotes in root.recorded for remote in remotes)
-    ranked = sorted(votes, key=lambda one: (_last(one) != folded(root.name), -votes[one], one))
+    ranked = sorted(votes, key=lambda remote: (_last(remote) != folded(root.name), -votes[remote], remote))
     if not (best := root.configured or next(iter(ranked), "")):
         return []
 
