@@ -11,7 +11,6 @@ from sqlalchemy import select, update
 
 from rumen.checkouts import checkout_of, is_home, path_parts, places_of, slashed
 from rumen.ledger.database import Ledger
-from rumen.ledger.stored_rules import follow_renames
 from rumen.ledger.tables import jobs
 from rumen.model import SessionRef, text_hash
 from rumen.privacy.scrub import scrub
@@ -59,7 +58,6 @@ def remember_places(
     """Add to what earlier runs and other machines have found: a rule outlives its sessions."""
     stored = read_places(ledger)
     found = places_of_sessions(sessions, rules)
-    follow_renames(ledger, _renames(stored.projects, found))
     # A project that is now known by its folders is no longer known by its name alone.
     kept = {
         place: project
@@ -106,14 +104,6 @@ def admitted_places(places: Mapping[str, str], projects: ProjectRules) -> dict[s
         place: projects.name(project) or project
         for place, project in places.items()
         if projects.admits(project, folder=place.removeprefix("remote:").removeprefix("name:"))
-    }
-
-
-def _renames(stored: Mapping[str, str], found: Mapping[str, str]) -> dict[str, str]:
-    """A project that was named after its folder gets another name with its first remote."""
-    still_meant = {*found.values(), *(name for place, name in stored.items() if place.startswith("remote:"))}
-    return {
-        name: found[place] for place, name in stored.items() if place in found and name not in still_meant
     }
 
 

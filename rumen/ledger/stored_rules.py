@@ -105,17 +105,6 @@ def add(
     return rule
 
 
-def follow_renames(ledger: Ledger, new_names: Mapping[str, str]) -> None:
-    """A decided rule also holds under its project's new name. Proposals follow their evidence."""
-    for seen in list_rules(ledger, states=["accepted", "rejected"]) if new_names else ():
-        if renamed := [new_names[name] for name in seen.projects if name in new_names]:
-            with _current(ledger, seen.id) as (connection, rule):
-                rule = replace(rule, projects=tuple(dict.fromkeys([*renamed, *rule.projects])))
-                connection.execute(
-                    update(questions).where(questions.c.id == rule.id).values(rule_values(rule))
-                )
-
-
 def note_answer(ledger: Ledger, rule: Rule, words: str) -> None:
     """Keep words that decide nothing."""
     with ledger.transaction() as connection:

@@ -243,13 +243,3 @@ def test_a_line_that_is_not_plain_is_refused(line):
 )
 def test_an_ordinary_line_passes(line):
     assert flaw_of(line) is None
-
-
-def test_an_accepted_rule_follows_its_project_when_a_first_remote_renames_it(ann, shop):
-    line = rumen("rules", "accept", only_rule()["id"])["rule"]["line"]
-    (shop / ".git/config").write_text('[remote "origin"]\n\turl = git@example.invalid:acme/store.git\n')
-    ann.run()
-    assert line in told(start(shop))
-    assert [rule["line"] for rule in rumen("rules", "--project", "store")["rules"] if rule["accepted"]] == [
-        line
-    ]
