@@ -6,8 +6,8 @@ from datetime import datetime
 from uuid import UUID
 
 from rumen.model import MNESTRA, SESSION_TYPE, Memory, Origin, SessionRef
+from rumen.sources.conversation import joined_hash
 from rumen.sources.files.names import id_prefix, session_id
-from rumen.sources.joining import joined_hash
 from rumen.sources.machine import is_elsewhere, on_any_machine
 from rumen.sources.places import Place
 from rumen.sources.protocol import ConversationStore, Fate, MemoryStore, Standing, TranscriptSource

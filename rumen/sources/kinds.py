@@ -69,7 +69,7 @@ def _read(kind: SourceKind, contents: Contents, settings: Settings, progress: Pr
     store: FileStore
     if contents.transcripts or kind.name in (agent.KIND.name for agent in _AGENTS):
         origin = on_this_machine(origin)
-        cache = TranscriptCache(settings.cache_folder(), origin)
+        cache = TranscriptCache(settings.cache_folder(), origin, contents.spool)
         store = TranscriptStore(origin, contents, unread, cache, progress)
     else:
         store = FileStore(origin, contents, unread)

@@ -8,23 +8,26 @@ from heapq import merge
 from itertools import islice
 from uuid import UUID
 
-from rumen.model import MNESTRA, Memory, Origin, Replacement, Session, SessionRef
+from rumen.model import MNESTRA, Memory, Message, Origin, Replacement, Session, SessionRef
+from rumen.privacy.own_text import clean
 from rumen.privacy.scrub import scrub
 from rumen.projects import ProjectRules
 from rumen.snags.failures import Failure
+from rumen.sources.conversation import joined_hash, joined_text, said_in
 from rumen.sources.fates import Fates
-from rumen.sources.joining import joined_hash, joined_text
 from rumen.sources.places import Place, Places
 from rumen.sources.protocol import (
     ConversationStore,
     Fate,
     MemoryStore,
     SearchableStore,
+    SessionRecord,
     Skip,
     TranscriptSource,
 )
 
 MAX_SKIPS_SHOWN = 200
+_SESSIONS_AT_ONCE = 200
 
 
 class Library:
@@ -92,6 +95,19 @@ class Library:
                     seen.add(own.key)
                     read_from = None if own.origin == ref.origin else own.origin
                     yield replace(ref, text_hash=own.text_hash, read_from=read_from), failures
+
+    def records(self) -> Iterator[SessionRecord]:
+        """Every admitted session of every store, once. One with a transcript has the ref of `failures`."""
+        with_calls = {ref.key: (ref, failures) for ref, failures in self.failures()}
+        for key, (ref, _) in with_calls.items():
+            if record := next(filter(None, (agent.record(key) for agent in self._agents.values())), None):
+                yield replace(record, ref=ref)
+        refs = [ref for ref in self.list_sessions(None) if not self._transcript(ref.key)]
+        for start in range(0, len(refs), _SESSIONS_AT_ONCE):
+            for session in self.read_sessions(refs[start : start + _SESSIONS_AT_ONCE]):
+                ref, failures = with_calls.get(session.ref.key, (session.ref, None))
+                said = tuple(Message("user", text, ref.start) for text in said_in(session.text))
+                yield SessionRecord(ref, said, failures, clean(session.text), ref.key)
 
     def memories(self, limit: int) -> Iterator[Memory]:
         """The newest `limit` memories of all stores together, newest first. Excluded ones count too."""

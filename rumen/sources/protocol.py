@@ -136,6 +136,8 @@ class TranscriptSource(ConversationStore, Protocol):
     def transcript(self, key: str) -> SessionRef | None:
         """The session, with the hash of all its turns."""
 
+    def record(self, key: str) -> SessionRecord | None: ...
+
     def has_expired(self, id_: UUID, date: datetime) -> bool:
         """Whether its transcript is gone, at an age at which the agent deletes or used to delete them."""
 

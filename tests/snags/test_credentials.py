@@ -7,7 +7,7 @@ import pytest
 from rumen.model import Message
 from rumen.snags.failures import without_credentials
 from rumen.snags.remedies import Attempt
-from rumen.sources.files.conversation import shorten
+from rumen.sources.conversation import shorten
 from tests.snags.support import after, fails, hits, instead, passes, remedy_of
 
 REFUSED = "Error: 401 Unauthorized"

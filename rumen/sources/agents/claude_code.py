@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
+from typing import Any, Literal, NamedTuple, TypedDict
+from uuid import UUID
 
 from rumen.model import Turn
-from rumen.sources.agents.branches import Branches
-from rumen.sources.agents.transcript import Agent, Row, Transcript
+from rumen.sources.agents.transcript import Agent, Row, Transcript, options_of
 from rumen.sources.files.disk import (
     BadRecordError,
     Skips,
@@ -20,93 +21,182 @@ from rumen.sources.files.disk import (
     unknown_version,
 )
 from rumen.sources.files.file_store import SourceKind
-from rumen.sources.files.injected import strip_injected, strip_reminders
 from rumen.sources.files.names import own_uuid
+from rumen.sources.typed import strip_reminders, typed_words
 
 _USUALLY_KEPT = timedelta(days=30)
 _EDITING_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
-_SHELL_TOOLS = frozenset({"Bash", "PowerShell", ""})  # a result whose call is not in the file has no name
+_SHELL_TOOLS = frozenset({"Bash", "PowerShell"})
+_MAIN_ARGUMENTS = ("command", "file_path", "notebook_path", "task_id", "bash_id", "skill", "url", "pattern")
 # What a memory tool returns is an old error, not one that this session met.
 _MEMORY_TOOL = re.compile(r"mcp__.{0,60}(?:rumen|mnestra|memory|astramem|aicx|memcommit)", re.IGNORECASE)
-_NEVER_RAN = (
-    "<tool_use_error>",
-    "The user doesn't want",
-    "[Request interrupted",
-    "Permission to use",
-    "Permission for this",
-)
+_REFUSED = ("The user doesn't want", "[Request interrupted", "Permission to use", "Permission for this")
+_NEVER_RAN = re.compile(r"<tool_use_error>(.*?)(?:</tool_use_error>|\Z)", re.DOTALL)
+_CANCELLED = ("Sibling tool call", "Cancelled")
 _REASON_FOR_REFUSING = re.compile(r"(?:the user said|reason for the rejection):\s*(.+)", re.DOTALL)
 _IN_BACKGROUND = re.compile(r"Command (?:running in background|was [\w ]*backgrounded[\w ]*) with ID: (\w+)")
 _FINISHED = re.compile(r"<exit_code>(\d+)</exit_code>(.*)", re.DOTALL)
 _SHELL_TAG = re.compile(r"</?(?:bash-)?(?:input|output|stdout|stderr)>")
 _MAX_REMEMBERED = 1_000  # calls and titles, so that a file of any size is read in bounded memory
 _MAX_TEXT_REMEMBERED = 10_000
+_ROOT = -1
+
+
+# The fields that are decoded. Most of a file's bytes are in others: copies of results, thinking, usage.
+class _Block(TypedDict, total=False):
+    type: Any
+    text: Any
+    id: Any
+    name: Any
+    input: Any
+    tool_use_id: Any
+    is_error: Any
+    content: Any
+
+
+class _Message(TypedDict, total=False):
+    model: Any
+    content: str | list[_Block]
+
+
+class _Row(TypedDict, total=False):
+    type: Any
+    uuid: Any
+    parentUuid: Any
+    timestamp: Any
+    sessionId: Any
+    forkedFrom: Any
+    cwd: Any
+    gitBranch: Any
+    entrypoint: Any
+    version: Any
+    isSidechain: Any
+    agentId: Any
+    isMeta: Any
+    isCompactSummary: Any
+    message: _Message
+    summary: Any
+    leafUuid: Any
+    prRepository: Any
+    attachment: Any
+    operation: Any
+    content: Any
+
+
+class _Call(NamedTuple):
+    kind: Literal["command", "edit", "tool"]
+    text: str
+    tool: str
+    options: tuple[tuple[str, str], ...] = ()
+    folder: str = ""
 
 
 def _files(folder: Path, skips: Skips) -> Iterator[Path]:
     return (file for file in files_under(folder, (".jsonl",), skips) if file.name != "history.jsonl")
 
 
+def _id_in_name(file: Path) -> UUID | None:
+    return own_uuid(file.stem)
+
+
 def _kept_for(source: Path) -> timedelta | None:
     """`cleanupPeriodDays` is in the settings beside `projects`."""
-    for folder in (one.parent for one in (source, *source.parents[:2]) if one.name == "projects"):
+    for projects in (folder for folder in (source, *source.parents[:2]) if folder.name == "projects"):
         with suppress(OSError, ValueError, LookupError, TypeError, OverflowError, RecursionError):
-            days = json.loads(read_bytes(folder / "settings.json", 2**20))["cleanupPeriodDays"]
+            days = json.loads(read_bytes(projects.parent / "settings.json", 2**20))["cleanupPeriodDays"]
             return timedelta(days=max(days, 1))
     return _USUALLY_KEPT
 
 
 def _turns(transcript: Transcript) -> Iterator[Turn]:
-    rows = _Rows(transcript)
-    yield from transcript.each_row(rows.turns)
-    transcript.taken_back += rows.branches.abandoned()
+    return transcript.each_row(_Rows(transcript).turns, _Row)
+
+
+class _Branches:
+    """A transcript is a tree. A rewind leaves no trace but a prompt whose parent is further back.
+
+    This follows prompts, not rows: calls made side by side branch too, and nothing of them is abandoned.
+    """
+
+    def __init__(self, transcript: Transcript) -> None:
+        self._transcript = transcript
+        self.prompt_of: dict[str, int] = {}  # by a row's id: the number of the prompt that it came after
+        self._lines: list[int] = []  # of each prompt
+        self._parents: list[int] = []
+        self._linked = False  # a file whose rows name no parents is one straight line
+
+    def add(self, row: Row, *, prompt: bool) -> None:
+        parent = row.get("parentUuid", "")
+        known = self.prompt_of.get(parent[:100]) if isinstance(parent, str) else None
+        self._linked |= known is not None
+        if prompt:
+            if known is None:
+                self._transcript.looks_back()
+                edited_the_first_prompt = parent is None and self._linked
+                known = _ROOT if edited_the_first_prompt else len(self._lines) - 1
+            self._parents.append(known)
+            self._lines.append(self._transcript.line)
+            self._transcript.begins_a_prompt()
+        if isinstance(id_ := row.get("uuid"), str):
+            self.prompt_of[id_[:100]] = len(self._lines) - 1
+
+    def abandoned(self) -> Iterator[range]:
+        """The lines that the last prompt does not descend from."""
+        prompt = len(self._lines) - 1
+        while prompt > _ROOT:
+            parent = self._parents[prompt]
+            if parent + 1 < prompt:
+                yield range(self._lines[parent + 1], self._lines[prompt])
+            prompt = parent
 
 
 class _Rows:
     def __init__(self, transcript: Transcript) -> None:
-        self.branches = Branches()
         self._transcript = transcript
+        self._branches = _Branches(transcript)
+        transcript.taken_back = self._branches.abandoned
         path = transcript.path
         self._of_subagent = path.name.startswith("agent-") or "subagents" in path.parts[-4:-1]
-        self._calls: dict[str, tuple[str, str]] = {}  # by id: the tool, and its command, path or task
+        self._calls: dict[str, _Call] = {}  # by id, also that of a task in the background
         self._typed_command = ""  # what the user ran with `!`; its output comes in the next row
         self._titles: dict[str, str] = {}
         self._queue: deque[str] = deque(maxlen=100)  # typed while the agent was busy
         self._last_queued: deque[str] = deque(maxlen=10)
 
-    def turns(self, row: Row) -> Iterator[Turn]:
+    def turns(self, row: Row) -> list[Turn]:
         kind = str(row.get("type")).strip().lower()
         aside = self._of_subagent or row.get("isSidechain") is True or bool(row.get("agentId"))
-        if kind in ("user", "assistant"):
-            message = _message(row)
-            self._header(row)
-            injected = (
-                row.get("isMeta") or row.get("isCompactSummary") or message.get("model") == "<synthetic>"
-            )
-            turns = [] if injected else list(self._content(message["content"], by_user=kind == "user"))
-            if aside:  # a subagent's prompt and report were written by one model for another
-                yield from (turn for turn in turns if turn.kind in ("command", "edit"))
-                return
-            self.branches.add(
-                row, self._transcript.line, prompt=kind == "user" and not injected and _typed(message)
-            )
-            yield from turns
-            if title := self._titles.pop(str(row.get("uuid")), None):
-                yield self._transcript.turn("note", title)
-        elif not aside:
-            self.branches.add(row, self._transcript.line, prompt=False)
-            yield from self._other(kind, row)
+        if kind not in ("user", "assistant"):
+            if aside:
+                return []
+            self._branches.add(row, prompt=False)
+            return list(self._other(kind, row))
+        message = _message(row)
+        self._header(row)
+        turns: list[Turn] = []
+        prompt = False
+        if not (row.get("isMeta") or row.get("isCompactSummary") or message.get("model") == "<synthetic>"):
+            prompt = self._content(_blocks(message["content"]), turns, by_user=kind == "user")
+        if aside:  # a subagent's prompt and report were written by one model for another
+            return [turn for turn in turns if turn.kind not in ("user", "agent")]
+        self._branches.add(row, prompt=prompt)
+        if self._titles and (title := self._titles.pop(str(row.get("uuid")), None)):
+            turns.append(self._transcript.message("note", title))
+        return turns
 
     def _other(self, kind: str, row: Row) -> Iterator[Turn]:
         transcript = self._transcript
         if kind == "summary" and isinstance(title := row.get("summary"), str):
             # A file may hold other sessions' titles. One counts only if the row that it names is here.
-            if not isinstance(last_row := row.get("leafUuid"), str) or last_row in self.branches:
-                yield transcript.turn("note", title)
+            last_row = row.get("leafUuid")
+            if not isinstance(last_row, str) or last_row[:100] in self._branches.prompt_of:
+                yield transcript.message("note", title)
             elif len(self._titles) < _MAX_REMEMBERED and len(title) < _MAX_TEXT_REMEMBERED:
+                transcript.looks_back()
                 self._titles[last_row[:100]] = title
-        elif kind == "pr-link" and isinstance(row.get("prRepository"), str) and not transcript.ran_elsewhere:
-            transcript.remotes.append(row["prRepository"])
+        elif kind == "pr-link" and isinstance(repository := row.get("prRepository"), str):
+            if not transcript.header.ran_elsewhere:
+                transcript.has_remote(repository)
         elif kind == "attachment" and isinstance(added := row.get("attachment"), dict):
             if added.get("type") == "queued_command" and added.get("commandMode") in (None, "prompt"):
                 yield from self._said_meanwhile(_all_text(added.get("prompt")))
@@ -116,97 +206,124 @@ class _Rows:
                 self._queue.append(text)
             elif operation == "popAll":  # back into the editor
                 self._queue.clear()
-            elif self._queue:
+            elif not self._queue:
+                transcript.looks_back()
+            else:
                 oldest = self._queue.popleft()
                 if operation == "remove":  # after a `dequeue` comes an ordinary row
                     yield from self._said_meanwhile(text or oldest)
 
     def _said_meanwhile(self, text: str) -> Iterator[Turn]:
         """Newer releases record such a prompt twice."""
-        if (words := strip_injected(text).strip()) and words not in self._last_queued:
+        if (words := typed_words(text).strip()) and words not in self._last_queued:
             self._last_queued.append(words)
-            yield self._transcript.turn("user", words)
+            yield self._transcript.message("user", words)
 
     def _header(self, row: Row) -> None:
         transcript = self._transcript
+        header = transcript.header
         transcript.set_time(row.get("timestamp"))
-        transcript.step = str(row.get("uuid") or "")
-        transcript.scripted = str(row.get("entrypoint")).startswith("sdk")
-        if isinstance(session := row.get("sessionId"), str) and session.strip():
-            if transcript.session not in (None, session):  # the rows so far were copied as they were
-                transcript.forked_from = transcript.session
-            transcript.session = session
+        header.step = str(row.get("uuid") or "")
+        header.scripted = str(row.get("entrypoint")).startswith("sdk")
+        session = row.get("sessionId")
+        if session != header.session and isinstance(session, str) and session.strip():
+            # If it changes, the rows so far were copied as they were.
+            header.forked_from, header.session = header.session or header.forked_from, session
         if self._of_subagent:
-            transcript.parent = transcript.session or transcript.path.parent.parent.name
+            header.parent = header.session or transcript.path.parent.parent.name
         if isinstance(source := row.get("forkedFrom"), dict) and isinstance(source.get("sessionId"), str):
-            transcript.forked_from = source["sessionId"]
+            header.forked_from = source["sessionId"]
         if isinstance(folder := row.get("cwd"), str):
             transcript.works_in(folder)
-            if folder == transcript.folder and row.get("gitBranch") not in (None, "", "HEAD"):
-                transcript.in_repository = True
+            if folder == header.folder and row.get("gitBranch") not in (None, "", "HEAD"):
+                header.in_repository = True
 
-    def _content(self, content: object, *, by_user: bool) -> Iterator[Turn]:
-        said = []
-        for block in _blocks(content):
-            text = _text(block)
-            if block.get("type") == "tool_use":
-                self._remember_call(block)
-            elif block.get("type") == "tool_result":
-                yield from self._result(block)
-            elif by_user and text.lstrip().startswith("<bash-input>"):
+    def _content(self, blocks: list[Row], turns: list[Turn], *, by_user: bool) -> bool:
+        """Add the turns. Return whether the user could rewind to here: notices may hang anywhere."""
+        transcript, said, has_result, is_command = self._transcript, [], False, False
+        for block in blocks:
+            kind = block.get("type")
+            if kind == "tool_use":
+                self._remember(str(block.get("id")), _call(block, transcript.header.present_folder))
+            elif kind == "tool_result":
+                has_result = True
+                turns += self._result(block)
+            elif not (text := _text(block)):
+                continue
+            elif not by_user:
+                said.append(text)
+            elif text.lstrip().startswith("<bash-input>"):
                 self._typed_command = _SHELL_TAG.sub("", text).strip()
             elif text.lstrip().startswith(("<bash-stdout>", "<bash-stderr>")):
                 output = _SHELL_TAG.sub("\n", text)
-                yield self._transcript.turn("command", self._typed_command, output, failed=None)
-            elif text:
-                said.append(strip_injected(text) if by_user else text)
-        if (words := "\n".join(said)).strip():
-            yield self._transcript.turn("user" if by_user else "agent", words)
+                turns.append(transcript.call("command", self._typed_command, output, failed=None))
+            else:
+                is_command |= text.startswith("<command-message>")
+                said.append(transcript.typed(text))
+        if has_words := bool((words := "\n".join(said)).strip()):
+            turns.append(transcript.message("user" if by_user else "agent", words))
+        return by_user and not has_result and (has_words or is_command)
 
-    def _remember_call(self, call: Row) -> None:
-        tool, given = str(call.get("name"))[:200], call.get("input")
-        fields = given if isinstance(given, dict) else {}
-        if tool.startswith("mcp__") and fields.get("command") and not _MEMORY_TOOL.match(tool):
-            tool = "Bash"  # a shell that a server offers
-        names = ("command", "file_path", "notebook_path", "task_id", "bash_id")
-        self._remember(str(call.get("id")), tool, str(next(filter(None, map(fields.get, names)), tool)))
-
-    def _remember(self, id_: str, tool: str, subject: str) -> None:
-        self._calls[id_[:100]] = (tool, subject[:_MAX_TEXT_REMEMBERED])
+    def _remember(self, id_: str, call: _Call) -> None:
+        self._calls[id_[:100]] = call
         if len(self._calls) > _MAX_REMEMBERED:
             del self._calls[next(iter(self._calls))]
 
     def _result(self, block: Row) -> Iterator[Turn]:
-        """Only commands and edits are turns. In a file or a page, an error is a topic and not an event."""
-        tool, subject = self._calls.get(str(block.get("tool_use_id"))[:100], ("", ""))
-        failed, output, turn = (
-            block.get("is_error") is True,
-            _all_text(block.get("content")),
-            self._transcript.turn,
-        )
-        if output.startswith(_NEVER_RAN):
+        call = self._calls.get(str(block.get("tool_use_id"))[:100])
+        if call is None:
+            self._transcript.looks_back()
+            call = _Call("command", "", "")
+        failed, output = block.get("is_error") is True, _all_text(block.get("content"))
+        if output.startswith(_REFUSED):
             if reason := _REASON_FOR_REFUSING.search(strip_reminders(output)):
-                yield turn("user", reason[1].partition("\n\nNote: ")[0])
-        elif tool in _EDITING_TOOLS:
-            if not failed:
-                yield turn("edit", subject)
-        elif tool in ("TaskOutput", "BashOutput"):
-            if (ended := _FINISHED.search(output)) and (started := self._calls.pop(subject, None)):
-                yield turn(
-                    "command",
-                    started[1],
-                    _SHELL_TAG.sub("", strip_reminders(ended[2])),
-                    failed=ended[1] != "0",
-                )
+                yield self._transcript.message("user", reason[1].partition("\n\nNote: ")[0])
+        elif _MEMORY_TOOL.match(call.tool):
+            return
+        elif never_ran := _NEVER_RAN.match(output):
+            if not never_ran[1].startswith(_CANCELLED):
+                kind: Literal["edit", "tool"] = "edit" if call.kind == "edit" else "tool"
+                yield self._ended(call._replace(kind=kind), never_ran[1], failed=True)
+        elif call.tool in ("TaskOutput", "BashOutput") and not failed:
+            if (finished := _FINISHED.search(output)) and (started := self._background(call.text)):
+                yield self._ended(started, _SHELL_TAG.sub("", finished[2]), failed=finished[1] != "0")
         elif background := _IN_BACKGROUND.match(output):  # that it started does not mean that it passed
-            self._remember(background[1], tool, subject)
-        elif tool in _SHELL_TOOLS or (failed and tool.startswith("mcp__") and not _MEMORY_TOOL.match(tool)):
-            yield turn("command", subject, strip_reminders(output), failed=failed)
+            self._remember(background[1], call)
+        else:
+            yield self._ended(call, output, failed=failed)
+
+    def _background(self, task: str) -> _Call | None:
+        if task not in self._calls:
+            self._transcript.looks_back()
+        return self._calls.pop(task, None)
+
+    def _ended(self, call: _Call, output: str, *, failed: bool) -> Turn:
+        output = strip_reminders(output) if failed or call.kind == "command" else ""
+        return self._transcript.call(
+            call.kind,
+            call.text,
+            output,
+            failed=failed,
+            tool=call.tool,
+            options=call.options,
+            folder=call.folder,
+        )
+
+
+def _call(block: Row, folder: str) -> _Call:
+    tool, given = str(block.get("name"))[:200], block.get("input")
+    arguments = given if isinstance(given, dict) else {}
+    main = next((name for name in _MAIN_ARGUMENTS if arguments.get(name)), "")
+    text = str(arguments[main])[:_MAX_TEXT_REMEMBERED] if main else tool
+    if tool in _EDITING_TOOLS:
+        return _Call("edit", text, tool, (), folder)
+    in_a_shell = tool in _SHELL_TOOLS or (main == "command" and tool.startswith("mcp__"))
+    return _Call("command" if in_a_shell else "tool", text, tool, options_of(arguments, main), folder)
 
 
 def _message(row: Row) -> Row:
     message = row.get("message")
-    if isinstance(message, dict) and isinstance(message.get("content"), str | list):
+    if isinstance(message, dict) and isinstance(message.get("content"), (str, list)):
         return message
     # Every row carries the program's version, but it matters only once the shape has changed.
     if str(version := row.get("version") or "2").partition(".")[0] not in ("0", "1", "2"):
@@ -214,20 +331,10 @@ def _message(row: Row) -> Row:
     raise BadRecordError("the field message.content is missing")
 
 
-def _typed(message: Row) -> bool:
-    """Whether the user could rewind to this message. The program's own notices may hang anywhere."""
-    blocks = list(_blocks(message["content"]))
-    if any(block.get("type") == "tool_result" for block in blocks):
-        return False
-    return bool(strip_injected(text := _all_text(blocks)).strip()) or text.startswith("<command-message>")
-
-
-def _blocks(content: object) -> Iterator[Row]:
-    for block in content if isinstance(content, list) else [content]:
-        if isinstance(block, str):
-            yield {"type": "text", "text": block}
-        elif isinstance(block, dict):
-            yield block
+def _blocks(content: object) -> list[Row]:
+    parts = content if isinstance(content, list) else [content]
+    blocks = ({"type": "text", "text": part} if isinstance(part, str) else part for part in parts)
+    return [block for block in blocks if isinstance(block, dict)]
 
 
 def _text(block: Row) -> str:
@@ -236,16 +343,10 @@ def _text(block: Row) -> str:
 
 
 def _all_text(content: object) -> str:
-    return "\n".join(map(_text, _blocks(content)))
+    return content if isinstance(content, str) else "\n".join(map(_text, _blocks(content)))
 
 
-AGENT = Agent(
-    files=_files,
-    id_in_name=lambda file: own_uuid(file.stem),
-    turns=_turns,
-    resume="claude --resume {id}",
-    kept_for=_kept_for,
-)
+AGENT = Agent(_files, _turns, _id_in_name, resume="claude --resume {id}", kept_for=_kept_for)
 KIND = SourceKind(
     "claude-code",
     AGENT.read,

@@ -48,6 +48,10 @@ def _files(folder: Path, skips: Skips) -> Iterator[Path]:
             yield file
 
 
+def _turns(transcript: Transcript) -> Iterator[Turn]:
+    return _Chat(transcript).turns()
+
+
 class _Chat:
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
@@ -57,7 +61,7 @@ class _Chat:
     def turns(self) -> Iterator[Turn]:
         transcript = self._transcript
         yield from transcript.each_row(self._replay)
-        if not transcript.session:
+        if not transcript.header.session:
             if transcript.line:
                 transcript.note("left out: it has no header of a Gemini CLI chat")
             return
@@ -68,10 +72,10 @@ class _Chat:
             transcript.skips.lost(transcript.path, None, "left out: its .project_root cannot be read")
             return
         in_parents_folder = transcript.path.parent.parent.name == "chats"
-        transcript.parent = transcript.path.parent.name if in_parents_folder else None
-        transcript.scripted = self._header.get("kind") == "subagent"
+        transcript.header.parent = transcript.path.parent.name if in_parents_folder else None
+        transcript.header.scripted = self._header.get("kind") == "subagent"
         if isinstance(title := self._header.get("summary"), str):
-            yield transcript.turn("note", title)
+            yield transcript.message("note", title)
         yield from chain.from_iterable(self._messages.values())
 
     def _replay(self, row: Row) -> tuple[()]:
@@ -87,7 +91,7 @@ class _Chat:
     def _patch(self, fields: Row) -> None:
         self._header |= {name: fields[name] for name in ("projectHash", "kind", "summary") if name in fields}
         if isinstance(session := fields.get("sessionId"), str) and session.strip():
-            self._transcript.session = session
+            self._transcript.header.session = session
         if isinstance(messages := fields.get("messages"), list):
             self._messages.clear()
             errors = []
@@ -106,7 +110,12 @@ class _Chat:
             transcript.set_time(message.get("timestamp"))
             text = _ADDED.sub("", _text(message.get("content")))
             if kind == "gemini" or not _NOT_TYPED.match(text):
-                turns.append(transcript.turn("user" if kind == "user" else "agent", text))
+                typed = kind == "user"
+                turns.append(
+                    transcript.message("user", transcript.typed(text))
+                    if typed
+                    else transcript.message("agent", text)
+                )
             for call in map(_object, _list(message.get("toolCalls"))):
                 turns += self._call(call)
         elif kind not in _NOTICES:
@@ -118,7 +127,7 @@ class _Chat:
         if isinstance(path := given.get("file_path") or given.get("absolute_path"), str):
             self._look_for_root(path)
         if call.get("name") in _EDITING_TOOLS and status == "success":
-            yield self._transcript.turn("edit", str(path))
+            yield self._transcript.call("edit", str(path))
         elif call.get("name") == "run_shell_command" and status in ("success", "error"):
             responses = (_object(_object(part).get("functionResponse")) for part in _list(call.get("result")))
             answers = (_object(response.get("response")) for response in responses)
@@ -126,11 +135,11 @@ class _Chat:
             if not text.startswith(_NO_OUTCOME):
                 output, failed = _unframed(_ADDED.sub("", text).strip())
                 command = str(given.get("command") or "")
-                yield self._transcript.turn("command", command, output, failed=failed or status == "error")
+                yield self._transcript.call("command", command, output, failed=failed or status == "error")
 
     def _look_for_root(self, path: str) -> None:
         """Older releases keep only the hash of the project's folder, but their tools' paths lie in it."""
-        for folder in map(str, PurePath(path[:4_096]).parents) if not self._transcript.folder else ():
+        for folder in map(str, PurePath(path[:4_096]).parents) if not self._transcript.header.folder else ():
             if text_hash(folder) == self._header.get("projectHash"):
                 self._transcript.works_in(folder)
 
@@ -183,8 +192,7 @@ def _object(value: object) -> Row:
 
 AGENT = Agent(
     files=_files,
-    id_in_name=lambda file: None,  # a name has only the id's first digits
-    turns=lambda transcript: _Chat(transcript).turns(),
+    turns=_turns,
     resume="gemini --resume {id}",
     kept_for=_kept_for,
 )

@@ -1,57 +1,83 @@
 """What a reader of an agent's transcripts is given and declares. It only finds files and yields turns."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID
 
-from rumen.model import Message, ToolCall, Turn, TurnKind
+from rumen.checkouts import project_name, repository_of
+from rumen.model import MAX_TEXT_CHARS, Message, ToolCall, Turn
 from rumen.settings import Settings
 from rumen.sources.files.contents import Contents
 from rumen.sources.files.dates import optional_time
 from rumen.sources.files.disk import Skips, reason_of
 from rumen.sources.files.jsonfiles import json_records
-from rumen.sources.files.names import project_name, storable
+from rumen.sources.files.names import storable
+from rumen.sources.typed import typed_words
 
 Row = dict[str, Any]
 
 _MAX_FOLDERS = 1_000
+_RAW_PROMPTS = 20
+_MAX_OPTIONS, _MAX_OPTION_CHARS = 8, 100
 # What Git prints for a push, and for `git remote -v`. A fetch is often from somebody else's repository.
 _OWN_REMOTE = re.compile(r"^(?:To (\S+)|origin\s+(\S+) \(fetch\))$", re.MULTILINE)
 _LEAVES_THE_FOLDER = re.compile(r"(?i)\b(?:cd|pushd|set-location) |\s(?-i:-C|-R|--repo)\b")
 
 
-class Transcript:
-    """One file while it is read. Its reader tells it the session, folder and time as rows reveal them."""
+class LooksBackError(Exception):
+    """A row refers to one before the line from which the file is being read."""
 
-    def __init__(self, path: Path) -> None:
+
+@dataclass(slots=True)
+class Header:
+    """What the rows reveal about their session. It holds nothing that was said there."""
+
+    session: str | None = None  # the agent's own id for it
+    parent: str | None = None  # set in a subagent's file: the session that it worked for
+    forked_from: str | None = None  # the session whose turns it says it began with
+    scripted: bool = False  # a program began it, so nobody may have typed its prompts
+    folder: str = ""  # where it began
+    present_folder: str = ""
+    folders: list[str] = field(default_factory=list)  # all that it worked in
+    repositories: list[str] = field(default_factory=list)  # its remotes, as `owner/name`
+    in_repository: bool = False  # the agent saw a Git branch there
+    ran_elsewhere: bool = False  # the last Git command may have worked on another repository
+    start: datetime | None = None
+    end: datetime | None = None
+    step: str = ""  # the id of the row or turn being read, which a fork's copy of it has too
+
+
+class Transcript:
+    """One file while it is read. Its reader fills in the header as rows reveal it."""
+
+    def __init__(
+        self, path: Path, inside: str = "", header: Header | None = None, first_line: int = 1
+    ) -> None:
         self.path = path
+        self.inside = inside  # which session, in a file that holds many
+        self.header = header or Header()
+        self.first_line = first_line
+        self.line = 0  # being read
         self.skips = Skips()
-        self.session: str | None = None  # the agent's own id for it
-        self.parent: str | None = None  # set in a subagent's file: the session that it worked for
-        self.forked_from: str | None = None  # the session whose turns it says it began with
-        self.scripted = False  # a program began it, so nobody may have typed its prompts
-        self.folder: str | None = None  # where it began
-        self.folders: set[str] = set()  # all that it worked in
-        self.remotes: list[str] = []  # addresses of its repository, or `owner/name`
-        self.in_repository = False  # the agent saw a Git branch there
-        self.start: datetime | None = None
-        self.end: datetime | None = None
-        self.step = ""  # the id of the row or turn being read, which a fork's copy of it has too
-        self.line = 0  # being read; a reader that replays a log sets it before each turn
-        self.taken_back: list[range] = []  # lines
-        self.ran_elsewhere = False  # the last command may have worked on another repository
+        # The lines that the user has rewound, as far as the rows so far tell.
+        self.taken_back: Callable[[], Iterable[range]] = tuple
+        self.prompt_line = 0  # the last line with a prompt from which a later reading could go on
+        self.raw_prompts: list[str] = []  # the first, as a program may have assembled them
+        self._shares_its_line = False
         self._file = storable(str(path))
         self._time: datetime | None = None
-        self._present_folder = ""
 
-    def each_row(self, turns_in: Callable[[Row], Iterable[Turn]]) -> Iterator[Turn]:
-        """Yield the turns of every row. A row that raises `ValueError` is reported and skipped."""
-        for line, row in json_records(self.path, self.skips):
-            self.line = line
+    def each_row(self, turns_in: Callable[[Row], Iterable[Turn]], shape: Any = Row) -> Iterator[Turn]:
+        """Yield the turns of every row. A row that raises `ValueError` is reported and skipped.
+
+        With a TypedDict as the `shape`, the fields that it does not name are not even decoded.
+        """
+        for line, row in json_records(self.path, self.skips, shape, self.first_line):
+            self._shares_its_line, self.line = line == self.line, line
             try:
                 if isinstance(row, dict):
                     yield from turns_in(row)
@@ -59,6 +85,17 @@ class Transcript:
                     self.skips.lost(self.path, line, "not a JSON object")
             except ValueError as error:
                 self.skips.lost(self.path, line, storable(reason_of(error)))
+            except RecursionError:
+                self.skips.lost(self.path, line, "nested too deeply")
+
+    def begins_a_prompt(self) -> None:
+        """A reader that says so must call `looks_back` for a reference that it cannot follow."""
+        if not self._shares_its_line:
+            self.prompt_line = self.line
+
+    def looks_back(self) -> None:
+        if self.line > self.first_line > 1:
+            raise LooksBackError
 
     def note(self, reason: str) -> None:
         """Report something odd about the whole file."""
@@ -67,41 +104,84 @@ class Transcript:
     def set_time(self, value: object) -> None:
         """Date the turns that follow, and stretch the session to include this time."""
         if time := optional_time(value):
-            self._time = time
-            self.start, self.end = min(self.start or time, time), max(self.end or time, time)
+            header, self._time = self.header, time
+            if header.start is None or time < header.start:
+                header.start = time
+            if header.end is None or time > header.end:
+                header.end = time
 
     def works_in(self, folder: str) -> None:
         """The first folder that names a project is the session's: later ones are its subfolders."""
-        if (folder := storable(folder)) != self._present_folder:
-            self._present_folder = folder
-            if len(self.folders) < _MAX_FOLDERS:
-                self.folders.add(folder)
-            if self.folder is None and project_name(folder):
-                self.folder = folder
+        header = self.header
+        if folder != header.present_folder:
+            header.present_folder = folder = storable(folder)
+            if folder not in header.folders and len(header.folders) < _MAX_FOLDERS:
+                header.folders.append(folder)
+            if not header.folder and project_name(folder):
+                header.folder = folder
 
-    def take_back(self, first_line: int) -> None:
-        """The user rewound: the turns from that line up to the present one no longer count."""
-        self.taken_back.append(range(first_line, self.line))
+    def has_remote(self, address: str) -> None:
+        repository = repository_of(storable(address))  # the address may hold a password
+        if repository and repository not in self.header.repositories:
+            self.header.repositories.append(repository)
 
-    def turn(self, kind: TurnKind, text: str, output: str = "", *, failed: bool | None = False) -> Turn:
-        """Make a turn that knows its time, file and line."""
+    def typed(self, prompt: str) -> str:
+        """What a person typed of a message in the user's name."""
+        if len(self.raw_prompts) < _RAW_PROMPTS and self.first_line == 1:
+            self.raw_prompts.append(prompt[:MAX_TEXT_CHARS])
+        return typed_words(prompt)
+
+    def message(self, kind: Literal["user", "agent", "note"], text: str) -> Message:
+        return Message(kind, text, self._time, self._file, self.line)
+
+    def call(
+        self,
+        kind: Literal["command", "edit", "tool"],
+        text: str,
+        output: str = "",
+        *,
+        failed: bool | None = False,
+        tool: str = "",
+        options: tuple[tuple[str, str], ...] = (),
+        folder: str = "",
+        cut: bool = False,
+    ) -> ToolCall:
+        """Make a call that knows its time and place. Only a command or a failure keeps its output."""
+        header = self.header
         if kind == "command" and ("git " in text or "gh " in text):
-            self.ran_elsewhere = self._present_folder != self.folder or bool(_LEAVES_THE_FOLDER.search(text))
-            if not self.ran_elsewhere and ("git push" in text or "git remote" in text):
-                self.remotes += map("".join, _OWN_REMOTE.findall(output)[-1:])
-        if kind in ("user", "agent", "note"):
-            return Message(kind, text, self._time, self._file, self.line)
-        return ToolCall(kind, text, output, failed, self._time, self._file, self.line)
+            moved = header.present_folder != header.folder
+            header.ran_elsewhere = moved or bool(_LEAVES_THE_FOLDER.search(text))
+            if not header.ran_elsewhere and ("git push" in text or "git remote" in text):
+                for address in _OWN_REMOTE.findall(output)[-1:]:
+                    self.has_remote("".join(address))
+        output = output if kind == "command" or failed else ""
+        folder = storable(folder) or header.present_folder
+        return ToolCall(
+            kind, text, output, failed, self._time, self._file, self.line, tool, options, folder, cut
+        )
+
+
+def options_of(arguments: Mapping[str, object], *but: str) -> tuple[tuple[str, str], ...]:
+    """A call's short, plain arguments. Its description is the model's own remark, and changes nothing."""
+    options = []
+    for name, value in arguments.items():
+        if name not in but and name != "description" and isinstance(value, str | int | float):
+            spelt = str(value).lower() if isinstance(value, bool) else str(value)
+            if len(name) + len(spelt) <= _MAX_OPTION_CHARS:
+                options.append((storable(name), spelt))
+    return tuple(sorted(options)[:_MAX_OPTIONS])
 
 
 @dataclass(frozen=True, slots=True)
 class Agent:
+    """Its functions are sent to other processes, so none may be a lambda."""
+
     files: Callable[[Path, Skips], Iterable[Path]]  # the transcripts under a folder, subagents' too
-    id_in_name: Callable[[Path], UUID | None]  # the session's id, if the file's name holds it
     turns: Callable[[Transcript], Iterable[Turn]]
+    id_in_name: Callable[[Path], UUID | None] | None = None  # the session's id, if a file's name holds it
     resume: str = ""  # the command that reopens a session, with {id} for its id
     # Given the source's path: the age at which the agent deletes a transcript, if it does.
-    kept_for: Callable[[Path], timedelta | None] = lambda _: None
+    kept_for: Callable[[Path], timedelta | None] | None = None
 
     def read(self, path: Path, contents: Contents, settings: Settings) -> tuple[()]:
         self.add(self.files(path, contents.skips) if path.is_dir() else [path], contents)
@@ -119,3 +199,13 @@ class TranscriptFile:
     agent: Agent
     path: Path
     hides_folder: Callable[[str], bool] | None = None
+    inside: str = ""  # which session, in a file that holds many
+    version: str = ""  # there: what changes with that session
+
+    @property
+    def name(self) -> str:
+        return f"{self.path}#{self.inside}" if self.inside else str(self.path)
+
+    @property
+    def id_in_name(self) -> UUID | None:
+        return self.agent.id_in_name(self.path) if self.agent.id_in_name else None

@@ -1,25 +1,27 @@
 """A source's transcripts as sessions, each with its subagents and without what it copied from another."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property, partial
 from uuid import UUID
 
+from rumen.checkouts import project_name
 from rumen.model import Origin, SessionRef, text_hash
 from rumen.privacy.scrub import plain
-from rumen.snags.failures import Failure
-from rumen.sources.agents.cache import TranscriptCache
-from rumen.sources.agents.forks import forks
-from rumen.sources.agents.reading import all_turns
-from rumen.sources.agents.readings import Reading, Readings
+from rumen.snags.failures import Failure, merged
+from rumen.sources.agents.cache import Entry, TranscriptCache
+from rumen.sources.agents.reading import Facts, all_turns
+from rumen.sources.conversation import Conversation
 from rumen.sources.files.contents import Contents
-from rumen.sources.files.conversation import Conversation
 from rumen.sources.files.file_store import FileStore, UnreadSession
-from rumen.sources.files.names import id_prefix, project_name, session_id, session_key
+from rumen.sources.files.names import id_prefix, session_id, session_key
 from rumen.sources.machine import Retention, note_retention
-from rumen.sources.protocol import Progress, Workplace
+from rumen.sources.protocol import Progress, SessionRecord, Workplace
+from rumen.sources.typed import opening, wording
+
+_RETOLD_WITHIN = timedelta(days=1)  # of a session's end
 
 
 class TranscriptStore(FileStore):
@@ -33,76 +35,82 @@ class TranscriptStore(FileStore):
     ) -> None:
         self._contents = contents
         self._cache = cache
-        self._readings = Readings(cache, contents.spool)
-        self._all: list[Reading] = []
-        self._sessions: dict[str, Reading] = {}
-        self._subagents: dict[str, list[Reading]] = {}
+        self._all = cache.entries(contents.transcripts, progress)
+        self._sessions: dict[str, Entry] = {}
+        self._subagents: dict[str, list[Entry]] = {}
         self._forked_from: dict[str, str] = {}
+        self._copied: dict[str, frozenset[int]] = {}  # by a fork's file
         self._hidden: set[str] = set()
+        self._refs: dict[str, SessionRef] = {}
         # Whose absence proves nothing. None stands for anyone's.
         self._in_doubt: set[int | None] = {None} if contents.skips.losses else set()
-        for done, file in enumerate(contents.transcripts, 1):
-            self._all.append(self._readings.of(file))
-            if progress:
-                progress("Reading transcripts", done, len(contents.transcripts))
         self._sort_into_sessions()
-        waiting = (
-            UnreadSession(id_prefix(session_id(key)), float("inf"), partial(self._add, key))
-            for key in self._sessions
-        )
+        self._find_forks()
+        prefixes = {key: id_prefix(session_id(key)) for key in self._sessions}
+        waiting = (UnreadSession(prefixes[key], float("inf"), partial(self._add, key)) for key in prefixes)
         super().__init__(origin, contents, [*waiting, *unread])
-        self._of_sessions = {id_prefix(session_id(key)) for key in self._sessions}
+        self._of_sessions = set(prefixes.values())
         self._with_files = set(self._of_sessions)
-        for reading in self._all:
-            self._report(reading)
+        for entry in self._all:
+            self._report(entry)
         self._losses_in_transcripts = contents.skips.losses
-        self._retention = self._note_retention()
+        self._retention = self._note_retention(prefixes)
 
     @cached_property
     def workplaces(self) -> Mapping[str, Workplace]:
-        facts = ((key, reading.facts) for key, reading in self._sessions.items())
-        return {key: Workplace(one.folder, one.repositories, one.in_repository) for key, one in facts}
+        headers = {key: entry.facts.header for key, entry in self._sessions.items()}
+        return {
+            key: Workplace(header.folder, tuple(sorted(header.repositories)), header.in_repository)
+            for key, header in headers.items()
+        }
 
     def hide(self, keys: Collection[str]) -> None:
         """Withdraw these sessions, and bring the cache up to date without their text."""
         self._hidden.update(keys)
-        shown = self._sessions.keys() - self._hidden
-        in_use = [reading for key in shown for reading in self._files_of(key)]
-        for reading in in_use:
-            if reading.texts is None or reading.copied or reading.read_without:
-                self._readings.texts(reading)  # now, so that the cache gets them
-        with_text = set(map(id, in_use))
-        for reading in self._all:
-            self._readings.save(reading, hidden=id(reading) not in with_text)
-        self._cache.keep_only([reading.file.path for reading in self._all if reading.stamp])
+        shown = [entry for key in self._sessions.keys() - self._hidden for entry in self._files_of(key)]
+        self._cache.complete([(entry, self._copied_by(entry)) for entry in shown])
+        self._cache.save(self._all, shown)
 
     def transcript(self, key: str) -> SessionRef | None:
-        if key in self._hidden or not (reading := self._sessions.get(key)):
+        if key in self._hidden or key not in self._sessions:
             return None
-        facts = reading.facts
-        assert facts.end  # or it would be no session
-        return SessionRef(
-            id=session_id(key),
-            key=key,
-            project=project_name(facts.folder),
-            text_hash=text_hash(" ".join(one.facts.whole_hash for one in self._files_of(key))),
-            created_at=facts.end,
-            started_at=facts.start,
-            ended_at=facts.end,
-            origin=self.origin,
-            shortened=True,
-            folder=facts.folder,
-            resume=_resume(reading),
-            forked_from=self._forked_from.get(key),
-        )
+        if key not in self._refs:
+            entry = self._sessions[key]
+            header = entry.facts.header
+            assert header.end  # or it would be no session
+            self._refs[key] = SessionRef(
+                id=session_id(key),
+                key=key,
+                project=project_name(header.folder),
+                text_hash=text_hash(" ".join(file.facts.whole_hash for file in self._files_of(key))),
+                created_at=header.end,
+                started_at=entry.facts.own_start or header.start,
+                ended_at=header.end,
+                origin=self.origin,
+                shortened=True,
+                folder=header.folder,
+                resume=_resume(entry),
+                forked_from=self._forked_from.get(key),
+            )
+        return self._refs[key]
+
+    def record(self, key: str) -> SessionRecord | None:
+        """None also for a fork that adds nothing."""
+        if not (ref := self.transcript(key)):
+            return None
+        files = self._files_of(key)
+        if len(self._copied_by(files[0])) >= max(len(files[0].facts.steps), 1):
+            return None
+        self._cache.complete([(entry, self._copied_by(entry)) for entry in files])
+        own, *subagents = map(self._cache.kept, files)
+        failures = merged([own.failures, *(kept.failures for kept in subagents)])
+        if key in self._by_programs:
+            return SessionRecord(ref, (), failures, "", self._family(key))
+        return SessionRecord(ref, own.said, failures, own.outline.text(), self._family(key))
 
     def failures(self) -> Iterator[tuple[SessionRef, tuple[Failure, ...]]]:
-        for key, main in self._sessions.items():
-            if key not in self._hidden:
-                found = [self._readings.texts(reading).failures for reading in self._files_of(key)]
-                # A fork that adds nothing is no session.
-                if len(main.copied) < max(len(main.facts.steps), 1) and (ref := self.transcript(key)):
-                    yield ref, _merged(found)
+        for record in filter(None, map(self.record, self._sessions)):
+            yield record.ref, record.failures or ()
         yield from super().failures()
 
     def has_expired(self, id_: UUID, date: datetime) -> bool:
@@ -110,11 +118,12 @@ class TranscriptStore(FileStore):
             return False
         return not (id_prefix(id_) in self._with_files or self.knows_any([id_]))
 
-    def _note_retention(self) -> Retention:
-        agents = {file.agent for file in self._contents.transcripts}
-        kept_for = min(filter(None, (agent.kept_for(self._contents.path) for agent in agents)), default=None)
-        ends = {id_prefix(session_id(key)): reading.facts.end for key, reading in self._sessions.items()}
-        return note_retention(self.origin, kept_for, {id_: end for id_, end in ends.items() if end})
+    def _note_retention(self, prefixes: Mapping[str, int]) -> Retention:
+        settings = {file.agent.kept_for for file in self._contents.transcripts}
+        ages = (kept_for(self._contents.path) for kept_for in settings if kept_for)
+        ends = {prefixes[key]: entry.facts.header.end for key, entry in self._sessions.items()}
+        present = {prefix: end for prefix, end in ends.items() if end}
+        return note_retention(self.origin, min(filter(None, ages), default=None), present)
 
     def _is_sure_of(self, id_: UUID) -> bool:
         """A bad line says nothing about other transcripts, and must not keep its own quotes from going."""
@@ -125,36 +134,81 @@ class TranscriptStore(FileStore):
         return id_prefix(id_) not in self._in_doubt
 
     def _sort_into_sessions(self) -> None:
-        for reading in self._all:
-            facts = reading.facts
-            if facts.parent:
-                self._subagents.setdefault(self._key(reading, facts.parent), []).append(reading)
-            elif facts.has_turns and facts.end:
-                key = self._key(reading, _id(reading))
-                if key not in self._sessions or (self._sessions[key].facts.end or facts.end) <= facts.end:
-                    self._sessions[key] = reading
-        for key, reading in self._sessions.items():
-            hides = reading.file.hides_folder
-            if hides and any(map(hides, reading.facts.folders)):
+        for entry in self._all:
+            header = entry.facts.header
+            if header.parent:
+                self._subagents.setdefault(self._key(entry, header.parent), []).append(entry)
+            elif entry.facts.has_turns and header.end:
+                key = self._key(entry, _id(entry))
+                rival = self._sessions.get(key)
+                if not rival or (rival.facts.header.end or header.end) <= header.end:
+                    self._sessions[key] = entry
+        for key, entry in self._sessions.items():
+            hides, header = entry.file.hides_folder, entry.facts.header
+            if hides and any(map(hides, header.folders)):
                 self._hidden.add(key)
-            if reading.facts.forked_from:
-                self._forked_from[key] = self._key(reading, reading.facts.forked_from)
-        # A subagent, too, may begin with its parent's turns.
-        readings = {str(one.file.path): one for key in self._sessions for one in self._files_of(key)}
-        for path, earlier, copied in forks({path: one.facts for path, one in readings.items()}):
-            fork, original = readings[path], readings[earlier]
-            fork.copied = copied
-            if not fork.facts.parent:
+            if header.forked_from:
+                self._forked_from[key] = self._key(entry, header.forked_from)
+
+    def _find_forks(self) -> None:
+        """A subagent, too, may begin with its parent's turns."""
+        entries = {entry.file.name: entry for key in self._sessions for entry in self._files_of(key)}
+        for name, earlier, copied in _forks({name: entry.facts for name, entry in entries.items()}):
+            self._copied[name] = copied
+            fork, original = entries[name], entries[earlier]
+            if not fork.facts.header.parent:
                 self._forked_from[self._key(fork, _id(fork))] = self._key(original, _id(original))
 
-    def _report(self, reading: Reading) -> None:
-        facts, path, skips = reading.facts, reading.file.path, self._contents.skips
+    @cached_property
+    def _by_programs(self) -> set[str]:
+        """The sessions in which no person spoke. Their failures count, and their words do not."""
+        shown = {key: entry for key, entry in self._sessions.items() if key not in self._hidden}
+        by_prompt: dict[str, list[str]] = defaultdict(list)
+        retellings = set()
+        for key, entry in shown.items():
+            facts = entry.facts
+            if (
+                facts.header.scripted
+                and facts.prompts == 1
+                and (first := self._cache.kept(entry).outline.opening)
+            ):
+                by_prompt[wording(first.text)[:100]].append(key)
+            if not facts.called_tools and (
+                (facts.header.scripted and facts.holds_dialogue) or self._retells(entry)
+            ):
+                retellings.add(key)
+        scripts = (keys for prompt, keys in by_prompt.items() if prompt and len(keys) > 1)
+        return retellings.union(*scripts)
+
+    def _retells(self, entry: Entry) -> bool:
+        """Whether its prompts hold the messages of a session that was going on, or had just ended.
+
+        A person may paste an agent's reply into a new session, but hardly both sides of a conversation.
+        """
+        header, quoted = entry.facts.header, set(entry.facts.quoted)
+        for other in self._sessions.values() if quoted and header.start else ():
+            start, end = other.facts.header.start, other.facts.header.end
+            if (
+                other is not entry
+                and start
+                and end
+                and header.start
+                and start < header.start < end + _RETOLD_WITHIN
+            ):
+                lines = self._cache.kept(other).outline.chosen()
+                speakers = {line.kind for line in lines if opening(line.text) in quoted} & {"user", "agent"}
+                if len(speakers) >= (1 if header.scripted else 2):
+                    return True
+        return False
+
+    def _report(self, entry: Entry) -> None:
+        facts, skips = entry.facts, self._contents.skips
         for line, reason in facts.problems:
-            (skips.lost if facts.damaged else skips.note)(path, line, reason)
+            (skips.lost if facts.damaged else skips.note)(entry.file.path, line, reason)
         self._contents.records_read += facts.has_turns
-        if not facts.parent and not (facts.has_turns and facts.end):
-            named = reading.file.agent.id_in_name(path)
-            if facts.damaged or (named and not facts.end):  # half written, or being restored
+        if not facts.header.parent and not (facts.has_turns and facts.header.end):
+            named = entry.file.id_in_name
+            if facts.damaged or (named and not facts.header.end):  # half written, or being restored
                 self._in_doubt.add(id_prefix(named) if named else None)
             elif named:
                 self._with_files.add(id_prefix(named))
@@ -162,44 +216,63 @@ class TranscriptStore(FileStore):
     def _add(self, key: str) -> None:
         if key in self._hidden:
             self._contents.withdraw_session(key)
-            return
-        reading = self._sessions[key]
-        text, facts = self._readings.texts(reading).digest, reading.facts
-        if facts.end and len(reading.copied) < max(len(facts.steps), 1):
-            conversation = Conversation(facts.whole_hash, partial(all_turns, reading.file))
-            project = project_name(facts.folder)
-            self._contents.add_session(key, text, project, facts.start, facts.end, conversation=conversation)
+        elif record := self.record(key):
+            entry, ref = self._sessions[key], record.ref
+            conversation = Conversation(entry.facts.whole_hash, partial(all_turns, entry.file))
+            self._contents.add_session(
+                key, record.text, ref.project, ref.started_at, ref.end, conversation=conversation
+            )
 
-    def _files_of(self, key: str) -> list[Reading]:
+    def _files_of(self, key: str) -> list[Entry]:
         """The session's own file comes first. Subagents cannot know of a <private> block around them."""
         main = self._sessions[key]
         return [main] if main.facts.marks_private else [main, *self._subagents.get(key, ())]
 
-    def _key(self, reading: Reading, name: str) -> str:
-        return session_key(self._contents.kind, project_name(reading.facts.folder), name)
+    def _copied_by(self, entry: Entry) -> frozenset[int]:
+        return self._copied.get(entry.file.name, frozenset()) if self._copied else frozenset()
+
+    def _family(self, key: str) -> str:
+        seen = set()
+        while key in self._forked_from and key not in seen:
+            seen.add(key)
+            key = self._forked_from[key]
+        return key
+
+    def _key(self, entry: Entry, name: str) -> str:
+        return session_key(self._contents.kind, project_name(entry.facts.header.folder), name)
 
 
-def _merged(of_each_file: list[tuple[Failure, ...]]) -> tuple[Failure, ...]:
-    """One failure for each signature: the first with a remedy, or else the first that failed."""
-    merged: dict[str, Failure] = {}
-    for failure in (failure for failures in of_each_file for failure in failures):
-        if earlier := merged.get(failure.signature):
-            both = [one for one in (earlier, failure) if one.kind != "logged"] or [earlier]
-            best = max(both, key=lambda one: one.ending == "remedy")
-            failure = replace(best, times=sum(one.times for one in both))
-        merged[failure.signature] = failure
-    return tuple(merged.values())
+def _forks(sessions: Mapping[str, Facts]) -> Iterator[tuple[str, str, frozenset[int]]]:
+    """Yield each fork's name, the name of the session that it has most from, and the steps that it copied."""
+    first_steps = {facts.steps[0] for facts in sessions.values() if facts.steps}
+    # After a compaction, a fork begins in the middle of the other session.
+    holding: dict[int, list[str]] = defaultdict(list)
+    for name, facts in sessions.items():
+        for step in first_steps.intersection(facts.steps):
+            holding[step].append(name)
+
+    def age(name: str) -> tuple[bool, bool, list[int], str]:
+        """A copy need not say that it is one. Then the earlier is the one that ended, or went on, first."""
+        facts = sessions[name]
+        return bool(facts.header.parent), bool(facts.header.forked_from), facts.step_times, name
+
+    for first, family in holding.items():
+        owners: dict[int, str] = {}
+        for name in sorted(family, key=age) if len(family) > 1 else ():
+            steps = sessions[name].steps
+            if steps[0] == first and (copied := [step for step in steps if step in owners]):
+                yield name, owners[copied[-1]], frozenset(copied)
+            owners.update({step: name for step in steps if step not in owners})
 
 
-def _id(reading: Reading) -> str:
+def _id(entry: Entry) -> str:
     """The file's name wins: a resumed session begins with rows that carry the earlier session's id."""
-    file = reading.file
-    return str(file.agent.id_in_name(file.path) or reading.facts.session or file.path.stem)
+    return str(entry.file.id_in_name or entry.facts.header.session or entry.file.path.stem)
 
 
-def _resume(reading: Reading) -> str:
+def _resume(entry: Entry) -> str:
     """An agent looks for a session among those of the present folder."""
-    if not (command := reading.file.agent.resume.format(id=shlex.quote(_id(reading)))):
+    if not (command := entry.file.agent.resume.format(id=shlex.quote(_id(entry)))):
         return ""
-    folder = reading.facts.folder
+    folder = entry.facts.header.folder
     return plain(f"cd {shlex.quote(folder)} && {command}" if folder else command)

@@ -11,7 +11,7 @@ from uuid import UUID
 
 from rumen.model import DECISION_TYPES, MAX_TEXT_CHARS, SESSION_TYPE, text_hash
 from rumen.privacy.scrub import scrub
-from rumen.sources.files.conversation import Conversation
+from rumen.sources.conversation import Conversation
 from rumen.sources.files.disk import Skips, reason_of
 from rumen.sources.files.names import MAX_NAME_CHARS, id_within, session_id, storable
 from rumen.sources.files.spool import Spool

@@ -5,10 +5,14 @@ import errno
 import io
 import json
 import re
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
+
+import msgspec
 
 from rumen.sources.files.disk import NOT_UTF8, BadRecordError, Skips, decode, open_file, read_bytes
 
@@ -68,16 +72,20 @@ def _is_too_deep(value: Any) -> bool:
     return True
 
 
-def json_records(path: Path, skips: Skips) -> Numbered:
-    """Yield each record with its line number. They may be one a line, in an array, or one after another."""
+def json_records(path: Path, skips: Skips, shape: Any = None, first_line: int = 1) -> Numbered:
+    """Yield each record with its line number. They may be one a line, in an array, or one after another.
+
+    A line that fits the `shape` is decoded by that, which is quicker. Its depth is then not checked.
+    """
     try:
         if _is_lines(path):
-            values = _json_lines(path, skips)
+            values = _json_lines(path, skips, shape, first_line)
         else:
             values = _document(path, decode(read_bytes(path, MAX_DOCUMENT_BYTES)), skips)
         for number, value in values:
-            for record in value if isinstance(value, list) else [value]:
-                yield number, record
+            if number >= first_line:
+                for record in value if isinstance(value, list) else [value]:
+                    yield number, record
     except OSError as error:
         skips.unreadable(path, error)
     except BadRecordError as error:
@@ -85,10 +93,19 @@ def json_records(path: Path, skips: Skips) -> Numbered:
         skips.lost(path, None, f"{error}{advice}")
 
 
-def _json_lines(path: Path, skips: Skips) -> Numbered:
+def _json_lines(path: Path, skips: Skips, shape: Any, first_line: int) -> Numbered:
     """A last line that is still being written is passed over."""
+    decoder = shape and msgspec.json.Decoder(shape)
     with _opened(path) as stream:
-        for number, line in enumerate(_lines(stream), 1):
+        for number, line in islice(enumerate(_lines(stream), 1), first_line - 1, None):
+            if decoder and line and len(line) <= MAX_VALUES:
+                try:
+                    record = decoder.decode(line)
+                except (ValueError, RecursionError):
+                    pass  # what follows repairs it, or says what is wrong
+                else:
+                    yield number, record
+                    continue
             if line is None:
                 skips.lost(path, number, f"longer than the limit of {MAX_LINE_BYTES // 2**20} MiB")
             elif data := line.removeprefix(codecs.BOM_UTF8).strip(_PADDING):
@@ -117,6 +134,18 @@ def _run_together(data: bytes) -> tuple[list[Any], bool]:
         with suppress(BadRecordError):
             return [parse_json(data[start:])], False
     return records, position == len(text)
+
+
+def checksum_before(path: Path, line_number: int) -> int | None:
+    """Of the lines before that one. None if the file cannot be read."""
+    checksum = 0
+    try:
+        with _opened(path) as stream:
+            for line in islice(_lines(stream), line_number - 1):
+                checksum = zlib.crc32(line or b"", checksum)
+    except OSError:
+        return None
+    return checksum
 
 
 def lost_lines(skips: Skips) -> list[str] | None:

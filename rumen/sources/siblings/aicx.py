@@ -18,9 +18,8 @@ from rumen.model import Message, ToolCall, Turn, text_hash
 from rumen.privacy.scrub import plain, strip_private
 from rumen.settings import Settings
 from rumen.sources.agents import claude_code, codex, gemini_cli
+from rumen.sources.conversation import claims_fix, shorten
 from rumen.sources.files.contents import Contents
-from rumen.sources.files.conversation import shorten
-from rumen.sources.files.digest import claims_fix
 from rumen.sources.files.disk import (
     BadRecordError,
     expand,
@@ -30,13 +29,13 @@ from rumen.sources.files.disk import (
     unknown_version,
 )
 from rumen.sources.files.file_store import SourceKind, UnreadSession
-from rumen.sources.files.injected import strip_injected
 from rumen.sources.files.jsonfiles import json_records
 from rumen.sources.files.names import id_prefix, id_within, session_id, session_key
 from rumen.sources.files.own_exports import WRITER, is_own_markdown
 from rumen.sources.siblings import aicx_card
 from rumen.sources.siblings.aicx_card import MAX_CARD_BYTES, Facts, Signal
 from rumen.sources.siblings.aicx_ignore import Ignored
+from rumen.sources.typed import typed_words
 from rumen.text import cues
 
 _CARD_FOLDERS = ("store", "non-repository-contexts")
@@ -185,7 +184,7 @@ class _Session:
     def _turns(self) -> Iterator[Turn]:
         for role, text in self._in_order():
             if role == "user":
-                yield Message("user", strip_injected(text))
+                yield Message("user", typed_words(text))
             elif role == "assistant":
                 yield Message("agent", text)
             elif role.startswith("tool"):

@@ -19,8 +19,8 @@ from rumen.checkouts import project_name
 from rumen.errors import BlockedError
 from rumen.model import MAX_TEXT_CHARS, Message, Turn, text_hash
 from rumen.settings import Settings
+from rumen.sources.conversation import shorten
 from rumen.sources.files.contents import SUMMARY_TYPE, Contents, Entry
-from rumen.sources.files.conversation import shorten
 from rumen.sources.files.dates import OptionalTime, Time
 from rumen.sources.files.disk import (
     BadRecordError,
@@ -32,11 +32,11 @@ from rumen.sources.files.disk import (
     unknown_version,
 )
 from rumen.sources.files.file_store import SourceKind, UnreadSession
-from rumen.sources.files.injected import strip_injected
 from rumen.sources.files.jsonfiles import JSON_SUFFIXES, json_records
 from rumen.sources.files.names import own_uuid, session_key, stable_id, storable
 from rumen.sources.files.own_exports import WRITER, is_own_record
 from rumen.sources.files.sqlite import Database, is_plain_database, read_database, read_encrypted
+from rumen.sources.typed import typed_words
 
 
 def data_folder() -> Path:
@@ -365,7 +365,7 @@ class _Reader:
             for role, text in json.loads(self._contents.spool.get(offset)):
                 if (mark := (role, text_hash(text))) not in seen:  # a later capture repeats the earlier
                     seen.add(mark)
-                    yield Message("user" if role == "user" else "agent", strip_injected(text))
+                    yield Message("user" if role == "user" else "agent", typed_words(text))
 
     def _joined(self, entries: list[Entry]) -> str:
         texts, room = [], MAX_TEXT_CHARS

@@ -17,8 +17,8 @@ from pydantic import BaseModel
 from rumen.checkouts import project_name
 from rumen.model import DECISION_TYPES, Message, Turn
 from rumen.settings import Settings
+from rumen.sources.conversation import shorten
 from rumen.sources.files.contents import SUMMARY_TYPE, Contents
-from rumen.sources.files.conversation import shorten
 from rumen.sources.files.dates import OptionalTime
 from rumen.sources.files.file_store import SourceKind, UnreadSession
 from rumen.sources.files.jsonfiles import json_records, parse_json

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from rumen.settings import Settings
-from rumen.sources.agents import readings
+from rumen.sources.agents import cache as transcript_cache
+from rumen.sources.agents import reading
 from rumen.sources.opening import open_library
 from tests.sources.samples import write_lines
 from tests.sources.stores import append
@@ -25,9 +26,9 @@ def cache(tmp_path, monkeypatch):
 @pytest.fixture
 def read(monkeypatch):
     """The names of the transcripts that were read, and not taken from the cache."""
-    names, real = [], readings.read
+    names, real = [], transcript_cache.read
     monkeypatch.setattr(
-        readings, "read", lambda file, *rest: names.append(file.path.stem) or real(file, *rest)
+        transcript_cache, "read", lambda file, *rest: names.append(file.path.stem) or real(file, *rest)
     )
     return names
 
@@ -49,7 +50,7 @@ def root(tmp_path, cache):
 def everything(root, **settings):
     with library_of(root, **settings) as library:
         sessions = library.read_sessions(library.list_sessions(None))
-        return sessions, list(library.memories(10)), list(library.failures()), library.skip_lines()
+        return sessions, list(library.memories(10)), list(library.records()), library.skip_lines()
 
 
 def entries(cache):
@@ -87,7 +88,7 @@ def test_only_a_changed_transcript_or_another_release_is_read_again(root, read, 
     read.clear()
     assert "Lower" in str(everything(root))
     assert read == [file.stem]
-    monkeypatch.setattr(readings, "_code_version", lambda: "next")
+    monkeypatch.setattr(transcript_cache, "FORMAT", 0)
     everything(root)
     assert len(set(read)) == 4
 
@@ -134,3 +135,63 @@ def test_progress_is_told_file_by_file(root):
     told = []
     with open_library(Settings(sources=[f"claude-code:{root}"]), lambda *step: told.append(step[1:])):
         assert told == [(1, 4), (2, 4), (3, 4), (4, 4)]
+
+
+def test_other_processes_read_the_same(root, read, monkeypatch):
+    for number in range(30):
+        Chat().user(f"Task {number}.").failed().write(root)
+    expected = everything(root, cache="off")
+    alone = len(read)
+    read.clear()
+    monkeypatch.setattr(transcript_cache, "BYTES_A_PROCESS", 1)
+    monkeypatch.setattr(transcript_cache, "_cores", lambda: 2)
+    assert everything(root) == expected
+    assert len(read) < alone
+    monkeypatch.setattr(transcript_cache, "_SERVE", "raise SystemExit")
+    assert everything(root, cache="off") == expected
+
+
+def long_chat():
+    chat = Chat().user(f"Begin with {KEY}.").ran("make", "Command running in background with ID: b1.")
+    for number in range(12):
+        chat.user(f"Step {number}, in a few more words.").failed().ran("gtimeout 5 make")
+        for _ in range(6):
+            chat.agent(f"Fixed part {number}. " + "It builds. " * 150)
+    return chat
+
+
+def rewind(chat):
+    chat.last = chat.rows[12]["uuid"]
+    chat.user("Take another way.")
+
+
+def edit_the_start(chat):
+    chat.rows[0]["message"]["content"] = "Begin <private>here"
+    chat.user("</private> On.")
+
+
+GROWTH = {
+    "goes on": lambda chat: chat.user("One more.").failed("pay", "Error: no such salary").agent("Done."),
+    "rewinds": rewind,
+    "edits the start": edit_the_start,
+    "ends an old task": lambda chat: chat.tool(
+        "TaskOutput", {"task_id": "b1"}, "<exit_code>2</exit_code>Error: the disk is full"
+    ),
+}
+
+
+@pytest.mark.parametrize("how", GROWTH)
+def test_a_grown_file_is_read_from_its_checkpoint_unless_it_looks_back(tmp_path, cache, monkeypatch, how):
+    root, chat, first_lines = tmp_path / "projects", long_chat(), []
+    chat.write(root)
+    monkeypatch.setattr(reading, "CHECKPOINT_CHARS", 20_000)
+    everything(root)
+    assert KEY[4:] not in held(cache)
+    GROWTH[how](chat)
+    chat.write(root)
+    real = reading.Transcript
+    monkeypatch.setattr(reading, "Transcript", lambda *given: first_lines.append(given[-1]) or real(*given))
+    resumed = everything(root)
+    assert (min(first_lines) > len(chat.rows) / 2) == (how == "goes on")
+    monkeypatch.setattr(reading, "CHECKPOINT_CHARS", 10**9)
+    assert resumed == everything(root, cache="off")

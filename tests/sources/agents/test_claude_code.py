@@ -5,8 +5,7 @@ import pytest
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.sources.agents.claude_code import AGENT
 from rumen.sources.agents.transcript import Transcript
-from rumen.sources.files.digest import MAX_DIGEST_CHARS, digest
-from rumen.text.turns import parse_turns
+from rumen.sources.conversation import MAX_SHORT_CHARS
 from tests.sources.samples import POOL_ERROR, ago, claude_rows, tool_call, uid, write_lines, write_transcript
 from tests.sources.stores import append, opened, sessions
 
@@ -18,7 +17,7 @@ def said(tmp_path):
     def lines(*turns):
         write_transcript(tmp_path, uid(1), "shop", ago(2), *turns)
         (session,) = sessions(f"claude-code:{tmp_path}")
-        assert len(session.text) <= MAX_DIGEST_CHARS
+        assert len(session.text) <= MAX_SHORT_CHARS
         return session.text.split("\n")[2:]
 
     return lines
@@ -49,7 +48,7 @@ def test_talk_and_errors_are_kept_and_noise_is_not(said):
     ]
 
 
-def test_turns_are_typed_know_their_place_and_come_back_from_the_digest(tmp_path):
+def test_turns_are_typed_and_know_their_place(tmp_path):
     edit = {"type": "tool_use", "id": "e1", "name": "Edit", "input": {"file_path": "worker.py"}}
     path = write_transcript(
         tmp_path,
@@ -73,9 +72,6 @@ def test_turns_are_typed_know_their_place_and_come_back_from_the_digest(tmp_path
     ]
     assert {turn.file for turn in turns} == {str(path)}
     assert turns[0].time == ago(2) < turns[-1].time
-    assert [(t.kind, t.text) for t in parse_turns(digest(turns))] == [
-        (t.kind, t.output or t.text) for t in turns if t.kind != "edit"
-    ]
 
 
 def test_the_whole_text_and_its_hash_cover_what_the_digest_leaves_out(tmp_path):

@@ -30,7 +30,10 @@ PATCH = "*** Begin Patch\n*** Update File: src/a.py\n@@\n-a\n+b\n*** End Patch"
 def turns(tmp_path):
     def read(*records):
         file = write_rollout(tmp_path, uid(1), ago(1), *records)
-        return [(t.kind, t.text, t.output.strip(), bool(t.failed)) for t in AGENT.turns(Transcript(file))]
+        return [
+            (t.kind, t.text, getattr(t, "output", "").strip(), bool(getattr(t, "failed", False)))
+            for t in AGENT.turns(Transcript(file))
+        ]
 
     return read
 

@@ -26,7 +26,11 @@ def calling(*calls):
 def turns(tmp_path):
     def read(*records):
         found = AGENT.turns(Transcript(write_chat(tmp_path, uid(1), *records)))
-        return [(t.kind, t.text.strip(), t.output.strip(), t.failed) for t in found if t.text.strip()]
+        return [
+            (t.kind, t.text.strip(), getattr(t, "output", "").strip(), getattr(t, "failed", False))
+            for t in found
+            if t.text.strip()
+        ]
 
     return read
 

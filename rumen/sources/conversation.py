@@ -1,0 +1,294 @@
+"""The one pass over a session's turns, and what it keeps: the user's words, the failures, and a short text.
+
+Only what is kept is scrubbed. The short text has the shape that Mnestra's hook gives a session.
+"""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+
+from rumen.model import MAX_TEXT_CHARS, Message, ToolCall, Turn, TurnKind, text_hash
+from rumen.privacy.own_text import strip_own_text
+from rumen.privacy.scrub import plain, redact, strip_private
+from rumen.snags.causes import Cause, judge
+from rumen.snags.failures import Failure, FailureLog
+from rumen.snags.shell import steps_of
+from rumen.sources.typed import is_document, prompts
+from rumen.text import cues
+from rumen.text.turns import is_conversation, marker_of, said, split_lines
+
+MAX_SHORT_CHARS = 8_000
+MAX_SAID_CHARS = 2_000  # of one message
+MAX_SAID = 2_000  # messages of one session
+_MESSAGE_CHARS = 400
+_KEY_MESSAGE_CHARS = 1_200  # the opening request, and the last reply
+_ERROR_CHARS = 300
+_PAST_THE_CUT = 1_000  # enough to recognise a secret that lies across the cut
+_LAST_MESSAGES = 30
+_FIRST_ERRORS, _LAST_ERRORS = 6, 4
+_COMPARED_CHARS = 80
+_MAX_PRIVATE_DEPTH = 10
+_END = " \x01"  # `plain` removes it, so no text holds it
+_WORD = re.compile(r"[!-~]*")  # keys are ASCII, and Chinese has no spaces to cut at
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    """A line of the short text."""
+
+    order: int
+    kind: TurnKind
+    text: str
+
+
+@dataclass(slots=True)
+class Outline:
+    """The lines that may go into the short text: the opening request, the errors and the ending."""
+
+    messages: int = 0
+    lines: int = 0
+    title: Line | None = None
+    opening: Line | None = None
+    last_reply: Line | None = None
+    errors: list[Line] = field(default_factory=list)
+    ending: list[Line] = field(default_factory=list)
+
+    def add_message(self, message: Message) -> None:
+        text = message.text
+        self.messages += 1
+        line = self._line(message.kind, text)
+        self.ending = [*self.ending[1 - _LAST_MESSAGES :], line]
+        if message.kind == "agent":
+            self.last_reply = line
+            return
+        self.opening = self.opening or line
+        room = _KEY_MESSAGE_CHARS if line is self.opening else _MESSAGE_CHARS
+        if len(text) > room:  # a pasted log ends with its error
+            self.add_errors("user", [cause for cause in _causes_in(text) if cause.line not in text[:room]])
+
+    def add_errors(self, kind: TurnKind, causes: Iterable[Cause]) -> None:
+        """A linter's findings and the names of tests say little about a session, and there are many."""
+        for cause in causes:
+            if cause.kind not in ("lint", "test") and all(cause.line != line.text for line in self.errors):
+                self.errors.append(self._line(kind, cause.line))
+                del self.errors[_FIRST_ERRORS:-_LAST_ERRORS]
+
+    def scrubbed(self, hide: Callable[[str], str]) -> "Outline":
+        def short(line: Line, limit: int) -> Line:
+            return replace(line, text=_with_correction(hide(line.text), limit))
+
+        return Outline(
+            self.messages,
+            self.lines,
+            self.title and short(self.title, _MESSAGE_CHARS),
+            self.opening and short(self.opening, _KEY_MESSAGE_CHARS),
+            self.last_reply and short(self.last_reply, _KEY_MESSAGE_CHARS),
+            [short(line, _ERROR_CHARS) for line in self.errors],
+            [short(line, _MESSAGE_CHARS) for line in self.ending],
+        )
+
+    def chosen(self) -> list[Line]:
+        """Of a scrubbed outline: the lines that fit, in their order."""
+        if not (self.messages or self.title):
+            return []
+        by_worth = [self.opening, self.last_reply, self.title, *self.errors, *reversed(self.ending)]
+        room, chosen = MAX_SHORT_CHARS - len(self._header()), {}
+        for line in by_worth:
+            if line and line.text and line.order not in chosen:
+                room -= len(marker_of(line.kind)) + len(line.text) + 2
+                if room < 0:
+                    break
+                chosen[line.order] = line
+        return [chosen[order] for order in sorted(chosen)]
+
+    def text(self) -> str:
+        lines = [f"{marker_of(line.kind)} {line.text}" for line in self.chosen()]
+        return "\n".join([self._header(), *lines]) if lines else ""
+
+    def _header(self) -> str:
+        return f"Session with {self.messages} messages.\n"
+
+    def _line(self, kind: TurnKind, text: str) -> Line:
+        self.lines += 1
+        head = _head(text, _KEY_MESSAGE_CHARS + _PAST_THE_CUT)
+        # A long message may take back its own claim at its very end.
+        may_be_taken_back = len(head) < len(text) and claims_fix(head)
+        if may_be_taken_back and (found := cues.CORRECTION.search(text[-_KEY_MESSAGE_CHARS:])):
+            head = f"{head} {found[0][:60]}"
+        return Line(self.lines, kind, head)
+
+
+@dataclass(frozen=True, slots=True)
+class Kept:
+    """What a pass has kept so far. All of it is scrubbed."""
+
+    said: tuple[Message, ...] = ()
+    failures: tuple[Failure, ...] = ()
+    outline: Outline = field(default_factory=Outline)
+
+
+class Keeper:
+    """Takes a session's turns in order, in bounded memory."""
+
+    def __init__(self, earlier: Kept | None = None, whole_hash: str = "") -> None:
+        """It can go on from what another had kept when it was `settled`."""
+        earlier = earlier or Kept()
+        self.whole_hash = whole_hash  # changes with any turn, even one that is not kept
+        self.private = PrivateBlocks()
+        self._said = list(earlier.said)
+        self._outline = replace(earlier.outline, errors=list(earlier.outline.errors))
+        self._log = FailureLog(earlier.failures)
+
+    @property
+    def settled(self) -> bool:
+        return self._log.settled and not self.private.depth
+
+    @property
+    def saw_credentials(self) -> bool:
+        """Then earlier turns may have held them too."""
+        return bool(self._log.credentials)
+
+    def add(self, turn: Turn, *, counts: bool = True) -> None:
+        """A turn that was rewound or copied does not count, but may open a <private> block all the same."""
+        output = turn.output if isinstance(turn, ToolCall) else ""
+        if output or turn.kind != "tool":
+            data = f"{self.whole_hash}{turn.text}\0{output}".encode("utf-8", "replace")
+            self.whole_hash = hashlib.sha256(data).hexdigest()
+        public = self.private.outside(turn)
+        if public is None or not counts:
+            return
+        if isinstance(public, ToolCall):
+            causes = self._log.add(public) if public.text else _causes_in(public.output, failed=public.failed)
+            if causes and public.kind == "command":
+                self._outline.add_errors("command", causes)
+        elif public.kind == "note":  # a title, which the agent wrote
+            self._outline.title = Line(0, "agent", _head(public.text, _KEY_MESSAGE_CHARS + _PAST_THE_CUT))
+        else:
+            self._log.add(public)
+            self._outline.add_message(public)
+            if public.kind == "user" and len(self._said) < MAX_SAID and not is_document(public.text):
+                self._said.append(replace(public, text=_shortened(public.text, MAX_SAID_CHARS)))
+
+    def kept(self) -> Kept:
+        hide = self._log.credentials.hide
+        said = [replace(message, text=hide(message.text)) for message in self._said]
+        return Kept(tuple(said), self._log.failures(), self._outline.scrubbed(hide))
+
+
+class PrivateBlocks:
+    """Follows <private> blocks, which may span several messages."""
+
+    def __init__(self) -> None:
+        self.depth = 0
+        self.spanned = False  # the user left one open at the end of a message
+
+    def outside(self, turn: Turn) -> Turn | None:
+        """The turn without private blocks, terminal controls and Rumen's own output."""
+        if isinstance(turn, ToolCall):
+            if self.depth:
+                return None
+            # A progress bar's carriage returns would otherwise join it to the error that follows.
+            text, output = _public(turn.text), turn.output and _public(turn.output.replace("\r", "\n"))
+            options = turn.options and tuple((name, _public(value)) for name, value in turn.options)
+            if (text, output, options) == (turn.text, turn.output, turn.options):
+                return turn
+            return replace(turn, text=text, output=output, options=options)
+        text = _public(turn.text) if turn.kind == "note" else strip_own_text(self._message(turn.text)).strip()
+        self.spanned |= turn.kind == "user" and self.depth > 0
+        if not text:
+            return None
+        return turn if text == turn.text else replace(turn, text=text)
+
+    def _message(self, text: str) -> str:
+        text = "<private>" * self.depth + plain(text)
+        for still_open in range(_MAX_PRIVATE_DEPTH + 1):
+            self.depth = still_open
+            if (kept := strip_private(text + " </private>" * still_open + _END)).endswith(_END):
+                return kept.removesuffix(_END)
+        return strip_private(text)
+
+
+@dataclass(frozen=True, slots=True)
+class Conversation:
+    """The way back from a short text to all of its turns."""
+
+    whole_hash: str
+    turns: Callable[[], Iterable[Turn]]  # reads them again
+    failures: tuple[Failure, ...] | None = None  # None where no command was recorded
+
+    def whole_text(self) -> str:
+        """Every turn uncut, without secrets and private blocks."""
+        return "\n".join(map(redact, filter(None, self._parts())))
+
+    def _parts(self) -> Iterator[str]:
+        for turn in filter(None, map(PrivateBlocks().outside, self.turns())):
+            yield turn.text
+            if isinstance(turn, ToolCall):
+                yield turn.output
+
+
+def shorten(turns: Iterable[Turn], again: Callable[[], Iterable[Turn]]) -> tuple[str, Conversation]:
+    """The short text of a conversation that is no agent's transcript."""
+    keeper, ran_commands = Keeper(), False
+    for turn in turns:
+        keeper.add(turn)
+        ran_commands |= turn.kind == "command" and bool(turn.text)
+    kept = keeper.kept()
+    failures = kept.failures if ran_commands else None
+    return kept.outline.text(), Conversation(keeper.whole_hash, again, failures)
+
+
+def said_in(summary: str) -> list[str]:
+    """What the user typed, by a summary with `[user]` lines."""
+    typed = (prompt for prompt in prompts(_public(summary)) if not is_document(prompt))
+    return list(filter(None, (_shortened(prompt, MAX_SAID_CHARS) for prompt in typed)))
+
+
+def joined_text(summary: str, short_text: str) -> str:
+    """Mnestra's hook keeps only the last messages. This adds those that only the transcript has."""
+    known = " ".join(summary.split())
+    turns = [line for line in split_lines(short_text)[0] if said(line)[:_COMPARED_CHARS] not in known]
+    if not turns:
+        return summary
+    own = split_lines(summary)[0]
+    return "\n".join([*turns, *own] if is_conversation(summary) else [*own, *turns])[:MAX_TEXT_CHARS]
+
+
+def joined_hash(of_summary: str, of_transcript: str) -> str:
+    return text_hash(f"{of_summary} {of_transcript}")
+
+
+def claims_fix(text: str) -> bool:
+    """A cheap test, since it runs on most messages of a transcript."""
+    lowered = text.lower()
+    return any(word in lowered for word in ("fix", "solv", "solution", "workaround", "worked around"))
+
+
+def _causes_in(output: str, *, failed: bool | None = False) -> list[Cause]:
+    """For output whose command is not known."""
+    return judge(steps_of("run"), output, failed=failed)[1]
+
+
+def _public(text: str) -> str:
+    return strip_own_text(strip_private(plain(text)))
+
+
+def _with_correction(text: str, limit: int) -> str:
+    """If the part that is cut off takes back a fix, the few words that do so are kept."""
+    found = len(text) > limit and claims_fix(text[:limit]) and cues.CORRECTION.search(text[limit:])
+    return f"{_shortened(text, limit)} {found[0][:60]}" if found else _shortened(text, limit)
+
+
+def _head(text: str, limit: int) -> str:
+    """Cut between words, since half a key is no longer known for one."""
+    if len(text) <= limit:
+        return text
+    broken = _WORD.match(text[limit::-1])
+    return text[: limit + 1 - (broken.end() if broken else 0)]
+
+
+def _shortened(text: str, limit: int) -> str:
+    # Secrets go first: their patterns rely on line breaks and on what follows them.
+    text = " ".join(redact(_head(text, limit + _PAST_THE_CUT)).split())
+    return text if len(text) <= limit else f"{_head(text, limit).rstrip() or text[:limit]} …"
