@@ -15,7 +15,7 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from rumen.checkouts import project_name
-from rumen.model import DECISION_TYPES, Message, Turn
+from rumen.model import DECISION_TYPES, Message, ToolCall, Turn
 from rumen.settings import Settings
 from rumen.sources.conversation import shorten
 from rumen.sources.files.contents import SUMMARY_TYPE, Contents
@@ -203,18 +203,20 @@ class _Log:
         last_error = ""
         for step in steps:
             body = self._body(step)
-            turn, tool = partial(Turn, time=step.time), _prose(body.get("tool"))
+            time, tool = step.time, _prose(body.get("tool"))
             command = ".".join(filter(None, (step.agent, tool)))  # a bare `find` would pass for the shell's
             if step.kind == "message":
-                yield turn("user" if body.get("role") == "user" else "agent", _prose(body.get("content")))
+                yield Message(
+                    "user" if body.get("role") == "user" else "agent", _prose(body.get("content")), time
+                )
             elif step.kind == "result":
-                yield turn("agent", _prose(body.get("value")))
+                yield Message("agent", _prose(body.get("value")), time)
             elif step.kind == "observation" and not tool.endswith("_memory"):  # those return old errors
-                yield turn("command", command, _prose(body.get("content")))
+                yield ToolCall("command", command, _prose(body.get("content")), time=time)
             elif error := _prose(body.get("error")):
                 # A crash is in the trace's end, and in a step too if a tool raised it.
                 if step.kind != "trace_end" or error != last_error:
-                    yield turn("command", command, _as_printed(error), failed=True)
+                    yield ToolCall("command", command, _as_printed(error), failed=True, time=time)
                 last_error = error
 
     def _key(self, trace_id: str) -> str:
