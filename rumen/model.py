@@ -30,7 +30,9 @@ InsightState = Literal["open", "useful", "dismissed", "retracted"]
 QuestionKind = Literal["apply_fix", "superseded", "left_open", "make_rule"]
 QuestionState = Literal["open", "answered", "dismissed", "retracted"]
 RuleKind = Literal["snag", "reminder"]
-RuleState = Literal["proposed", "accepted", "rejected"]
+# `replaced` by a rewording. An `own` line stands in the user's instruction file, and Rumen only watches it.
+RuleState = Literal["proposed", "accepted", "rejected", "replaced", "own"]
+LearnerName = Literal["claude", "codex", "gemini", "opencode", "api", "anthropic", "openai"]
 
 
 def text_hash(text: str) -> str:
@@ -213,6 +215,7 @@ class Evidence:
     source: str = MNESTRA
     place: str = ""
     folder: str = ""  # where its session began, so that an exclusion reaches it after it has expired
+    typed: bool = False  # the quote is what a person typed, word for word
     neighbour: bool = False  # it shares the topic of a lookup, but no stated problem
     # The rest is set where the evidence is a failed command, whose error line is then the quote.
     command: str | None = None
@@ -260,13 +263,15 @@ class Remedy:
 
 @dataclass(frozen=True, slots=True)
 class RuleEffect:
-    """How many sessions hit a snag before and since the user accepted its rule."""
+    """How many sessions met a rule's error or instruction, before and since the user accepted it."""
 
     accepted_at: datetime
     hit_before: int
     sessions_before: int
     hit_since: int
     sessions_since: int
+    by_wording: int = 0  # of those since, the ones that only close wording shows
+    sessions_clear: int = 0  # since it last came up
 
 
 @dataclass(frozen=True, slots=True)
@@ -321,7 +326,7 @@ class Rule:
     author: Literal["rumen", "model", "user"]  # who first worded it
     projects: tuple[str, ...] = ()
     everywhere: bool = False  # the user's rule in every project, which no repository's file gets
-    keys: tuple[str, ...] = ()  # of the failures that it answers
+    keys: tuple[str, ...] = ()  # of the failures that it answers, and of the messages that it rests on
     sessions: int = 0  # in which its failure or instruction came up
     first_seen: datetime | None = None
     last_seen: datetime | None = None
@@ -331,6 +336,9 @@ class Rule:
     decided_at: datetime | None = None
     written: tuple[str, ...] = ()  # receipts for the lines that this ledger has put into a file
     insight_id: UUID | None = None
+    effect: RuleEffect | None = None
+    replaces: UUID | None = None  # the accepted rule that it rewords
+    file: str = ""  # where an `own` line stands
     accepted: bool = field(init=False)
 
     def __post_init__(self) -> None:

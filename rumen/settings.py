@@ -20,6 +20,7 @@ from pydantic import (
 
 from rumen.errors import UsageError
 from rumen.folders import cache_folder
+from rumen.model import LearnerName
 from rumen.variables import GENERAL_DATABASE_NAMES, Variables, parse_aliases, parse_list, parse_names
 
 MAX_BATCH_SIZE = 1_000
@@ -99,6 +100,9 @@ class Settings(BaseModel):
     healthcheck_url: SecretStr | None = None
     webhook_url: SecretStr | None = None
 
+    learn: Literal["off", LearnerName] = "off"
+    learn_model: str | None = None
+    learn_timeout_ms: Milliseconds = 600_000
     llm: Literal["off", "anthropic", "openai"] = "off"
     synth_model: str | None = None
     llm_timeout_ms: Milliseconds = 30_000
