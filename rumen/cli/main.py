@@ -1,5 +1,6 @@
 """The entry point. `rumen hook` runs after each of an agent's commands, so it cannot wait for typer."""
 
+import gc
 import sys
 
 OPTIONS_WITH_VALUE = ("--env-file", "--database-url")
@@ -12,6 +13,7 @@ def main() -> None:
 
         respond(arguments)
     else:
+        gc.set_threshold(50_000)  # Rumen makes many lasting objects, and hardly a cycle
         from rumen.cli.app import run_command
 
         run_command(arguments)

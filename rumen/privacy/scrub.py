@@ -85,7 +85,7 @@ def redact(text: str) -> str:
 
 def plain(text: str) -> str:
     """Drop what a terminal would obey, what hides or reorders text, and what Postgres refuses."""
-    if text.replace("\n", "").isprintable() and text.isascii():
+    if text.replace("\n", "").replace("\t", "").isprintable():  # nothing that is dropped below is printable
         return text
     text = _CONTROLS.sub("", text).replace("\u2028", "\n").replace("\u2029", "\n")
     return text if text.isascii() else _IDLE_JOINERS.sub("", text)

@@ -5,7 +5,7 @@ Only what is kept is scrubbed. The short text has the shape that Mnestra's hook 
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from rumen.model import MAX_TEXT_CHARS, Message, ToolCall, Turn, TurnKind, text_hash
@@ -218,14 +218,15 @@ class Conversation:
     failures: tuple[Failure, ...] | None = None  # None where no command was recorded
 
     def whole_text(self) -> str:
-        """Every turn uncut, without secrets and private blocks."""
-        return "\n".join(map(redact, filter(None, self._parts())))
+        return whole_text(self.turns())
 
-    def _parts(self) -> Iterator[str]:
-        for turn in filter(None, map(PrivateBlocks().outside, self.turns())):
-            yield turn.text
-            if isinstance(turn, ToolCall):
-                yield turn.output
+
+def whole_text(turns: Iterable[Turn]) -> str:
+    """Every turn uncut, without secrets and private blocks."""
+    parts = []
+    for turn in filter(None, map(PrivateBlocks().outside, turns)):
+        parts += [turn.text, turn.output] if isinstance(turn, ToolCall) else [turn.text]
+    return "\n".join(map(redact, filter(None, parts)))
 
 
 def shorten(turns: Iterable[Turn], again: Callable[[], Iterable[Turn]]) -> tuple[str, Conversation]:

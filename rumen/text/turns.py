@@ -5,6 +5,7 @@ import re
 from rumen.model import Message, ToolCall, Turn, TurnKind
 
 _KINDS: dict[str, TurnKind] = {"user": "user", "assistant": "agent", "tool": "command", "system": "note"}
+_MARKERS = {kind: f"[{name}]" for name, kind in _KINDS.items()}
 # What opens a turn, at the start of a line. No other module has a pattern of its own for this.
 MARKER = rf"\[(?:{'|'.join(_KINDS)})\]"
 _TURN_START = re.compile(rf"^({MARKER} ?)", re.MULTILINE)
@@ -34,7 +35,7 @@ def parse_turns(text: str) -> list[Turn]:
 
 
 def marker_of(kind: TurnKind) -> str:
-    return f"[{next(name for name, named in _KINDS.items() if named == kind)}]"
+    return _MARKERS[kind]
 
 
 def split_at_markers(text: str) -> list[str]:

@@ -3,6 +3,7 @@
 It has a file for each transcript. Whatever goes wrong with one is only a miss.
 """
 
+import gc
 import hashlib
 import os
 import pickle
@@ -102,6 +103,8 @@ class TranscriptCache:
             for entry, copied in wanted
             if entry.kept is None or entry.facts.left_out != copied
         ]
+        if not stale:
+            return
         readings = _read_all([_Job(entry.file, copied) for entry, copied in stale])
         for (entry, _), stored in zip(stale, readings, strict=True):
             new = self._entry(entry.file, entry.stamp, stored, saved=False)
@@ -230,6 +233,7 @@ def _end(process: "subprocess.Popen[bytes]") -> None:
 
 def serve() -> None:
     """What a reading process does, until the run closes its input or is killed."""
+    gc.set_threshold(50_000)  # as the command does
     with suppress(EOFError):
         while job := pickle.load(sys.stdin.buffer):
             pickle.dump(_read(job), sys.stdout.buffer)

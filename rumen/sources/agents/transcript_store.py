@@ -13,7 +13,7 @@ from rumen.privacy.scrub import plain
 from rumen.snags.failures import Failure, merged
 from rumen.sources.agents.cache import Entry, TranscriptCache
 from rumen.sources.agents.reading import Facts, all_turns
-from rumen.sources.conversation import Conversation
+from rumen.sources.conversation import Conversation, whole_text
 from rumen.sources.files.contents import Contents
 from rumen.sources.files.file_store import FileStore, UnreadSession
 from rumen.sources.files.names import id_prefix, session_id, session_key
@@ -41,6 +41,7 @@ class TranscriptStore(FileStore):
         self._forked_from: dict[str, str] = {}
         self._copied: dict[str, frozenset[int]] = {}  # by a fork's file
         self._hidden: set[str] = set()
+        self._failures: dict[str, tuple[Failure, ...]] = {}  # a run asks for them more than once
         self._refs: dict[str, SessionRef] = {}
         # Whose absence proves nothing. None stands for anyone's.
         self._in_doubt: set[int | None] = {None} if contents.skips.losses else set()
@@ -49,8 +50,8 @@ class TranscriptStore(FileStore):
         prefixes = {key: id_prefix(session_id(key)) for key in self._sessions}
         waiting = (UnreadSession(prefixes[key], float("inf"), partial(self._add, key)) for key in prefixes)
         super().__init__(origin, contents, [*waiting, *unread])
-        self._of_sessions = set(prefixes.values())
-        self._with_files = set(self._of_sessions)
+        self._keys = {prefix: key for key, prefix in prefixes.items()}
+        self._with_files = set(self._keys)
         for entry in self._all:
             self._report(entry)
         self._losses_in_transcripts = contents.skips.losses
@@ -98,20 +99,30 @@ class TranscriptStore(FileStore):
         """None also for a fork that adds nothing."""
         if not (ref := self.transcript(key)):
             return None
-        files = self._files_of(key)
-        if len(self._copied_by(files[0])) >= max(len(files[0].facts.steps), 1):
+        main, *subagents = self._files_of(key)
+        if len(self._copied_by(main)) >= max(len(main.facts.steps), 1):
             return None
-        self._cache.complete([(entry, self._copied_by(entry)) for entry in files])
-        own, *subagents = map(self._cache.kept, files)
-        failures = merged([own.failures, *(kept.failures for kept in subagents)])
-        if key in self._by_programs:
-            return SessionRecord(ref, (), failures, "", self._family(key))
-        return SessionRecord(ref, own.said, failures, own.outline.text(), self._family(key))
+        self._cache.complete([(entry, self._copied_by(entry)) for entry in (main, *subagents)])
+        kept = self._cache.kept(main)
+        if key not in self._failures:
+            self._failures[key] = merged(
+                [kept.failures, *(self._cache.kept(entry).failures for entry in subagents)]
+            )
+        said, text = ((), "") if key in self._by_programs else (kept.said, kept.outline.text())
+        return SessionRecord(ref, said, self._failures[key], text, self._family(key))
 
     def failures(self) -> Iterator[tuple[SessionRef, tuple[Failure, ...]]]:
-        for record in filter(None, map(self.record, self._sessions)):
-            yield record.ref, record.failures or ()
-        yield from super().failures()
+        yield from super().failures()  # first, since it asks for every record
+        for key in self._sessions:
+            if key in self._failures and (ref := self.transcript(key)):
+                yield ref, self._failures[key]
+
+    def whole_text(self, id_: UUID) -> str:
+        """With its subagents' calls, and also of a session that has no short text."""
+        key = self._keys.get(id_prefix(id_))
+        if key is None or key in self._hidden:
+            return super().whole_text(id_)
+        return "\n".join(whole_text(all_turns(entry.file)) for entry in self._files_of(key))
 
     def has_expired(self, id_: UUID, date: datetime) -> bool:
         if not self._retention.has_expired(id_prefix(id_), date):
@@ -127,7 +138,7 @@ class TranscriptStore(FileStore):
 
     def _is_sure_of(self, id_: UUID) -> bool:
         """A bad line says nothing about other transcripts, and must not keep its own quotes from going."""
-        if id_prefix(id_) in self._of_sessions:
+        if id_prefix(id_) in self._keys:
             return True
         if self._contents.skips.losses > self._losses_in_transcripts or None in self._in_doubt:
             return super()._is_sure_of(id_)

@@ -3,8 +3,6 @@
 import re
 from uuid import UUID, uuid5
 
-from rumen.checkouts import project_name as project_name
-
 _NAMESPACE = UUID("6f1d3c52-8a47-4b0e-9d35-52756d656e21")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _LOW_BITS = (1 << 64) - 1
