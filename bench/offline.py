@@ -4,17 +4,16 @@ import json
 import uuid
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from rumen.model import Memory
-from rumen.privacy.own_text import clean
 from rumen.prose.index import Index
 from rumen.prose.occasions import Occasions
 from rumen.prose.scorer import Candidate, Scorer
 from rumen.prose.store_search import Background
-from rumen.prose.weights import FITTED, Weights
 
 END = datetime(2030, 1, 1, tzinfo=UTC)
 DIMENSIONS = 384
@@ -44,13 +43,8 @@ class Trial:
         vectors = np.fromfile(folder / "vectors.i8", np.int8).reshape(-1, DIMENSIONS).astype(np.float32)
         self.vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
 
-    def cases(
-        self, *, vectors: bool = False, weights: Weights = FITTED, by_topic: bool = False
-    ) -> list[Case]:
-        """Every session with its scored candidates. The hook's copy of each session is in the store too.
-
-        `by_topic` compares the whole texts alone, which is the part of a score that has fitted weights.
-        """
+    def memories(self) -> list[Memory]:
+        """The notes, and then the hook's copy of each session."""
         old = [
             Memory(
                 note_id(n["key"]),
@@ -65,20 +59,29 @@ class Trial:
             Memory(note_id(f"own-{s['key']}"), s["summary"], "session_summary", s["project"], END, s["key"])
             for s in self.sessions
         ]
-        index = Index([*old, *mirrors])
-        scorer = Scorer(index, Occasions([]), weights)
-        score = scorer.resemblance if by_topic else scorer.score
+        return [*old, *mirrors]
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(Index(self.memories()), Occasions([]))
+
+    def cases(self, *, vectors: bool = False) -> list[Case]:
+        """Every session with its scored candidates."""
+        scorer, index = self.scorer, self.scorer.index
+        old = index.memories[: len(self.notes)]
         allowed = np.arange(len(index)) < len(old)
         background = Background(index.memories)
         cases = []
         for at, session in enumerate(self.sessions):
-            query = index.analyzer.analyze(clean(session["summary"]))
-            listed, meanings = index.shortlist(index.rough_scores(query), allowed, 24), None
+            query = scorer.analyze(scorer.clean(session["summary"]))
+            listed, meanings = index.shortlist(scorer.rankings(query), allowed, 24), None
             if vectors:
                 cosines = self.vectors @ self.vectors[len(old) + at]
                 listed += [old[row] for row in np.argsort(-cosines)[:60] if row < len(old)]
                 ids = background.ids | {memory.id for memory in listed}
                 meanings = background.above({id_: float(cosines[index.rows[id_]]) for id_ in ids}, listed)
             twins = set(map(note_id, session["twins"]))
-            cases.append(Case(session["group"], session["shape"], twins, score(query, listed, meanings)))
+            cases.append(
+                Case(session["group"], session["shape"], twins, scorer.score(query, listed, meanings))
+            )
         return cases

@@ -11,8 +11,18 @@ from typing import Self
 
 import numpy as np
 
-from rumen.prose.corpus import Corpus, Flags, Floats, Ints, look_up, owners
-from rumen.prose.vocabulary import NO_TERM, Vocabulary
+from rumen.prose.vocabulary import (
+    NO_TERM,
+    Corpus,
+    Flags,
+    Floats,
+    Ints,
+    Vocabulary,
+    look_up,
+    owners,
+    sizes_of,
+    wordings,
+)
 
 ROUNDS = 4
 MAX_TRANSCRIPTS = 3_000
@@ -38,7 +48,7 @@ class _Lines:
     prior: Floats
     sizes: Floats
     unspecific: Flags  # for each line
-    wording: Ints  # for each line: equal where the same words are used
+    wording: Floats  # for each line: equal where the same words are used
 
     @classmethod
     def of(cls, corpus: Corpus, chosen: Flags) -> Self:
@@ -47,20 +57,18 @@ class _Lines:
         heads = look_up(vocabulary.head, words)
         conversational = look_up(vocabulary.conversational, words) > 0
         prior = np.where(look_up(vocabulary.specific, words), SPECIFIC_LEAN, PLAIN_LEAN)
-        prior[heads <= vocabulary.numbers.routine[-1]] = ROUTINE_LEAN  # these were numbered first
+        prior[heads <= vocabulary.routine[-1]] = ROUTINE_LEAN  # these were numbered first
         prior[conversational] = CONVERSATION_LEAN
         telling = (heads != NO_TERM) | conversational
         sizes = np.bincount(line[telling], minlength=len(chosen)).astype(float)
         unspecific = (sizes > 0) & (np.bincount(line, prior == SPECIFIC_LEAN, len(chosen)) == 0)
-        mixed = heads.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-        wording = np.zeros(len(chosen), np.uint64)
-        np.add.at(wording, line, mixed ^ mixed >> np.uint64(29))
+        wording = wordings(heads, line, len(chosen))
         return cls(heads[telling], line[telling], prior[telling], sizes, unspecific, wording)
 
     def lean(self, learned: Floats) -> Floats:
         """Each line's mean lean: positive for talk."""
-        each = self.prior + learned.take(self.heads, mode="clip")
-        return (np.bincount(self.line, each, len(self.sizes)) + 0.5) / (self.sizes + 1)
+        leans = self.prior + learned.take(self.heads, mode="clip")
+        return (np.bincount(self.line, leans, len(self.sizes)) + 0.5) / (self.sizes + 1)
 
     def names_something(self, learned: Floats) -> Flags:
         """Which lines hold an identifier among other unusual words. They stay, however chatty."""
@@ -73,11 +81,11 @@ class _Lines:
 class Chatter:
     def __init__(self, vocabulary: Vocabulary, corpora: Sequence[Corpus], teaches: Sequence[Flags]) -> None:
         """`teaches` picks the texts to learn from, so that many copies of one session count once."""
-        size = len(vocabulary.numbers) + 1  # the last place stands for every term that comes later
+        size = len(vocabulary.stems) + 1  # the last place stands for every term that comes later
         in_notes = np.zeros(size)
         samples, left = [], MAX_TRANSCRIPTS
         for corpus, chosen in zip(corpora, teaches, strict=True):
-            written = np.repeat(~corpus.spoken_lines, np.diff(corpus.line_bounds))
+            written = np.repeat(~corpus.spoken_lines, sizes_of(corpus.line_bounds))
             in_notes += np.bincount(look_up(vocabulary.head, corpus.words[written]), minlength=size)
             chosen = chosen & corpus.spoken
             chosen &= np.cumsum(chosen) <= left
@@ -85,8 +93,8 @@ class Chatter:
             if chosen.any():
                 samples.append(_Lines.of(corpus, chosen[owners(corpus.text_bounds)]))
         self._learned: Floats = np.zeros(size)
-        wordings = [lines.wording[lines.unspecific] for lines in samples]
-        seen, times = np.unique(np.concatenate([np.zeros(0, np.uint64), *wordings]), return_counts=True)
+        unspecific = [lines.wording[lines.unspecific] for lines in samples]
+        seen, times = np.unique(np.concatenate([np.zeros(0), *unspecific]), return_counts=True)
         transcripts = MAX_TRANSCRIPTS - left
         self._refrains = seen[times >= max(REFRAIN_TIMES, REFRAIN_SHARE * transcripts)]
         for _ in range(ROUNDS if samples else 0):

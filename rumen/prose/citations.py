@@ -1,19 +1,19 @@
 """Gathering one text's candidates from the index and the store, and choosing which to cite."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import compress
+from uuid import UUID
 
 from rumen.model import TRANSCRIPT_TYPES, Match, Memory, Session, SessionRef, cross_project
+from rumen.projects import ProjectRules
 from rumen.prose.analysis import Analysis
-from rumen.prose.corpus import Flags, Floats
-from rumen.prose.occasions import copies
-from rumen.prose.pool import Pool
-from rumen.prose.scorer import FIX_TYPES, Candidate, Scorer, ranked
+from rumen.prose.occasions import copies, goes_on, is_own
+from rumen.prose.pool import Pool, Timeline
+from rumen.prose.scorer import CITABLE, FIX_TYPES, Candidate, Scorer, ranked
 from rumen.prose.store_search import Embedding, StoreSearch
-from rumen.prose.timeline import Timeline
-from rumen.prose.weights import CITABLE
+from rumen.prose.vocabulary import Flags, Floats
 from rumen.settings import Settings
 
 SHORTLIST = 24
@@ -21,7 +21,52 @@ _LONGEST_SHORTLIST = 1_536
 # Matches this close are as good as each other, and the more useful one goes first.
 NEAR_EQUAL = 0.02
 # Once one memory clears a busy store's bar, the problem is a known one, and the others need only this share.
-_SECONDING = 0.85
+SECONDING = 0.85
+
+
+class Admission:
+    """Which memories one session may be told of."""
+
+    def __init__(
+        self,
+        pool: Pool,
+        rules: ProjectRules,
+        session: Memory,
+        banned: Collection[UUID],
+        among: Collection[UUID],
+    ) -> None:
+        """`session` is the session's stand-in. `Finder.prior_art_for` explains `banned` and `among`."""
+        self._among = among
+        self._occasions = pool.occasions
+        self._clean = pool.scorer.clean
+        self._rules = rules
+        self._session = session
+        self._banned = banned
+        self._dismissed = pool.fetch(banned)
+
+    def is_news(self, candidate: Candidate) -> bool:
+        wanted = not self._among or candidate.memory.id in self._among
+        return wanted and self.admits(candidate.memory) and not self.goes_on(candidate)
+
+    def admits(self, memory: Memory) -> bool:
+        session = self._session
+        if not self._rules.may_relate(session.project, memory.project):
+            return False
+        return not (
+            self._occasions.same_line(memory, session) or is_own(memory, session) or self.is_dismissed(memory)
+        )
+
+    def goes_on(self, candidate: Candidate) -> bool:
+        problem = candidate.problem
+        return problem is not None and goes_on(
+            self._session, candidate.memory, frozenset(problem.stems), self._clean
+        )
+
+    def is_dismissed(self, memory: Memory) -> bool:
+        return memory.id in self._banned or any(
+            self._occasions.same(memory, other) or copies(memory.content, other.content)
+            for other in self._dismissed
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +100,7 @@ class CitationSearch:
         session: Session,
         text: str,
         query: Analysis,
-        rough_scores: Sequence[Floats],
+        rankings: Sequence[Floats],
         admits: Callable[[Candidate], bool],
         limit: int,
     ) -> Citations:
@@ -69,7 +114,7 @@ class CitationSearch:
 
         citable, size, given = self.citable(ref, query), max(SHORTLIST, 2 * limit), next(pages, [])
         while True:  # widen until copies and exclusions no longer crowd out what could be cited
-            listed = self._pool.index.shortlist(rough_scores, citable, size)
+            listed = self._pool.index.shortlist(rankings, citable, size)
             memories = [*listed, *hits]
             scored = scorer.score(
                 query, memories, search.meanings(vector, memories) if search and vector else None
@@ -102,7 +147,7 @@ class CitationSearch:
     def _seconded(
         self, query: Analysis, scored: Sequence[Candidate], usable: Callable[[Candidate], bool]
     ) -> Sequence[Candidate]:
-        lift = 1 if query.typed else min(self._pool.scorer.bar, 1 / _SECONDING)
+        lift = 1 if query.typed else min(self._pool.scorer.bar, 1 / SECONDING)
         if lift > 1 and any(each.similarity >= CITABLE and usable(each) for each in scored):
             return [each.times(lift) for each in scored]
         return scored
@@ -132,7 +177,7 @@ class CitationSearch:
         if self._store_scores:
             return search.pages(text, vector, self._threshold), [], None
         hits = search.older(query, text)
-        if vector and self._pool.index.rarity.has_subject(query.wholes[-1]):
+        if vector and self._pool.index.rarity.has_subject(query.profile):
             return iter(()), hits + self._pool.fetch(search.nearest(vector)), vector
         return iter(()), hits, None
 
@@ -193,8 +238,7 @@ def _usefulness(memory: Memory, project: str | None) -> int:
 def _repeats(scorer: Scorer, one: Candidate, other: Candidate) -> bool:
     if scorer.occasions.same(one.memory, other.memory):
         return True
-    first, second = scorer.analysis(one.memory), scorer.analysis(other.memory)
-    mine, theirs = first.wholes[0].terms.tolist(), second.wholes[0].terms.tolist()
+    mine, theirs = (scorer.profile(memory).terms.tolist() for memory in (one.memory, other.memory))
     if len(set(mine).intersection(theirs)) * 2 < max(len(mine), len(theirs)):
         return False  # the usual case, and far quicker to see than from the texts
-    return copies(first.passage, second.passage)
+    return copies(scorer.analysis(one.memory).passage, scorer.analysis(other.memory).passage)

@@ -8,9 +8,8 @@ import numpy as np
 
 from rumen.model import Memory, Replacement, SessionRef
 from rumen.privacy.own_text import clean
-from rumen.prose.analysis import Analysis, Analyzer
-from rumen.prose.scorer import Scorer
-from rumen.prose.weights import CITABLE
+from rumen.prose.analysis import Analysis
+from rumen.prose.scorer import CITABLE, Scorer
 
 _TELLING = 0.55
 # A successor often names what it replaces, and so does a session that is moving on from it.
@@ -23,13 +22,12 @@ _REJECTED = re.compile(
 
 
 class Decisions:
-    def __init__(self, analyzer: Analyzer, scorer: Scorer, replacements: Sequence[Replacement]) -> None:
-        self._analyzer = analyzer
+    def __init__(self, scorer: Scorer, replacements: Sequence[Replacement]) -> None:
         self._scorer = scorer
         self._pairs: list[tuple[Replacement, set[int], set[int]]] = []
         self._by_term: dict[int, list[int]] = defaultdict(list)
         for pair in replacements:
-            old, new = (_upheld(analyzer, clean(memory.content)) for memory in (pair.old, pair.new))
+            old, new = (_upheld(scorer, clean(memory.content)) for memory in (pair.old, pair.new))
             for term in old - new:
                 self._by_term[term].append(len(self._pairs))
             self._pairs.append((pair, old - new, new - old))
@@ -39,9 +37,9 @@ class Decisions:
     ) -> Replacement | None:
         if not self._pairs:
             return None
-        used = _upheld(self._analyzer, query.passage)
-        mentioned = set(query.wholes[0].terms.tolist())
-        rejected = _telling(self._analyzer, query) - used
+        used = _upheld(self._scorer, query.passage)
+        mentioned = set(query.profile.terms.tolist())
+        rejected = _telling(self._scorer, self._scorer.analyze(query.passage)) - used
         suspects = {}
         for at in sorted({at for term in used for at in self._by_term.get(term, ())}):
             pair, only_old, only_new = self._pairs[at]
@@ -50,15 +48,15 @@ class Decisions:
             follows_old &= not only_old & rejected
             if follows_old and pair.new.created_at < session.start and admits(pair.old) and admits(pair.new):
                 suspects[pair.old.id] = pair
-        scored = self._scorer.resemblance(query, (pair.old for pair in suspects.values()))
+        scored = self._scorer.resemblance(query, [pair.old for pair in suspects.values()])
         return suspects[scored[0].memory.id] if scored and scored[0].similarity >= CITABLE else None
 
 
-def _upheld(analyzer: Analyzer, text: str) -> set[int]:
+def _upheld(scorer: Scorer, text: str) -> set[int]:
     """The telling terms of a text, except those that it names only to reject them."""
-    return _telling(analyzer, analyzer.analyze(_REJECTED.sub(" ", text)))
+    return _telling(scorer, scorer.analyze(_REJECTED.sub(" ", text)))
 
 
-def _telling(analyzer: Analyzer, text: Analysis) -> set[int]:
-    heads = np.unique(text.heads)
-    return set(heads[(analyzer.rarity.of(heads) >= _TELLING) & (heads > 0)].tolist())
+def _telling(scorer: Scorer, text: Analysis) -> set[int]:
+    heads = np.array(list(text.spellings), int)
+    return set(heads[(scorer.index.rarity.of(heads) >= _TELLING) & (heads > 0)].tolist())

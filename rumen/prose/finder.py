@@ -23,17 +23,16 @@ from rumen.model import (
     text_hash,
 )
 from rumen.privacy.own_text import clean
-from rumen.prose.admission import Admission
 from rumen.prose.analysis import Analysis
-from rumen.prose.citations import SHORTLIST, Citations, CitationSearch
-from rumen.prose.corpus import Floats
+from rumen.prose.citations import SHORTLIST, Admission, Citations, CitationSearch
 from rumen.prose.decisions import Decisions
 from rumen.prose.embedder import Embedder
 from rumen.prose.pool import Pool, stand_in
 from rumen.prose.recurring import notes_bar, sightings
+from rumen.prose.scorer import CITABLE
 from rumen.prose.statements import text_of
 from rumen.prose.store_search import StoreSearch
-from rumen.prose.weights import CITABLE
+from rumen.prose.vocabulary import Floats
 from rumen.settings import Settings
 from rumen.sources.library import Library
 
@@ -80,11 +79,11 @@ class Finder:
         companions = [clean(text_of(memory)) for memory in pool.companions(ref)]
         if not cleaned.strip() and (self._store_scores or not companions):
             return Relation(session, "")
-        query = pool.index.analyzer.analyze(cleaned, companions)
+        query = pool.scorer.analyze(cleaned, companions)
         rules = Admission(pool, self._library.rules, own, banned, among)
-        rough_scores = pool.index.rough_scores(query)
-        cited = self._citations.cite(session, cleaned, query, rough_scores, rules.is_news, MAX_CITATIONS)
-        seen = self._sightings(ref, own, query, rough_scores, cited, rules)
+        rankings = pool.scorer.rankings(query)
+        cited = self._citations.cite(session, cleaned, query, rankings, rules.is_news, MAX_CITATIONS)
+        seen = self._sightings(ref, own, query, rankings, cited, rules)
         # Another project may well have decided otherwise.
         leans_on = self._decisions.leaned_on(
             ref, query, lambda memory: not cross_project(ref.project, memory.project) and rules.admits(memory)
@@ -93,7 +92,7 @@ class Finder:
         close = [each for each in (*cited.given, *cited.scored) if each.similarity >= threshold]
         met_dismissed = not cited.matches and any(rules.is_dismissed(each.memory) for each in close)
         passage = query.passage or " ".join(
-            each.statement.text for each in query.statements if query.troubled
+            each.statement.text for each in query.statements if query.problems
         )
         if passage and not cited.matches and not met_dismissed:
             self._silent[self._why_silent(ref, query, any(map(rules.goes_on, close)))] += 1
@@ -104,7 +103,7 @@ class Finder:
         ref: SessionRef,
         own: Memory,
         query: Analysis,
-        rough_scores: Sequence[Floats],
+        rankings: Sequence[Floats],
         cited: Citations,
         rules: Admission,
     ) -> tuple[Match, ...]:
@@ -112,11 +111,11 @@ class Finder:
         reachable = pool.reachable(ref.project)
         # Sightings may also be recent, later, or other sessions: whatever prior art had to leave out.
         rest = ~self._citations.citable(ref, query) & ~pool.timeline.during(ref) & reachable
-        found = pool.scorer.score(query, pool.index.shortlist(rough_scores, rest, SHORTLIST // 2))
+        found = pool.scorer.score(query, pool.index.shortlist(rankings, rest, SHORTLIST // 2))
         if self._store_scores:  # what the store scores below the threshold is cited nowhere
             passed = {each.memory.id for each in cited.given if each.similarity >= threshold}
             found = [one for one in found if one.memory.id in passed or not pool.is_searchable(one.memory)]
-        crowd = rough_scores[0] * (reachable & pool.stored)
+        crowd = rankings[0] * (reachable & pool.stored)
         bars = max(CITABLE, threshold), max(notes_bar(crowd, pool.scorer.bar), threshold)
         return sightings(pool.scorer, query, own, [*cited.scored, *found], bars, rules.is_news)
 
@@ -132,7 +131,7 @@ class Finder:
             return "waiting" if older.any() else "nothing_older"
         if goes_on:
             return "continued"
-        return "not_close" if query.troubled else "no_problem"
+        return "not_close" if query.problems else "no_problem"
 
     def related(self, text: str, project: str | None, limit: int) -> Relation:
         """Prior art for any text, whatever its age. A verbatim copy is a good match."""
@@ -140,10 +139,10 @@ class Finder:
         session = Session(SessionRef(UUID(int=0), "", project, text_hash(text), datetime.now(UTC)), text)
         if not (cleaned := clean(text)).strip():
             return Relation(session, "")
-        query = self._pool.index.analyzer.analyze(cleaned, typed=True)
-        rough_scores = self._pool.index.rough_scores(query)
+        query = self._pool.scorer.analyze(cleaned, typed=True)
+        rankings = self._pool.scorer.rankings(query)
         cited = self._citations.cite(
-            session, cleaned, query, rough_scores, lambda each: self._may_relate(project, each.memory), limit
+            session, cleaned, query, rankings, lambda each: self._may_relate(project, each.memory), limit
         )
         return Relation(session, query.passage, cited.matches, cited.near_miss)
 
@@ -154,8 +153,8 @@ class Finder:
         others = [stand_in(each) for each in later if self._may_relate(ref.project, stand_in(each))]
         allowed = pool.timeline.later(ref) & pool.reachable(ref.project)
         for text, typed, bar in ((statement, True, _TAKEN_UP), (session.text, False, CITABLE)):
-            query = pool.index.analyzer.analyze(clean(text), typed=typed)
-            memories = [*pool.index.shortlist(pool.index.rough_scores(query), allowed, SHORTLIST), *others]
+            query = pool.scorer.analyze(clean(text), typed=typed)
+            memories = [*pool.index.shortlist(pool.scorer.rankings(query), allowed, SHORTLIST), *others]
             close = (each.memory for each in scorer.resemblance(query, memories) if each.similarity >= bar)
             if any(pool.occasions.session_key(memory) != own.session_key for memory in close):
                 return True
@@ -194,7 +193,7 @@ class Finder:
 
     @cached_property
     def _decisions(self) -> Decisions:
-        return Decisions(self._pool.index.analyzer, self._pool.scorer, self._library.replacements())
+        return Decisions(self._pool.scorer, self._library.replacements())
 
     def _may_relate(self, project: str | None, memory: Memory) -> bool:
         return self._library.rules.may_relate(project, memory.project)

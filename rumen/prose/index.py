@@ -1,8 +1,9 @@
-"""The in-memory index of a store's memories, built once a run."""
+"""The in-memory index of a store's memories, built once a run: a sparse matrix of texts by weighted terms."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, compress
+from functools import cached_property
+from heapq import nsmallest
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -10,31 +11,111 @@ from scipy import sparse
 from rumen.model import TRANSCRIPT_TYPES, Memory
 from rumen.privacy.own_text import strip_own_text
 from rumen.privacy.scrub import strip_private
-from rumen.prose.analysis import Analysis, Analyzer
 from rumen.prose.boilerplate import Boilerplate
 from rumen.prose.chatter import Chatter
-from rumen.prose.corpus import Corpus, Flags, Floats, Ints, bounds_of
-from rumen.prose.profile import Profile, Profiles, Rarity, Subjects
-from rumen.prose.statements import text_of
-from rumen.prose.vocabulary import TermNumbers, Vocabulary
-from rumen.text.turns import split_lines
+from rumen.prose.statements import COMMON_RARITY, text_of
+from rumen.prose.vocabulary import (
+    NO_TERM,
+    Corpus,
+    Flags,
+    Floats,
+    Ints,
+    Vocabulary,
+    bounds_of,
+    look_up,
+    owners,
+    sizes_of,
+    spans,
+    wordings,
+)
 
+Matrix: TypeAlias = "sparse.csr_array[np.float32]"
+
+# People name their problem first and paste details later, so a mention counts by how early it comes.
+TITLE_WORDS, TITLE_BOOST, FADE_WORDS, LATE_WEIGHT = 12, 2.5, 35, 0.2
+# Repeating a word helps less and less, as in BM25.
+SATURATION = 5.0
+# An identifier counts whole and by its parts, so each counts for less than a word of its own.
+COMPOUND_SHARE = 0.6
+# Every text is treated as if it also held a few rare words that match nothing. Two short texts then need
+# more than a chance word or two in common.
+LENGTH_SMOOTHING = 3.0
+
+# Rarity is judged as if the store had this many more texts, since one in thirty is not yet common.
+PRIOR_TEXTS = 200
+# Below this share of the texts, rarer is no more telling: it is mostly typos and one-off names.
+RARE_SHARE = 1 / 700
+RARITY_POWER = 0.35
+ROUTINE_RARITY = 0.05
+
+CROWDING_QUANTILE, _CROWDING_SAMPLE = 0.46, 300
+# Notes this close are copies, which say nothing of how alike different problems are.
+_COPY = 0.8
 # Texts are counted a block at a time, so that temporary arrays stay small.
 _BLOCK = 1_000
-# A text with more terms than this is also compared passage by passage.
-LONG_TEXT = 150
+
+
+class Profile(NamedTuple):
+    """A text as weighted terms: the form in which texts are compared."""
+
+    terms: Ints  # ascending
+    weights: Floats  # of length just below 1
+
+
+class Rarity:
+    """How telling each term is in one store, from 0 for a word that is everywhere to 1 for a rare one."""
+
+    def __init__(self, blocks: Sequence[Matrix], damping: Floats, vocabulary: Vocabulary) -> None:
+        holders = np.zeros(len(damping))  # the last place stands for every term that comes later
+        without_figures = np.arange(len(damping))
+        without_figures[vocabulary.figures()] = NO_TERM
+        seen: set[float] = set()
+        for block in blocks:
+            # Copies must not make a word look common, even if a date or a number differs.
+            texts, is_new = owners(block.indptr), []
+            for wording in wordings(without_figures[block.indices], texts, block.shape[0]).tolist():
+                is_new.append(wording not in seen)
+                seen.add(wording)
+            holders += np.bincount(block.indices[np.array(is_new)[texts]], minlength=len(holders))
+        total = len(seen) + PRIOR_TEXTS
+        few = max(total * RARE_SHARE, 2)
+        rarity = np.log(total / np.maximum(holders, few)) / np.log(total / few) * damping
+        rarity[vocabulary.common] = np.minimum(rarity[vocabulary.common], COMMON_RARITY)
+        rarity[vocabulary.routine] = np.minimum(rarity[vocabulary.routine], ROUTINE_RARITY)
+        self._stems = vocabulary.stems
+        self._rarity: Floats = rarity
+        self._weight: Floats = rarity**RARITY_POWER
+
+    def of(self, terms: Ints) -> Floats:
+        return self._rarity.take(terms, mode="clip")
+
+    def of_stem(self, stem: str) -> float:
+        unknown = len(self._rarity) - 1
+        return float(self._rarity[min(self._stems.get(stem, unknown), unknown)])
+
+    def has_subject(self, profile: Profile) -> bool:
+        """Whether the text holds more than the routine words of any session."""
+        return bool((self.of(profile.terms) > ROUTINE_RARITY).any())
+
+    def weigh(self, counts: Matrix) -> Matrix:
+        """Turn `count_terms` into weights, in place."""
+        weights = counts.data * (1 + SATURATION) / (counts.data + SATURATION)
+        weights = weights * self._weight.take(counts.indices, mode="clip")
+        texts = owners(counts.indptr)
+        counts.data[:] = weights / np.sqrt(np.bincount(texts, weights**2) + LENGTH_SMOOTHING**2)[texts]
+        return counts
 
 
 class Index:
-    """Row `n` is `memories[n]`. Nothing changes it once it is built."""
+    """Row `n` is `memories[n]`. A query may add words to the vocabulary, but changes no weight."""
 
     def __init__(self, memories: Sequence[Memory], extra: Sequence[Memory] = ()) -> None:
         """The `extra` rows can be found, but leave the statistics, and so every other score, alone."""
         self.memories = [*memories, *extra]
         self.rows = {memory.id: row for row, memory in enumerate(self.memories)}
         self.transcripts: Flags = np.array([m.source_type in TRANSCRIPT_TYPES for m in self.memories], bool)
-        vocabulary = Vocabulary(TermNumbers())
-        boilerplate = Boilerplate(
+        self.vocabulary = Vocabulary()
+        self.boilerplate = Boilerplate(
             (m.session_key or m.created_at.date(), strip_private(m.content))
             for m in self.memories
             if m.source_type in TRANSCRIPT_TYPES
@@ -42,71 +123,86 @@ class Index:
         corpora, teaches = [], []
         seen: set[object] = set()
         for block in _blocks(memories):
-            corpora.append(_corpus(block, vocabulary, boilerplate))
+            corpora.append(self._corpus(block))
             teaches.append(_first_of_each_session(block, corpora[-1].spoken, seen))
-        chatter = Chatter(vocabulary, corpora, teaches)
-        self._blocks: list[Profiles] = []
+        self.chatter = Chatter(self.vocabulary, corpora, teaches)
+        blocks = []
         while corpora:  # each is freed once it is counted
-            self._blocks.append(_count(corpora.pop(0), chatter))
-        self.rarity = Rarity(self._blocks, chatter.damping(), vocabulary.numbers)
-        self._blocks += (_count(_corpus(block, vocabulary, boilerplate), chatter) for block in _blocks(extra))
-        for profiles in self._blocks:
-            profiles.weigh(self.rarity)
-        vocabulary.freeze()
-        self.analyzer = Analyzer(vocabulary, chatter, self.rarity, boilerplate)
-        self._starts = list(accumulate(map(len, self._blocks), initial=0))
-        self._postings = _invert(self._blocks, len(vocabulary.numbers))
+            blocks.append(self._count(corpora.pop(0)))
+        self.rarity = Rarity(blocks, self.chatter.damping(), self.vocabulary)
+        blocks += (self._count(self._corpus(block)) for block in _blocks(extra))
+        width = len(self.vocabulary.stems)
+        for counts in blocks:
+            self.rarity.weigh(counts).resize(counts.shape[0], width)
+        self._by_text = sparse.vstack(blocks or [sparse.csr_array((0, width), dtype=np.float32)], "csr")
+        blocks.clear()
+        self._by_term = self._by_text.tocsc()
 
     def __len__(self) -> int:
         return len(self.memories)
 
     def profile(self, row: int) -> Profile:
-        block = bisect_right(self._starts, row) - 1
-        return self._blocks[block][row - self._starts[block]]
+        start, end = self._by_text.indptr[row : row + 2].tolist()
+        return Profile(self._by_text.indices[start:end], self._by_text.data[start:end])
 
-    def rough_scores(self, query: Analysis) -> list[Floats]:
-        """Quick scores of every row, one array for each view of the query. They only pick the shortlist."""
-        whole = query.wholes[-1]
-        found = [self._cosines(each.terms, each.weights) for each in query.wholes]
-        if query.parts and whole.specific.any():  # a passage matches on these, or on an error's words
-            terms = whole.terms[whole.specific]
-            found.append(self._cosines(terms, self.rarity.of(terms) ** 2))
-        if len(whole.terms) > LONG_TEXT and (errors := list(compress(query.parts, query.failing))):
-            terms = np.unique(np.concatenate([each.terms for each in errors]))
-            found.append(self._cosines(terms, self.rarity.of(terms) ** 2))
-        if query.troubled:  # a problem that a session met in passing is a small part of it
-            terms = np.array(sorted(query.troubled))
-            found.append(self._cosines(terms, self.rarity.of(terms)) * self.transcripts)
-        return found
+    def cosines(self, profile: Profile) -> Floats:
+        """With every row."""
+        known = profile.terms < self._by_term.shape[1]
+        return np.asarray(self._by_term[:, profile.terms[known]] @ profile.weights[known].astype(np.float32))
 
-    def nearest_other(self, row: int) -> float:
-        """The cosine of the closest other note."""
-        profile = self.profile(row)
-        cosines = self._cosines(profile.terms, profile.weights)
-        cosines[row] = 0
-        return float(cosines.max(where=~self.transcripts, initial=0))
-
-    def shortlist(self, rough_scores: Sequence[Floats], allowed: Flags, size: int) -> list[Memory]:
-        """The best `size` allowed rows by the first view, and a third as many by each other view."""
+    def shortlist(self, rankings: Sequence[Floats], allowed: Flags, size: int) -> list[Memory]:
+        """The best `size` allowed rows by the first ranking, and half as many by each other."""
         rows: dict[int, None] = {}
-        for at, rough in enumerate(rough_scores):
-            rows |= dict.fromkeys(_best(rough * allowed, size if at == 0 else size // 3 + 1))
+        for at, scores in enumerate(rankings):
+            rows |= dict.fromkeys(_best(scores * allowed, size if at == 0 else size // 2))
         return [self.memories[row] for row in rows]
 
-    def _cosines(self, terms: Ints, weights: Floats) -> Floats:
-        known = terms < self._postings.shape[1]
-        return np.asarray(self._postings[:, terms[known]] @ weights[known].astype(np.float32))
+    @cached_property
+    def crowding(self) -> float:
+        """The cosine of a usual note with its nearest neighbour. It is high in a store about one product."""
+        notes = np.flatnonzero(~self.transcripts).tolist()
+        sample = nsmallest(_CROWDING_SAMPLE, notes, key=lambda row: self.memories[row].id.int)
+        cosines = [cosine for cosine in map(self._nearest_note, sample) if cosine < _COPY]
+        # A few notes prove little, so the store counts as having some more that resemble nothing.
+        cosines += [0.0] * (PRIOR_TEXTS * len(sample) // max(len(notes), 1) or 1)
+        return float(np.quantile(cosines, CROWDING_QUANTILE))
+
+    def _nearest_note(self, row: int) -> float:
+        cosines = self.cosines(self.profile(row))
+        cosines[row] = 0
+        return float((cosines * ~self.transcripts).max())
+
+    def _corpus(self, memories: Sequence[Memory]) -> Corpus:
+        texts = (strip_own_text(strip_private(text_of(memory))) for memory in memories)
+        return Corpus.of(map(self.boilerplate.strip, texts), self.vocabulary)
+
+    def _count(self, corpus: Corpus) -> Matrix:
+        return count_terms(corpus, self.chatter.subject_lines(corpus), corpus.text_bounds)
 
 
-def _invert(blocks: Sequence[Profiles], term_count: int) -> "sparse.csc_array[np.float32]":
-    if not blocks:
-        return sparse.csc_array((0, 1), dtype=np.float32)
-    bounds = bounds_of(np.concatenate([np.diff(block.bounds) for block in blocks]))
-    terms = np.concatenate([block.terms for block in blocks])
-    weights = np.concatenate([block.weights for block in blocks], dtype=np.float32)
-    narrow = bounds.astype(np.int32) if bounds[-1] < 2**31 else bounds  # or SciPy widens `terms` too
-    shape = (len(bounds) - 1, term_count)
-    return sparse.csr_array((weights, terms, narrow), shape).tocsc()
+def count_terms(corpus: Corpus, kept: Flags, rows: Ints) -> Matrix:
+    """How often, and how early, each term comes in the `kept` lines. `rows` are bounds into the lines."""
+    vocabulary = corpus.vocabulary
+    line_sizes = sizes_of(corpus.line_bounds) * kept
+    lines = bounds_of(line_sizes)
+    words = corpus.words[spans(corpus.line_bounds[:-1], line_sizes)]
+    # A subject opens where a text does, and again wherever chatter gives way.
+    opens = np.append(True, ~kept)
+    opens[corpus.text_bounds] = True
+    opened = np.maximum.accumulate(lines * opens)[:-1]
+    places = (np.arange(len(words)) - opened.repeat(line_sizes)).astype(np.float32)
+    # The line that opens it is often a title. The longer it is, the less each of its words says.
+    boosts = (lines[:-1] == opened) * TITLE_BOOST * TITLE_WORDS / np.maximum(line_sizes, TITLE_WORDS)
+    weights = LATE_WEIGHT + np.exp(-places / FADE_WORDS) + boosts.astype(np.float32).repeat(line_sizes)
+
+    starts = look_up(vocabulary.term_bounds, words)
+    sizes = look_up(vocabulary.term_bounds, words + 1) - starts
+    weights[sizes > 1] *= COMPOUND_SHARE
+    terms = look_up(vocabulary.terms, spans(starts, sizes))
+    bounds = bounds_of(sizes)[lines[rows]].astype(np.int32)
+    counts = sparse.csr_array((weights.repeat(sizes), terms, bounds), (len(rows) - 1, len(vocabulary.stems)))
+    counts.sum_duplicates()
+    return counts
 
 
 def _best(scores: Floats, size: int) -> list[int]:
@@ -119,15 +215,6 @@ def _best(scores: Floats, size: int) -> list[int]:
 
 def _blocks(memories: Sequence[Memory]) -> Iterator[Sequence[Memory]]:
     return (memories[at : at + _BLOCK] for at in range(0, len(memories), _BLOCK))
-
-
-def _corpus(memories: Sequence[Memory], vocabulary: Vocabulary, boilerplate: Boilerplate) -> Corpus:
-    texts = (boilerplate.strip(strip_own_text(strip_private(text_of(memory)))) for memory in memories)
-    return Corpus.of(map(split_lines, texts), vocabulary)
-
-
-def _count(corpus: Corpus, chatter: Chatter) -> Profiles:
-    return Profiles.count(Subjects.of(corpus, chatter.subject_lines(corpus)), corpus.vocabulary)
 
 
 def _first_of_each_session(memories: Sequence[Memory], spoken: Flags, seen: set[object]) -> Flags:

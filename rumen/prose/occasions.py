@@ -1,15 +1,21 @@
-"""Which memories are one piece of evidence: by link, by time, or by repeating each other's text."""
+"""Which memories are one piece of evidence: by link, by time, by their text, or as work that goes on."""
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import lru_cache
+from operator import attrgetter
 
-from rumen.model import TRANSCRIPT_TYPES, Memory, SessionRef, known_project
-from rumen.text.turns import split_lines
-from rumen.text.words import rough_words
+from rumen.model import TRANSCRIPT_TYPES, Memory, SessionRef, cross_project, known_project
+from rumen.prose.boilerplate import is_document, prompts
+from rumen.prose.fixes import Problem, find_fix
+from rumen.prose.statements import same_problem
+from rumen.text import cues
+from rumen.text.sentences import sentences
+from rumen.text.turns import is_conversation, split_lines
+from rumen.text.words import rough_words, terms
 
 # A terminal left open for a month must not turn that month into one occasion.
 LONGEST = timedelta(days=1)
@@ -18,6 +24,11 @@ _HOOK_DELAY = timedelta(minutes=2)
 _COPY_SHARE = 0.8
 _SHINGLE = 3
 _COMPARED_CHARS = 20_000
+
+
+# Within one sitting a user remembers what they did. After two weeks, even an open problem is news again.
+SITTING = timedelta(hours=6)
+REMEMBERED = timedelta(days=14)
 
 
 @dataclass(slots=True)
@@ -147,3 +158,28 @@ def _shingles(text: str) -> frozenset[tuple[str, ...]]:
     if len(words) < _SHINGLE:
         return frozenset([tuple(words)] if words else [])
     return frozenset(zip(*(words[at:] for at in range(_SHINGLE)), strict=False))
+
+
+def goes_on(one: Memory, other: Memory, problem: frozenset[str], clean: Callable[[str], str]) -> bool:
+    """Whether the later of two sessions was set to work on what the earlier had in hand.
+
+    That is so if its user brought the problem in, and did so in the same sitting, with a plan or a request
+    for a review, or while it was still open. A problem that the agent runs into by itself is met again.
+    `problem` holds the stems that the two statements share.
+    """
+    if (
+        cross_project(one.project, other.project)
+        or not {one.source_type, other.source_type} <= TRANSCRIPT_TYPES
+    ):
+        return False
+    gap = abs(one.created_at - other.created_at)
+    if gap > REMEMBERED:
+        return False
+    earlier, later = (clean(each.content) for each in sorted((one, other), key=attrgetter("created_at")))
+    requests = prompts(later) if is_conversation(later) else [later]
+    naming = [request for request in requests if same_problem(problem, terms(request))]
+    if not naming:
+        return False
+    if gap <= SITTING or any(is_document(each) or cues.TAKING_UP.search(each) for each in naming):
+        return True
+    return not find_fix(sentences(earlier), Problem(problem), transcript=is_conversation(earlier))

@@ -7,12 +7,10 @@ import numpy as np
 
 from rumen.model import MIN_SIGHTINGS, TRANSCRIPT_TYPES, Match, Memory
 from rumen.prose.analysis import Analysis
-from rumen.prose.corpus import Floats
 from rumen.prose.occasions import LONGEST
-from rumen.prose.scorer import Candidate, Scorer
-from rumen.prose.shared_problem import LEAST_SHARED_WORDS
-from rumen.prose.statements import SAVED_AGAIN, shared_terms
-from rumen.prose.weights import FITTED, similarity_of
+from rumen.prose.scorer import WORDS_WEIGHT, Candidate, Scorer, similarity_of
+from rumen.prose.statements import SAVED_AGAIN, same_problem, shared_terms
+from rumen.prose.vocabulary import Floats
 from rumen.text.words import terms
 
 # In a store where prior art needs a strength of 1, a note needs this to count as a sighting.
@@ -31,7 +29,7 @@ def notes_bar(rough: Floats, stores_bar: float) -> float:
     Where many memories concern the same component, several are close without being one problem. So
     the bar rises with that crowd.
     """
-    strengths = rough * FITTED.lexical["words"]
+    strengths = rough * WORDS_WEIGHT
     short = strengths[(strengths < _SAME_PROBLEM) & (strengths > _NO_CROWD)]
     crowd = float(np.partition(short, -_CROWD_RANK)[-_CROWD_RANK]) if len(short) >= _CROWD_RANK else _NO_CROWD
     return similarity_of(max((_SAME_PROBLEM + _CROWD_SLOPE * (crowd - _NO_CROWD)) / stores_bar, 1))
@@ -75,13 +73,13 @@ def sightings(
     own = replace(
         matches[0],
         memory=session,
-        passage=query.texts[0],
+        passage=query.text,
         occasion=scorer.occasions.of(session),
         statement=matches[0].own_statement,
     )
     seen = [*matches, *_saved_again(matches, session)]
     # It may have matched only by a note that was saved beside it, and has then nothing to quote.
-    if len(query.texts) == 1 or terms(query.texts[0]) & shared_terms(own):
+    if not query.companions or terms(query.text) & shared_terms(own):
         seen.insert(0, own)
     if len(seen) < MIN_SIGHTINGS:
         return ()
@@ -107,7 +105,7 @@ def _largest_group(scorer: Scorer, members: Sequence[Candidate], bar: float) -> 
     def resembles(one: Candidate, other: Candidate) -> bool:
         # A session states many problems, and these must be the same one.
         if one.problem and other.problem and one.by_statement and other.by_statement:
-            return len(one.problem.stems & other.problem.stems) >= LEAST_SHARED_WORDS
+            return same_problem(one.problem.stems, other.problem.stems)
         if one.memory not in alike:
             scored = scorer.resemblance(scorer.analysis(one.memory), memories)
             alike[one.memory] = {

@@ -1,98 +1,176 @@
-"""Where a score is made: how alike the whole texts are, and then whether they state one problem."""
+"""Where a score is made: how alike the whole texts are, and whether they state one problem."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
+from typing import NamedTuple
 from uuid import UUID
+
+import numpy as np
 
 from rumen.model import DECISION_TYPES, TRANSCRIPT_TYPES, Match, Memory, Signal
 from rumen.privacy.own_text import clean
 from rumen.privacy.scrub import strip_private
 from rumen.prose.analysis import Analysis
-from rumen.prose.bar import bar_of
-from rumen.prose.features import measure
 from rumen.prose.fixes import NAMED_FIX
-from rumen.prose.index import LONG_TEXT, Index
+from rumen.prose.index import Index, Profile
 from rumen.prose.occasions import Occasions
-from rumen.prose.profile import Profile
-from rumen.prose.shared_problem import LEAST_SHARED_WORDS, SharedProblem, shared_problem
-from rumen.prose.statements import POSSIBLE, STATEMENT, text_of
-from rumen.prose.weights import FITTED, Score, Weights, as_neighbour, weigh, with_statement
+from rumen.prose.statements import (
+    LEAST_SHARED_WORDS,
+    STATEMENT,
+    SharedProblem,
+    same_problem,
+    shared_problem,
+    text_of,
+)
+from rumen.prose.vocabulary import Floats
 from rumen.text.lexicon import FUNCTION_WORDS
-from rumen.text.words import split_words, terms
+from rumen.text.words import is_specific, split_words, terms
 
+CITABLE = 0.7  # the similarity at a strength of 1
 FIX_TYPES = DECISION_TYPES | {"bug_fix"}
-_SHOWN_SHARE = 0.7
+
+# What each signal adds to the strength. `bench/fit.py` shows what other values would give.
+WORDS_WEIGHT = 3.55
+STATEMENT_WEIGHT = 2.9
+SUPPORT_SHARE = 0.4  # of their weight, where the whole texts only support a shared statement
+MEANING_WEIGHT, WORDS_BESIDE_MEANING = 1.25, 0.38
+WORDS_ALONE = 0.7  # a pair keeps this share of its lexical strength, whatever its vectors say
+# A typed query is answered by a memory that holds this share of it.
+COVERAGE = 0.66
 # The cues miss some problems, so a note can still match where only one of the two is seen to state it.
-_ONE_SIDED = 0.85
+ONE_SIDED = 0.9
+HIGHEST_BAR = 1.5
+
+# Shared words count as evidence from this rarity up, and in full from the second.
+_ORDINARY, _RARE = 0.1, 0.3
+_ENOUGH_TYPED_WORDS = 0.9
+# With more terms than this, or so many times the other's, a text is about several things. Its cosine with any
+# one of them is then low, so the two are also compared by their statements.
+LONG_TEXT, UNEVEN = 150, 2
+_NEIGHBOUR = 0.95
+_SHOWN_SHARE = 0.7
 _MAX_SHARED_WORDS = 8
+_CACHED_TEXTS = 4_096
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
+class Score(NamedTuple):
+    """`strength` is the weighted sum of the signals, times `factor`."""
+
+    strength: float
+    parts: tuple[tuple[str, float, float], ...]  # each signal's name, raw value and weight
+    factor: float = 1.0
+
+    @classmethod
+    def of(cls, *parts: tuple[str, float, float]) -> "Score":
+        return cls(sum([raw * weight for _, raw, weight in parts]), parts)
+
+    def times(self, factor: float) -> "Score":
+        return Score(self.strength * factor, self.parts, self.factor * factor)
+
+    def plus(self, name: str, raw: float, weight: float) -> "Score":
+        scaled = [(signal, value, own * self.factor) for signal, value, own in self.parts]
+        return Score.of((name, raw, weight), *scaled)
+
+    def signals(self) -> dict[str, Signal]:
+        """The similarity, shared out in proportion to what each signal added."""
+        scale = self.factor * similarity_of(self.strength) / self.strength if self.strength else 0.0
+        return {
+            name: Signal(round(raw, 4), round(weight * self.factor, 4), round(raw * weight * scale, 9))
+            for name, raw, weight in self.parts
+        }
+
+
+class Candidate(NamedTuple):
     memory: Memory
     similarity: float
     score: Score | None = None  # None where the similarity is the store's own
-    meaning: float | None = None
-    problem: SharedProblem | None = None  # known here only where the memory is a session's
+    meaning: float | None = None  # how close the vectors are, where known
+    problem: SharedProblem | None = None  # where the two were compared by their statements
     same_problem: bool = True
 
     @property
     def by_statement(self) -> bool:
-        return self.score is not None and STATEMENT in self.score.names
+        return self.score is not None and self.score.parts[0][0] == STATEMENT
 
     def times(self, factor: float) -> "Candidate":
         if not self.score or not self.same_problem:
             return self
         score = self.score.times(factor)
-        return replace(self, similarity=score.similarity, score=score)
+        return self._replace(similarity=similarity_of(score.strength), score=score)
+
+
+class _Overlap(NamedTuple):
+    """What a query and one memory have in common."""
+
+    cosine: float
+    telling_words: float
+    coverage: float  # the share of the query's words, by rarity, that the memory holds
+    problem_words: float  # those in which the query states a problem
+    size: int  # the memory's terms
 
 
 class Scorer:
-    def __init__(self, index: Index, occasions: Occasions, weights: Weights = FITTED) -> None:
-        self._index = index
-        self._analyzer = index.analyzer
-        self._weights = weights
+    def __init__(self, index: Index, occasions: Occasions) -> None:
+        self.index = index
         self.occasions = occasions
-        self.clean = lru_cache(maxsize=4_096)(clean)
-        self.analysis = lru_cache(maxsize=4_096)(self._analysis)
+        self.clean = lru_cache(_CACHED_TEXTS)(clean)
+        # By text, since a session is first a query and then, as its stored copy, a candidate for others.
+        self._analyze = lru_cache(_CACHED_TEXTS)(partial(Analysis, index))
 
     @cached_property
     def bar(self) -> float:
-        return bar_of(self._index)
+        """The strength that counts as 1.
+
+        In a store about one product, any report resembles some other by its component alone. So a match
+        has to be as close as a usual note is to its own nearest neighbour.
+        """
+        return min(max(self.index.crowding * WORDS_WEIGHT, 1), HIGHEST_BAR)
+
+    def analyze(self, cleaned: str, companions: Sequence[str] = (), *, typed: bool = False) -> Analysis:
+        if companions or typed:
+            return Analysis(self.index, cleaned, tuple(companions), typed=typed)
+        return self._analyze(cleaned)
+
+    def analysis(self, memory: Memory) -> Analysis:
+        return self._analyze(self.clean(text_of(memory)))
+
+    def rankings(self, query: Analysis) -> list[Floats]:
+        """Quick scores of every row, which pick the shortlist: by the whole query, and by its problems."""
+        index, stated = self.index, query.problem_terms
+        return [index.cosines(query.profile), index.cosines(Profile(stated, index.rarity.of(stated)))]
 
     def score(
         self, query: Analysis, memories: Iterable[Memory], meanings: Mapping[UUID, float] | None = None
     ) -> list[Candidate]:
         """Score each memory against the query, and return them best first."""
-        return ranked(self._judged(query, each) for each in self.resemblance(query, memories, meanings))
-
-    def resemblance(
-        self, query: Analysis, memories: Iterable[Memory], meanings: Mapping[UUID, float] | None = None
-    ) -> list[Candidate]:
-        """Like `score`, but by topic alone, whether or not the texts state a problem."""
         unique = list({memory.id: memory for memory in memories}.values())
-        if not unique:
-            return []
-        views, rarity = [self._views(memory) for memory in unique], self._index.rarity
-        # The vectors of two texts that hold only routine words are close, and that means nothing.
-        closeness = [
-            meanings.get(memory.id) if meanings and rarity.has_subject(whole) else None
-            for memory, (whole, *_) in zip(unique, views, strict=True)
-        ]
-        scores = weigh(measure(query, views, rarity), closeness, self._weights)
-        found = zip(unique, scores, closeness, strict=True)
-        return ranked(Candidate(memory, each.similarity, each, meaning) for memory, each, meaning in found)
+        profiles = list(map(self.profile, unique))
+        found = []
+        for memory, profile, overlap in zip(unique, profiles, self._overlaps(query, profiles), strict=True):
+            # The vectors of two texts that hold only routine words are close, and that means nothing.
+            meaning = meanings.get(memory.id) if meanings and self.index.rarity.has_subject(profile) else None
+            found.append(self._judge(query, memory, overlap, meaning))
+        return ranked(found)
+
+    def resemblance(self, query: Analysis, memories: Sequence[Memory]) -> list[Candidate]:
+        """Like `score`, but by topic alone, whether or not the texts state a problem."""
+        overlaps = self._overlaps(query, list(map(self.profile, memories)))
+        scores = (_whole_score(overlap, None, typed=query.typed) for overlap in overlaps)
+        pairs = zip(memories, scores, strict=True)
+        return ranked(Candidate(memory, similarity_of(score.strength), score) for memory, score in pairs)
+
+    def profile(self, memory: Memory) -> Profile:
+        """As indexed, and so with its secrets: scrubbing every memory for the index is too slow."""
+        row = self.index.rows.get(memory.id)
+        return self.analysis(memory).profile if row is None else self.index.profile(row)
 
     def without_secrets(self, query: Analysis, candidate: Candidate) -> Candidate:
-        """Score again if the memory holds a secret. Scrubbing every memory for the index is too slow."""
-        memory = candidate.memory
-        if candidate.score is None or self._indexed_as_shown(memory):
+        """Score again if the memory holds a secret."""
+        if candidate.score is None or not self._holds_secret(candidate.memory):
             return candidate
-        shown = self.analysis(memory)
-        views = [*shown.wholes, *(shown.parts if len(shown.wholes[0].terms) > LONG_TEXT else ())]
-        (again,) = weigh(measure(query, [views], self._index.rarity), [candidate.meaning], self._weights)
-        return self._judged(query, Candidate(memory, again.similarity, again, candidate.meaning))
+        (overlap,) = self._overlaps(query, [self.analysis(candidate.memory).profile])
+        return self._judge(query, candidate.memory, overlap, candidate.meaning)
 
     def rests_on_hidden(self, query: Analysis, memory: Memory) -> bool:
         """Whether the store's search can only have matched on a private block, a secret or Rumen's text."""
@@ -110,13 +188,16 @@ class Scorer:
             candidate.score.signals() if candidate.score else {"store": Signal(similarity, 1.0, similarity)}
         )
         problem = candidate.problem or shared_problem(query.statements, shown.statements, least=1)
-        words = candidate.problem.words if candidate.problem else self._analyzer.shared_words(query, shown)
+        by_session = memory.source_type in TRANSCRIPT_TYPES
+        words = (
+            candidate.problem.words if candidate.problem and by_session else self._shared_words(query, memory)
+        )
         return Match(
             memory,
             similarity,
             signals,
             tuple(words[:_MAX_SHARED_WORDS]),
-            shown.texts[0],
+            shown.text,
             self.occasions.of(memory),
             statement=problem.theirs.statement.quote if problem else "",
             # A companion's words are not the session's to quote: nothing would retract them with the note.
@@ -130,65 +211,108 @@ class Scorer:
             problem,
             memory=fix,
             signals={NAMED_FIX: Signal(problem.similarity, 1.0, problem.similarity)},
-            passage=self.analysis(fix).texts[0],
+            passage=self.analysis(fix).text,
             occasion=self.occasions.of(fix),
             statement="",
         )
 
-    def _judged(self, query: Analysis, alike: Candidate) -> Candidate:
+    def _overlaps(self, query: Analysis, profiles: Sequence[Profile]) -> list[_Overlap]:
+        if not profiles:
+            return []
+        sizes = [len(profile.terms) for profile in profiles]
+        memory_of = np.arange(len(profiles)).repeat(sizes)
+        their_terms, their_weights = map(np.concatenate, zip(*profiles, strict=True))
+        own = query.profile
+        shared = np.isin(their_terms, own.terms, kind="table")
+        at = own.terms.searchsorted(their_terms[shared])
+        rarity = self.index.rarity.of(own.terms)
+        telling = ((rarity - _ORDINARY) / (_RARE - _ORDINARY)).clip(0, 1)
+        columns = own.weights[at] * their_weights[shared], telling[at], rarity[at] / (rarity.sum() or 1)
+        sums = [np.bincount(memory_of[shared], column, len(profiles)).tolist() for column in columns]
+        stated = np.bincount(
+            memory_of, np.isin(their_terms, query.problem_terms, kind="table"), len(profiles)
+        )
+        return list(map(_Overlap, *sums, stated.tolist(), sizes))
+
+    def _judge(self, query: Analysis, memory: Memory, overlap: _Overlap, meaning: float | None) -> Candidate:
         """A search is answered by topic. For a session, the two texts must state one problem."""
-        if query.typed or not alike.score:
-            return alike
-        memory, whole, problem = alike.memory, alike.score.times(1 / self.bar), None
-        score, same = as_neighbour(whole), False
-        if memory.source_type in TRANSCRIPT_TYPES:
-            problem = shared_problem(query.statements, self.analysis(memory).statements)
+        whole = _whole_score(overlap, meaning, typed=query.typed)
+        if query.typed:
+            return Candidate(memory, similarity_of(whole.strength), whole, meaning)
+        whole = whole.times(1 / self.bar)
+        is_note = memory.source_type not in TRANSCRIPT_TYPES
+        # A note is about one thing, so all of it is its statement.
+        sides = (overlap.problem_words >= 2) + self._is_about_a_problem(memory) if is_note else 0
+        score = (_as_neighbour(whole), whole.times(ONE_SIDED), whole)[sides]
+        same, problem = sides > 0, None
+        shorter, longer = sorted((overlap.size, len(query.profile.terms)))
+        diluted = longer > min(LONG_TEXT, UNEVEN * shorter) and overlap.problem_words >= LEAST_SHARED_WORDS
+        if not is_note or diluted:
+            theirs = self.analysis(memory)
+            problem = shared_problem(query.statements, theirs.statements)
             # Talk that comes again in the same words is a habit or a paste.
             if problem and not (query.is_talk(problem.stems) and problem.is_one_wording):
-                stated = with_statement(alike.score, problem.closeness).times(1 / self.bar)
-                if query.is_brief and self.analysis(memory).is_brief:  # both are all statement
+                stated = whole.times(SUPPORT_SHARE).plus(
+                    STATEMENT, problem.closeness, STATEMENT_WEIGHT / self.bar
+                )
+                if query.is_brief and theirs.is_brief:  # both are all statement
                     stated = whole
                 if stated.strength > score.strength:
                     score, same = stated, True
-        elif sides := self._is_stated_in(query, memory) + self._is_all_statement(memory):
-            score, same = whole if sides == 2 else whole.times(_ONE_SIDED), True
-        return Candidate(memory, score.similarity, score, alike.meaning, problem, same)
+        return Candidate(memory, similarity_of(score.strength), score, meaning, problem, same)
 
-    def _is_stated_in(self, query: Analysis, note: Memory) -> bool:
-        """Whether the query states a problem in words of the note."""
-        return len(query.troubled.intersection(self._views(note)[0].terms.tolist())) >= 2
-
-    def _is_all_statement(self, note: Memory) -> bool:
-        if note.source_type in FIX_TYPES or note.statement:
-            return True
-        return any(each.statement.certainty > POSSIBLE for each in self.analysis(note).statements)
+    def _is_about_a_problem(self, note: Memory) -> bool:
+        return note.source_type in FIX_TYPES or bool(note.statement or self.analysis(note).problems)
 
     def _answers(self, query: Analysis, memory: Memory) -> bool:
         """Whether the memory states a problem in the words that were typed, which are all statement."""
         if memory.source_type not in TRANSCRIPT_TYPES:
-            return self._is_all_statement(memory)
-        typed = terms(query.texts[0])
-        stated = (each for each in self.analysis(memory).statements if each.statement.certainty > POSSIBLE)
-        return any(len(typed & each.weights.keys()) >= min(len(typed), LEAST_SHARED_WORDS) for each in stated)
+            return self._is_about_a_problem(memory)
+        typed = terms(query.text)
+        stated = (problem.weights.keys() for problem in self.analysis(memory).problems)
+        return any(typed <= stems or same_problem(typed, stems) for stems in stated)
 
-    def _indexed_as_shown(self, memory: Memory) -> bool:
+    def _shared_words(self, query: Analysis, memory: Memory) -> list[str]:
+        """As the memory writes them: identifiers first, and then those that weigh most in both."""
+        shown = self.analysis(memory)
+        mine, theirs = query.profile, shown.profile if self._holds_secret(memory) else self.profile(memory)
+        shared, here, there = np.intersect1d(mine.terms, theirs.terms, True, return_indices=True)
+        weights = mine.weights[here] * theirs.weights[there] * self.index.rarity.of(shared)
+        spellings = query.spellings | shown.spellings  # one side may have it only inside an identifier
+        pairs = zip(shared.tolist(), weights.tolist(), strict=True)
+        weight_of = {spellings[term]: weight for term, weight in pairs if term in spellings}
+        return sorted(weight_of, key=lambda word: (not is_specific(word), -weight_of[word], word))
+
+    def _holds_secret(self, memory: Memory) -> bool:
         text = text_of(memory)
         cleaned = self.clean(text)
-        return cleaned == text or cleaned == strip_private(text)
+        return cleaned != text and cleaned != strip_private(text)
 
-    def _analysis(self, memory: Memory) -> Analysis:
-        row, text = self._index.rows.get(memory.id), self.clean(text_of(memory))
-        if row is not None and self._indexed_as_shown(memory):
-            profile = self._index.profile(row)
-            if len(profile.terms) <= LONG_TEXT:
-                return self._analyzer.skim(text, profile)
-        return self._analyzer.analyze(text)
 
-    def _views(self, memory: Memory) -> list[Profile]:
-        row = self._index.rows.get(memory.id)
-        whole = self.analysis(memory).wholes[0] if row is None else self._index.profile(row)
-        return [whole, *(self.analysis(memory).parts if len(whole.terms) > LONG_TEXT else ())]
+def similarity_of(strength: float) -> float:
+    """Rises from 0 towards 1, and passes CITABLE at a strength of 1."""
+    return round(1 - float((1 - CITABLE) ** strength), 4)
 
 
 def ranked(candidates: Iterable[Candidate]) -> list[Candidate]:
-    return sorted(candidates, key=lambda each: (-each.similarity, each.memory.id))
+    return sorted(candidates, key=lambda candidate: (-candidate.similarity, candidate.memory.id.int))
+
+
+def _whole_score(overlap: _Overlap, meaning: float | None, *, typed: bool) -> Score:
+    """How alike the whole texts are. A word or two in common may be chance, and count for little."""
+    trust = min(overlap.telling_words / LEAST_SHARED_WORDS, 1) ** 2
+    score = Score.of(("words", overlap.cosine, WORDS_WEIGHT * trust))
+    if meaning is not None:
+        blended = score.times(WORDS_BESIDE_MEANING).plus("meaning", meaning, MEANING_WEIGHT)
+        score = max(blended, score.times(WORDS_ALONE))
+    if typed and overlap.telling_words >= _ENOUGH_TYPED_WORDS:
+        # A few typed words are a small part of any memory, so what counts is that it holds them. The other
+        # signals keep a quarter, to order the memories that hold every word.
+        weight = 3 / 4 * overlap.coverage**2 / COVERAGE**3
+        score = max(score, score.times(1 / 4).plus("coverage", overlap.coverage, weight))
+    return score
+
+
+def _as_neighbour(whole: Score) -> Score:
+    """Short of being cited, and in the same order as before."""
+    return whole.times(_NEIGHBOUR / (1 + whole.strength**4) ** 0.25)

@@ -1,14 +1,16 @@
-"""The sentences in which a text says what went wrong."""
+"""The sentences in which a text says what went wrong, and the problem that two texts both state."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
+from difflib import SequenceMatcher
+from math import sqrt
 
 from rumen.model import Evidence, Match, Memory, TurnKind
 from rumen.privacy.scrub import strip_private
 from rumen.text import cues
 from rumen.text.sentences import Sentence, joined, sentences
-from rumen.text.words import terms
+from rumen.text.words import is_specific, split_words, telling_stems, terms
 
 # How sure it is that a sentence states a problem: it names a failure, it says that something is amiss,
 # or it has no cue, but is what a person opened their message with.
@@ -18,6 +20,16 @@ MAX_STATEMENTS = 40
 SAVED_AGAIN = "again:"
 # The signal of a match between two sessions that state one problem.
 STATEMENT = "statement"
+
+# One name in common is one component, and two may be chance.
+LEAST_SHARED_WORDS = 3
+COMMON_RARITY = 0.15  # up to which a word is too common to count among them
+# Each statement is treated as if it also held two rare words that match nothing.
+_LENGTH_SMOOTHING = 2.0
+_COPY_WORDS, _COPY_SHARE = 8, 0.85
+# An address, or the folders before a file's name, would be many words in common that say nothing.
+_PLACES = re.compile(r"\w{2,10}://\S+|(?<![\w.@-])(?:[\w.@-]{1,80}[/\\]){1,20}(?=[\w-]{1,80}\.\w)")
+
 
 # A cue in a name (`errors.ts`, `--fail-fast`, "the Error Summary Page") or an address says nothing.
 # In an exception's name it does.
@@ -33,6 +45,50 @@ class Statement:
     quote: str  # with the line that it announces, if it ends in a colon
     certainty: float
     speaker: TurnKind
+
+
+@dataclass(frozen=True, slots=True)
+class WeightedStatement:
+    """A statement as weighted stems."""
+
+    statement: Statement
+    words: dict[str, tuple[str, ...]]  # each uncommon word as written: its own stem, then those of its parts
+    weights: dict[str, float]
+    length: float
+
+    def words_among(self, stems: set[str]) -> list[str]:
+        """An identifier is among them as a whole, or by most of its parts."""
+        return [
+            word
+            for word, own in self.words.items()
+            if own[0] in stems or 2 * len(stems.intersection(own)) >= len(own)
+        ]
+
+
+@dataclass(frozen=True, slots=True)
+class SharedProblem:
+    mine: WeightedStatement
+    theirs: WeightedStatement
+    closeness: float  # the cosine of the two, times how sure it is that they state problems
+
+    @property
+    def stems(self) -> set[str]:
+        return self.mine.weights.keys() & self.theirs.weights.keys()
+
+    @property
+    def is_one_wording(self) -> bool:
+        """Whether one sentence is nearly a copy of the other. An error message does not count."""
+        if cues.ERROR_MESSAGE.search(self.mine.statement.text):
+            return False
+        one, other = (split_words(each.statement.text.lower()) for each in (self.mine, self.theirs))
+        in_order = sum(block.size for block in SequenceMatcher(None, one, other).get_matching_blocks())
+        return in_order >= max(_COPY_WORDS, _COPY_SHARE * min(len(one), len(other)))
+
+    @property
+    def words(self) -> list[str]:
+        """Those in common, as the memory writes them, the most telling first."""
+        theirs = self.theirs
+        return sorted(theirs.words_among(self.stems), key=lambda word: -theirs.weights[theirs.words[word][0]])
 
 
 def text_of(memory: Memory) -> str:
@@ -71,15 +127,15 @@ def certainty_of(sentence: Sentence) -> float:
     if words.startswith("|"):
         return 0
     if sentence.is_code:
-        return SURE * bool(cues.ERROR_MESSAGE.search(words))
+        return SURE if cues.ERROR_MESSAGE.search(words) else 0
     claim = cues.ABSENT.blank(_NAMES.sub("it", words))
     if cues.ORDER.search(words):
-        return LIKELY * bool(cues.ASKS_WHY.search(claim))
+        return LIKELY if cues.ASKS_WHY.search(claim) else 0
     if sentence.speaker == "agent" and cues.CHANGE_TOLD.search(words):
         return 0
     if cues.FAILURE.search(claim) or cues.COMPLAINT.search(claim) or cues.DIAGNOSIS.search(claim):
         return SURE
-    return LIKELY * bool(cues.AMISS.search(claim))
+    return LIKELY if cues.AMISS.search(claim) else 0
 
 
 def _statements(text: Sequence[Sentence]) -> Iterator[Statement]:
@@ -87,10 +143,67 @@ def _statements(text: Sequence[Sentence]) -> Iterator[Statement]:
         certainty = certainty_of(sentence)
         if not certainty and sentence.speaker in ("user", "note") and not sentence.is_code:
             opens = at == 0 or text[at - 1].turn != sentence.turn
-            certainty = POSSIBLE * (opens and not cues.ORDER.search(sentence.text))
+            certainty = POSSIBLE if opens and not cues.ORDER.search(sentence.text) else 0
         if certainty:
             told = [
                 each for each in text[at : at + 1 + sentence.text.endswith(":")] if each.turn == sentence.turn
             ]
             quote = joined(told).removesuffix(" …") + "…" * told[-1].is_cut
             yield Statement(sentence.text, quote, certainty, sentence.speaker)
+
+
+def weighted(statement: Statement, rarity_of: Callable[[str], float]) -> WeightedStatement:
+    text = statement.text
+    words, weights = {}, dict[str, float]()
+    for word in split_words(_PLACES.sub(" ", text) if "/" in text or "\\" in text else text):
+        stems = telling_stems(word)
+        for stem in stems:  # an identifier is one word, however many parts it has
+            rare = rarity_of(stem)
+            weights[stem] = max(weights.get(stem, 0), sqrt(rare / len(stems)))
+            if stem == stems[0] and rare > COMMON_RARITY:
+                words[word] = stems
+    return WeightedStatement(
+        statement, words, weights, sqrt(sum(each**2 for each in weights.values()) + _LENGTH_SMOOTHING)
+    )
+
+
+def same_problem(words: Set[str], others: Set[str]) -> bool:
+    """Whether two sets of terms name one problem: they share a few, and half of the smaller set."""
+    return len(words & others) >= max(LEAST_SHARED_WORDS, min(len(words), len(others)) / 2)
+
+
+def shared_problem(
+    mine: Sequence[WeightedStatement], theirs: Sequence[WeightedStatement], least: int = LEAST_SHARED_WORDS
+) -> SharedProblem | None:
+    """The closest pair of statements that have at least so many words in common."""
+    best, closest = None, 0.0
+    anywhere = {stem for other in theirs for stem in other.weights}
+    for one in mine:
+        held = anywhere.intersection(one.weights)
+        for other in theirs if len(held) >= least else ():
+            stems = held.intersection(other.weights)
+            if len(stems) < least or not _may_pair(one, other, stems):
+                continue
+            # Sorted, since a sum of floats depends on its order, and a set's order on the process.
+            overlap = sum(sorted(one.weights[stem] * other.weights[stem] for stem in stems))
+            certainty = one.statement.certainty * other.statement.certainty
+            closeness = certainty * overlap / (one.length * other.length)
+            if closeness > closest and min(_count(each.words_among(stems)) for each in (one, other)) >= least:
+                best, closest = SharedProblem(one, other, closeness), closeness
+    return best
+
+
+def _may_pair(one: WeightedStatement, other: WeightedStatement, stems: set[str]) -> bool:
+    """Two failed commands are compared by their causes, as snags, since an error's line is often generic.
+
+    For that reason, a command's line and prose must have a name in common.
+    """
+    commands = [each for each in (one, other) if each.statement.speaker == "command"]
+    if commands and (len(commands) == 2 or not any(map(is_specific, commands[0].words_among(stems)))):
+        return False
+    return max(one.statement.certainty, other.statement.certainty) > POSSIBLE
+
+
+def _count(words: Sequence[str]) -> float:
+    """Where a script has no spaces, its words are overlapping pairs of characters."""
+    return sum(0.5 if len(word) <= 2 and not word.isascii() else 1 for word in words)

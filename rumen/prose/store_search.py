@@ -15,6 +15,7 @@ from rumen.prose.analysis import Analysis
 from rumen.prose.embedder import Embedder
 from rumen.prose.pool import Pool
 from rumen.prose.scorer import Candidate
+from rumen.prose.vocabulary import look_up
 from rumen.sources.protocol import SearchableStore
 
 _FIRST_ROWS, _MOST_ROWS = 40, 10_240
@@ -135,15 +136,15 @@ class StoreSearch:
 
     def _keywords(self, query: Analysis) -> str:
         """The query's best few words. The store's search wants every one of them in a memory."""
-        vocabulary, whole = query.vocabulary, query.wholes[-1]
-        heads = query.heads
+        vocabulary, profile = self._pool.index.vocabulary, query.profile
+        heads = look_up(vocabulary.head, query.words)
         words, heads = query.words[heads > 0], heads[heads > 0]
-        at = np.searchsorted(whole.terms, heads)
         # An error or identifier is what an older memory is likeliest to spell the same way.
-        weights = whole.weights[at] * (1 + whole.specific[at])
+        specific = look_up(vocabulary.specific, words)
+        weights = profile.weights[profile.terms.searchsorted(heads)] * (1 + specific)
         chosen: dict[int, str] = {}
         for best in np.argsort(-weights, kind="stable").tolist():
             chosen.setdefault(int(heads[best]), vocabulary.written[words[best]][:100])
-            if len(chosen) == _KEYWORDS - bool(whole.specific.any()):
+            if len(chosen) == _KEYWORDS - bool(specific.any()):
                 break
         return " ".join(chosen.values())

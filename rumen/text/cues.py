@@ -58,7 +58,7 @@ _FAILURES = (
     r"oom\w*|out of memory",
     r"(?:errors?|exceptions?)(?![ -](?:handl|track|report|log|budget|code|page|format|go |use|are logged))",
     r"\w{2,40}(?:error|exception|notfound|doesnot\w+|denied|exceeded)",
-    r"econn\w+|enoent|eacces|eaddrinuse|etimedout|emfile|npe|sig(?:kill|segv)",
+    r"econn\w+|enoent|eacces|eaddrinuse|etimedout|emfile|enospc|err_\w+|npe|sig(?:kill|segv)",
     r"(?<![=(-])(?:50[0234]|40[139]|41[35]|429)s?(?! ?(?:ms|rows|px|items|lines|[kmg]b))",
     r"stuck|is locked|already exists|not found",
     r"broken?|breaks|flak\w+|corrupt\w*|exhaust\w+|refus\w+|reject(?:s|ed|ions?)|denied|throws?|thrown",

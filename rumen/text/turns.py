@@ -43,9 +43,13 @@ def split_at_markers(text: str) -> list[str]:
     return _TURN_START.split(text) if "[" in text else [text]
 
 
+def without_headers(text: str) -> str:
+    return _HEADERS.sub("", text, count=1).lstrip()
+
+
 def split_lines(text: str) -> tuple[list[str], bool]:
     """The lines that say something, without the hook's headers, and whether the text is a conversation."""
-    lines = _HEADERS.sub("", text, count=1).lstrip(" ").split("\n")
+    lines = without_headers(text).split("\n")
     return [line.rstrip() for line in lines if line and not line.isspace()], is_conversation(text)
 
 

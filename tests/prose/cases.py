@@ -131,7 +131,7 @@ class Store:
         self.scorer = Scorer(self.index, Occasions([]))
 
     def query(self, text, typed=False):
-        return self.index.analyzer.analyze(clean(text), typed=typed)
+        return self.scorer.analyze(clean(text), typed=typed)
 
     def scored(self, text, typed=False):
         return self.scorer.score(self.query(text, typed), self.index.memories)

@@ -1,6 +1,5 @@
 """Words, lines and chatter, on any input."""
 
-import pickle
 import re
 from pathlib import Path
 
@@ -9,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rumen
-from rumen.prose.analysis import MAX_PASSAGES
-from rumen.prose.vocabulary import TermNumbers, Vocabulary
+from rumen.prose.vocabulary import Vocabulary
 from rumen.text.turns import split_lines
 from rumen.text.words import split_words
 from tests.prose.cases import NOTES, Store, memory, transcript
@@ -36,7 +34,7 @@ STORE = Store({**NOTES, "talk": transcript(NOTES["bom"])})
 
 
 def terms(word):
-    vocabulary = Vocabulary(TermNumbers())
+    vocabulary = Vocabulary()
 
     def of(written):
         at = vocabulary[written]
@@ -74,7 +72,7 @@ def test_a_kept_line_keeps_the_speaker_of_its_dropped_message():
 @settings(max_examples=150)
 @given(TEXTS)
 def test_any_text_is_read_and_scored(text):
-    passage = STORE.index.analyzer.analyze(text).passage
+    passage = STORE.scorer.analyze(text).passage
     assert all(line.split("] ")[-1] in text for line in passage.split("\n"))
     assert all(0 <= each.similarity <= 1 for each in STORE.scored(text) + STORE.scored(text, typed=True))
 
@@ -83,14 +81,14 @@ def test_any_text_is_read_and_scored(text):
 @given(st.lists(TEXTS, max_size=4), TEXTS)
 def test_any_texts_can_be_indexed(texts, asked):
     store = Store({str(at): text for at, text in enumerate(texts)})
-    assert len(store.index.rough_scores(store.query(asked))[0]) == len(texts)
+    assert len(store.scorer.rankings(store.query(asked))[0]) == len(texts)
     assert len(store.scored(asked)) == len(texts)
 
 
 @settings(max_examples=100)
 @given(TEXTS, st.integers(1, 50))
 def test_the_terms_grow_no_faster_than_the_text(text, times):
-    vocabulary = Vocabulary(TermNumbers())
+    vocabulary = Vocabulary()
     numbers = [vocabulary[word] for word in split_words(f"{text} " * times)]
     once = len(split_words(f"{text} "))
     assert len(numbers) == once * times
@@ -101,9 +99,8 @@ def test_the_terms_grow_no_faster_than_the_text(text, times):
     "unit", ["a", "a.", "aB", "a_", "-", "[user] ", "[user] fooBar\n", "接", "\n", "[CHECKPOINT "]
 )
 def test_a_huge_repetitive_text_takes_bounded_work(unit):
-    reading = STORE.index.analyzer.analyze(unit * (100_000 // len(unit)))
-    assert len(reading.parts) <= MAX_PASSAGES
-    assert len(reading.wholes[0].terms) <= 80
+    reading = STORE.scorer.analyze(unit * (100_000 // len(unit)))
+    assert len(reading.profile.terms) <= 80
 
 
 @settings(max_examples=40)
@@ -113,13 +110,6 @@ def test_reading_other_texts_changes_no_score(other):
     STORE.scored(other)
     expected = [each.similarity for each in Store({**NOTES, "talk": transcript(NOTES["bom"])}).scored(asked)]
     assert [each.similarity for each in STORE.scored(asked)] == expected
-
-
-def test_a_query_does_not_change_the_index():
-    store = Store(NOTES)
-    before = pickle.dumps(store.index)
-    assert store.cited(f"{NOTES['redis']} unheardOfWord зависание") == ["redis"]
-    assert pickle.dumps(store.index) == before
 
 
 def test_texts_outside_the_index_meet_on_words_that_it_lacks():

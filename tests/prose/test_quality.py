@@ -96,7 +96,7 @@ def test_one_passage_of_a_long_session_is_enough():
     best = store.scored(transcript(*filler(1), ERROR, *filler(2)))[0]
     assert store.names[best.memory.id] == "stream"
     assert best.similarity >= 0.7
-    assert "passage_words" in best.score.signals()
+    assert "statement" in best.score.signals()
 
 
 @pytest.mark.parametrize("name", ["pooler", "webhook", "alpine", "hydration"])
@@ -104,7 +104,7 @@ def test_a_late_message_with_an_error_is_enough_with_or_without_an_identifier(na
     lines = [f"[user] {line}" for line in (*filler(1), AGAIN[name], *filler(2))]
     store = Store(NOTES)
     query = store.query("\n".join(lines))
-    listed = store.index.shortlist(store.index.rough_scores(query), np.ones(len(NOTES), bool), 2)
+    listed = store.index.shortlist(store.scorer.rankings(query), np.ones(len(NOTES), bool), 2)
     cited = [each for each in store.scorer.score(query, listed) if each.similarity >= 0.7]
     assert [store.names[each.memory.id] for each in cited] == [name]
 
