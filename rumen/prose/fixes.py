@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
 
-from rumen.prose.statements import SURE, certainty_of
+from rumen.prose.statements import SURE, certainty_of, same_problem
 from rumen.text import cues
 from rumen.text.sentences import Sentence
 from rumen.text.words import terms
@@ -21,16 +21,6 @@ NAMED_FIX = "fixed_by"
 
 # A fix that does not name its problem is taken to answer one that was stated this many sentences before.
 _REACH = 4
-_LEAST_TERMS = 2
-_BEFORE_A_REASON = re.compile(r"\b(?:because|since|due to|caused by)\b|: | [—–] ")
-
-
-@dataclass(frozen=True, slots=True)
-class Problem:
-    """As terms: those that the conversation shares with whoever asks, and all that they stated it in."""
-
-    shared: frozenset[str]
-    stated: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,17 +32,15 @@ class Fix:
     at: int
 
 
-def find_fix(text: Sequence[Sentence], problem: Problem, *, transcript: bool) -> Fix | None:
-    focus = problem.shared
-    places = cache(lambda: where_stated(text, problem))  # most texts claim no fix, and some claim many
+def find_fix(text: Sequence[Sentence], problem: frozenset[str], *, transcript: bool) -> Fix | None:
+    """The fix that the text records for the problem with these terms."""
+    # Most texts claim no fix, and some claim many.
+    places = cache(lambda: _where_stated(text, problem))
 
-    def belongs(fix: Fix, *, said: bool) -> bool:
-        if transcript and not ends_the_problem(text, fix.first, fix.last, problem, places(), said=said):
-            return False
-        return not (said or transcript) or _bears_on(fix, text, focus, transcript)
+    def belongs(fix: Fix) -> bool:
+        return _is_for(problem, text, fix, places() if transcript else None)
 
-    stated = [fix for fix in _stated(text) if belongs(fix, said=True)]
-    stated = stated or [fix for fix in _implied(text) if belongs(fix, said=False)]
+    stated = list(filter(belongs, _stated(text))) or list(filter(belongs, _implied(text)))
     if not stated:
         return None
     later = range(len(text) - 1, stated[0].last, -1)
@@ -60,7 +48,7 @@ def find_fix(text: Sequence[Sentence], problem: Problem, *, transcript: bool) ->
     standing = [fix for fix in stated if fix.last >= corrected and _is_told_in_full(text, fix)]
     # In a conversation the last word counts.
     ordered = reversed(standing) if transcript else standing
-    return max(ordered, key=lambda fix: len(focus & _words(text, fix.first, fix.last)), default=None)
+    return max(ordered, key=lambda fix: len(problem & _words(text, fix.first, fix.last)), default=None)
 
 
 def takes_back(sentence: str) -> bool:
@@ -168,52 +156,41 @@ def _ends_the_trouble(before: str, change: str) -> bool:
     return bool(explained and (cured or diagnosed or cues.is_problem(before)))
 
 
-def _bears_on(fix: Fix, text: Sequence[Sentence], focus: frozenset[str], transcript: bool) -> bool:
-    if not focus or len(_words(text, fix.first, fix.last) & focus) >= (2 if transcript else 1):
+def _is_for(
+    problem: frozenset[str], text: Sequence[Sentence], fix: Fix, places: Sequence[int] | None
+) -> bool:
+    """Whether the fix belongs to this problem: it names it, or follows it and names no other.
+
+    A note is about one problem. A conversation has many, and states this one at `places`.
+    """
+    if places and any(at > fix.last and _is_back(text[at]) for at in places):
+        return False
+    if same_problem(problem, _words(text, fix.first, fix.last)):
         return True
     # "Fixed the typo by ..." names its own problem; "Fixed it by ..." and "Fix: ..." lean on earlier words.
-    before = _words(text, max(fix.first - 3, 0), fix.first - 1)
     thing = cues.FIXED_THING.search(text[fix.first].text)
-    return not (thing and (named := terms(thing[1])) and not named & before)
+    named = terms(thing[1]) if thing and problem else frozenset()
+    if named and named.isdisjoint(problem | _words(text, max(fix.first - 3, 0), fix.first - 1)):
+        return False
+    if places is None:
+        return True
+    nearest = max((at for at in places if fix.first - _REACH <= at < fix.first), default=None)
+    return nearest is not None and not any(
+        _is_another_problem(between, text[nearest]) for between in text[nearest + 1 : fix.first]
+    )
+
+
+def _where_stated(text: Sequence[Sentence], problem: frozenset[str]) -> list[int]:
+    return [
+        at
+        for at, sentence in enumerate(text)
+        if same_problem(problem, terms(sentence.text))
+        and (sentence.speaker != "agent" or certainty_of(sentence))
+    ]
 
 
 def _words(text: Sequence[Sentence], first: int, last: int) -> frozenset[str]:
     return terms(" ".join(sentence.text for sentence in text[first : last + 1]))
-
-
-def where_stated(text: Sequence[Sentence], problem: Problem) -> list[int]:
-    """The positions of the sentences that state this problem."""
-    return [at for at, each in enumerate(text) if _states(each, problem.shared)]
-
-
-def ends_the_problem(
-    text: Sequence[Sentence], first: int, last: int, problem: Problem, stated: Sequence[int], *, said: bool
-) -> bool:
-    """Whether sentences `first` to `last` end this problem.
-
-    `stated` comes from `where_stated`. `said`: the sentences call themselves a fix.
-    """
-    fix = terms(" ".join(each.text for each in text[first : last + 1]))
-    if any(at > last and _goes_on(text[at]) for at in stated):
-        return False
-    if said and _holds_most(fix, problem.shared):
-        return True
-    nearest = max((at for at in stated if at < first), default=None)
-    if nearest is None or first - nearest > _REACH:
-        return False
-    if any(_is_another_problem(each, text[nearest]) for each in text[nearest + 1 : first]):
-        return False
-    # The same sentence may go on to another trouble, which is then the one that the fix speaks of.
-    clauses = map(terms, _BEFORE_A_REASON.split(text[nearest].text))
-    answered = fix & max(clauses, key=lambda clause: len(clause & problem.shared))
-    other = answered - problem.shared - problem.stated
-    return len(other) < _LEAST_TERMS or 2 * len(other) <= len(answered)
-
-
-def _states(sentence: Sentence, problem: frozenset[str]) -> bool:
-    return _holds_most(terms(sentence.text), problem) and bool(
-        sentence.speaker != "agent" or certainty_of(sentence)
-    )
 
 
 def _is_another_problem(sentence: Sentence, stated: Sentence) -> bool:
@@ -221,10 +198,6 @@ def _is_another_problem(sentence: Sentence, stated: Sentence) -> bool:
     return certainty_of(sentence) == SURE and not (explains or terms(sentence.text) & terms(stated.text))
 
 
-def _goes_on(sentence: Sentence) -> bool:
+def _is_back(sentence: Sentence) -> bool:
     """After a fix, an agent retells the problem in its summary. Others speak of it because it is back."""
     return sentence.speaker == "command" or bool(cues.STILL.search(sentence.text))
-
-
-def _holds_most(words: frozenset[str], problem: frozenset[str]) -> bool:
-    return len(words & problem) >= max(len(problem) // 2, _LEAST_TERMS)

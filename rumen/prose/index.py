@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from heapq import nsmallest
+from itertools import compress
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -11,9 +12,8 @@ from scipy import sparse
 from rumen.model import TRANSCRIPT_TYPES, Memory
 from rumen.privacy.own_text import strip_own_text
 from rumen.privacy.scrub import strip_private
-from rumen.prose.boilerplate import Boilerplate
 from rumen.prose.chatter import Chatter
-from rumen.prose.statements import COMMON_RARITY, text_of
+from rumen.prose.statements import COMMON_RARITY, reports_trouble, text_of
 from rumen.prose.vocabulary import (
     NO_TERM,
     Corpus,
@@ -28,6 +28,7 @@ from rumen.prose.vocabulary import (
     spans,
     wordings,
 )
+from rumen.sources.typed import Boilerplate
 
 Matrix: TypeAlias = "sparse.csr_array[np.float32]"
 
@@ -48,7 +49,7 @@ RARE_SHARE = 1 / 700
 RARITY_POWER = 0.35
 ROUTINE_RARITY = 0.05
 
-CROWDING_QUANTILE, _CROWDING_SAMPLE = 0.46, 300
+CROWDING_QUANTILE, _CROWDING_SAMPLE = 0.43, 300
 # Notes this close are copies, which say nothing of how alike different problems are.
 _COPY = 0.8
 # Texts are counted a block at a time, so that temporary arrays stay small.
@@ -115,10 +116,10 @@ class Index:
         self.rows = {memory.id: row for row, memory in enumerate(self.memories)}
         self.transcripts: Flags = np.array([m.source_type in TRANSCRIPT_TYPES for m in self.memories], bool)
         self.vocabulary = Vocabulary()
+        transcripts = compress(self.memories, self.transcripts.tolist())
         self.boilerplate = Boilerplate(
-            (m.session_key or m.created_at.date(), strip_private(m.content))
-            for m in self.memories
-            if m.source_type in TRANSCRIPT_TYPES
+            ((m.session_key or m.created_at.date(), strip_private(m.content)) for m in transcripts),
+            stays=reports_trouble,
         )
         corpora, teaches = [], []
         seen: set[object] = set()

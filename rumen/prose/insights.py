@@ -18,10 +18,10 @@ from rumen.model import (
     known_project,
 )
 from rumen.privacy.own_text import NOTICED, RECALLS
+from rumen.prose import statements
 from rumen.prose.quotes import compose, evidence_of, subject_of
 from rumen.prose.statements import SAVED_AGAIN, by_statement, shared_terms
 from rumen.text import cues
-from rumen.text.words import terms
 from rumen.wording import day, in_projects, listed, where_and_when
 
 MAX_SIGHTINGS = 20
@@ -29,7 +29,6 @@ MIN_SPAN = timedelta(weeks=3)
 # A fix is quoted in place of a better match only if it is nearly as close: further off, it is
 # often the fix for a neighbouring problem.
 _FIX_MARGIN = 0.08
-_LEAST_USUAL_TERMS = 3
 _SAME_WORDS = 0.9
 _PROBLEM_TYPES = frozenset({"bug_fix", "bugfix", "bug", "error", "incident", "gotcha"})
 
@@ -83,21 +82,14 @@ def same_problem(known: Sequence[Evidence], new: Sequence[Evidence]) -> bool:
     """Whether fresh sightings continue a stored insight."""
     if not known or not new:
         return False
-    if all(map(by_statement, (*known, *new))):
-        # Sessions state many problems, so two groups of the same sessions may be about different ones.
-        old, fresh = _usual_terms(known), _usual_terms(new)
-        return len(old & fresh) >= max(_LEAST_USUAL_TERMS, min(len(old), len(fresh)) / 2)
-    shared = [item for item in known if any(_same_occasion(item, other) for other in new)]
-    first = min(known, key=lambda item: item.date)
-    if len(shared) >= 2 and (first in shared or 2 * len(shared) > len(known)):
-        return True
-    # Sharing only the newest would let an insight drift, link by link, to another problem. And a
-    # long history is stored in part, so a true continuation may share none. The words decide both.
-    needed = 0.3 if len(shared) >= 2 else 0.6
-    origin = terms(first.quote)
-    return len(origin) >= 3 and 2 * sum(_overlap(origin, terms(item.quote)) >= needed for item in new) > len(
-        new
-    )
+    # Sessions state many problems, so two groups of the same sessions may be about different ones.
+    if not all(map(by_statement, (*known, *new))):
+        shared = [item for item in known if any(_same_occasion(item, other) for other in new)]
+        first = min(known, key=lambda item: item.date)
+        # Sharing only the newest would let an insight drift, link by link, to another problem.
+        if len(shared) >= 2 and (first in shared or 2 * len(shared) > len(known)):
+            return True
+    return statements.same_problem(_usual_terms(known), _usual_terms(new))
 
 
 def merge_sightings(known: Sequence[Evidence], new: Sequence[Evidence]) -> tuple[Evidence, ...]:
@@ -126,8 +118,7 @@ def fix_of(sightings: Sequence[Evidence]) -> Evidence | None:
     usual = _usual_terms(sightings)
 
     def is_central(item: Evidence) -> bool:
-        own = shared_terms(item)
-        return not by_statement(item) or 2 * len(usual & own) >= len(usual | own)
+        return not by_statement(item) or statements.same_problem(usual, shared_terms(item))
 
     def was_outlived(item: Evidence) -> bool:
         """Its project went on stating the problem, and only in words that may mean another."""
@@ -202,7 +193,3 @@ def _occasion(item: Evidence) -> str:
 def _same_occasion(one: Evidence, other: Evidence) -> bool:
     saved_again = any(item.occasion.startswith(SAVED_AGAIN) for item in (one, other))
     return (one.memory_id == other.memory_id and not saved_again) or _occasion(one) == _occasion(other)
-
-
-def _overlap(one: frozenset[str], other: frozenset[str]) -> float:
-    return 2 * len(one & other) / (len(one) + len(other))

@@ -9,9 +9,9 @@ from functools import lru_cache
 from operator import attrgetter
 
 from rumen.model import TRANSCRIPT_TYPES, Memory, SessionRef, cross_project, known_project
-from rumen.prose.boilerplate import is_document, prompts
-from rumen.prose.fixes import Problem, find_fix
+from rumen.prose.fixes import find_fix
 from rumen.prose.statements import same_problem
+from rumen.sources.typed import is_document, prompts
 from rumen.text import cues
 from rumen.text.sentences import sentences
 from rumen.text.turns import is_conversation, split_lines
@@ -182,4 +182,4 @@ def goes_on(one: Memory, other: Memory, problem: frozenset[str], clean: Callable
         return False
     if gap <= SITTING or any(is_document(each) or cues.TAKING_UP.search(each) for each in naming):
         return True
-    return not find_fix(sentences(earlier), Problem(problem), transcript=is_conversation(earlier))
+    return not find_fix(sentences(earlier), problem, transcript=is_conversation(earlier))

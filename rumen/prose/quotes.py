@@ -15,8 +15,8 @@ from rumen.model import (
 )
 from rumen.privacy.own_text import MAX_OWN_CHARS
 from rumen.privacy.scrub import scrub
-from rumen.prose.fixes import NAMED_FIX, Fix, Problem, find_fix, fix_offset, takes_back
-from rumen.prose.statements import by_statement, shared_terms, statements
+from rumen.prose.fixes import NAMED_FIX, Fix, find_fix, fix_offset, takes_back
+from rumen.prose.statements import by_statement, same_problem, shared_terms, statements
 from rumen.text import cues
 from rumen.text.sentences import Sentence, clip, joined, sentences
 from rumen.text.turns import is_conversation
@@ -61,8 +61,7 @@ def subject_with(session: Session, quote: str) -> Subject:
 
 def evidence_of(match: Match, others: Sequence[Match] = (), lead: Match | None = None) -> Evidence:
     """`lead` has the problem that the insight is about. A fix for another of the session's is not its fix."""
-    problem = shared_terms(lead) if lead and by_statement(match) else frozenset()
-    if 2 * len(shared_terms(match) & problem) < len(problem):
+    if lead and by_statement(match) and not same_problem(shared_terms(lead), shared_terms(match)):
         return evidence_with(match, Quote(_safe(match.statement)))
     return evidence_with(match, quote_of(match, others=others))
 
@@ -97,7 +96,7 @@ def quote_of(match: Match, about: frozenset[str] = frozenset(), others: Sequence
     transcript = is_conversation(match.passage)
     fix = None
     if memory.source_type not in PLAN_TYPES and not (transcript and _is_in_doubt(match)):
-        fix = find_fix(text, Problem(focus, about or terms(match.own_statement)), transcript=transcript)
+        fix = find_fix(text, focus, transcript=transcript)
     if NAMED_FIX in match.signals:
         told = _safe(joined(text[fix.first : fix.last + 1] if fix else text))
         return Quote(told, told, focus)

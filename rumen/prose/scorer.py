@@ -34,7 +34,7 @@ FIX_TYPES = DECISION_TYPES | {"bug_fix"}
 WORDS_WEIGHT = 3.55
 STATEMENT_WEIGHT = 2.9
 SUPPORT_SHARE = 0.4  # of their weight, where the whole texts only support a shared statement
-MEANING_WEIGHT, WORDS_BESIDE_MEANING = 1.25, 0.38
+MEANING_WEIGHT, WORDS_BESIDE_MEANING = 1.29, 0.4
 WORDS_ALONE = 0.7  # a pair keeps this share of its lexical strength, whatever its vectors say
 # A typed query is answered by a memory that holds this share of it.
 COVERAGE = 0.66
@@ -240,11 +240,11 @@ class Scorer:
         if query.typed:
             return Candidate(memory, similarity_of(whole.strength), whole, meaning)
         whole = whole.times(1 / self.bar)
+        score, same, problem = _as_neighbour(whole), False, None
         is_note = memory.source_type not in TRANSCRIPT_TYPES
         # A note is about one thing, so all of it is its statement.
-        sides = (overlap.problem_words >= 2) + self._is_about_a_problem(memory) if is_note else 0
-        score = (_as_neighbour(whole), whole.times(ONE_SIDED), whole)[sides]
-        same, problem = sides > 0, None
+        if is_note and (sides := (overlap.problem_words >= 2) + self._is_about_a_problem(memory)):
+            score, same = whole if sides == 2 else whole.times(ONE_SIDED), True
         shorter, longer = sorted((overlap.size, len(query.profile.terms)))
         diluted = longer > min(LONG_TEXT, UNEVEN * shorter) and overlap.problem_words >= LEAST_SHARED_WORDS
         if not is_note or diluted:
@@ -252,10 +252,9 @@ class Scorer:
             problem = shared_problem(query.statements, theirs.statements)
             # Talk that comes again in the same words is a habit or a paste.
             if problem and not (query.is_talk(problem.stems) and problem.is_one_wording):
-                stated = whole.times(SUPPORT_SHARE).plus(
-                    STATEMENT, problem.closeness, STATEMENT_WEIGHT / self.bar
-                )
-                if query.is_brief and theirs.is_brief:  # both are all statement
+                support = whole.times(SUPPORT_SHARE)
+                stated = support.plus(STATEMENT, problem.closeness, STATEMENT_WEIGHT / self.bar)
+                if not is_note and query.is_brief and theirs.is_brief:  # both are all statement
                     stated = whole
                 if stated.strength > score.strength:
                     score, same = stated, True

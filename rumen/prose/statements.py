@@ -168,8 +168,9 @@ def weighted(statement: Statement, rarity_of: Callable[[str], float]) -> Weighte
 
 
 def same_problem(words: Set[str], others: Set[str]) -> bool:
-    """Whether two sets of terms name one problem: they share a few, and half of the smaller set."""
-    return len(words & others) >= max(LEAST_SHARED_WORDS, min(len(words), len(others)) / 2)
+    """Whether two sets of terms name one problem: they share a few and half of the smaller, or all of it."""
+    shared, smaller = len(words & others), min(len(words), len(others))
+    return shared >= max(LEAST_SHARED_WORDS, smaller // 2) or shared == smaller > 1
 
 
 def shared_problem(
