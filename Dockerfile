@@ -5,6 +5,7 @@ WORKDIR /src
 COPY pyproject.toml constraints.txt README.md ./
 COPY alembic alembic
 COPY sql sql
+COPY deploy/claude-code deploy/claude-code
 COPY rumen rumen
 RUN python -m venv /opt/rumen \
     && /opt/rumen/bin/pip install --no-cache-dir -c constraints.txt ".${EXTRAS:+[$EXTRAS]}"

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
@@ -29,6 +29,7 @@ from rumen.sources.mnestra.reader import QueryError, Reader
 from rumen.sources.mnestra.store import Mnestra
 from rumen.sources.opening import open_library
 from rumen.text.phrases import count, span
+from rumen.wiring.setup import installed_agents, is_wired, last_heard, launcher, plan
 from rumen.wiring.table_reader import HookSettings, NoTableError, open_table
 from rumen.wording import day
 
@@ -93,6 +94,7 @@ def examine(settings: Settings | None, ledger_settings: Settings) -> Checks:
                 if not_reworded := rewording_warning(ledger, ledger_settings):
                     checks.add("rewording", "", not_reworded)
             _hook(checks, ledger_settings, has_sources=bool(settings and settings.sources))
+            _agents(checks, ledger_settings)
         with checks.trying("typescript_rumen"), closing(Reader(server)) as reader:
             _typescript_rumen(checks, reader, ledger if migrated else None)
     if ledger_settings.llm != "off":
@@ -301,3 +303,27 @@ def _hook(checks: Checks, ledger_settings: Settings, *, has_sources: bool = True
         checks.add("hook", f"The hook knows a remedy for {count(known, 'failure')}.")
     else:
         checks.add("hook", "The hook is silent: no transcript shows a failure that sessions got past.")
+
+
+def _agents(checks: Checks, ledger_settings: Settings) -> None:
+    for agent in installed_agents():
+        heard, wired = last_heard(agent), is_wired(agent)
+        ran = (
+            f"Its hook last ran {span(datetime.now(UTC) - heard)} ago."
+            if heard
+            else "Its hook has not run yet."
+        )
+        unreadable = " ".join(plan(agent.edits(launcher()), remove=True).problems[:1])
+        if wired:
+            said = f"{agent.TITLE} is wired. {ran} {'' if heard else agent.NOTE}"
+        elif heard:  # by the plugin, by hand, or until it was removed
+            said = f"{agent.TITLE} is not wired by `rumen setup`. {ran}"
+        else:
+            said = f"{agent.TITLE} is not wired. `rumen setup` does that."
+        checks.add(
+            f"agent_{agent.NAME}", said.strip(), None if wired or not unreadable else f"{said} {unreadable}"
+        )
+    if (cache := ledger_settings.cache_folder()) and (log := cache / "run.log").is_file():
+        errors = [line for line in log.read_text(errors="replace").splitlines() if line.startswith("Error: ")]
+        failed = f"The run after the last session failed. {errors[-1]} See {log}." if errors else None
+        checks.add("background_run", "A run started when the last session ended.", failed)

@@ -33,6 +33,16 @@ def local_sources_file() -> str:
     return os.path.join(data_home(), "local.sources")
 
 
+def local_choice_file() -> str:
+    """It exists once the user has chosen the local ledger, which plain commands then use."""
+    return os.path.join(data_home(), "local.chosen")
+
+
+def setup_record_file() -> str:
+    """It exists while `rumen setup` has agents wired."""
+    return os.path.join(data_home(), "setup.json")
+
+
 def _home(variable: str, *, linux: str, macos: str) -> str:
     if chosen := os.environ.get(variable, "").strip():
         return os.path.join(chosen, "rumen")

@@ -45,6 +45,16 @@ class Variables:
             (layer[name] for layer in (self.shell, self.file) for name in names if name in layer), None
         )
 
+    def database(self) -> str | None:
+        return self.get("RUMEN_DATABASE_URL", *GENERAL_DATABASE_NAMES)
+
+    def own_database(self) -> str | None:
+        """One that was named for Rumen. A general variable in the shell may be an application's."""
+        return self.get("RUMEN_DATABASE_URL") or self.database_in_file()
+
+    def database_in_file(self) -> str | None:
+        return next(filter(None, map(self.file.get, ("RUMEN_DATABASE_URL", *GENERAL_DATABASE_NAMES))), None)
+
 
 def usual_settings_file() -> str:
     return os.path.join(config_home(), "rumen.env")

@@ -28,6 +28,8 @@ def own_environment(tmp_path_factory):
         for name in list(os.environ):
             if name.startswith(("RUMEN_", "PG")) or any(name in names for names in OTHER_NAMES.values()):
                 patch.delenv(name)
+        for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
+            patch.delenv(name, raising=False)
         patch.setenv("RUMEN_PG_BIN", str(bin_folder))
         patch.setenv("HOME", str(home))
         patch.setenv("XDG_CONFIG_HOME", str(home / "config"))

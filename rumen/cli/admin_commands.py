@@ -37,7 +37,7 @@ def doctor(context: typer.Context, sources: Sources = None) -> None:
     this = invocation(context)
     this.given(sources=sources)
     ledger = this.ledger_settings()
-    no_source = this.embedded == "local" and not ledger.sources
+    no_source = this.embedded == "local" and not this.sources()
     checks = examine(None if no_source else this.source_settings(), ledger)
     width = max(len(check.name) for check in checks.all)
     lines = (f"{check.level:<4}  {check.name:<{width}}  {check.detail}" for check in checks.all)
@@ -45,8 +45,12 @@ def doctor(context: typer.Context, sources: Sources = None) -> None:
     raise typer.Exit(checks.exit_code)
 
 
-def hook() -> None:
-    """Answer one Claude Code hook event on stdin with what worked before, or nothing. Always exits 0."""
+def hook(
+    agent: Annotated[
+        str | None, typer.Option(help="claude, codex, gemini or opencode. Default: by the event.")
+    ] = None,
+) -> None:
+    """Answer one event of an agent on stdin with what worked before, or nothing. Always exits 0."""
     # Declared for `--help`. main.py starts the hook itself, before typer is loaded.
 
 

@@ -20,6 +20,7 @@ from rumen.cli import (
     lookup_commands,
     rule_commands,
     run_commands,
+    setup_command,
 )
 from rumen.cli.invocation import Invocation, Output, invocation
 from rumen.cli.main import OPTIONS_WITH_VALUE
@@ -31,6 +32,7 @@ _EPILOG = "Every command also takes --json, --env-file, --database-url, --demo a
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _COMMANDS: list[Callable[..., None]] = [
+    setup_command.setup,
     run_commands.demo,
     run_commands.scan,
     run_commands.run,
@@ -71,7 +73,7 @@ def shared_options(
         this.out.result([f"rumen {__version__}"], version=__version__)
         raise typer.Exit
     if context.invoked_subcommand is None:
-        raise UsageError("No command was given.", "Try `rumen demo`, or `rumen --help`.")
+        raise UsageError("No command was given.", "Try `rumen setup`, `rumen demo`, or `rumen --help`.")
     if demo and local:
         raise UsageError("--demo and --local are two different databases.", "Give one of them.")
     from rumen.logs import configure_logs
@@ -79,6 +81,9 @@ def shared_options(
     configure_logs()
     this.env_file, this.database_url = env_file, database_url
     this.embedded = "demo" if demo else "local" if local else None
+    # Set-up makes that choice itself.
+    if not (demo or database_url or context.invoked_subcommand == "setup") and this.has_chosen_local():
+        this.embedded = "local"
 
 
 def run_command(arguments: list[str]) -> None:

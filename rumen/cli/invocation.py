@@ -1,6 +1,7 @@
 """What every command shares: its options, its output, and the database that they lead to."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,9 +13,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from rumen.errors import BlockedError, UsageError
-from rumen.model import MNESTRA
+from rumen.folders import local_choice_file
+from rumen.model import MNESTRA, text_hash
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.privacy.scrub import plain
+from rumen.variables import Variables
 
 if TYPE_CHECKING:
     from rumen.ledger.database import Ledger
@@ -116,7 +119,32 @@ class Invocation:
     @property
     def program(self) -> str:
         """The words that begin a command on this ledger, for the hints that Rumen prints."""
-        return f"rumen --{self.embedded}" if self.embedded else "rumen"
+        needs_flag = self.embedded == "demo" or (self.embedded == "local" and not self.has_chosen_local())
+        return f"rumen --{self.embedded}" if needs_flag else "rumen"
+
+    def variables(self) -> Variables:
+        return Variables(str(self.env_file or ""))
+
+    def has_chosen_local(self) -> bool:
+        """Whether a command with no flag means the local ledger. A database that is set comes first."""
+        choice = Path(local_choice_file())
+        if not os.path.isfile(choice):  # noqa: PTH113 - this one never raises
+            return False
+        url = self.variables().database()
+        return not url or (
+            not self.variables().own_database() and text_hash(url) in choice.read_text().split()
+        )
+
+    def choose_local(self, *, pass_over: str | None = None) -> None:
+        """Not where a database is set, since losing that setting must stay an error.
+
+        `pass_over` is the URL of an application's database, which the shell happens to name.
+        """
+        variables = self.variables()
+        if self.database_url or variables.own_database() or variables.database() not in (None, pass_over):
+            return
+        with Path(local_choice_file()).open("a") as choice:
+            choice.write(f"{text_hash(pass_over)}\n" if pass_over else "")
 
     def given(self, **flags: object) -> None:
         """Take a command's flags. One that was left out leaves the setting alone."""

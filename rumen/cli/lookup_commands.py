@@ -1,5 +1,6 @@
 """`rumen related`, `export` and `mcp`."""
 
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +10,7 @@ import typer
 
 from rumen.cli.invocation import Invocation, MinSimilarity, Sources, invocation, listing
 from rumen.errors import BlockedError, UsageError, install_hint
-from rumen.folders import local_sources_file
+from rumen.folders import local_choice_file, local_sources_file
 from rumen.model import MAX_TEXT_CHARS
 from rumen.wiring.table_reader import HookSettings
 
@@ -97,6 +98,7 @@ def mcp(
     auto: Annotated[
         bool, typer.Option("--auto", help="Choose the database as the hook does, or else --local.")
     ] = False,
+    from_setup: Annotated[bool, typer.Option("--from-setup", hidden=True)] = False,  # marks set-up's entries
 ) -> None:
     """Serve the brief, prior art, questions and feedback to an agent, over stdio."""
     try:
@@ -109,7 +111,7 @@ def mcp(
     if auto and not (this.embedded or this.database_url):
         this.settings()  # a wrong one is named here, where the hook would be silent
         this.database_url = HookSettings([f"--env-file={this.env_file or ''}"]).url
-        if not this.database_url and Path(local_sources_file()).exists():
+        if not this.database_url and any(map(os.path.exists, (local_sources_file(), local_choice_file()))):
             this.embedded = "local"
     if not this.embedded:
         this.settings().database()

@@ -2,8 +2,10 @@
 
 import logging
 import sys
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -25,6 +27,7 @@ def run(
         bool, typer.Option("--dry-run", help="Write nothing; show the ten best insights.")
     ] = False,
     redo: Annotated[bool, typer.Option("--redo", help="Also take sessions that are done or parked.")] = False,
+    background: Annotated[bool, typer.Option("--background", hidden=True)] = False,  # a session has ended
     lookback: Annotated[
         str | None, typer.Option(help="Such as 72h (the default) or 30d; all backfills.")
     ] = None,
@@ -44,6 +47,8 @@ def run(
     this = invocation(context)
     this.given(min_similarity=min_similarity, max_sessions=max_sessions, sources=sources)
     this.given(schedule=schedule, timezone=timezone)
+    if background:
+        _prepare_background_run(this)
     if lookback is not None:
         this.settings(lookback=lookback)  # refused now, rather than at three in the morning
     options = Options(lookback, redo, dry_run, stop=stop_on_signals())
@@ -75,34 +80,63 @@ def demo(context: typer.Context) -> None:
 def scan(context: typer.Context, sources: Sources = None) -> None:
     """Read your agents' histories on this machine into the --local ledger, and show your brief."""
     from rumen.logs import configure_logs
-    from rumen.run.context import Options
-    from rumen.run.stopping import stop_on_signals
-    from rumen.sources.kinds import usual_histories
 
     this = invocation(context)
     if this.embedded == "demo":
         raise UsageError("`rumen scan` keeps what it finds in the --local ledger.", "Leave out --demo.")
     this.embedded = "local"
     this.given(sources=sources)
-    chosen = this.settings().sources or _with_new_kinds(this.sources(), usual_histories())
+    chosen = histories(this)
     if not chosen:
         raise UsageError(
-            "No history of Claude Code, Codex or Gemini CLI was found in its usual place.",
+            "No history of Claude Code, Codex, Gemini CLI or OpenCode was found in its usual place.",
             "Name one with --source KIND:PATH, or see sample data with `rumen demo`.",
         )
-    # A look at the whole past is no nightly run: it tells no monitor or channel, and pays no model.
-    this.flags |= {"sources": chosen, "healthcheck_url": None, "webhook_url": None, "llm": "off"}
-    this.flags["embeddings"] = "none"
+    this.flags["sources"] = chosen
     configure_logs(logging.WARNING)
     print(plain(f"Reading {', '.join(chosen)}. Nothing that is read leaves this machine."), file=sys.stderr)
-    report = _run_once(this, Options("all", stop=stop_on_signals()))
-    hint = "Scan again for newer sessions. `rumen --local review` shows the rules that Rumen proposes."
+    report = read_all_history(this)
+    this.choose_local()
+    hint = f"`{this.program} review` shows the rules that Rumen proposes. `rumen setup` wires your agents."
     _end_with_brief(this, report, hint)
 
 
-def _with_new_kinds(last: tuple[str, ...], found: list[str]) -> tuple[str, ...]:
-    kinds = {spec.partition(":")[0] for spec in last}
-    return (*last, *(kind for kind in found if kind not in kinds))
+def histories(
+    this: Invocation, kinds: Collection[str] | None = None, *, also_new: bool = False
+) -> tuple[str, ...]:
+    """The sources that are set. Else those of the last local run, and the usual histories of `kinds`."""
+    from rumen.sources.kinds import usual_histories
+
+    known = this.sources()
+    if this.settings().sources and not also_new:
+        return known
+    new = set(usual_histories()) - {spec.partition(":")[0] for spec in known}
+    return (*known, *sorted(kind for kind in new if kinds is None or kind in kinds))
+
+
+def read_all_history(this: Invocation) -> "RunReport":
+    """A look at the whole past is no nightly run: it tells no monitor or channel, and pays no model."""
+    from rumen.run.context import Options
+    from rumen.run.stopping import stop_on_signals
+
+    this.flags |= {"healthcheck_url": None, "webhook_url": None, "llm": "off"}
+    if this.embedded:
+        this.flags["embeddings"] = "none"
+    return _run_once(this, Options("all", stop=stop_on_signals()))
+
+
+def _prepare_background_run(this: Invocation) -> None:
+    """In an agent's environment it may lack a privacy setting. It must not pass for the nightly run."""
+    from rumen.folders import cache_folder
+    from rumen.wiring.setup import all_agents, last_heard
+    from rumen.wiring.table_reader import HIDING
+    from rumen.wiring.table_writer import as_strict_as_the_table
+
+    cache = Path(cache_folder(None if this.embedded else this.settings().database()))
+    strict = as_strict_as_the_table(this.settings(), cache)
+    this.flags |= strict.model_dump(include={*HIDING, "project_aliases"})
+    this.flags |= {"healthcheck_url": None, "webhook_url": None}
+    this.flags["sources"] = histories(this, [agent.SOURCE for agent in all_agents() if last_heard(agent)])
 
 
 def _end_with_brief(this: Invocation, report: "RunReport", hint: str) -> None:

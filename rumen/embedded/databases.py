@@ -5,7 +5,6 @@ The sources of the last `--local` run lie beside its ledger, so that a lookup st
 
 import fcntl
 import json
-import os
 import secrets
 import subprocess
 import sys
@@ -125,10 +124,7 @@ def last_sources() -> tuple[str, ...]:
 
 
 def remember_sources(specs: Iterable[str]) -> None:
+    from rumen.sources.kinds import from_anywhere
+
     with replacing(Path(local_sources_file())) as draft:
-        draft.write_text(json.dumps([_from_anywhere(spec) for spec in specs]))
-
-
-def _from_anywhere(spec: str) -> str:
-    kind, _, path = (part.strip() for part in spec.partition(":"))
-    return f"{kind}:{os.path.realpath(os.path.expanduser(path))}" if path else kind  # noqa: PTH111
+        draft.write_text(json.dumps([from_anywhere(spec) for spec in specs]))

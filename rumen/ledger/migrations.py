@@ -54,6 +54,19 @@ def migrate(server: Server) -> Migration:
     return Migration(REVISION, True, None if adopted is None else int(adopted))
 
 
+def holds_mnestra_or_rumen(server: Server) -> bool:
+    with closing(Ledger(server)) as ledger:
+        return bool(ledger.rows(_HOLDS_MNESTRA_OR_RUMEN))
+
+
+def migrations_due(server: Server) -> list[str]:
+    """What each would do, in a line."""
+    with closing(Ledger(server)) as ledger, ledger.transaction() as connection:
+        now = str(_scalar(connection, VERSION_TABLE, "max(version_num)") or "")
+    steps = reversed(list(ScriptDirectory.from_config(_config()).walk_revisions()))
+    return [f"{step.revision}  {step.doc.splitlines()[0]}" for step in steps if step.revision > now]
+
+
 def migration_sql() -> str:
     """One script for a database at any revision: it skips the steps that were applied before."""
     config, steps = _config(), []

@@ -4,10 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from itertools import islice, pairwise
+from pathlib import Path
 from uuid import UUID
 
 from cronsim import CronSim
 
+from rumen.folders import cache_folder, setup_record_file
 from rumen.ledger import brief_order, stored_jobs
 from rumen.ledger.database import Ledger
 from rumen.ledger.places import project_rules
@@ -152,6 +154,8 @@ def failure_warning(ledger: Ledger, last: stored_jobs.StoredJob | None, now: dat
 def stale_warning(last: stored_jobs.StoredJob | None, settings: Settings, now: datetime) -> str | None:
     if not last or not last.started_at:
         return "Rumen has not run yet. Start with `rumen run --once`."
+    if Path(setup_record_file()).exists() and settings.cache_folder() == Path(cache_folder(None)):
+        return None  # runs follow the sessions, and no schedule
     longest_gap = max(
         later - earlier for earlier, later in pairwise(islice(CronSim(settings.schedule, now), 200))
     )

@@ -32,6 +32,12 @@ def usual_histories() -> list[str]:
     ]
 
 
+def from_anywhere(spec: str) -> str:
+    """The spec with a path that does not depend on the working folder."""
+    kind, _, path = (part.strip() for part in spec.partition(":"))
+    return f"{kind}:{os.path.realpath(os.path.expanduser(path))}" if path else kind  # noqa: PTH111
+
+
 def open_source(spec: str, settings: Settings, progress: Progress | None = None) -> FileStore:
     name, _, given = spec.strip().partition(":")
     kind = name.strip().lower().replace("_", "-")

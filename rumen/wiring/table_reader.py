@@ -5,15 +5,15 @@ import os
 import sqlite3
 
 from rumen.checkouts import checkout_of, folded, is_named, project_at, slashed
-from rumen.folders import cache_folder, local_sources_file
-from rumen.variables import GENERAL_DATABASE_NAMES, Variables, parse_aliases, parse_names
+from rumen.folders import cache_folder, local_choice_file, local_sources_file
+from rumen.variables import Variables, parse_aliases, parse_names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 HIDING = ("exclude_projects", "isolate_projects", "exclude_types")
-FORMAT = 2  # a table of another format is made anew
+FORMAT = 3  # a table of another format is made anew
 SCHEMA = """
 CREATE TABLE about (facts);  -- one JSON object
 -- `failure` names the cause, and `key` is one of its signatures. `projects` is a JSON list.
@@ -23,6 +23,7 @@ CREATE INDEX by_key ON answers (key);
 CREATE TABLE rules (id, project, line);
 CREATE TABLE rule_keys (key, id);  -- the signatures of the failures that a rule answers
 CREATE INDEX rules_by_key ON rule_keys (key);
+CREATE TABLE proposals (project);  -- a row for each one that waits
 CREATE TABLE places (place PRIMARY KEY, project);  -- a folder, `remote:OWNER/NAME` or `name:NAME`
 """
 
@@ -36,6 +37,7 @@ class HookSettings:
 
     def __init__(self, arguments: list[str]) -> None:
         self.variables = Variables(_option(arguments, "--env-file"))
+        self.agent = _option(arguments, "--agent")
         self.cache_is_on = self.variables.get("RUMEN_CACHE") != "off"
         self.url = None if "--local" in arguments else _option(arguments, "--database-url") or self._url()
 
@@ -49,15 +51,11 @@ class HookSettings:
         return aliases.items() <= dict(made_with["project_aliases"]).items()
 
     def _url(self) -> str | None:
-        named = [
-            self.variables.get("RUMEN_DATABASE_URL"),
-            *map(self.variables.file.get, GENERAL_DATABASE_NAMES),
-        ]
-        if url := next(filter(None, named), None):
+        if url := self.variables.own_database():
             return url
         # An agent hands its whole environment on, so this one may be its application's.
-        url = self.variables.get(*GENERAL_DATABASE_NAMES)
-        has_local = os.path.exists(local_sources_file())
+        url = self.variables.database()
+        has_local = os.path.exists(local_sources_file()) or os.path.exists(local_choice_file())
         return None if has_local and not os.path.exists(table_file(cache_folder(url))) else url
 
 
@@ -137,6 +135,10 @@ class Table:
                    WHERE key = ? AND (project IS NULL OR project = ?) ORDER BY project IS NULL"""
         found: tuple[str, str] | None = self.database.execute(query, [key, here.project]).fetchone()
         return found
+
+    def proposals(self, here: Here) -> int:
+        query = "SELECT count(*) FROM proposals WHERE project = ?"
+        return int(self.database.execute(query, [here.project]).fetchone()[0])
 
     def _project_of(self, place: str) -> str | None:
         row = self.database.execute("SELECT project FROM places WHERE place = ?", [place]).fetchone()

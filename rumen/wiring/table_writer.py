@@ -54,6 +54,7 @@ class Contents:
     answers: list[Answer] = field(default_factory=list)
     rules: list[Rule] = field(default_factory=list)
     places: dict[str, str] = field(default_factory=dict)
+    proposals: list[str] = field(default_factory=list)  # the project of each
 
 
 def update_hook_table(ledger: Ledger, settings: Settings, library: Library | None = None) -> None:
@@ -114,6 +115,10 @@ def _from_ledger(folder: Path, ledger: Ledger, settings: Settings) -> Contents:
         return _write(folder, _completed(start, known_failures(ledger, rules), ledger, rules))
 
 
+def as_strict_as_the_table(settings: Settings, cache: Path) -> Settings:
+    return _as_strict(settings, _read(cache))
+
+
 def _as_strict(settings: Settings, old: Contents) -> Settings:
     """The shell of a verdict may lack the privacy settings that the run had. Only a run loosens them."""
     earlier = old.about.get("settings", {})
@@ -143,7 +148,9 @@ def _completed(start: Contents, known: list[KnownFailure], ledger: Ledger, rules
     ]
     remembered = places_of_sessions((hit.session for row in rows for hit in row.history.hits), rules)
     places = known_places(ledger, rules, remembered | start.places)
-    return Contents(start.about, answers, accepted, places)
+    waiting = (rule for rule in list_rules(ledger, states=["proposed"]) if not rule.quiet)
+    proposals = [rules.name(name) or name for rule in waiting for name in rule.projects]
+    return Contents(start.about, answers, accepted, places, proposals)
 
 
 def _about(settings: Settings) -> dict[str, Any]:
@@ -197,7 +204,8 @@ def _write(folder: Path, contents: Contents) -> Contents:
                 "INSERT INTO rule_keys VALUES (?, ?)", [(key, rule.id.hex) for key in rule.keys]
             )
         database.executemany("INSERT INTO places VALUES (?, ?)", contents.places.items())
+        database.executemany("INSERT INTO proposals VALUES (?)", zip(contents.proposals, strict=False))
     for marker in (folder / TOLD).iterdir():
-        if time.time() - marker.stat().st_mtime > _TOLD_SECONDS:
+        if time.time() - marker.lstat().st_mtime > _TOLD_SECONDS:
             marker.unlink()
     return contents

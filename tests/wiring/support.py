@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import rumen
 from rumen.errors import UsageError
-from rumen.wiring.hook import context_for
+from rumen.wiring.agents import agent_named, sender_of
+from rumen.wiring.hook import reply_to
 from rumen.wiring.table_reader import HookSettings, NoTableError, table_file
 
 
@@ -39,12 +40,18 @@ def start(folder="/code/shop"):
     return {"hook_event_name": "SessionStart", "session_id": "new", "cwd": str(folder), "source": "startup"}
 
 
-def told(event):
-    """What the hook says, in this process."""
+def reply(event, *arguments):
+    """The hook's reply, in this process."""
     try:
-        return context_for(event, HookSettings([]))
+        settings = HookSettings(list(arguments))
+        agent = settings.agent or sender_of(event)
+        return reply_to(event, agent_named(agent).read(event), agent, settings)
     except (NoTableError, UsageError):
-        return ""
+        return {}
+
+
+def told(event, *arguments):
+    return reply(event, *arguments).get("hookSpecificOutput", {}).get("additionalContext", "")
 
 
 class Machine:

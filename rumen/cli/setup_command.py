@@ -1,0 +1,277 @@
+"""`rumen setup`: from an installed package to the first proposals, with every agent wired."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rumen.cli.invocation import Invocation, Sources, invocation
+from rumen.errors import RumenError, UsageError
+from rumen.folders import data_home, local_choice_file
+from rumen.privacy.scrub import plain
+from rumen.text.phrases import count
+
+if TYPE_CHECKING:
+    from rumen.variables import Variables
+    from rumen.wiring.agents import Agent
+    from rumen.wiring.edits import Edit, SettingsLines
+    from rumen.wiring.setup import Plan
+
+# An agent may be started without the user's shell, and its hooks and runs need these all the same.
+_KEPT_FROM_THE_SHELL = ("EXCLUDE_PROJECTS", "ISOLATE_PROJECTS", "EXCLUDE_TYPES", "PROJECT_ALIASES", "PG_BIN")
+
+
+def setup(
+    context: typer.Context,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    learn: Annotated[
+        str | None, typer.Option(metavar="AGENT", help="Let this agent's model word rules, unattended.")
+    ] = None,
+    remove: Annotated[
+        bool, typer.Option("--remove", help="Take out what it added. The ledger stays.")
+    ] = False,
+    sources: Sources = None,
+) -> None:
+    """Read your agents' histories, and wire each agent to Rumen."""
+    from rumen.logs import configure_logs
+
+    this = invocation(context)
+    if this.embedded == "demo":
+        raise UsageError("Agents cannot be wired to the demo's database.", "Leave out --demo.")
+    if remove and (learn or sources):
+        raise UsageError("--remove takes no --learn or --source.", "Give --remove alone.")
+    configure_logs(logging.WARNING)
+    this.given(sources=sources)
+    if remove:
+        _remove(this, ask=not yes)
+    else:
+        _set_up(this, learn, ask=not yes)
+
+
+def _set_up(this: Invocation, learn: str | None, *, ask: bool) -> None:
+    from rumen.cli.run_commands import histories
+    from rumen.wiring.setup import apply, installed_agents, launcher, plan
+
+    agents = installed_agents()
+    if not agents:
+        raise UsageError(
+            "None of Claude Code, Codex, Gemini CLI and OpenCode was found.",
+            "Install one and try again, or see sample data with `rumen demo`.",
+        )
+    variables = this.variables()
+    url = _database(this, variables)
+    this.database_url, this.embedded = url, None if url else "local"
+    also_new = _sources_are_ours(variables) and not this.flags.get("sources")
+    sources = histories(this, [agent.SOURCE for agent in agents], also_new=also_new)
+    options = ["--env-file", str(_settings_file(variables))] if variables.env_file else []
+    if not url and variables.own_database():
+        options.append("--local")
+    edits: list[Edit] = [edit for agent in agents for edit in agent.edits(launcher(options))]
+    # First, so that no hook runs without them.
+    edits.insert(0, _settings_lines(variables, url, sources, _learner(learn)))
+    this.flags["sources"] = sources
+
+    _tell(f"Found {', '.join(agent.TITLE for agent in agents)}.")
+    planned = plan(edits)
+    steps = [*_ledger_steps(this, sources), *_file_steps(planned)]
+    if learn:
+        steps.append(f"send a scrubbed digest of your sessions to {learn}'s model whenever enough is new")
+    _confirm(steps, ask=ask)
+
+    waiting, errors = _first_run(this)
+    done = apply(edits)
+    lines = [*errors, *done.problems, *_wired(agents, done)]
+    if waiting:
+        lines.append(f"Rumen proposes {count(waiting, 'rule')}. Next: `{this.program} review --all-projects`")
+    elif sources:
+        lines.append(
+            f"Next, in a project's folder: `{this.program} learn` has your agent word rules from its past."
+        )
+    else:
+        lines.append(
+            "There is no history yet. Next: work as usual. Rumen will say when it has a rule to propose."
+        )
+    _finish(this, lines, done, errors, agents=[agent.NAME for agent in agents], proposals=waiting)
+
+
+def _remove(this: Invocation, *, ask: bool) -> None:
+    from rumen.wiring.edits import SettingsLines
+    from rumen.wiring.setup import all_agents, apply, launcher, plan
+
+    edits: list[Edit] = [edit for agent in all_agents() for edit in agent.edits(launcher())]
+    edits.append(SettingsLines(_settings_file(this.variables()), {}))
+    if steps := _file_steps(plan(edits, remove=True)):
+        _confirm(steps, ask=ask)
+    done = apply(edits, remove=True)
+    said = (
+        f"Took Rumen out of {count(len(done.changes), 'file')}." if done.changes else "Nothing to take out."
+    )
+    _finish(this, [*done.problems, f"{said} The ledger and your rules stay."], done, [])
+
+
+def _database(this: Invocation, variables: "Variables") -> str | None:
+    """None for the local ledger. An application's DATABASE_URL must never get Rumen's tables."""
+    from rumen.ledger.migrations import holds_mnestra_or_rumen
+    from rumen.postgres import Server
+
+    if this.embedded == "local":
+        return None
+    in_file = variables.database_in_file()
+    if url := this.database_url or variables.own_database():
+        if in_file and url != in_file and not _is_ours(variables, "RUMEN_DATABASE_URL"):
+            raise UsageError(
+                f"{_settings_file(variables)} names another database, which the agents would use.",
+                "Change that file, or unset RUMEN_DATABASE_URL and leave out --database-url.",
+            )
+        return url
+    if not (url := variables.database()):
+        return None
+    try:
+        if holds_mnestra_or_rumen(Server.of(this.settings())):
+            return url
+    except RumenError as error:
+        raise UsageError(
+            f"This shell names a database, and Rumen cannot tell whether it is Mnestra's: {error.message}",
+            "If it is an application's, run `rumen --local setup`.",
+        ) from None
+    _tell("The database that this shell names holds no Mnestra, so Rumen leaves it alone.")
+    return None
+
+
+def _learner(learn: str | None) -> str | None:
+    from rumen.wiring.agents import MODULES
+
+    if learn and learn not in (*MODULES, "api"):
+        raise UsageError(f"--learn does not know {learn[:40]!r}.", f"Give {', '.join(MODULES)} or api.")
+    return learn
+
+
+def _settings_lines(
+    variables: "Variables", url: str | None, sources: tuple[str, ...], learn: str | None
+) -> "SettingsLines":
+    from rumen.sources.kinds import from_anywhere
+    from rumen.wiring.edits import SettingsLines
+
+    values = {name: variables.shell.get(name) for name in (f"RUMEN_{key}" for key in _KEPT_FROM_THE_SHELL)}
+    if url:
+        values["RUMEN_DATABASE_URL"] = None if url == variables.database_in_file() else url
+        values["RUMEN_SOURCES"] = ",".join(map(from_anywhere, sources))
+    wanted = {
+        name: value
+        for name, value in values.items()
+        if value and (name not in variables.file or _is_ours(variables, name))
+    }
+    if learn and learn != variables.file.get("RUMEN_LEARN"):
+        wanted["RUMEN_LEARN"] = learn
+    return SettingsLines(_settings_file(variables), wanted)
+
+
+def _settings_file(variables: "Variables") -> Path:
+    from rumen.variables import usual_settings_file
+
+    return Path(variables.env_file or usual_settings_file()).expanduser().absolute()
+
+
+def _is_ours(variables: "Variables", name: str) -> bool:
+    from rumen.wiring.edits import SettingsLines
+
+    return name in variables.file and SettingsLines.has_line(
+        _settings_file(variables).read_text("utf-8-sig"), name
+    )
+
+
+def _sources_are_ours(variables: "Variables") -> bool:
+    return "RUMEN_SOURCES" not in variables.shell and _is_ours(variables, "RUMEN_SOURCES")
+
+
+def _ledger_steps(this: Invocation, sources: tuple[str, ...]) -> list[str]:
+    from rumen.ledger.migrations import migrations_due
+    from rumen.postgres import Server
+
+    read = f"read {', '.join(sources)}" if sources else "read each session when it ends"
+    if this.embedded:
+        return [f"{read}, into a ledger in {data_home()}. Nothing that is read leaves this machine"]
+    server = Server.of(this.settings())
+    steps = [f"{read}, and keep what it finds, with short quotes, in {server.address}"]
+    if due := migrations_due(server):
+        titles = "".join(f"\n      {title}" for title in due)
+        steps.insert(
+            0, f"migrate Rumen's three tables, and no other. `rumen migrate --sql` prints the SQL{titles}"
+        )
+    return steps
+
+
+def _file_steps(planned: "Plan") -> list[str]:
+    return [f"{change.verb} {change.path}" for change in planned.changes]
+
+
+def _confirm(steps: list[str], *, ask: bool) -> None:
+    _tell("\n".join(["Rumen will:", *(f"  - {step}" for step in steps)]))
+    if not ask:
+        return
+    if not (sys.stdin and sys.stdin.isatty()):
+        raise UsageError("Nothing was changed, since there is no terminal to ask at.", "Add --yes to agree.")
+    try:
+        agreed = typer.confirm("Go ahead?", err=True)
+    except typer.Abort:
+        agreed = False
+    if not agreed:
+        raise RumenError("Nothing was changed.")
+
+
+def _first_run(this: Invocation) -> tuple[int, list[str]]:
+    """Return how many proposals wait, and what went wrong."""
+    from rumen.cli.run_commands import read_all_history
+    from rumen.ledger.migrations import migrate
+    from rumen.ledger.stored_rules import list_rules
+    from rumen.postgres import Server
+
+    if this.embedded:
+        _tell("Starting the ledger. The first time, this downloads Postgres.")
+        this.start_embedded()
+        this.choose_local(pass_over=this.variables().database())
+    else:
+        migrate(Server.of(this.settings()))
+        Path(local_choice_file()).unlink(missing_ok=True)
+    errors: list[str] = []
+    if this.flags["sources"] or not this.embedded:
+        _tell("Reading the histories.")
+        report = read_all_history(this)
+        _tell(f"Read {count(report.sessions_processed, 'new session')}.")
+        errors = [f"The run had an error: {error}" for error in report.errors]
+    with this.ledger(judging=True) as ledger:
+        return sum(not rule.quiet for rule in list_rules(ledger, states=["proposed"])), errors
+
+
+def _wired(agents: list["Agent"], done: "Plan") -> list[str]:
+    from rumen.wiring.setup import is_wired, launcher
+
+    wired = [agent for agent in agents if is_wired(agent)]
+    lines = ["Mend that, and run `rumen setup` again."] if done.problems else []
+    if wired:
+        titles = ", ".join(agent.TITLE for agent in wired)
+        lines.append(
+            f"{'Wired' if done.changes else 'Already wired:'} {titles}. `rumen setup --remove` undoes it."
+        )
+    changed = [change.path for change in done.changes]
+    lines += [
+        agent.NOTE
+        for agent in wired
+        if agent.NOTE and any(Path(agent.home()) in path.parents for path in changed)
+    ]
+    if done.changes and not launcher().has_mcp:
+        lines.append("The MCP server was left out, since Rumen was installed without [mcp].")
+    return lines
+
+
+def _finish(this: Invocation, lines: list[str], done: "Plan", errors: list[str], **values: object) -> None:
+    problems = [*errors, *done.problems]
+    changed = [str(change.path) for change in done.changes]
+    this.out.result(lines, ok=not problems, changed=changed, problems=problems, **values)
+    raise typer.Exit(1 if problems else 0)
+
+
+def _tell(text: str) -> None:
+    print("\n".join(map(plain, text.split("\n"))), file=sys.stderr, flush=True)

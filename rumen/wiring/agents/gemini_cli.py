@@ -1,0 +1,61 @@
+"""Gemini CLI's events, and its set-up."""
+
+import os
+
+from rumen.wiring.events import Command, Event, lifecycle
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from rumen.wiring.edits import Edit, Launcher
+    from rumen.wiring.events import Raw
+
+NAME, TITLE, SOURCE = "gemini", "Gemini CLI", "gemini-cli"
+NOTE = "Gemini CLI runs hooks only in folders that you have trusted."
+HOOKS = {
+    "SessionStart": "",
+    "BeforeTool": "invoke_agent",
+    "AfterTool": "run_shell_command|invoke_agent",
+    "SessionEnd": "",
+}
+_CLOSING_LINES = 5  # Gemini CLI adds the exit code and a few other lines below the output
+
+
+def home() -> str:
+    return os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini")
+
+
+def read(raw: "Raw") -> Event:
+    # A subagent has no event of its own, and its calls bear its parent's id. So the rules join its task.
+    match raw["hook_event_name"], raw.get("tool_name"):
+        case "BeforeTool", "invoke_agent":
+            task = raw["tool_input"]["prompt"]
+            return Event(
+                "subagent",
+                new_context=True,
+                reply=lambda text: {"tool_input": {"prompt": f"{task}\n\n{text}"}},
+            )
+        case "AfterTool", "invoke_agent":
+            return Event("other", new_context=True)
+        case "AfterTool", "run_shell_command":
+            return Event("commands", [_command(raw)])
+    return lifecycle(raw)
+
+
+def _command(raw: "Raw") -> Command:
+    framed, shown = str(raw["tool_response"].get("llmContent")), raw["tool_response"].get("returnDisplay")
+    closing = framed.splitlines()[-_CLOSING_LINES:]
+    failed = any(
+        line.startswith("Exit Code: ") and line.split()[-1] not in ("0", "(none)") for line in closing
+    )
+    # On a terminal, what is shown may be a grid of coloured cells.
+    output = shown if shown and isinstance(shown, str) else framed.partition("Output: ")[2]
+    return Command(raw["tool_input"]["command"], output, failed=failed)
+
+
+def edits(rumen: "Launcher") -> "list[Edit]":
+    from pathlib import Path
+
+    from rumen.wiring.edits import JsonEntries
+
+    hooks = rumen.hooks(NAME, HOOKS, ticks_a_second=1000)
+    return [JsonEntries(Path(home(), "settings.json"), hooks, rumen.server() if rumen.has_mcp else None)]

@@ -1,0 +1,36 @@
+"""OpenCode has no command hooks. Its set-up is a plugin, opencode.js, which sends the events read here."""
+
+import os
+
+from rumen.wiring.events import Command, Event, lifecycle
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from rumen.wiring.edits import Edit, Launcher
+    from rumen.wiring.events import Raw
+
+NAME, TITLE, SOURCE = "opencode", "OpenCode", "opencode"
+NOTE = ""
+
+
+def home() -> str:
+    return os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "opencode")
+
+
+def read(raw: "Raw") -> Event:
+    if raw["hook_event_name"] == "tool.execute.after":
+        return Event("commands", [Command(raw["command"], raw["output"], failed=bool(raw.get("exit")))])
+    return Event("idle") if raw["hook_event_name"] == "session.idle" else lifecycle(raw)
+
+
+def edits(rumen: "Launcher") -> "list[Edit]":
+    import json
+    from pathlib import Path
+
+    from rumen.wiring.edits import OwnFile
+
+    commands = {"hook": rumen.hook(NAME), "mcp": rumen.mcp() if rumen.has_mcp else None}
+    plugin = Path(__file__).with_suffix(".js").read_text("utf-8")
+    return [
+        OwnFile(Path(home(), "plugins", "rumen.js"), plugin.replace("{/* commands */}", json.dumps(commands)))
+    ]

@@ -1,0 +1,264 @@
+"""The changes that set-up makes to a file, and how each is taken back. They work on text, and touch no disk.
+
+An edit that cannot read its file raises ValueError, with the reason.
+"""
+
+import json
+import re
+import shlex
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from rumen.wiring import json_text
+from rumen.wiring.json_text import JsonPath
+
+Json = dict[str, Any]
+
+WHOLE_FILE = "/"
+_HOOK_SECONDS = 3  # the most that Codex allows at a session's end
+_OUR_HOOK = re.compile(r"rumen\S* hook --agent \w+.* \|\| true")
+_OUR_SERVER = "--from-setup"  # it tells the entry from one that the user wrote
+_OUR_LINE = " # added by `rumen setup`"
+
+
+@dataclass(frozen=True)
+class Launcher:
+    """How an agent starts this very Rumen, whatever its PATH."""
+
+    program: tuple[str, ...]
+    options: tuple[str, ...] = ()
+    has_mcp: bool = False
+
+    def hook(self, agent: str) -> list[str]:
+        return [*self.program, "hook", "--agent", agent, *self.options]
+
+    def mcp(self) -> list[str]:
+        return [*self.program, "mcp", "--auto", _OUR_SERVER, *self.options]
+
+    def hooks(self, agent: str, matchers: Mapping[str, str], *, ticks_a_second: int = 1) -> dict[str, Json]:
+        """The entry for each event. `|| true` keeps an uninstalled Rumen from showing errors."""
+        command = f"{shlex.join(self.hook(agent))} || true"
+        hooks = [{"type": "command", "command": command, "timeout": _HOOK_SECONDS * ticks_a_second}]
+        return {
+            event: {"matcher": matcher, "hooks": hooks} if matcher else {"hooks": hooks}
+            for event, matcher in matchers.items()
+        }
+
+    def server(self) -> Json:
+        program, *arguments = self.mcp()
+        return {"command": program, "args": arguments}
+
+
+class Edit(Protocol):
+    """A missing file has the text ""."""
+
+    @property
+    def path(self) -> Path: ...
+
+    def added(self, text: str) -> str: ...
+
+    def removed(self, text: str, found: Collection[str]) -> str:
+        """`found` is what `parts` gave before set-up. Those stay, even if nothing is left in them."""
+
+    def parts(self, text: str) -> list[str]:
+        """The names of the parts of an existing file that set-up adds to."""
+
+
+@dataclass(frozen=True)
+class OwnFile:
+    path: Path
+    text: str
+
+    def added(self, text: str) -> str:
+        return self.text
+
+    def removed(self, text: str, found: Collection[str]) -> str:
+        return ""
+
+    def parts(self, text: str) -> list[str]:
+        """Only a file that set-up has no record of is asked."""
+        if text != self.text and "`rumen setup`" not in text:
+            raise ValueError("it is not Rumen's")
+        return []
+
+
+@dataclass(frozen=True)
+class JsonEntries:
+    """Hooks, and perhaps an MCP server, in an agent's JSON settings."""
+
+    path: Path
+    hooks: Mapping[str, Json]
+    server: Json | None = None
+
+    def added(self, text: str) -> str:
+        settings = _settings(text)
+        text = text if text.strip() else "{}\n"
+        # Entries that are right stay where they are, since Codex ties its trust to their position.
+        for path, entry in reversed(_our_entries(settings)):
+            if entry != (self.hooks.get(str(path[1])) if path[0] == "hooks" else self.server):
+                text = _without(text, path, keep=())
+        settings = _settings(text)
+        for event, entry in self.hooks.items():
+            if entry not in settings.get("hooks", {}).get(event, ()):
+                text = json_text.append(_with(text, "hooks", event, []), ("hooks", event), None, entry)
+        return _with(text, "mcpServers", "rumen", self.server) if self.server else text
+
+    def removed(self, text: str, found: Collection[str]) -> str:
+        ours = _our_entries(_settings(text))
+        for path, _ in reversed(ours):
+            text = _without(text, path, keep=found)
+        return "" if ours and text.strip() == "{}" and "{}" not in found else text
+
+    def parts(self, text: str) -> list[str]:
+        settings = _settings(text)
+        events = [f"hooks/{event}" for event in settings.get("hooks", {})]
+        return [
+            WHOLE_FILE,
+            *(["{}"] if text.strip() else []),
+            *settings.keys() & {"hooks", "mcpServers"},
+            *events,
+        ]
+
+
+def _settings(text: str) -> Json:
+    try:
+        settings = json_text.loads(text) if text.strip() else {}
+    except json.JSONDecodeError as error:
+        raise ValueError(f"line {error.lineno} is not valid JSON ({error.msg})") from None
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    if not isinstance(settings, dict):
+        raise ValueError("it holds no JSON object")
+    for key in ("hooks", "mcpServers"):
+        if not isinstance(settings.get(key, {}), dict):
+            raise ValueError(f'its "{key}" is no JSON object')
+    for event, entries in settings.get("hooks", {}).items():
+        if event[:1].isupper() and not isinstance(entries, list):
+            raise ValueError(f"its hooks for {event} are no list")
+    return settings
+
+
+def _our_entries(settings: Json) -> list[tuple[JsonPath, object]]:
+    """In the order of the file. Of an entry to which the user has added a hook, only Rumen's hook counts."""
+    ours: list[tuple[JsonPath, object]] = []
+    for event, entries in settings.get("hooks", {}).items():
+        for number, entry in enumerate(entries if isinstance(entries, list) else ()):
+            hooks = entry.get("hooks") if isinstance(entry, dict) else None
+            for position, hook in enumerate(hooks if isinstance(hooks, list) else ()):
+                if isinstance(hook, dict) and _OUR_HOOK.search(str(hook.get("command"))):
+                    below = () if hooks == [hook] else ("hooks", position)
+                    ours.append((("hooks", event, number, *below), entry))
+    if _is_our_server(server := settings.get("mcpServers", {}).get("rumen")):
+        ours.append((("mcpServers", "rumen"), server))
+    return ours
+
+
+def _is_our_server(server: object) -> bool:
+    return isinstance(server, dict) and _OUR_SERVER in str(server.get("args"))
+
+
+def _with(text: str, section: str, key: str, value: object) -> str:
+    """What is there already stays as it is."""
+    if section not in json_text.loads(text):
+        text = json_text.append(text, (), section, {})
+    return text if key in json_text.loads(text)[section] else json_text.append(text, (section,), key, value)
+
+
+def _without(text: str, path: JsonPath, keep: Collection[str]) -> str:
+    """Also without the lists and objects that this leaves empty."""
+    text = json_text.remove(text, path)
+    parent = json_text.loads(text)
+    for key in path[:-1]:
+        parent = parent[key]
+    stays = parent or len(path) == 1 or "/".join(map(str, path[:-1])) in keep
+    return text if stays else _without(text, path[:-1], keep)
+
+
+@dataclass(frozen=True)
+class TomlServer:
+    """An MCP server in Codex's settings."""
+
+    path: Path
+    server: Json | None
+
+    def added(self, text: str) -> str:
+        present = _toml(text).get("mcp_servers", {}).get("rumen")
+        if present == self.server or (present is not None and not _is_our_server(present)):
+            return text
+        text = self.removed(text, ())
+        if not self.server:
+            return text
+        # Appended as text, where tomlkit would place it among the other servers and rewrite their spacing.
+        newline = "\r\n" if "\r\n" in text else "\n"
+        text += newline * bool(text) + self._table(self.server).replace("\n", newline)
+        _toml(text)  # an inline table of servers cannot be added to
+        return text
+
+    def removed(self, text: str, found: Collection[str]) -> str:
+        document = _toml(text)
+        if not _is_our_server(server := document.get("mcp_servers", {}).get("rumen")):
+            return text
+        newline = "\r\n" if "\r\n" in text else "\n"
+        table = self._table(server.unwrap()).replace("\n", newline)
+        if text == table or text.endswith(newline + table):
+            return text.removesuffix(table).removesuffix(newline)
+        if table in text:  # more has been written below it
+            return text.replace(table + newline, "").replace(table, "")
+        del document["mcp_servers"]["rumen"]
+        return tomlkit.dumps(document)
+
+    def parts(self, text: str) -> list[str]:
+        return [WHOLE_FILE]
+
+    @staticmethod
+    def _table(server: Json) -> str:
+        return tomlkit.dumps({"mcp_servers": {"rumen": server}})
+
+
+def _toml(text: str) -> Any:
+    try:
+        document = tomlkit.parse(text)
+    except TOMLKitError as error:
+        raise ValueError(f"line {getattr(error, 'line', '?')} is not valid TOML") from None
+    if not isinstance(document.get("mcp_servers", {}), dict):
+        raise ValueError("its mcp_servers is no table")
+    return document
+
+
+@dataclass(frozen=True)
+class SettingsLines:
+    """Variables in Rumen's own settings file, for the hooks, which may not get the user's shell."""
+
+    path: Path
+    values: Mapping[str, str]
+
+    def added(self, text: str) -> str:
+        newline = "\r\n" if "\r\n" in text else "\n"
+        for name, value in self.values.items():
+            quoted = value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+            earlier = self._ours(name).search(text)
+            line = f'{name}="{quoted}"{_OUR_LINE}{newline}'
+            if earlier:
+                text = text[: earlier.start()] + line + text[earlier.end() :]
+            else:
+                text += (newline if text and not text.endswith("\n") else "") + line
+        return text
+
+    def removed(self, text: str, found: Collection[str]) -> str:
+        return self._ours(r"\w+").sub("", text)
+
+    def parts(self, text: str) -> list[str]:
+        return [WHOLE_FILE]
+
+    @classmethod
+    def has_line(cls, text: str, name: str) -> bool:
+        return bool(cls._ours(name).search(text))
+
+    @staticmethod
+    def _ours(name: str) -> re.Pattern[str]:
+        return re.compile(rf"(?m)^{name}=.*{_OUR_LINE}(?:\r?\n|\Z)")

@@ -1,0 +1,156 @@
+"""Finding the agents, and planning, making and taking back the changes that wire them to Rumen."""
+
+import json
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rumen.atomic import replacing
+from rumen.folders import setup_record_file
+from rumen.wiring.agents import MODULES, agent_named, last_heard_file
+from rumen.wiring.edits import WHOLE_FILE, Edit, Launcher
+
+if TYPE_CHECKING:
+    from rumen.wiring.agents import Agent
+
+MAX_FILE_BYTES = 2**22
+_BOM = "\ufeff"
+
+
+@dataclass(frozen=True)
+class Change:
+    path: Path
+    before: str | None  # None for no file
+    after: str | None
+    found: list[str]  # the parts of the file that were there before the first set-up
+
+    @property
+    def verb(self) -> str:
+        return "create" if self.before is None else "delete" if self.after is None else "change"
+
+
+@dataclass
+class Plan:
+    changes: list[Change] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # a sentence for each file that is left alone
+
+
+def all_agents() -> list["Agent"]:
+    return [agent_named(name) for name in MODULES]
+
+
+def installed_agents() -> list["Agent"]:
+    return [agent for agent in all_agents() if Path(agent.home()).is_dir() or shutil.which(agent.NAME)]
+
+
+def launcher(options: Sequence[str] = ()) -> Launcher:
+    script = Path(sys.executable).with_name("rumen")
+    program = (str(script),) if script.is_file() else (sys.executable, "-P", "-m", "rumen")
+    return Launcher(program, tuple(options), has_mcp=find_spec("mcp") is not None)
+
+
+def plan(edits: Iterable[Edit], *, remove: bool = False) -> Plan:
+    planned, record = Plan(), _read_record()
+    for edit in edits:
+        try:
+            change = _change(edit, record.get(str(edit.path)), remove=remove)
+        except (OSError, ValueError) as error:
+            planned.problems.append(_left_alone(edit.path, error))
+        else:
+            if change.after != change.before:
+                planned.changes.append(change)
+    return planned
+
+
+def apply(edits: Iterable[Edit], *, remove: bool = False) -> Plan:
+    """Plan afresh, since an agent may have saved its settings while the user read the plan."""
+    planned, record = plan(edits, remove=remove), _read_record()
+    for change in list(planned.changes):
+        try:
+            _write(change)
+        except OSError as error:
+            planned.changes.remove(change)
+            planned.problems.append(_left_alone(change.path, error))
+        else:
+            record.pop(str(change.path), None)
+            record |= {} if remove else {str(change.path): change.found}
+    if planned.changes:
+        _write(Change(Path(setup_record_file()), None, json.dumps(record, indent=2) if record else None, []))
+    return planned
+
+
+def is_wired(agent: "Agent") -> bool:
+    """Whether the file with its hooks, which is its first, holds Rumen's."""
+    return bool(plan(agent.edits(launcher())[:1], remove=True).changes)
+
+
+def last_heard(agent: "Agent") -> datetime | None:
+    try:
+        return datetime.fromtimestamp(Path(last_heard_file(agent.NAME)).stat().st_mtime, UTC)
+    except OSError:
+        return None
+
+
+def _change(edit: Edit, found: list[str] | None, *, remove: bool) -> Change:
+    before = _read(edit.path)
+    text = (before or "").removeprefix(_BOM)
+    if found is None:
+        parts = [] if before is None else edit.parts(text)
+        # With no record, as after the loss of the data folder, a file with nothing else in it goes.
+        found = [] if remove or before is None else sorted(parts)
+    edited = edit.removed(text, found) if remove else edit.added(text)
+    if edited == text:
+        return Change(edit.path, before, before, found)
+    if not edited and WHOLE_FILE not in found:
+        return Change(edit.path, before, None, found)
+    return Change(edit.path, before, _BOM * (before or "").startswith(_BOM) + edited, found)
+
+
+def _read(path: Path) -> str | None:
+    if not path.exists():
+        if path.is_symlink():
+            raise ValueError("it is a link to a file that is missing")
+        return None
+    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
+        raise ValueError("it is not a text file of at most 4 MiB")
+    try:
+        return path.read_bytes().decode()
+    except UnicodeError:
+        raise ValueError("it is not UTF-8") from None
+
+
+def _write(change: Change) -> None:
+    if change.after is None:
+        change.path.unlink(missing_ok=True)
+        homes = [Path(agent.home()) for agent in all_agents()]
+        with suppress(OSError):  # until a folder is not empty
+            for folder in change.path.parents:
+                if not any(home in folder.parents for home in homes):
+                    break
+                folder.rmdir()
+        return
+    path = Path(os.path.realpath(change.path))  # people link their settings to a folder of dotfiles
+    path.parent.mkdir(0o700, parents=True, exist_ok=True)
+    if path.exists():
+        path.open("ab").close()  # a read-only file is refused
+    with replacing(path) as draft:
+        draft.write_bytes(change.after.encode())
+
+
+def _left_alone(path: Path, error: Exception) -> str:
+    return f"{path} was left alone: {getattr(error, 'strerror', None) or error}."
+
+
+def _read_record() -> dict[str, list[str]]:
+    """For each file that set-up has changed, what was there before."""
+    try:
+        return dict(json.loads(Path(setup_record_file()).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
