@@ -1,0 +1,137 @@
+"""Each agent's events, in the shapes that the real programs send."""
+
+import fcntl
+import json
+import os
+
+import pytest
+
+from tests.support.command_line import cli
+from tests.support.servers import eventually
+from tests.wiring.support import PYTHON, TIMEOUT, Trouble, failure, reply, start, told
+
+# Only the exit code shows that this is a failure.
+WORDLESS = Trouble("make docs", "theme folder is empty, stopping", "make docs THEME=plain")
+LINE = "Give the docs a theme."
+
+
+@pytest.fixture
+def shop(machine, tmp_path):
+    """Its user has accepted LINE, a rule for WORDLESS."""
+    (shop := tmp_path / "shop").mkdir()
+    machine.meet(WORDLESS, shop)
+    machine.run()
+    (rule,) = cli("rules", "--all-projects", "--json").json["rules"]
+    assert cli("rules", "accept", rule["id"], "--line", LINE).code == 0
+    return shop
+
+
+def event(name, shop, **more):
+    return {"hook_event_name": name, "session_id": "one", "cwd": str(shop), **more}
+
+
+def codex(shop, code):
+    item = {"type": "CommandExecution", "id": "exec-1", "exit_code": code}
+    rows = [{"payload": {"item": item}}, {"payload": {"item": item | {"id": "exec-2", "exit_code": 9}}}]
+    (transcript := shop / "rollout-1.jsonl").write_text("\n".join([*map(json.dumps, rows), "x" * 2**18]))
+    call = {"tool_name": "Bash", "tool_input": {"command": WORDLESS.command}, "tool_use_id": "exec-1"}
+    return event(
+        "PostToolUse", shop, transcript_path=str(transcript), tool_response=WORDLESS.error, **call
+    ), ()
+
+
+def gemini(shop, code):
+    framed = f"Output: {WORDLESS.error}\n" + f"Exit Code: {code}\n" * code + "Process Group PGID: 1"
+    call = {"tool_name": "run_shell_command", "tool_input": {"command": WORDLESS.command}}
+    return event(
+        "AfterTool", shop, tool_response={"llmContent": framed, "returnDisplay": WORDLESS.error}, **call
+    ), ()
+
+
+def opencode(shop, code):
+    call = {"command": WORDLESS.command, "output": WORDLESS.error, "exit": code}
+    return event("tool.execute.after", shop, **call), ("--agent", "opencode")
+
+
+def in_the_background(shop, code):
+    call = {"type": "tool_use", "id": "toolu_1", "input": {"command": WORDLESS.command}}
+    (transcript := shop / "one.jsonl").write_text(
+        json.dumps({"type": "assistant", "message": {"content": [call]}})
+    )
+    (output := shop / "b1.output").write_text(WORDLESS.error)
+    prompt = f"""<task-notification>\n<tool-use-id>toolu_1</tool-use-id>\n<output-file>{output}</output-file>
+<status>{"failed" if code else "completed"}</status>\n<summary>Background command "Docs" ended</summary>"""
+    return event("UserPromptSubmit", shop, prompt=prompt, transcript_path=str(transcript)), ()
+
+
+def test_each_agents_exit_code_is_found_and_the_user_sees_a_line(shop):
+    for ran in (codex, gemini, opencode, in_the_background):
+        passed, arguments = ran(shop, 0)
+        assert reply(passed, *arguments) == {}, ran
+        said = reply(ran(shop, 1)[0] | {"session_id": ran.__name__}, *arguments)
+        assert LINE in said["hookSpecificOutput"]["additionalContext"], ran
+        assert (LINE in said["systemMessage"], "\n" in said["systemMessage"]) == (True, False)
+    assert reply(event("UserPromptSubmit", shop, prompt=WORDLESS.error)) == {}
+
+
+def test_a_rule_is_withheld_only_from_the_agent_that_loads_its_file(shop):
+    (shop / "CLAUDE.md").write_text(LINE)
+    agents = ("claude", "codex", "gemini", "opencode")
+    assert [name for name in agents if told(start(shop), "--agent", name)] == ["codex", "gemini"]
+    assert told(start(shop) | {"session_id": "by the plugin", "transcript_path": "/a/rollout-1.jsonl"})
+    subagent = event("SubagentStart", shop, agent_id="a")
+    assert [bool(told(subagent | {"agent_type": kind})) for kind in ("general-purpose", "Explore")] == [
+        False,
+        True,
+    ]
+
+
+def test_geminis_subagent_gets_the_rules_with_its_task_and_is_told_what_its_parent_was(shop):
+    failed = gemini(shop, 1)[0]
+    assert [bool(told(failed)) for _ in range(2)] == [True, False]
+    delegation = event(
+        "BeforeTool", shop, timestamp="", tool_name="invoke_agent", tool_input={"prompt": "Go."}
+    )
+    task = reply(delegation)["hookSpecificOutput"]["tool_input"]["prompt"]
+    assert (task.startswith("Go.\n"), LINE in task) == (True, True)
+    assert told(failed)
+
+
+def test_with_the_plugin_and_set_up_the_rules_come_once_and_again_after_compacting(shop):
+    for source in ("startup", "compact"):
+        both = [told(start(shop) | {"source": source}, *wiring) for wiring in ((), ("--agent", "claude"))]
+        assert [LINE in words for words in both] == [True, False]
+
+
+def test_the_user_hears_of_a_projects_proposals_once_a_day_and_the_agent_never(taught):
+    assert reply(start("/code/blog")) == {}
+    assert reply(start()) == {"systemMessage": "Rumen proposes 1 rule for this project. See `rumen review`."}
+    assert reply(start()) == {}
+    os.utime(taught.table.with_name("told") / "proposals", (0, 0))
+    assert reply(start())
+
+
+def test_sessions_that_end_during_a_run_get_one_more_run_which_loosens_no_setting(taught):
+    def end(**env):
+        ending = json.dumps(event("SessionEnd", "/code/shop"))
+        assert cli("hook", stdin=ending, env={"RUMEN_SOURCES": taught.source} | env).out == ""
+
+    taught.meet(folder="/code/diary")
+    taught.run(exclude_projects="diary")
+    end(RUMEN_LEARNING="1")
+    end(RUMEN_SOURCES="")
+    assert not taught.table.with_name("run.waiting").exists()
+
+    runs = "SELECT count(*) FROM rumen_jobs WHERE report ? 'run'"
+    before = taught.db.value(runs)
+    with taught.table.with_name("run.running").open("w") as running:
+        fcntl.flock(running, fcntl.LOCK_EX)
+        for _ in range(3):
+            taught.meet(PYTHON, sessions=1)
+            end()
+        assert taught.db.value(runs) == before
+    eventually(lambda: PYTHON.remedy in told(failure(PYTHON)))
+    with taught.table.with_name("run.running").open("w") as running:
+        fcntl.flock(running, fcntl.LOCK_EX)
+    assert taught.db.value(runs) == before + 1
+    assert told(failure(TIMEOUT, "/code/diary")) == ""
