@@ -93,7 +93,7 @@ def examine(settings: Settings | None, ledger_settings: Settings) -> Checks:
                 _recent_runs(checks, ledger, ledger_settings)
                 if not_reworded := rewording_warning(ledger, ledger_settings):
                     checks.add("rewording", "", not_reworded)
-            _hook(checks, ledger_settings, has_sources=bool(settings and settings.sources))
+            hook_check(checks, ledger_settings, has_sources=bool(settings and settings.sources))
             _agents(checks, ledger_settings)
         with checks.trying("typescript_rumen"), closing(Reader(server)) as reader:
             _typescript_rumen(checks, reader, ledger if migrated else None)
@@ -272,7 +272,7 @@ def _typescript_rumen(checks: Checks, reader: Reader, ledger: Ledger | None) -> 
 _MAKE_TABLE = "A run or `rumen refresh` makes it, in a cache folder that can be written."
 
 
-def _hook(checks: Checks, ledger_settings: Settings, *, has_sources: bool = True) -> None:
+def hook_check(checks: Checks, ledger_settings: Settings, *, has_sources: bool = True) -> None:
     """Without a file source there are no failed commands, so a silent hook is no cause for a warning."""
 
     def warn(why: str) -> None:

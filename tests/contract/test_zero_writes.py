@@ -137,6 +137,10 @@ def test_no_command_writes_to_a_store(make_db, store, tmp_path):
     event = {"hook_event_name": "PostToolUseFailure", "tool_name": "Bash", "error": "make: not found"}
     run("hook", stdin=json.dumps(event | {"tool_input": {"command": "make"}}))
     run("scan", "--source", "mnestra", *sources, XDG_DATA_HOME=str(tmp_path / "data"))
+    (tmp_path / "home/.codex").mkdir(parents=True)
+    own = {"HOME": "home", "XDG_CONFIG_HOME": "config", "XDG_DATA_HOME": "data"}
+    for flags in (sources, ["--remove"]):
+        run("setup", "--yes", *flags, **{name: str(tmp_path / folder) for name, folder in own.items()})
     run("demo", XDG_DATA_HOME=str(tmp_path / "data"))
     run("run", "--once", RUMEN_EXCLUDE_PROJECTS="shop")  # which retracts
     asyncio.run(_use_every_tool(db, question))

@@ -25,7 +25,7 @@ SETTINGS = [
     '{\n  "hooks": {\n    "SessionEnd": []\n  }\n}\n',
     '\ufeff// Mine\r\n{\r\n\t"a": "http://b/*c*/é", /* why */\r\n\t"n": 1.50 // last, }\r\n}\r\n',
     "{\n  // nothing yet\n}",
-    f'{{\n    "hooks": {{"SessionStart": [{THEIR_HOOK}]}},\n    "mcpServers": {{"rumen": {{"command": "mine"}}}}\n}}',
+    f'{{\n    "hooks": {{"SessionStart": [{THEIR_HOOK}]}},\n    "mcpServers": {{"rumen": {{}}}}\n}}',
 ]
 
 
