@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV := .venv/bin/python
 INSTALL := $(VENV) -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo scan test lint constraints
+.PHONY: demo scan test test-agents lint constraints
 
 demo: .venv/installed
 	@$(VENV) -m rumen demo
@@ -14,6 +14,9 @@ scan: .venv/installed
 test: .venv/installed-dev
 	.ci/get-pgbouncer
 	PYTHONDONTWRITEBYTECODE= $(VENV) -m pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+test-agents: .venv/installed-dev
+	$(VENV) -m tests.agents $(AGENTS)
 
 lint: .venv/installed-dev
 	$(VENV) -m ruff check .
