@@ -5,13 +5,14 @@ Every function here takes time linear in its input.
 
 import hashlib
 import re
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from rumen.privacy.secret_names import named_secrets
 from rumen.privacy.secret_shapes import COMMAND_RULES, SHAPE_RULES, random_tokens
 
 REDACTED = "[redacted]"
+_SHORT_CHARS = 500  # a name or a quote, which is scrubbed at each door that it passes
 _RULES_BY_CLUE = [(clue, rule) for rule in (*SHAPE_RULES, *COMMAND_RULES) for clue in rule.clues]
 
 # Escaped tags count too, since a quote is unescaped before it is shown. An opening tag needs no
@@ -93,4 +94,11 @@ def plain(text: str) -> str:
 
 def scrub(text: str) -> str:
     """Text that is safe to store, show and send. Controls go first: they could split a tag or a key."""
+    return _scrub_short(text) if len(text) <= _SHORT_CHARS else _scrub(text)
+
+
+def _scrub(text: str) -> str:
     return redact(strip_private(plain(text)))
+
+
+_scrub_short = lru_cache(4_096)(_scrub)

@@ -5,8 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from rumen.prose.index import Index, Profile, count_terms
-from rumen.prose.statements import POSSIBLE, WeightedStatement, statements, weighted
+from rumen.prose.statements import POSSIBLE, WeightedStatement, certainty_of, statements, weighted
 from rumen.prose.vocabulary import Corpus, Flags, Ints, look_up, owners
+from rumen.text.sentences import sentences
 from rumen.text.turns import is_conversation, speaker, split_lines
 
 _BRIEF_WORDS = 30
@@ -64,6 +65,11 @@ class Analysis:
     def problems(self) -> list[WeightedStatement]:
         """The statements that have a cue."""
         return [stated for stated in self.statements if stated.statement.certainty > POSSIBLE]
+
+    @cached_property
+    def has_a_cue(self) -> bool:
+        """Like `bool(problems)`, but it stops at the first."""
+        return any(map(certainty_of, sentences(self.text)))
 
     @cached_property
     def problem_terms(self) -> Ints:

@@ -1,7 +1,7 @@
 """The in-memory index of a store's memories, built once a run: a sparse matrix of texts by weighted terms."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from heapq import nsmallest
 from itertools import compress
 from typing import NamedTuple, TypeAlias
@@ -86,13 +86,10 @@ class Rarity:
         self._stems = vocabulary.stems
         self._rarity: Floats = rarity
         self._weight: Floats = rarity**RARITY_POWER
+        self.of_stem = lru_cache(50_000)(self._of_stem)
 
     def of(self, terms: Ints) -> Floats:
         return self._rarity.take(terms, mode="clip")
-
-    def of_stem(self, stem: str) -> float:
-        unknown = len(self._rarity) - 1
-        return float(self._rarity[min(self._stems.get(stem, unknown), unknown)])
 
     def has_subject(self, profile: Profile) -> bool:
         """Whether the text holds more than the routine words of any session."""
@@ -105,6 +102,10 @@ class Rarity:
         texts = owners(counts.indptr)
         counts.data[:] = weights / np.sqrt(np.bincount(texts, weights**2) + LENGTH_SMOOTHING**2)[texts]
         return counts
+
+    def _of_stem(self, stem: str) -> float:
+        unknown = len(self._rarity) - 1
+        return float(self._rarity[min(self._stems.get(stem, unknown), unknown)])
 
 
 class Index:

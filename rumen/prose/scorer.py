@@ -45,8 +45,8 @@ HIGHEST_BAR = 1.5
 # Shared words count as evidence from this rarity up, and in full from the second.
 _ORDINARY, _RARE = 0.1, 0.3
 _ENOUGH_TYPED_WORDS = 0.9
-# With more terms than this, or so many times the other's, a text is about several things. Its cosine with any
-# one of them is then low, so the two are also compared by their statements.
+# A text with more terms than this is about several things, and so is a session with twice a note's. Its
+# cosine with any one of them is then low, so the two are also compared by their statements.
 LONG_TEXT, UNEVEN = 150, 2
 _NEIGHBOUR = 0.95
 _SHOWN_SHARE = 0.7
@@ -245,9 +245,8 @@ class Scorer:
         # A note is about one thing, so all of it is its statement.
         if is_note and (sides := (overlap.problem_words >= 2) + self._is_about_a_problem(memory)):
             score, same = whole if sides == 2 else whole.times(ONE_SIDED), True
-        shorter, longer = sorted((overlap.size, len(query.profile.terms)))
-        diluted = longer > min(LONG_TEXT, UNEVEN * shorter) and overlap.problem_words >= LEAST_SHARED_WORDS
-        if not is_note or diluted:
+        diluted = overlap.size > LONG_TEXT or len(query.profile.terms) > min(LONG_TEXT, UNEVEN * overlap.size)
+        if not is_note or (diluted and overlap.problem_words >= LEAST_SHARED_WORDS):
             theirs = self.analysis(memory)
             problem = shared_problem(query.statements, theirs.statements)
             # Talk that comes again in the same words is a habit or a paste.
@@ -261,7 +260,7 @@ class Scorer:
         return Candidate(memory, similarity_of(score.strength), score, meaning, problem, same)
 
     def _is_about_a_problem(self, note: Memory) -> bool:
-        return note.source_type in FIX_TYPES or bool(note.statement or self.analysis(note).problems)
+        return note.source_type in FIX_TYPES or bool(note.statement) or self.analysis(note).has_a_cue
 
     def _answers(self, query: Analysis, memory: Memory) -> bool:
         """Whether the memory states a problem in the words that were typed, which are all statement."""

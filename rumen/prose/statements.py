@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from math import sqrt
+from math import hypot, sqrt
 
 from rumen.model import Evidence, Match, Memory, TurnKind
 from rumen.privacy.scrub import strip_private
@@ -156,15 +156,15 @@ def weighted(statement: Statement, rarity_of: Callable[[str], float]) -> Weighte
     text = statement.text
     words, weights = {}, dict[str, float]()
     for word in split_words(_PLACES.sub(" ", text) if "/" in text or "\\" in text else text):
-        stems = telling_stems(word)
+        if not (stems := telling_stems(word)):
+            continue
+        if rarity_of(stems[0]) > COMMON_RARITY:
+            words[word] = stems
         for stem in stems:  # an identifier is one word, however many parts it has
-            rare = rarity_of(stem)
-            weights[stem] = max(weights.get(stem, 0), sqrt(rare / len(stems)))
-            if stem == stems[0] and rare > COMMON_RARITY:
-                words[word] = stems
-    return WeightedStatement(
-        statement, words, weights, sqrt(sum(each**2 for each in weights.values()) + _LENGTH_SMOOTHING)
-    )
+            weight = sqrt(rarity_of(stem) / len(stems))
+            if weight >= weights.get(stem, 0):
+                weights[stem] = weight
+    return WeightedStatement(statement, words, weights, hypot(*weights.values(), sqrt(_LENGTH_SMOOTHING)))
 
 
 def same_problem(words: Set[str], others: Set[str]) -> bool:

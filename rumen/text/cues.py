@@ -13,7 +13,7 @@ class Cue:
     """Alternatives, compiled on first use: a run with nothing to do needs none."""
 
     def __init__(self, *alternatives: str, other_languages: str = "") -> None:
-        self._source = rf"(?<!\w)(?:{'|'.join(alternatives)})(?!\w)" + (
+        self._source = rf"(?<!\w)(?=\S)(?:{'|'.join(alternatives)})(?!\w)" + (
             other_languages and f"|{other_languages}"
         )
 
@@ -77,7 +77,8 @@ AMISS = Cue(
     r"ignore[ds]|dropped|truncated|drift\w*|too long|unable to|no longer|unused|invalid",
     r"ran out|never",
     r"(?:does|do|did|is|was|are|wo|ca|can|could)(?:n't| ?not)",
-    other_languages=r"\bnicht\b|\bne \w+ pas\b|\bno (?:funciona|puede)|\bне |ない|无法|無法|不能|卡住",
+    r"nicht|ne \w+ pas|no (?:funciona|puede)\w*|не(?= )",
+    other_languages=r"ない|无法|無法|不能|卡住",
 )
 DIAGNOSIS = Cue(
     r"root cause|found it|found the (?:cause|bug|problem|issue)",

@@ -12,10 +12,10 @@ _MARKUP = re.compile(
     r"|!?\[(?P<link>[^\[\]\n]{1,200})\]\(https?://[^\s()]{1,400}\)"
 )
 _BULLET = re.compile(r"(?:(?:[-*#>•=]{1,6}|\d{1,2}[.)]|\[[ x]\])\s+)+")
-_CODE_LINE = re.compile(
-    r"[{};]$|^(?:<!DOCTYPE|File \"|//|/\*|\$ |[})\]]|(?:var|const|let) \w+ ?=|\[?(?:TRACE|DEBUG|INFO)\b)"
-    r"|\bat [\w.$<>]{1,200} ?\("
+_CODE_START = re.compile(
+    r"<!DOCTYPE|File \"|//|/\*|\$ |[})\]]|(?:var|const|let) \w+ ?=|\[?(?:TRACE|DEBUG|INFO)\b"
 )
+_STACK_FRAME = re.compile(r"at (?<!\wat )[\w.$<>]{1,200} ?\(")
 _PLAIN_WORD = re.compile(r"""[("'`]?[^\W\d_]+(?:['’-][^\W\d_]+)*[.,:;!?)"'`]{0,3}""")
 
 
@@ -23,7 +23,8 @@ def readable_lines(message: str) -> Iterator[tuple[str, bool]]:
     """Yield each line without its Markdown, and whether it is code."""
     for number, part in enumerate(_FENCE.split(message)):
         fenced = number % 2 == 1
-        for raw in (part if fenced else _MARKUP.sub(_shown, part)).split("\n"):
+        is_marked = not fenced and ("*" in part or "##" in part or "](" in part)
+        for raw in (_MARKUP.sub(_shown, part) if is_marked else part).split("\n"):
             line = " ".join(raw.split())
             if not fenced and (bullet := _BULLET.match(line)):
                 line = line[bullet.end() :]
@@ -37,13 +38,14 @@ def _shown(markup: re.Match[str]) -> str:
 
 def _is_code(line: str, fenced: bool) -> bool:
     """Fences alone do not tell: many people use none, and one of a pair is lost when a message is cut."""
+    if " " not in line and 2 * sum(map(str.isdigit, line)) > len(line):  # an id or a checksum
+        return True
+    marked = fenced or line[-1] in "{};" or _CODE_START.match(line) or _STACK_FRAME.search(line)
+    if not marked and sum(map(line.count, "{};=")) < 3:
+        return False
     words = line[:400].split()
     prose = sum(len(word) for word in words if _PLAIN_WORD.fullmatch(word)) / sum(map(len, words))
-    if len(words) == 1 and 2 * sum(map(str.isdigit, line)) > len(line):  # an id or a checksum
-        return True
-    if len(words) >= 6 and prose > 0.7:
-        return False
-    return fenced or bool(_CODE_LINE.search(line)) or (prose < 0.4 and sum(map(line.count, "{};=")) >= 3)
+    return (len(words) < 6 or prose <= 0.7) if marked else prose < 0.4
 
 
 def code(text: str) -> str:

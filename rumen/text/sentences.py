@@ -13,9 +13,10 @@ from rumen.text.turns import parse_turns
 MAX_SENTENCE_CHARS = 500
 _HOOKS_CUT = 400
 
+# It opens with the stop, which a pattern finds far faster than it tests every position. The stop is kept.
 _END = re.compile(
-    r"(?<=[.!?])(?<!\b[ei]\.[ge]\.)(?<!\bvs\.)(?<!\betc\.)(?<!\bz\.B\.)(?<!\.\.\.)"
-    r" (?:\d{1,2}[.)] )?|(?<=[。！？]) ?"
+    r"([.!?。！？])(?:(?<=[。！？]) ?"
+    r"|(?<!\b[ei]\.[ge]\.)(?<!\bvs\.)(?<!\betc\.)(?<!\bz\.B\.)(?<!\.\.\.) (?:\d{1,2}[.)] )?)"
 )
 _JOINED_ITEMS = [
     re.compile(start) for start in (r" (?=- [A-Z`*])", r" (?=\d{1,2}\. [A-Z`*])", r"(?<=\|) (?=\|)")
@@ -39,7 +40,7 @@ def sentences(text: str) -> Sequence[Sentence]:
         pieces = [
             (piece, is_code)
             for line, is_code in readable_lines(_with_list_lines(message) if spoken else message)
-            for sentence in _END.split(line)
+            for sentence in _END.sub(_stop_and_break, line).split("\n")
             for piece in _pieces(sentence)
         ]
         cut = len(pieces) if spoken and _was_cut(message) else 0
@@ -54,6 +55,10 @@ def joined(text: Sequence[Sentence]) -> str:
     parts = [sentence.text for sentence in text]
     # A title or a heading has no full stop to end it.
     return "".join(part + (" — " if part[-1].isalnum() else " ") for part in parts[:-1]) + "".join(parts[-1:])
+
+
+def _stop_and_break(end: re.Match[str]) -> str:
+    return f"{end[1]}\n"
 
 
 def _with_list_lines(message: str) -> str:

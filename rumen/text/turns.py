@@ -9,12 +9,13 @@ _MARKERS = {kind: f"[{name}]" for name, kind in _KINDS.items()}
 # What opens a turn, at the start of a line. No other module has a pattern of its own for this.
 MARKER = rf"\[(?:{'|'.join(_KINDS)})\]"
 _TURN_START = re.compile(rf"^({MARKER} ?)", re.MULTILINE)
+_LATER_TURN = re.compile(rf"\n{MARKER}")  # far quicker to search for than the start of a line
 _HEADER = r"\s*(?:Session with \d{1,9} messages?\.|\[CHECKPOINT[^\]\n]{0,400}\])"
 _HEADERS = re.compile(rf"(?:{_HEADER}){{0,2}}")  # a checkpoint has both
 
 
 def is_conversation(text: str) -> bool:
-    return "[" in text and _TURN_START.search(text) is not None
+    return "[" in text and _LATER_TURN.search(f"\n{text}") is not None
 
 
 def parse_turns(text: str) -> list[Turn]:
@@ -40,7 +41,7 @@ def marker_of(kind: TurnKind) -> str:
 
 def split_at_markers(text: str) -> list[str]:
     """The text before the first turn, then each marker and its words. Joined, they are the text again."""
-    return _TURN_START.split(text) if "[" in text else [text]
+    return _TURN_START.split(text) if is_conversation(text) else [text]
 
 
 def without_headers(text: str) -> str:

@@ -54,6 +54,8 @@ def trimmed(rough: str) -> str:
 
 def is_specific(word: str) -> bool:
     """Whether the word is shaped like an identifier, an error code or a flag."""
+    if word.isalpha() and word[1:].islower():  # as most words are
+        return False
     return _SPECIFIC.search(word[:_MAX_WORD]) is not None
 
 
