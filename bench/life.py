@@ -44,6 +44,7 @@ def main() -> None:
                     print(f"Seed {seed}: {traceback.format_exc()}", flush=True)
                 runs = sum(deed.startswith("run") for deed in life.diary)
                 tally.update(lives=1, runs=runs, verdicts=len(life.verdicts), answers=len(life.answers))
+                tally.update(rules_decided=len(life.decisions))
                 db.close()
     print(dict(tally))
     sys.exit(tally["broken"] > 0)

@@ -10,18 +10,18 @@ from pathlib import Path
 from typing import Literal
 
 from rumen.errors import RumenError
+from rumen.findings.privacy_checks import blind_spots, unmatched_names
+from rumen.findings.quotes import check_quotes
 from rumen.ledger import stored_jobs
 from rumen.ledger.access import check_ledger, protections_missing
-from rumen.ledger.attempts import assess
+from rumen.ledger.claims import assess
 from rumen.ledger.database import Ledger
 from rumen.model import MNESTRA
 from rumen.postgres import Server
 from rumen.present.brief import failure_warning, stale_warning
 from rumen.present.rewording import rewording_warning
 from rumen.privacy.scrub import scrub
-from rumen.run.blind_spots import blind_spots, unmatched_names
-from rumen.run.retraction import unchecked_notes
-from rumen.run.window import MAX_CATCH_UP
+from rumen.run.backlog import MAX_CATCH_UP
 from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.mnestra import catalogue
@@ -86,7 +86,7 @@ def examine(settings: Settings | None, ledger_settings: Settings) -> Checks:
                 _sources(checks, settings, library, ledger.now())
                 if migrated:
                     _parked(checks, ledger, library)
-                    unchecked = " ".join(unchecked_notes(ledger, library))
+                    unchecked = " ".join(check_quotes(ledger, library, dry_run=True).warnings)
                     checks.add("quotes", "Every stored quote can be checked against its source.", unchecked)
         if migrated:
             with checks.trying("last_run"):
@@ -222,7 +222,7 @@ TURN_OFF = "SELECT cron.alter_job(jobid, active := false) FROM cron.job WHERE jo
 
 def _parked(checks: Checks, ledger: Ledger, library: Library) -> None:
     assessed = assess(ledger, library.list_sessions(ledger.now() - MAX_CATCH_UP))
-    ids = [str(session.ref.id) for session in assessed if session.verdict == "parked"]
+    ids = [str(session.ref.id) for session in assessed if session.status == "parked"]
     warning = (
         f"Parked after three failures: {count(len(ids), 'session')} ({', '.join(ids[:5])}). "
         "`rumen jobs` shows the errors, and `rumen run --once --redo` tries again."

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from threading import Lock
 
 from rumen.errors import OutageError, UsageError
-from rumen.findings.known_failures import keys_of, meetings
-from rumen.ledger.stored_snags import FailureRow
+from rumen.findings.known_failures import group_failures, keys_of
+from rumen.ledger.finding import Row
 from rumen.model import MAX_TEXT_CHARS, Evidence
 from rumen.privacy.own_text import clean
 from rumen.privacy.scrub import plain, scrub
@@ -47,7 +47,7 @@ class Lookup:
         self._finder = Finder(library, settings)
         self._finder.prepare()
 
-    def related(self, text: str, project: str | None, limit: int, rows: Sequence[FailureRow]) -> Related:
+    def related(self, text: str, project: str | None, limit: int, rows: Sequence[Row]) -> Related:
         """From `rows` come the failures of expired transcripts, and which ones were forgotten."""
         library = self._library
         notes = [f"Only the first {MAX_TEXT_CHARS:,} characters were read."] * (len(text) > MAX_TEXT_CHARS)
@@ -62,7 +62,7 @@ class Lookup:
 
 
 def related(
-    settings: Settings, text: str, project: str | None, limit: int, rows: Sequence[FailureRow] = ()
+    settings: Settings, text: str, project: str | None, limit: int, rows: Sequence[Row] = ()
 ) -> Related:
     check_text(text)
     with open_library(settings) as library:
@@ -74,9 +74,7 @@ def check_text(text: str) -> None:
         raise UsageError("There is no text to look up.", "Give it as an argument, or on standard input.")
 
 
-def met_before(
-    library: Library, text: str, project: str | None, rows: Sequence[FailureRow] = ()
-) -> list[Evidence]:
+def met_before(library: Library, text: str, project: str | None, rows: Sequence[Row] = ()) -> list[Evidence]:
     """One item for each known failure in the text, those with a remedy first.
 
     `rows` add the failures whose transcripts have expired, and tell which ones were forgotten.
@@ -85,9 +83,9 @@ def met_before(
     # Nobody pastes the command, so this stands for any program that does real work.
     signatures = {cause.signature for cause in judge([Step(["program"], "\n")], text, failed=True)[1]}
     lines = [signature_of(line.strip()) for line in text.splitlines()[:_MAX_LINES] if not is_trailer(line)]
-    forgotten = {key for row in rows if row.forgotten for key in row.keys}
+    forgotten = {key for row in rows if row.forgotten for key in row.signatures}
     found = []
-    for cause in meetings(library.rules, library, rows).causes:
+    for cause in group_failures(library.rules, library, rows).causes:
         if not library.rules.may_relate(project, cause.hits[0].session.project):
             continue
         if forgotten.isdisjoint(keys_of(cause)) and (
@@ -126,9 +124,7 @@ class _Index:
         self.stamp: Stamp | None = self.watch.stamp()  # first, so that a change during the reading shows
         self.lookup = Lookup(cleanup.enter_context(open_library(settings)), settings)
 
-    def related(
-        self, text: str, project: str | None, limit: int, rows: Sequence[FailureRow]
-    ) -> Related | None:
+    def related(self, text: str, project: str | None, limit: int, rows: Sequence[Row]) -> Related | None:
         """None if the answer could be out of date."""
         now = self.watch.stamp()
         grown = now.grown_since(self.stamp) if now and self.stamp else None
@@ -147,7 +143,7 @@ class KeptLookup:
         self._index: _Index | None = None
 
     def related(
-        self, settings: Settings, text: str, project: str | None, limit: int, rows: Sequence[FailureRow] = ()
+        self, settings: Settings, text: str, project: str | None, limit: int, rows: Sequence[Row] = ()
     ) -> Related:
         check_text(text)
         with self._lock:

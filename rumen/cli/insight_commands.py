@@ -101,11 +101,11 @@ def reopen(context: typer.Context, id_: Id) -> None:
 @insights.command()
 def forget(context: typer.Context, id_: Id) -> None:
     """Erase an insight's quotes for good. It never comes back."""
-    from rumen.ledger import forgetting
+    from rumen.ledger import stored_insights
 
     this = invocation(context)
     with this.ledger(judging=True) as ledger:
-        insight, others = forgetting.forget(ledger, id_)
+        insight, others = stored_insights.forget(ledger, id_)
     lines = [f"Insight {short_id(insight.id)} is forgotten: its quotes are erased."]
     if others:
         lines.append(f"These quote one of its sources too: {', '.join(short_id(other) for other in others)}.")

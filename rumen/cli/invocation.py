@@ -21,8 +21,8 @@ from rumen.variables import Variables
 
 if TYPE_CHECKING:
     from rumen.ledger.database import Ledger
-    from rumen.run.context import Progress
     from rumen.settings import Settings
+    from rumen.sources.protocol import Progress
 
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="The id, or a unique prefix of it.")]

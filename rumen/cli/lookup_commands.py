@@ -15,7 +15,7 @@ from rumen.model import MAX_TEXT_CHARS
 from rumen.wiring.table_reader import HookSettings
 
 if TYPE_CHECKING:
-    from rumen.ledger.stored_snags import FailureRow
+    from rumen.ledger.finding import Row
 
 ExportFormat = Literal["astramem", "aicx", "memcommit", "jsonl", "markdown"]
 
@@ -63,9 +63,9 @@ def related(
     this.out.result(listing(entries, nothing), matches=found.matches, near_miss=near_miss, notes=found.notes)
 
 
-def _failure_rows(this: Invocation) -> "list[FailureRow]":
+def _failure_rows(this: Invocation) -> "list[Row]":
     """A lookup also works with no ledger: before the first run, or on files alone."""
-    from rumen.ledger.stored_snags import failure_rows
+    from rumen.ledger.finding import failure_rows
 
     if this.embedded == "local" and not Path(local_sources_file()).exists():
         return []

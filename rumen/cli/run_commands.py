@@ -16,7 +16,7 @@ from rumen.errors import OutageError, RumenError, UsageError
 from rumen.privacy.scrub import plain
 
 if TYPE_CHECKING:
-    from rumen.run.context import Options
+    from rumen.run.job import Options
     from rumen.run.report import RunReport
 
 
@@ -39,8 +39,7 @@ def run(
 ) -> None:
     """Relate recent sessions to older memories: on a schedule, or --once."""
     from rumen.present.listings import report_lines
-    from rumen.run.context import Options
-    from rumen.run.stopping import stop_on_signals
+    from rumen.run.job import Options, stop_on_signals
 
     if not once and (dry_run or redo):
         raise UsageError("--dry-run and --redo are for a single run.", "Add --once.")
@@ -65,7 +64,7 @@ def run(
 def demo(context: typer.Context) -> None:
     """Run the job on sample data in an embedded Postgres, and show the brief."""
     from rumen.embedded.sample_transcripts import write_sample
-    from rumen.run.context import Options
+    from rumen.run.job import Options
 
     this = invocation(context)
     this.embedded = "demo"
@@ -116,8 +115,7 @@ def histories(
 
 def read_all_history(this: Invocation) -> "RunReport":
     """A look at the whole past is no nightly run: it tells no monitor or channel, and pays no model."""
-    from rumen.run.context import Options
-    from rumen.run.stopping import stop_on_signals
+    from rumen.run.job import Options, stop_on_signals
 
     this.flags |= {"healthcheck_url": None, "webhook_url": None, "llm": "off"}
     if this.embedded:
@@ -187,8 +185,8 @@ def _remember_sources(this: Invocation) -> None:
 def _serve(this: Invocation, options: "Options") -> None:
     import structlog
 
+    from rumen.findings.privacy_checks import refuse_near_misses
     from rumen.ledger.access import open_ledger
-    from rumen.run.blind_spots import refuse_near_misses
     from rumen.run.job import run_job
     from rumen.run.schedule import serve
     from rumen.sources.opening import open_library

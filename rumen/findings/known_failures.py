@@ -7,7 +7,7 @@ from datetime import datetime
 from uuid import UUID
 
 from rumen.ledger.database import Ledger
-from rumen.ledger.stored_snags import FailureRow, failure_rows
+from rumen.ledger.finding import Row, failure_rows
 from rumen.model import SESSION_TYPE, KnownFailure, Origin, Remedy, SessionRef, Snag
 from rumen.projects import ProjectRules
 from rumen.snags.failures import without_credentials
@@ -20,12 +20,12 @@ from rumen.sources.machine import on_any_machine
 
 
 @dataclass(frozen=True)
-class Meetings:
+class Failures:
     causes: Sequence[SharedCause]  # the commonest first. None crosses an isolated project's border
     calendar: Calendar
 
 
-def meetings(rules: ProjectRules, library: Library | None, rows: Sequence[FailureRow]) -> Meetings:
+def group_failures(rules: ProjectRules, library: Library | None, rows: Sequence[Row]) -> Failures:
     """Without a library, the stored hits are taken as they are."""
     present: dict[UUID, SessionRef] = {}
     hits: list[Hit] = []
@@ -61,7 +61,7 @@ def meetings(rules: ProjectRules, library: Library | None, rows: Sequence[Failur
         for row in rows
         for day in row.history.days
     }
-    return Meetings(
+    return Failures(
         sorted(causes, key=lambda cause: (-len(cause.hits), cause.signatures, cause.hits[0].session.id)),
         Calendar(present.values(), days),
     )
@@ -91,8 +91,8 @@ def keys_of(cause: SharedCause) -> tuple[str, ...]:
 def known_failures(ledger: Ledger, rules: ProjectRules, library: Library | None = None) -> list[KnownFailure]:
     """The failures with a remedy: once for each project that found its own, and then for all of them."""
     rows = failure_rows(ledger)
-    muted = {key for row in rows if row.muted for key in row.keys}
-    met = meetings(rules, library, rows)
+    muted = {key for row in rows if row.dismissed for key in row.signatures}
+    met = group_failures(rules, library, rows)
     known = []
     for cause in met.causes:
         keys = keys_of(cause)

@@ -72,6 +72,11 @@ class Ledger:
         view.privacy, view._hidden = privacy, self._hidden.union(ids)
         return view
 
+    def whole(self) -> "Ledger":
+        view = copy(self)
+        view._hidden = frozenset()
+        return view
+
     def rows(self, statement: Any, **parameters: object) -> list[Any]:
         with self.transaction(read_only=True) as connection:
             if self._hidden:

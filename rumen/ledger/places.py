@@ -80,6 +80,15 @@ def remember_places(
             connection.execute(update(jobs).where(jobs.c.id == newest.scalar_subquery()).values(places=value))
 
 
+def new_names(ledger: Ledger, sessions: Iterable[SessionRef], rules: ProjectRules) -> dict[str, str]:
+    """By the old ones. A project that was named after its folder is renamed by its first remote."""
+    stored, found = read_places(ledger).projects, places_of_sessions(sessions, rules)
+    still_meant = {*found.values(), *(name for place, name in stored.items() if place.startswith("remote:"))}
+    return {
+        name: found[place] for place, name in stored.items() if place in found and name not in still_meant
+    }
+
+
 def places_of_sessions(sessions: Iterable[SessionRef], projects: ProjectRules) -> dict[str, str]:
     """Where each project is found. Of two sessions in one folder, the later counts."""
     admitted = (ref for ref in sessions if projects.admits(ref.project, folder=ref.folder))

@@ -1,6 +1,5 @@
 """Converting between the model's values and the tables' rows."""
 
-from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 from uuid import NAMESPACE_URL, UUID, uuid5
@@ -8,13 +7,16 @@ from uuid import NAMESPACE_URL, UUID, uuid5
 from pydantic import TypeAdapter
 
 from rumen.errors import UsageError
-from rumen.model import MAX_CITATIONS, Evidence, Insight, Question, StoredInsight, StoredQuestion, Subject
+from rumen.model import WITHDRAWN, Evidence, Rule, RuleEvidence, StoredInsight, StoredQuestion, Subject
+from rumen.privacy.own_text import ASKS
 from rumen.privacy.scrub import scrub
 
 MAX_WORDS_CHARS = 10_000
 
 _INSIGHT, _QUESTION = TypeAdapter(StoredInsight), TypeAdapter(StoredQuestion)
-_SUBJECT, _EVIDENCE = TypeAdapter(Subject), TypeAdapter(tuple[Evidence, ...])
+_RULE, EVIDENCE = TypeAdapter(Rule), TypeAdapter(tuple[Evidence, ...])
+SUBJECT: TypeAdapter[Subject | None] = TypeAdapter(Subject | None)
+_IN_OTHER_COLUMNS = {"id", "evidence", "insight_id", "accepted"}
 
 
 def users_words(words: str, noun: str) -> str:
@@ -28,51 +30,6 @@ def users_words(words: str, noun: str) -> str:
 
 def row_id(fingerprint: str) -> UUID:
     return uuid5(NAMESPACE_URL, f"rumen:{fingerprint}")
-
-
-def insight_values(insight: Insight) -> dict[str, Any]:
-    score = round(insight.confidence, 3)
-    return {
-        **basis(insight.subject, insight.evidence),
-        "kind": insight.kind,
-        "fingerprint": insight.fingerprint,
-        "insight_text": insight.text,
-        "summary": insight.summary,
-        "confidence": score,
-        "similarity": score,
-        "source_memory_ids": _citations(insight),
-    }
-
-
-def question_values(question: Question) -> dict[str, Any]:
-    return {
-        **basis(question.subject, question.evidence),
-        "kind": question.kind,
-        "fingerprint": question.fingerprint,
-        "question": question.text,
-        "context": question.context,
-        "source_memory_ids": [item.memory_id for item in question.evidence],
-    }
-
-
-def _citations(insight: Insight) -> list[UUID]:
-    best_first = insight.evidence
-    if insight.kind == "recurring":  # its evidence is a timeline
-        best_first = tuple(sorted(best_first, key=lambda item: (not item.is_fix, -item.similarity)))
-        memories = tuple(item for item in best_first if not item.is_session)
-        best_first = memories or best_first
-    return [item.memory_id for item in best_first[:MAX_CITATIONS]]
-
-
-def basis(subject: Subject | None, evidence: Sequence[Evidence]) -> dict[str, Any]:
-    """The columns that say what an insight or a question rests on."""
-    projects = [subject and subject.project, *(item.project for item in evidence)]
-    return {
-        "session_id": subject and subject.session_id,
-        "subject": subject and _SUBJECT.dump_python(subject, mode="json"),
-        "evidence": _EVIDENCE.dump_python(tuple(evidence), mode="json"),
-        "projects": list(dict.fromkeys(filter(None, projects))),
-    }
 
 
 def utc(time: Any) -> Any:
@@ -113,3 +70,31 @@ def read_question(row: Any) -> StoredQuestion:
 def _cited_columns(row: Any) -> dict[str, Any]:
     values = columns(row, adopted=not row.kind)
     return values | {name: values[name] or () for name in ("evidence", "projects", "source_memory_ids")}
+
+
+def rule_values(rule: Rule) -> dict[str, Any]:
+    """The columns that hold a rule, apart from its evidence."""
+    line = rule.line.translate(str.maketrans("“”", '""'))  # curly quotes mark where Rumen's text ends
+    return {
+        "rule": _RULE.dump_python(rule, mode="json", exclude=_IN_OTHER_COLUMNS, exclude_defaults=True),
+        "question": f"{ASKS} make this a rule: “{line}”?" if line else WITHDRAWN,
+        "projects": list(rule.projects),
+    }
+
+
+def read_rule(row: Any) -> Rule:
+    evidence = tuple(
+        RuleEvidence(
+            item.memory_id,
+            item.quote,
+            item.date,
+            item.project,
+            item.command is None,
+            item.command,
+            item.remedy,
+        )
+        for item in EVIDENCE.validate_python(row.evidence or ())
+    )
+    return _RULE.validate_python(
+        row.rule | {"id": row.id, "insight_id": row.insight_id, "evidence": evidence}
+    )

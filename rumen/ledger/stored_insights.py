@@ -7,12 +7,15 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy import ColumnElement, Connection, cast, func, select, update
+from sqlalchemy.dialects.postgresql import JSONPATH
 
 from rumen.errors import UsageError
 from rumen.ledger.database import NOW, Ledger
+from rumen.ledger.finding import Finding, Rows, Scope
+from rumen.ledger.reconcile import Changes, reconcile
 from rumen.ledger.rows import read_insight, users_words, utc
-from rumen.ledger.tables import FROM_FAILURES, VERDICT, insights, questions
+from rumen.ledger.tables import FROM_FAILURES, IS_RULE, insights, questions
 from rumen.ledger.traces import home
 from rumen.model import MIN_SIGHTINGS, Answer, StoredInsight
 
@@ -107,10 +110,40 @@ def judge(ledger: Ledger, prefix: str, verdict: Verdict, reason: str | None = No
 def dismiss_adopted(ledger: Ledger, reason: str | None) -> int:
     """Dismiss every open insight that the TypeScript Rumen wrote."""
     adopted = insights.c.kind.is_(None) & (insights.c.state == "open")
-    with ledger.transaction() as connection:
+    with ledger.locked() as connection:
         return connection.execute(
             update(insights).where(adopted).values(_verdict_values("dismissed", reason))
         ).rowcount
+
+
+def forget(ledger: Ledger, prefix: str) -> tuple[StoredInsight, list[UUID]]:
+    """Erase an insight's quotes for good, also those that no source is left to take back.
+
+    From then on it counts as dismissed, and its memories are cited for no project. Returns the erased
+    insight, and the ids of others that quote one of its sources too.
+    """
+    insight = get_insight(ledger, prefix)
+    this, its_questions = insights.c.id == insight.id, questions.c.insight_id == insight.id
+    if insight.session_id:  # these quote the same sentences of the session
+        its_questions |= (questions.c.session_id == insight.session_id) & questions.c.insight_id.is_(None)
+    memories: list[UUID] = []
+
+    def erase(rows: Rows) -> list[Finding]:
+        memories[:] = next(row.known.cited for row in rows if row.id == insight.id)
+        return [row.retraction() for row in rows]
+
+    def mark(connection: Connection, _: Changes) -> None:
+        values: dict[str, Any] = {"verdict": "dismissed", "dismissed_memory_ids": memories}
+        values |= {name: func.coalesce(insights.c[name], NOW) for name in ("dismissed_at", "forgotten_at")}
+        connection.execute(update(insights).where(this).values(values))
+        connection.execute(update(questions).where(its_questions, ~IS_RULE).values(forgotten_at=NOW))
+
+    reconcile(ledger, Scope(this, its_questions), erase, mark, record_always=True)
+    sources = [str(id_) for id_ in (*memories, insight.session_id) if id_]
+    cited = func.jsonb_path_query_array(insights.c.evidence, cast("$[*].memory_id", JSONPATH))
+    quoting = select(insights.c.id).where(func.jsonb_exists_any(cited, sources))
+    others = [row.id for row in ledger.rows(quoting.order_by(insights.c.created_at))] if sources else []
+    return get_insight(ledger, str(insight.id)), others
 
 
 def _verdict_values(verdict: Verdict, reason: str | None) -> dict[str, Any]:
@@ -181,7 +214,7 @@ def stats(ledger: Ledger) -> list[Band]:
     band = func.least(func.floor(insights.c.similarity * 100 / BAND_PERCENT), 100 // BAND_PERCENT - 1).label(
         "band"
     )
-    said = func.coalesce(VERDICT, insights.c.state)
+    said = func.coalesce(insights.c.verdict, insights.c.state)
     counts = [func.count().filter(said == state) for state in ("useful", "dismissed", "open")]
     statement = (
         select(band, *counts)

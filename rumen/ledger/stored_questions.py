@@ -76,13 +76,6 @@ def dismiss(ledger: Ledger, prefix: str) -> StoredQuestion:
 def _settle(ledger: Ledger, prefix: str, **values: object) -> StoredQuestion:
     id_ = ledger.resolve(questions, prefix)
     asked = func.coalesce(questions.c.asked_at, func.now())
-    with ledger.transaction() as connection:
+    with ledger.locked() as connection:
         connection.execute(update(questions).where(questions.c.id == id_).values(asked_at=asked, **values))
     return get_question(ledger, str(id_))
-
-
-def sessions_asked_about(ledger: Ledger, sessions: Collection[UUID]) -> set[UUID]:
-    statement = select(questions.c.session_id).where(
-        questions.c.session_id.in_(list(sessions)), questions.c.kind.in_(["apply_fix", "left_open"])
-    )
-    return {row.session_id for row in ledger.rows(statement)}

@@ -3,24 +3,19 @@
 A rule is a `make_rule` question with a `rule` column. It is proposed for as long as that question is open.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 from uuid import UUID, uuid4
 
-from pydantic import TypeAdapter
 from sqlalchemy import Connection, func, insert, select, update
 
 from rumen.errors import UsageError
 from rumen.ledger.database import NOW, Ledger
-from rumen.ledger.rows import read_question, utc
+from rumen.ledger.rows import read_rule, rule_values, utc
 from rumen.ledger.tables import IS_RULE, questions
-from rumen.model import Rule, RuleEvidence, RuleKind, RuleState
-from rumen.privacy.own_text import ASKS
+from rumen.model import Rule, RuleKind, RuleState
 
-_RULE = TypeAdapter(Rule)
-_IN_OTHER_COLUMNS = {"id", "evidence", "insight_id", "accepted"}
 _STATE = questions.c.rule["state"].astext
 # Not a proposal that lost its evidence, or that the user put away undecided.
 _STANDS = (_STATE != "proposed") | ((_STATE == "proposed") & (questions.c.state == "open"))
@@ -105,9 +100,21 @@ def add(
     return rule
 
 
+def follow_renames(ledger: Ledger, new_names: Callable[[], Mapping[str, str]]) -> None:
+    """A rule also holds under its project's new name. Rumen's own proposals follow their evidence."""
+    lasting = (_STATE != "proposed") | (questions.c.rule["author"].astext != "rumen")
+    rows = ledger.rows(select(questions.c.id, questions.c.projects).where(lasting))
+    names = new_names() if rows else {}
+    for id_, projects in rows:
+        if renamed := [names[name] for name in projects if name in names]:
+            with _current(ledger, id_) as (connection, rule):
+                rule = replace(rule, projects=tuple(dict.fromkeys([*renamed, *rule.projects])))
+                connection.execute(update(questions).where(questions.c.id == id_).values(rule_values(rule)))
+
+
 def note_answer(ledger: Ledger, rule: Rule, words: str) -> None:
     """Keep words that decide nothing."""
-    with ledger.transaction() as connection:
+    with ledger.locked() as connection:
         connection.execute(
             update(questions).where(questions.c.id == rule.id).values(answer=words, answered_at=NOW)
         )
@@ -133,32 +140,4 @@ def _store_decision(connection: Connection, rule: Rule, answer: str) -> None:
     answered = {"state": "answered", "answer": answer, "answered_at": NOW, "asked_at": asked}
     connection.execute(
         update(questions).where(questions.c.id == rule.id).values(rule_values(rule) | answered)
-    )
-
-
-def rule_values(rule: Rule) -> dict[str, Any]:
-    """The columns that hold a rule, apart from its evidence."""
-    line = rule.line.translate(str.maketrans("“”", '""'))  # curly quotes mark where Rumen's text ends
-    return {
-        "rule": _RULE.dump_python(rule, mode="json", exclude=_IN_OTHER_COLUMNS, exclude_defaults=True),
-        "question": f"{ASKS} make this a rule: “{line}”?",
-        "projects": list(rule.projects),
-    }
-
-
-def read_rule(row: Any) -> Rule:
-    evidence = tuple(
-        RuleEvidence(
-            item.memory_id,
-            item.quote,
-            item.date,
-            item.project,
-            item.command is None,
-            item.command,
-            item.remedy,
-        )
-        for item in read_question(row).evidence
-    )
-    return _RULE.validate_python(
-        row.rule | {"id": row.id, "insight_id": row.insight_id, "evidence": evidence}
     )

@@ -11,12 +11,11 @@ from sqlalchemy import (
     Table,
     Text,
     Uuid,
-    case,
     func,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-REVISION = "0005"  # the newest migration, known here so that a run need not import Alembic
+REVISION = "0006"  # the newest migration, known here so that a run need not import Alembic
 VERSION_TABLE = "rumen_alembic_version"
 
 metadata = MetaData()
@@ -99,15 +98,10 @@ questions = Table(
     Column("subject", _Json),
     Column("evidence", _Json),
     Column("trace", _Json),
+    Column("forgotten_at", _Time),
     Column("rule", _Json),  # set where the question is a rule: its line, state and scope
 )
 
-# These rest on failed commands. Every run works them out afresh, so planning and retraction pass them by.
+# These rest on failed commands. Every run works them out afresh, so their quotes need no check.
 FROM_FAILURES = func.cardinality(insights.c.signatures) > 0
 IS_RULE = questions.c.rule.is_not(None)
-# What the user said. Release 0.1.0 may still be at work on the same tables, and knows no `verdict`.
-VERDICT = case(
-    (insights.c.state != "retracted", func.nullif(insights.c.state, "open", type_=Text)),
-    (insights.c.dismissed_at.is_not(None), "dismissed"),
-    else_=insights.c.verdict,
-)

@@ -1,119 +1,109 @@
-"""The rules for snags: a proposal follows its evidence, and a decision outlives it."""
+"""Rumen's own rules, for snags: a proposal follows its evidence, and a decision outlives it."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from uuid import UUID
 
-from rumen.ledger.rows import row_id
-from rumen.ledger.rule_rows import RuleRow, without_evidence
-from rumen.model import MIN_SIGHTINGS, QuestionState, Rule, fingerprint
+from rumen.findings.known_failures import keys_of
+from rumen.findings.snags import BySignature, Snags
+from rumen.ledger.finding import Finding, Row, Rows
+from rumen.model import MIN_SIGHTINGS, Rule, fingerprint
 from rumen.projects import ProjectRules
 from rumen.rules.lines import flaw_of
 from rumen.snags.grouping import Hit, SharedCause, one_a_session
 from rumen.snags.lessons import Lesson, lessons
-from rumen.snags.signatures import key_of
-from rumen.snags.tally import Calendar, has_stopped, tally
+from rumen.snags.tally import has_stopped, tally
 from rumen.snags.wording import hit_evidence
 
 MAX_QUOTES = 5
 _NOT_HARMLESS = "It does more than an ordinary install, build or change of spelling. Check that it is safe."
 
 
-@dataclass(frozen=True)
-class Snags:
-    """What a run knows of the failures that recur."""
+class SnagRules:
+    def __init__(self, rows: Rows, snags: Snags, projects: ProjectRules, now: datetime) -> None:
+        self._rows, self._calendar, self._projects, self._now = rows, snags.failures.calendar, projects, now
+        self._rules = {row.key: row.rule for row in rows if row.rule}  # as they should be now
+        self._by_signature = BySignature([row for row in rows if row.rule])
+        # These two by the keys of their signatures.
+        self._snag_ids: dict[str, UUID] = {}
+        self._dismissed: set[str] = set()
+        for finding in snags.findings:
+            if finding.snag:
+                self._snag_ids |= dict.fromkeys(finding.signatures, rows.id_of(finding.key))
+                if (row := rows.get(finding.key)) and row.dismissed:
+                    self._dismissed.update(finding.signatures)
+        self._causes = [cause for cause in snags.failures.causes if keys_of(cause)[0] in self._snag_ids]
 
-    causes: Sequence[SharedCause]
-    calendar: Calendar
-    insight_ids: Mapping[str, UUID]  # by a signature's key
-    muted: Collection[str]  # the keys of the snags that the user dismissed
-    projects: ProjectRules
-    now: datetime
+    def findings(self) -> list[Finding]:
+        """The proposals, best first. Then every other rule of Rumen's, with the evidence that it has now."""
+        found: dict[str, Finding] = {}
+        for lesson in lessons(self._causes, self._calendar):
+            if proposal := self._proposal(lesson, found):
+                found[proposal.key] = proposal
+        causes: dict[str, list[SharedCause]] = defaultdict(list)
+        for cause in self._causes:
+            for key in keys_of(cause):
+                causes[key].append(cause)
+        for key, rule in self._rules.items():
+            if rule.author == "rumen" and key not in found:
+                own = [] if rule.state == "proposed" else [c for name in rule.keys for c in causes[name]]
+                hits = one_a_session([hit for hit in cause.hits if self._covers(rule, hit)] for cause in own)
+                found[key] = self._finding(key, rule, hits)
+        return list(found.values())
 
-
-def revised_rules(stored: Sequence[RuleRow], snags: Snags) -> list[RuleRow]:
-    """The rows as they should be now: the stored ones that rest on failures, and new proposals."""
-    decided = [row for row in stored if row.rule.state != "proposed" and row.rule.keys]
-    undecided = (row for row in stored if row.rule.state == "proposed" and row.state != "answered")
-    offers = {row.rule.id: row for row in undecided if row.rule.author == "rumen"}
-    taken = {row.rule.id for row in stored}
-    revised = {row.rule.id: row for row in decided}
-    for lesson in lessons(snags.causes, snags.calendar):
-        settling = [row for row in revised.values() if row.rule.state != "proposed"]
-        settling = [row for row in settling if _is_about(row.rule, lesson, snags.projects)]
-        for row in settling:  # the same change may spare a further error, such as a linter's next rule
-            keys = tuple(dict.fromkeys([*row.rule.keys, *lesson.keys]))
-            revised[row.rule.id] = replace(row, rule=replace(row.rule, keys=keys))
-        hits = [
-            hit for hit in lesson.hits if not any(_covers(row.rule, hit, snags.projects) for row in settling)
-        ]
+    def _proposal(self, lesson: Lesson, found: dict[str, Finding]) -> Finding | None:
+        """For those of the lesson's sessions that no decision covers."""
+        hits: Sequence[Hit] = lesson.hits
+        offer: Row | None = None
+        for row in self._by_signature.sharing(lesson.keys):
+            rule = self._rules[row.key]
+            if not any(self._covers(rule, hit) for hit in lesson.hits):
+                continue
+            if rule.state != "proposed":
+                # The same change may spare a further error, such as a linter's next rule.
+                self._rules[row.key] = replace(rule, keys=tuple(dict.fromkeys([*rule.keys, *lesson.keys])))
+                hits = [hit for hit in hits if not self._covers(rule, hit)]
+            elif rule.author == "rumen" and row.state != "answered" and row.key not in found:
+                offer = offer or row
         if len(hits) < MIN_SIGHTINGS or flaw_of(lesson.line):
-            continue
-        offer = next((row for row in offers.values() if _is_about(row.rule, lesson, snags.projects)), None)
-        if lesson.keys[0] in snags.muted and not (offer and offer.state == "dismissed"):
-            continue
-        id_ = offers.pop(offer.rule.id).rule.id if offer else _new_id(lesson, taken | revised.keys())
-        state: QuestionState = "dismissed" if offer and offer.state == "dismissed" else "open"
-        revised[id_] = _with_evidence(RuleRow(_proposal(id_, lesson, hits, snags), state), hits, snags)
-    for row in decided:
-        row = revised[row.rule.id]
-        revised[row.rule.id] = _with_evidence(row, one_a_session(_hits_of(row.rule, snags)), snags)
-    return [*revised.values(), *map(without_evidence, offers.values())]
+            return None
+        if lesson.keys[0] in self._dismissed and not (offer and offer.dismissed):
+            return None
+        key = offer.key if offer else fingerprint("make_rule", lesson.keys[0], *sorted(lesson.projects))
+        while not offer and (key in found or self._rows.get(key)):
+            key = fingerprint("make_rule", key)
+        met_in = {hit.session.project for hit in hits}
+        rule = Rule(
+            self._rows.id_of(key),
+            lesson.line,
+            "proposed",
+            "snag",
+            "rumen",
+            projects=tuple(project for project in lesson.projects if project in met_in),
+            keys=lesson.keys,
+            cautions=() if lesson.snag.remedy and lesson.snag.remedy.harmless else (_NOT_HARMLESS,),
+        )
+        return self._finding(key, rule, hits)
 
+    def _finding(self, key: str, rule: Rule, hits: Sequence[Hit]) -> Finding:
+        if not hits:
+            return Finding(key, "make_rule", insight_id=rule.insight_id, rule=rule)
+        rule = replace(
+            rule,
+            sessions=len(hits),
+            first_seen=min(hit.time for hit in hits),
+            last_seen=max(hit.time for hit in hits),
+            quiet=has_stopped(tally(hits, self._calendar), self._now),
+        )
+        quoted = hits if len(hits) <= MAX_QUOTES else [hits[0], *hits[1 - MAX_QUOTES :]]
+        evidence = tuple(replace(hit_evidence(hit), turns=()) for hit in quoted)
+        snag_id = next(filter(None, map(self._snag_ids.get, rule.keys)), None)
+        return Finding(key, "make_rule", evidence=evidence, is_news=True, insight_id=snag_id, rule=rule)
 
-def accepted_at(
-    stored: Sequence[RuleRow], keys: Collection[str], projects: Collection[str | None]
-) -> datetime | None:
-    """When the user first accepted a rule for this failure in one of these projects."""
-    answering = (row.rule for row in stored if row.rule.accepted and not set(keys).isdisjoint(row.rule.keys))
-    there = (rule for rule in answering if rule.everywhere or not set(projects).isdisjoint(rule.projects))
-    return min(filter(None, (rule.decided_at for rule in there)), default=None)
-
-
-def _proposal(id_: UUID, lesson: Lesson, hits: Sequence[Hit], snags: Snags) -> Rule:
-    met_in = {hit.session.project for hit in hits}
-    projects = tuple(project for project in lesson.projects if project in met_in)
-    cautions = () if lesson.snag.remedy and lesson.snag.remedy.harmless else (_NOT_HARMLESS,)
-    return Rule(id_, lesson.line, "proposed", "snag", "rumen", projects, keys=lesson.keys, cautions=cautions)
-
-
-def _with_evidence(row: RuleRow, hits: Sequence[Hit], snags: Snags) -> RuleRow:
-    if not hits:
-        return without_evidence(row)
-    rule = replace(
-        row.rule,
-        sessions=len(hits),
-        first_seen=min(hit.time for hit in hits),
-        last_seen=max(hit.time for hit in hits),
-        quiet=has_stopped(tally(hits, snags.calendar), snags.now),
-        insight_id=next(filter(None, map(snags.insight_ids.get, row.rule.keys)), None),
-    )
-    quoted = hits if len(hits) <= MAX_QUOTES else [hits[0], *hits[1 - MAX_QUOTES :]]
-    return RuleRow(rule, row.state, tuple(replace(hit_evidence(hit), turns=()) for hit in quoted))
-
-
-def _hits_of(rule: Rule, snags: Snags) -> Iterator[list[Hit]]:
-    for cause in snags.causes:
-        if not set(rule.keys).isdisjoint(map(key_of, cause.signatures)):
-            yield [hit for hit in cause.hits if _covers(rule, hit, snags.projects)]
-
-
-def _is_about(rule: Rule, lesson: Lesson, projects: ProjectRules) -> bool:
-    same_failure = not set(rule.keys).isdisjoint(lesson.keys)
-    return same_failure and any(_covers(rule, hit, projects) for hit in lesson.hits)
-
-
-def _covers(rule: Rule, hit: Hit, projects: ProjectRules) -> bool:
-    """A rule that lost its evidence may no longer name its projects."""
-    if rule.everywhere or not rule.projects:
-        return True
-    return any(name in rule.projects for name in projects.names(hit.session.project))
-
-
-def _new_id(lesson: Lesson, taken: Collection[UUID]) -> UUID:
-    """Two workers that find one lesson give it one id."""
-    name = fingerprint("make_rule", lesson.keys[0], *sorted(lesson.projects))
-    while row_id(name) in taken:
-        name = fingerprint("make_rule", name)
-    return row_id(name)
+    def _covers(self, rule: Rule, hit: Hit) -> bool:
+        """A rule that lost its evidence may no longer name its projects."""
+        if rule.everywhere or not rule.projects:
+            return True
+        return any(name in rule.projects for name in self._projects.names(hit.session.project))

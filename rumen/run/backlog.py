@@ -1,56 +1,86 @@
-"""The sessions that a run still has to take, and taking them a batch at a time."""
+"""The stretch of time that a run looks at, the sessions in it that are due, and taking them in batches."""
 
 from collections import Counter, deque
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
 
+from rumen.errors import UsageError
 from rumen.ledger import claims
-from rumen.ledger.attempts import Assessment, Verdict, assess
-from rumen.ledger.claims import Job, RunStamp
+from rumen.ledger.claims import Assessment, Job, RunStamp, Status, assess
 from rumen.ledger.database import Ledger
+from rumen.ledger.stored_jobs import StoredJob
 from rumen.model import Origin, SessionRef
-from rumen.run.context import Run
-from rumen.run.returns import due_again
-from rumen.settings import Settings
+from rumen.settings import Settings, parse_duration
 
+MAX_CATCH_UP = timedelta(days=30)
+_USUAL = timedelta(hours=72)
+_WORTH_SAYING = timedelta(hours=1)
 # How long a session waits for an emptied store to be filled again, since it would find nothing there.
 _RESTORE_TIME = timedelta(days=7)
 
 
-def backlog_of(run: Run, in_window: Sequence[SessionRef], emptied: Collection[Origin]) -> "Backlog":
-    """The sessions of the window, and the older ones that cited a source which is back."""
-    again = due_again(run.ledger, run.library, writing=not run.options.dry_run)
-    redo_before = {ref.id: time for ref, time in again.items()}
-    if run.options.redo:
-        redo_before |= {ref.id: run.window.now for ref in in_window}
-    older = sorted(again, key=lambda ref: (ref.end, ref.id), reverse=True)
-    refs = list({ref.id: ref for ref in (*in_window, *older)}.values())
-    recent = run.window.now - _RESTORE_TIME
-    waiting = {ref.id for ref in refs if ref.origin in emptied and ref.end > recent}
-    return Backlog(run.ledger, refs, run.settings, redo_before, waiting)
+@dataclass(frozen=True)
+class Window:
+    now: datetime
+    since: datetime | None  # None: all time
+    owed: datetime  # every session that ended before this has had its turn
+    caught_up: bool = False
+
+    @property
+    def old_before(self) -> datetime:
+        """What a session found that ended before this is a backfill, and no news."""
+        return min(self.owed, self.now - _USUAL)
+
+    def resume_from(self, drained: bool) -> datetime:
+        """Where the next run must start. Each job keeps it, so a catch-up that is cut short goes on."""
+        return self.now if drained and (self.since is None or self.since <= self.owed) else self.owed
+
+
+def window(now: datetime, standing: str, explicit: str | None, last_done: StoredJob | None) -> Window:
+    try:
+        length = parse_duration(explicit or standing)
+    except ValueError as error:
+        raise UsageError(f"The lookback is wrong: {error}.", "Correct --lookback.") from None
+    since = now - length if length else None
+    owed = now - (parse_duration(standing) or _USUAL)
+    if last_done and last_done.started_at:
+        resume = datetime.fromisoformat(last_done.report.get("resume_from") or now.isoformat())
+        owed = min(owed, max(min(last_done.started_at, resume), now - MAX_CATCH_UP))
+    if explicit or since is None:
+        return Window(now, since, owed)
+    return Window(now, owed, owed, caught_up=since - owed > _WORTH_SAYING)
 
 
 class Backlog:
     def __init__(
         self,
         ledger: Ledger,
-        refs: Sequence[SessionRef],
         settings: Settings,
-        redo_before: Mapping[UUID, datetime],
-        waiting: Collection[UUID],
+        window: Window,
+        in_window: Sequence[SessionRef],
+        due_again: Mapping[SessionRef, datetime],  # however old: a source that they cited is back
+        emptied: Collection[Origin],
+        *,
+        redo: bool,
     ) -> None:
+        older = sorted(due_again, key=lambda ref: (ref.end, ref.id), reverse=True)
+        refs = list({ref.id: ref for ref in (*in_window, *older)}.values())
         self._ledger = ledger
         self._batch_size = settings.batch_size
         self._limit = settings.max_sessions or len(refs)
         self._taken = 0
-        self._redo_before = redo_before
+        self._redo_before = {ref.id: time for ref, time in due_again.items()}
+        self._afresh: set[UUID] = {ref.id for ref in in_window} if redo else set()
+        self._redo_before |= dict.fromkeys(self._afresh, window.now)
         self._due: deque[Assessment] = deque()
         self._elsewhere: list[SessionRef] = []  # with another worker, when last seen
-        self._skipped: dict[UUID, Verdict] = {}
+        self._skipped: dict[UUID, Status] = {}
         self._sort(refs)
-        self._postponed = sum(one.ref.id in waiting for one in self._due)
-        self._due = deque(one for one in self._due if one.ref.id not in waiting)
+        waiting = {ref.id for ref in refs if ref.origin in emptied and ref.end > window.now - _RESTORE_TIME}
+        self._postponed = sum(session.ref.id in waiting for session in self._due)
+        self._due = deque(session for session in self._due if session.ref.id not in waiting)
 
     def __bool__(self) -> bool:
         return bool(self._due)
@@ -68,16 +98,20 @@ class Backlog:
     def skipped(self) -> Counter[str]:
         return Counter(self._skipped.values())
 
+    def is_afresh(self, ref: SessionRef) -> bool:
+        """Whether its text is new or it is being redone. Any other is due for a source that is back."""
+        return ref.id in self._afresh
+
     def claim(self, run: RunStamp) -> Job | None:
         """The next batch that no other worker has. Each session is handed out once."""
         while self._taken < self._limit and (self._due or self._look_again()):
             batch = self._next_batch()
             job = claims.claim(self._ledger, run, batch)
             taken = set(job.refs if job else ())
-            for one in batch:
-                if one.ref not in taken:
-                    self._elsewhere.append(one.ref)
-                    self._skipped[one.ref.id] = "held"
+            for session in batch:
+                if session.ref not in taken:
+                    self._elsewhere.append(session.ref)
+                    self._skipped[session.ref.id] = "held"
             if job:
                 self._taken += len(job.refs)
                 return job
@@ -107,11 +141,15 @@ class Backlog:
     def _sort(self, refs: Sequence[SessionRef]) -> None:
         # Fresh work first, and last the sessions that are most likely to kill this worker.
         assessed = assess(self._ledger, refs, self._redo_before)
-        for one in sorted(assessed, key=lambda one: (one.batch_limit is not None, -(one.batch_limit or 0))):
-            self._skipped.pop(one.ref.id, None)
-            if one.verdict == "due":
-                self._due.append(one)
+        for session in sorted(
+            assessed, key=lambda session: (session.batch_limit is not None, -(session.batch_limit or 0))
+        ):
+            self._skipped.pop(session.ref.id, None)
+            if session.status == "due":
+                self._due.append(session)
+                if session.is_changed:
+                    self._afresh.add(session.ref.id)
                 continue
-            self._skipped[one.ref.id] = one.verdict
-            if one.verdict == "held":
-                self._elsewhere.append(one.ref)
+            self._skipped[session.ref.id] = session.status
+            if session.status == "held":
+                self._elsewhere.append(session.ref)

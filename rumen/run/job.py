@@ -1,42 +1,80 @@
 """One run, from top to bottom:
 
-    sources → turns → problems → relate → synthesize → ledger
+    check the stored quotes → snags and their rules → the sessions that are due → loose ends → report
 
-Each step yields a report of what it did, and the run's report is their sum. So a run that fails
-halfway still knows what it had done.
+Each step adds what it did to the report, so a run that fails halfway still knows what it had done.
 """
 
+import signal
 import time
-from collections.abc import Collection, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from threading import Event
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 import structlog
 
+from rumen.defects import describe, log_failure
 from rumen.errors import BlockedError, RumenError, UsageError
-from rumen.ledger import claims, stored_jobs
+from rumen.findings.privacy_checks import blind_spots, refuse_near_misses, secret_words
+from rumen.findings.questions import HORIZON, PATIENCE, QUESTIONS_A_RUN, LooseEnds
+from rumen.findings.quotes import check_quotes, due_again
+from rumen.findings.snags import find_snags
+from rumen.ledger import claims, stored_jobs, stored_rules
 from rumen.ledger.access import open_ledger
-from rumen.ledger.claims import Job, LeaseLostError
-from rumen.ledger.stored_insights import dismissals
+from rumen.ledger.claims import LeaseLostError, RunStamp, Trigger
+from rumen.ledger.database import Ledger
+from rumen.ledger.finding import SNAGS_AND_RULES, Finding, Rows, Scope, questions_about
+from rumen.ledger.places import new_names, remember_places
+from rumen.ledger.reconcile import Changes, reconcile
+from rumen.ledger.scrubbing import scrub_ledger
 from rumen.logs import configure_logs
-from rumen.model import Origin
+from rumen.model import Origin, SessionRef, text_hash
+from rumen.privacy.scrub import scrub
+from rumen.rules.proposals import SnagRules
 from rumen.run import notify
-from rumen.run.backlog import Backlog, backlog_of
-from rumen.run.batch import draft_batch
-from rumen.run.blind_spots import refuse_near_misses
-from rumen.run.committing import commit_batch, holding, preview_batch
-from rumen.run.context import Options, Run
-from rumen.run.ending import finish, record_failure
-from rumen.run.loose_ends import ask_about_loose_ends
-from rumen.run.report import RunReport, seconds_since
-from rumen.run.snag_step import update_snags
-from rumen.run.tidying import tidy
-from rumen.run.window import window
+from rumen.run.backlog import Backlog, window
+from rumen.run.report import RunReport, notes, preview, seconds_since
 from rumen.settings import Settings
+from rumen.sources.library import Library
 from rumen.sources.opening import open_library
+from rumen.sources.protocol import Progress
+from rumen.text.phrases import count
 from rumen.wiring.table_writer import update_hook_table
 
+if TYPE_CHECKING:
+    from rumen.prose.finder import Finder
+
+_MAX_LOOSE_ENDS = 500  # sessions that are looked at
+# In a job's report: a hash of the sessions that were old enough to ask about.
+_LOOSE_ENDS_CHECKED = "loose_ends_checked"
+_RECORDED_SETTINGS = {
+    "batch_size",
+    "embeddings",
+    "index_limit",
+    "lease_seconds",
+    "llm",
+    "max_sessions",
+    "min_similarity",
+    "same_project_days",
+    "scorer",
+}
 log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Options:
+    lookback: str | None = None  # given for this run alone, which turns catching up off
+    redo: bool = False
+    dry_run: bool = False
+    trigger: Trigger = "manual"
+    ledger: Settings | None = None  # where the ledger is not in the store's database
+    stop: Event = field(default_factory=Event)  # once set, the run commits what it has and ends
+    progress: Progress = field(default=lambda *_: None)
+    after_snags: Callable[[], None] = field(default=lambda: None)  # they are written, and prose comes next
 
 
 def run_once(
@@ -67,11 +105,7 @@ def run_job(settings: Settings, options: Options) -> RunReport:
             ) as library,
         ):
             refuse_near_misses(ledger, library)
-            last_done = stored_jobs.last_job(ledger, ours=True, status="done")
-            last_done = last_done or stored_jobs.last_job(ledger, status="done")
-            span = window(ledger.now(), settings.lookback, options.lookback, last_done)
-            stamp = claims.RunStamp(uuid4(), options.trigger)
-            report = _run(Run(settings, options, ledger, library, stamp, span, deadline))
+            report = _Run(settings, options, ledger, library, deadline).run()
         ok = report.ok
         return report
     finally:
@@ -79,79 +113,239 @@ def run_job(settings: Settings, options: Options) -> RunReport:
             notify.ping(settings, ok=ok)
 
 
-def _run(run: Run) -> RunReport:
-    started, span = time.monotonic(), run.window
-    report = RunReport(dry_run=run.options.dry_run, window_start=span.since, caught_up=span.caught_up)
-    log.info("run_started", run_id=str(run.stamp.id), since=span.since, dry_run=report.dry_run)
-    try:
-        tidied, emptied = tidy(run)
-        report += tidied
-        report += update_snags(run)
-        if not report.dry_run:
-            update_hook_table(run.ledger, run.options.ledger or run.settings, run.library)
-        for step in _relate_due_sessions(run, report.other_questions, emptied):
-            report += step
-        report += ask_about_loose_ends(run, report)
-        report = finish(run, report + seconds_since(started, "total"))
-    except (BlockedError, UsageError):
-        raise
-    except Exception as error:
-        report = record_failure(run, report + seconds_since(started, "total"), error)
-        if not isinstance(error, RumenError):
-            raise
-    counts = {"sessions": report.sessions_processed, "insights": report.insights_generated}
-    log.info("run_finished", ok=report.ok, **counts, questions=report.questions_generated)
-    return report
+def stop_on_signals() -> Event:
+    """The first SIGTERM or Ctrl-C asks for a clean stop. A second one ends the process."""
+    stop = Event()
+
+    def ask(number: int, _frame: object) -> None:
+        if stop.is_set():
+            raise SystemExit(128 + number)
+        stop.set()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, ask)
+    return stop
 
 
-def _relate_due_sessions(run: Run, asked: int, emptied: Collection[Origin]) -> Iterator[RunReport]:
-    refs = run.library.list_sessions(run.window.since)
-    yield RunReport(sessions_in_window=len(refs))
-    backlog = backlog_of(run, refs, emptied)
-    try:
-        if backlog:
-            # Before any claim: a store that cannot be indexed is no session's fault.
-            started = time.monotonic()
-            run.prepare()
-            yield seconds_since(started, "index")
-            started = time.monotonic()
-            yield from _preview(run, backlog) if run.options.dry_run else _work_through(run, backlog, asked)
-            yield replace(seconds_since(started, "sessions"), search=run.finder.stats())
-    finally:
-        yield RunReport(sessions_remaining=len(backlog), skipped=backlog.skipped)
+class _StoppedError(Exception):
+    pass
 
 
-def _work_through(run: Run, backlog: Backlog, asked: int) -> Iterator[RunReport]:
-    """Claim a batch, do it, and claim the next. The budget never stops the first one."""
-    while not run.options.stop.is_set() and (job := backlog.claim(run.stamp)):
-        yield RunReport(job_ids=[job.id])
+class _Run:
+    def __init__(
+        self, settings: Settings, options: Options, ledger: Ledger, library: Library, deadline: float
+    ) -> None:
+        self._settings, self._options, self._ledger, self._library = settings, options, ledger, library
+        self._deadline, self._dry_run = deadline, options.dry_run
+        last_done = stored_jobs.last_job(ledger, ours=True, status="done")
+        self._last_done = last_done or stored_jobs.last_job(ledger, status="done")
+        self._window = window(ledger.now(), settings.lookback, options.lookback, self._last_done)
+        recorded = settings.model_dump(include=_RECORDED_SETTINGS)
+        recorded["sources"] = [store.origin.kind for store in library.stores]
+        every_report = {"settings": recorded, "resume_from": self._window.owed.isoformat()}
+        self._stamp = RunStamp(uuid4(), options.trigger, every_report, bool(settings.webhook_url))
+        self._report = RunReport(
+            dry_run=options.dry_run, window_start=self._window.since, caught_up=self._window.caught_up
+        )
+        self._for_next_run: dict[str, Any] = {}  # it goes into the last job's report
+
+    def run(self) -> RunReport:
+        started = time.monotonic()
+        log.info("run_started", run_id=str(self._stamp.id), since=self._window.since, dry_run=self._dry_run)
         try:
-            with structlog.contextvars.bound_contextvars(job_id=str(job.id)):
-                for step in _do_job(run, job, backlog, asked):
-                    asked += step.questions_generated
-                    yield step
-        except LeaseLostError as error:
-            log.warning("lease_lost")
-            yield RunReport(errors=[str(error)])
-        if run.must_stop:
+            emptied = self._check_stored_rows()
+            self._update_snags()
+            self._relate_due_sessions(emptied)
+            self._ask_about_loose_ends()
+            self._report += seconds_since(started, "total")
+            self._finish()
+        except (BlockedError, UsageError):
+            raise
+        except Exception as error:
+            self._report = replace(self._report, seconds=seconds_since(started, "total").seconds)
+            self._record_failure(error)
+            if not isinstance(error, RumenError):
+                raise
+        report = self._report
+        counts = {"sessions": report.sessions_processed, "insights": report.insights_generated}
+        log.info("run_finished", ok=report.ok, **counts, questions=report.questions_generated)
+        return report
+
+    def _check_stored_rows(self) -> Collection[Origin]:
+        """What is stored must still be fit to keep. Returns the stores that are suddenly empty."""
+        ledger, library, started = self._ledger, self._library, time.monotonic()
+        if not self._dry_run:
+            if died := claims.fail_expired(ledger):
+                log.warning("jobs_expired", jobs=died)
+            mark, rows = scrub_ledger(ledger, stored_jobs.last_scrub(ledger), partial(secret_words, library))
+            said = [f"Redacted secrets in {count(rows, 'stored row')}."] if rows else []
+            self._report += RunReport(scrubbed=dict(mark), notes=said)
+            stored_rules.follow_renames(ledger, lambda: new_names(ledger, self._all_sessions, library.rules))
+        checked = check_quotes(ledger, library, dry_run=self._dry_run)
+        for warning in checked.warnings:
+            log.warning("quotes_unchecked", warning=warning)
+        warnings = [*map(scrub, blind_spots(self._settings, library)), *checked.warnings]
+        self._report += RunReport(insights_retracted=checked.retracted, warnings=warnings)
+        self._report += seconds_since(started, "retraction")
+        return checked.emptied
+
+    def _update_snags(self) -> None:
+        ledger, library, span, started = self._ledger, self._library, self._window, time.monotonic()
+
+        def find(rows: Rows) -> list[Finding]:
+            snags = find_snags(rows, ledger, library, since=span.since, old_before=span.old_before)
+            return [*snags.findings, *SnagRules(rows, snags, library.rules, span.now).findings()]
+
+        try:
+            changes = self._reconcile_unclaimed(SNAGS_AND_RULES, find)
+        except RumenError:
+            raise
+        except Exception as error:  # a defect here must not cost the sessions their turn
+            log_failure("snags_failed", error)
+            self._report += RunReport(errors=[describe(error)])
+        else:
+            self._report += RunReport(rules_proposed=changes.questions) + seconds_since(started, "snags")
+        if not self._dry_run:
+            update_hook_table(ledger, self._options.ledger or self._settings, library)
+            self._options.after_snags()
+
+    def _relate_due_sessions(self, emptied: Collection[Origin]) -> None:
+        in_window = self._library.list_sessions(self._window.since)
+        self._report += RunReport(sessions_in_window=len(in_window))
+        again = due_again(self._ledger, self._library, dry_run=self._dry_run)
+        backlog = Backlog(
+            self._ledger, self._settings, self._window, in_window, again, emptied, redo=self._options.redo
+        )
+        try:
+            if backlog:
+                self._work_through(backlog)
+        finally:
+            self._report += RunReport(sessions_remaining=len(backlog), skipped=backlog.skipped)
+
+    def _work_through(self, backlog: Backlog) -> None:
+        """Claim a batch, do it, and claim the next. The budget never stops the first one."""
+        from rumen.run.batches import Batches
+
+        options, started = self._options, time.monotonic()
+        batches = Batches(
+            self._ledger,
+            self._library,
+            self._finder,
+            self._settings,
+            self._window,
+            backlog,
+            stop=options.stop,
+            deadline=self._deadline,
+            progress=options.progress,
+            dry_run=options.dry_run,
+        )
+        # Before any claim: a store that cannot be indexed is no session's fault.
+        with suppress(_StoppedError):
+            self._finder.prepare(self._indexed)
+        self._report += seconds_since(started, "index")
+        started = time.monotonic()
+        if options.dry_run and not options.stop.is_set():
+            self._report += batches.preview()
+        while not options.dry_run and not options.stop.is_set() and (job := backlog.claim(self._stamp)):
+            self._report += RunReport(job_ids=[job.id])
+            try:
+                with structlog.contextvars.bound_contextvars(job_id=str(job.id)):
+                    for step in batches.do(job, self._questions_left):
+                        self._report += step
+            except LeaseLostError as error:
+                log.warning("lease_lost")
+                self._report += RunReport(errors=[str(error)])
+            if batches.must_stop:
+                break
+        self._report += replace(seconds_since(started, "sessions"), search=self._finder.stats())
+
+    def _ask_about_loose_ends(self) -> None:
+        """Time alone makes a problem forgotten, so this also happens in a run with no session to relate."""
+        if self._options.stop.is_set() or self._report.sessions_remaining:
             return
+        now = self._window.now
+        refs = self._library.list_sessions(now - HORIZON)[:_MAX_LOOSE_ENDS]
+        if not (old_enough := [ref for ref in refs if now - ref.end >= PATIENCE]):
+            return
+        # Looking may take the index, which an idle run builds only when there is something new to look at.
+        checked = text_hash(" ".join(f"{ref.id} {ref.text_hash}" for ref in old_enough))
+        last_checked = self._last_done and self._last_done.report.get(_LOOSE_ENDS_CHECKED)
+        if self._report.job_ids or checked != last_checked:
+            # A session that fails or kills its worker is not read a second time here.
+            assessed = claims.assess(self._ledger, refs)
+            safe = [found.ref for found in assessed if found.status != "parked" and not found.batch_limit]
+            sessions = self._library.read_sessions(safe)
+            loose_ends = LooseEnds(sessions, lambda: self._finder, now, self._questions_left)
+            self._reconcile_unclaimed(questions_about([ref.id for ref in safe]), loose_ends.find)
+            self._report += RunReport(errors=loose_ends.errors)
+            if not loose_ends.all_asked:
+                return
+        self._for_next_run[_LOOSE_ENDS_CHECKED] = checked
 
+    def _finish(self) -> None:
+        """The last job gets the report."""
+        ledger, library, report = self._ledger, self._library, self._report
+        said = notes(report, self._settings, library)
+        if self._options.stop.is_set() and report.sessions_remaining:
+            said.insert(0, "The run was told to stop before it had finished.")
+        report.notes[:0], report.problems = said, list(map(scrub, library.skip_lines()))
+        for problem in report.problems:
+            log.warning("source_problem", problem=problem)
+        if self._dry_run:
+            return
+        # Monitors such as TermDeck want a done job from every run, also from one with nothing to do.
+        if not report.job_ids:
+            report.job_ids.append(claims.record_empty(ledger, self._stamp))
+        remember_places(ledger, self._all_sessions, library.names_of_sessions(), library.rules)
+        if undelivered := notify.deliver(ledger, self._settings):
+            report.notes.append(undelivered)
+        drained = report.ok and not (report.sessions_remaining or report.skipped["held"])
+        summary = {"run": report.as_dict(), "resume_from": self._window.resume_from(drained).isoformat()}
+        stored_jobs.extend_report(ledger, report.job_ids[-1], summary | self._for_next_run)
+        stored_jobs.prune_idle(ledger, self._settings.retention_days, keep=report.job_ids)
 
-def _do_job(run: Run, job: Job, backlog: Backlog, asked: int) -> Iterator[RunReport]:
-    started = time.monotonic()
-    with holding(run, job) as lease_lost:
-        dismissed = dismissals(run.ledger, run.library.rules.name)
-        batch = draft_batch(run, job.refs, dismissed, backlog.position, lease_lost)
-        yield RunReport(errors=batch.errors)  # now, in case the commit fails too
-        yield commit_batch(run, job, batch, dismissed, asked, started)
-        if batch.outage:
-            raise batch.outage
+    def _record_failure(self, error: Exception) -> None:
+        """Leave a failed job that says why, if the ledger can still be reached."""
+        log_failure("run_failed", error)
+        self._report += RunReport(errors=[describe(error)])
+        if self._dry_run:
+            return
+        job_ids = self._report.job_ids
+        with suppress(RumenError):
+            if not job_ids or stored_jobs.get_job(self._ledger, str(job_ids[-1])).status == "done":
+                job_ids.append(claims.record_empty(self._ledger, self._stamp, describe(error)))
+            stored_jobs.extend_report(self._ledger, job_ids[-1], {"run": self._report.as_dict()})
 
+    def _reconcile_unclaimed(self, scope: Scope, find: Callable[[Rows], list[Finding]]) -> Changes:
+        """Findings that rest on no claim go under the run's last job, or else under a new one."""
+        job_ids = self._report.job_ids[-1:] or [uuid4()]
+        record = partial(claims.record_unclaimed, self._stamp, job_ids[0])
+        changes = reconcile(self._ledger, scope, find, record, dry_run=self._dry_run)
+        step = RunReport(insights_generated=changes.insights, questions_generated=changes.questions)
+        if self._dry_run:
+            step.preview = preview(changes.new)
+        else:
+            step.insights_updated, step.insights_retracted = changes.updated, changes.retracted
+            step.job_ids = job_ids if changes.changes and not self._report.job_ids else []
+        self._report += step
+        return changes
 
-def _preview(run: Run, backlog: Backlog) -> Iterator[RunReport]:
-    dismissed = dismissals(run.ledger, run.library.rules.name)
-    refs = [] if run.options.stop.is_set() else backlog.take_unclaimed()
-    batch = draft_batch(run, refs, dismissed, backlog.position)
-    if batch.outage:
-        raise batch.outage
-    yield preview_batch(run, batch, dismissed) + RunReport(errors=batch.errors)
+    @property
+    def _questions_left(self) -> int:
+        return QUESTIONS_A_RUN - self._report.questions_generated + self._report.rules_proposed
+
+    @cached_property
+    def _all_sessions(self) -> list[SessionRef]:
+        """Oldest first."""
+        return self._library.list_sessions(None, hashed=False)[::-1]
+
+    @cached_property
+    def _finder(self) -> "Finder":
+        from rumen.prose.finder import Finder  # loads NumPy, which a run with nothing to do is spared
+
+        return Finder(self._library, self._settings)
+
+    def _indexed(self, memories: int) -> None:
+        if self._options.stop.is_set():
+            raise _StoppedError
+        self._options.progress("Indexing memories", memories, None)

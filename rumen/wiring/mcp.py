@@ -89,9 +89,9 @@ def build_server(
 
         `project` is the one being worked in. No matches means that it was not met before.
         """
-        from rumen.ledger.stored_snags import FailureRow, failure_rows
+        from rumen.ledger.finding import Row, failure_rows
 
-        rows: list[FailureRow] = []
+        rows: list[Row] = []
         with _as_tool_error():
             with suppress(BlockedError), opened() as (ledger, _):  # it may not be migrated yet
                 rows = failure_rows(ledger)

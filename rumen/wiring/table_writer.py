@@ -15,9 +15,9 @@ from rumen.atomic import replacing
 from rumen.errors import BlockedError, UsageError
 from rumen.findings.known_failures import known_failures
 from rumen.ledger.database import Ledger
+from rumen.ledger.finding import failure_rows
 from rumen.ledger.places import places_of_sessions
 from rumen.ledger.stored_rules import list_rules
-from rumen.ledger.stored_snags import failure_rows
 from rumen.ledger.visibility import for_readers
 from rumen.model import KnownFailure, Rule
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, defused
@@ -130,9 +130,9 @@ def _as_strict(settings: Settings, old: Contents) -> Settings:
 def _completed(start: Contents, known: list[KnownFailure], ledger: Ledger, rules: ProjectRules) -> Contents:
     """Add the known failures and the rules, by the verdicts as they stand now."""
     rows = failure_rows(ledger)
-    in_ledger = {key for row in rows for key in row.keys}
+    in_ledger = {key for row in rows for key in row.signatures}
     decided = list_rules(ledger, states=["accepted", "rejected"])
-    muted = {key for row in rows if row.muted for key in row.keys}
+    muted = {key for row in rows if row.dismissed for key in row.signatures}
     muted |= {key for rule in decided if not rule.accepted for key in rule.keys}
     answers = [one for one in start.answers if not (one.from_ledger or one.key in in_ledger)]
     for one in known:

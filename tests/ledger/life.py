@@ -25,7 +25,10 @@ FAILURES = {
 }
 HIDINGS = {"archived = true": "archived = false", "privacy_tags = '{client}'": "privacy_tags = '{}'"}
 DAYS, KEPT_DAYS, DEEDS_A_DAY = 44, 30, 4
-SHOWN = "SELECT id, state FROM rumen_insights WHERE state <> 'retracted'"
+SHOWN = """
+SELECT id, state FROM rumen_insights WHERE state <> 'retracted'
+UNION ALL SELECT id, state FROM rumen_questions WHERE state <> 'retracted' AND rule IS NOT NULL
+"""
 
 
 @dataclass
@@ -46,7 +49,7 @@ class Life:
         self.random, self.nights = random.Random(seed), nights
         self.notes, self.sessions, self.transcripts = [], [], []
         self.replaced_marks, self.rules, self.diary = [], {}, []
-        self.verdicts, self.answers, self.dismissals = {}, {}, []
+        self.verdicts, self.answers, self.dismissals, self.decisions = {}, {}, [], {}
         self._numbers, self._age, self._has_news = itertools.count(), DAYS + 0.2, False
         for table in ("memory_items", "memory_sessions"):
             db.execute(f"CREATE TABLE {table}_aside (LIKE {table})")
@@ -56,6 +59,7 @@ class Life:
         """Raises AssertionError, with all that was done, at the first broken promise."""
         deeds = {self.save_note: 2, self.hold_session: 4, self.hit_failure: 4, self.resume: 1, self.edit: 1}
         deeds |= {self.take_away: 2, self.put_back: 2, self.set_rule: 1, self.judge: 3, self.answer: 1}
+        deeds |= {self.decide: 2}
         try:
             for _ in range(self.nights):
                 for _ in range(DEEDS_A_DAY):
@@ -161,11 +165,22 @@ class Life:
             self.diary.append(f"{verdict} {row['id']} {row['insight_text']}")
 
     def answer(self):
-        asked = self.db.rows("SELECT * FROM rumen_questions WHERE state = 'open' ORDER BY question")
+        asked = self.db.rows(
+            "SELECT * FROM rumen_questions WHERE state = 'open' AND rule IS NULL ORDER BY question"
+        )
         if row := self._any(asked):
             self.user.answer(row, words := f"Yes, as of deed {len(self.diary)}.")
             self.answers[row["id"]] = words, _problems_in(row)
             self.diary.append(f"answer {row['id']} {row['question']}")
+
+    def decide(self):
+        """Accept, reword or reject a rule, perhaps one that was decided before."""
+        if rule := self._any(rule for rule in self.user.rules() if rule.line):
+            deed = self.random.choice(["accept", "reword", "reject"])
+            line = f"Use the project's own tools, as of deed {len(self.diary)}." if deed == "reword" else None
+            decided = self.user.reject(rule) if deed == "reject" else self.user.accept(rule, line)
+            self.decisions[rule.id] = decided, {other.id for other in self.user.rules()}
+            self.diary.append(f"{deed} {rule.id} {decided.line} for {decided.projects}")
 
     # The nights
 
@@ -176,11 +191,12 @@ class Life:
         report = self.db.run(sources=[f"claude-code:{self.folder}"], lookback=lookback, **self.rules)
         assert report.ok, report.errors
         self.check_what_was_said()
+        self.check_rules()
         self.check_dismissals()
         self.check_privacy()
 
     def one_night_without(self):
-        """A store that is back as it was has its insights back."""
+        """A store that is back as it was has its insights and rules back."""
         before, rules = self.db.rows(SHOWN), self.rules
         if self.random.random() < 0.3:
             self.diary.append("the store is empty")
@@ -200,11 +216,24 @@ class Life:
             assert self.user.show(row).verdict == verdict, f"a verdict was lost or made up: {row}"
             assert not verdict or _problems_in(row) <= problems, f"a verdict moved: {row}"
         asked = {row["id"]: row for row in self.db.questions()}
-        assert {id_ for id_, row in asked.items() if row["answer"]} == set(self.answers)
+        assert {id_ for id_, row in asked.items() if row["answer"] and not row["rule"]} == set(self.answers)
         for id_, (words, problems) in self.answers.items():
             assert asked[id_]["answer"] == words
             assert _problems_in(asked[id_]) <= problems, f"an answer moved: {asked[id_]}"
         assert set(self.verdicts) <= {row["id"] for row in self._insights()}
+
+    def check_rules(self):
+        rules = {rule.id: rule for rule in self.user.rules()}
+        assert {id_ for id_, rule in rules.items() if rule.state != "proposed"} == set(self.decisions)
+        for id_, (decided, known_then) in self.decisions.items():
+            assert rules[id_].state == decided.state, f"a decision changed: {rules[id_]}"
+            if decided.accepted:
+                assert (rules[id_].line, rules[id_].projects) == (decided.line, decided.projects)
+            for rule in rules.values():
+                again = set(rule.keys) & set(decided.keys) and set(rule.projects) & set(decided.projects)
+                assert not again or rule.id in known_then, f"{id_} is proposed again as {rule}"
+        unbacked = [rule for rule in rules.values() if rule.state == "proposed" and rule.sessions < 3]
+        assert not unbacked, f"a proposal outlived its evidence: {unbacked}"
 
     def check_dismissals(self):
         still_open = [row for row in self._insights() if row["state"] == "open"]

@@ -9,6 +9,7 @@ from rumen.ledger import stored_rules
 from rumen.ledger.access import open_ledger
 from rumen.rules.answers import plain_answer
 from rumen.rules.lines import flaw_of
+from rumen.rules.proposals import SnagRules
 from tests.support.agent import agent, call
 from tests.support.database import cli
 from tests.support.transcripts import repository
@@ -114,15 +115,14 @@ def test_forgetting_a_snag_erases_its_proposal_at_once(ann):
 
 
 def test_a_run_cannot_undo_a_decision_that_was_made_while_it_worked(ann, shop, monkeypatch):
-    from rumen.ledger import stored_snags
+    findings = SnagRules.findings
 
-    write = stored_snags.write
+    def decide_meanwhile(rules):
+        if only_rule()["state"] == "proposed":
+            rumen("rules", "accept", only_rule()["id"], "--line", "Call `python3`.")
+        return findings(rules)
 
-    def decide_first(ledger, *arguments, **named):
-        stored_rules.accept(ledger, stored_rules.list_rules(ledger)[0], "Call `python3`.")
-        write(ledger, *arguments, **named)
-
-    monkeypatch.setattr(stored_snags, "write", decide_first)
+    monkeypatch.setattr(SnagRules, "findings", decide_meanwhile)
     ann.meet(PYTHON, shop, sessions=1)
     ann.run()
     assert (only_rule()["state"], only_rule()["line"]) == ("accepted", "Call `python3`.")
@@ -243,3 +243,11 @@ def test_a_line_that_is_not_plain_is_refused(line):
 )
 def test_an_ordinary_line_passes(line):
     assert flaw_of(line) is None
+
+
+def test_an_accepted_rule_follows_its_project_when_a_first_remote_renames_it(ann, shop):
+    line = rumen("rules", "accept", only_rule()["id"])["rule"]["line"]
+    (shop / ".git/config").write_text('[remote "origin"]\n\turl = git@example.invalid:acme/store.git\n')
+    ann.run()
+    assert line in told(start(shop))
+    assert [rule["line"] for rule in rumen("rules", "--project", "store")["rules"]] == [line]

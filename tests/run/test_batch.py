@@ -1,11 +1,13 @@
-"""A defect that one session sets off."""
+"""What happens to a batch while it is worked on."""
 
 import json
 
+from rumen.findings.sessions import Merger
+from rumen.ledger import reconcile
 from rumen.logs import configure_logs
 from rumen.prose import questions
-from rumen.run import committing
 from tests.support.cases import IMAGE, POOL, furnish, plant
+from tests.support.user import User
 
 
 def test_a_session_whose_question_cannot_be_worded_fails_alone_and_is_parked(db, monkeypatch, capsys):
@@ -37,12 +39,39 @@ def test_a_session_whose_question_cannot_be_worded_fails_alone_and_is_parked(db,
     assert "QueuePool" not in logged + db.ledger_text()
 
 
-def test_planning_gives_up_when_the_recurring_insights_never_hold_still(db, monkeypatch):
-    plant(furnish(db))
-    with monkeypatch.context() as patch:
-        patch.setattr("rumen.run.planning.stamp_of", lambda ledger, ids: (ids, "always", "stale"))
-        report = db.run()
+def test_a_commit_gives_up_when_the_rows_never_hold_still(db, monkeypatch):
+    plant(furnish(db), hours=30)
+    db.run()
+    merge = Merger.merge
 
-    assert f"each of {committing.MAX_PLANS} tries" in report.errors[0]
-    assert [job["status"] for job in db.jobs()] == ["failed"]
-    assert db.run().insights_generated == 1
+    def meddle(merger, rows):
+        db.execute("UPDATE rumen_insights SET acted_upon = NOT acted_upon")
+        return merge(merger, rows)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Merger, "merge", meddle)
+        report = db.run(redo=True)
+
+    assert f"each of {reconcile.MAX_TRIES} tries" in report.errors[0]
+    assert [job["status"] for job in db.jobs()] == ["done", "failed"]
+    assert db.run(redo=True).sessions_processed == 1
+
+
+def test_a_verdict_that_is_given_while_a_job_works_stands(db, monkeypatch):
+    plant(furnish(db), hours=30)
+    db.memory(IMAGE.memory, days=60)
+    db.run()
+    (seen,), merge = db.insights(), Merger.merge
+    db.execute("UPDATE memory_sessions SET summary = %s || ' ' || summary", [IMAGE.session])
+
+    def judge_meanwhile(merger, rows):
+        if not rows.get(seen["fingerprint"]).verdict:
+            User(db).judge(seen, "useful")
+        return merge(merger, rows)
+
+    monkeypatch.setattr(Merger, "merge", judge_meanwhile)
+    assert db.run().ok
+
+    first, second = db.insights()
+    assert (first["state"], first["insight_text"]) == ("useful", seen["insight_text"])
+    assert IMAGE.fix in second["insight_text"]

@@ -7,7 +7,7 @@ import pytest
 
 from rumen.ledger import claims
 from rumen.ledger.access import open_ledger
-from rumen.ledger.attempts import assess
+from rumen.ledger.claims import assess
 from rumen.sources.opening import open_library
 from tests.support.cases import numbered_sessions, plant, replace_search
 from tests.support.servers import eventually

@@ -1,6 +1,6 @@
 """What a user says about insights and questions, without a process for each command."""
 
-from rumen.ledger import forgetting, stored_insights, stored_questions
+from rumen.ledger import stored_insights, stored_questions, stored_rules
 from rumen.ledger.access import open_ledger
 from rumen.present.brief import gather_brief, mark_shown
 
@@ -17,10 +17,19 @@ class User:
         return self._do(stored_insights.judge, str(row["id"]), verdict, reason)
 
     def forget(self, row):
-        return self._do(forgetting.forget, str(row["id"]))
+        return self._do(stored_insights.forget, str(row["id"]))
 
     def answer(self, row, words):
         return self._do(stored_questions.answer, str(row["id"]), words)
+
+    def rules(self):
+        return self._do(stored_rules.list_rules)
+
+    def accept(self, rule, line=None):
+        return self._do(stored_rules.accept, rule, line)
+
+    def reject(self, rule):
+        return self._do(stored_rules.reject, rule)
 
     def show(self, row):
         return self._do(stored_insights.get_insight, str(row["id"]))

@@ -1,9 +1,11 @@
-"""Where a privacy setting may hide less than the user thinks."""
+"""Where a privacy setting may hide less than the user thinks, and which stored words are secrets."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from uuid import UUID
 
 from rumen.ledger.database import Ledger
 from rumen.ledger.places import read_places
+from rumen.ledger.scrubbing import hidden_words
 from rumen.ledger.visibility import contents
 from rumen.settings import Settings
 from rumen.sources.library import Library
@@ -31,3 +33,11 @@ def unmatched_names(settings: Settings, library: Library) -> Iterator[str]:
 def blind_spots(settings: Settings, library: Library) -> Iterator[str]:
     if (settings.exclude_projects or settings.isolate_projects) and (homeless := library.without_a_folder()):
         yield f"No project's setting can hide {count(homeless, 'transcript')} whose folder is not recorded."
+
+
+def secret_words(library: Library, ids: Collection[UUID]) -> dict[UUID, frozenset[str]]:
+    """A quote may have left out the name that shows a word to be a secret. Its source has not."""
+    texts = {memory.id: memory.content for memory in library.read_memories(ids)}
+    for store in library.stores if ids else ():
+        texts |= {session.ref.id: session.text for session in store.read_sessions(ids)}
+    return {id_: hidden_words(text) for id_, text in texts.items()}
