@@ -7,7 +7,7 @@ from pathlib import Path
 from rumen.errors import BlockedError, UsageError
 from rumen.model import Origin
 from rumen.settings import Settings
-from rumen.sources.agents import claude_code, codex, gemini_cli
+from rumen.sources.agents import claude_code, codex, gemini_cli, opencode
 from rumen.sources.agents.cache import TranscriptCache
 from rumen.sources.agents.transcript_store import TranscriptStore
 from rumen.sources.files.contents import Contents
@@ -17,7 +17,7 @@ from rumen.sources.machine import on_this_machine
 from rumen.sources.protocol import Progress
 from rumen.sources.siblings import aicx, astramem, jsonl, memcommit, sirius
 
-_AGENTS = (claude_code, codex, gemini_cli)
+_AGENTS = (claude_code, codex, gemini_cli, opencode)
 _READERS = (astramem, aicx, memcommit, sirius, *_AGENTS, jsonl)
 KINDS: dict[str, SourceKind] = {reader.KIND.name: reader.KIND for reader in _READERS}
 
@@ -28,7 +28,7 @@ def usual_histories() -> list[str]:
     return [
         reader.KIND.name
         for reader, place in places
-        if place.is_dir() and any(reader.AGENT.files(place, Skips()))
+        if place.is_file() or (place.is_dir() and any(reader.AGENT.files(place, Skips())))
     ]
 
 

@@ -22,7 +22,7 @@ def parse_turns(text: str) -> list[Turn]:
     """The turns of a text, without the hook's headers. Whatever has no speaker is one `note`."""
     before, *rest = split_at_markers(text)
     note = _HEADERS.sub("", before, count=1)
-    turns = [Message("note", note.strip(), line=1)] if note.strip() else []
+    turns: list[Turn] = [Message("note", note.strip(), line=1)] if note.strip() else []
     line = 1 + before.count("\n")
     for marker, words in zip(rest[::2], rest[1::2], strict=True):
         kind, said = _KINDS[marker.strip("[] ")], words.strip()

@@ -1,9 +1,11 @@
-"""Codex's rollouts and Gemini CLI's chats, written as those agents write them."""
+"""Codex's rollouts, Gemini CLI's chats and OpenCode's database, written as those agents write them."""
 
 import json
+import sqlite3
+from contextlib import closing
 from datetime import timedelta
 
-from tests.sources.samples import iso, uid, write_lines
+from tests.sources.samples import iso, millis, uid, write_lines
 
 FOLDER = "/home/ann/code/shop"
 
@@ -93,3 +95,46 @@ def write_chat(home, session, *records, name=None, **header):
     path = write_lines(project / "chats" / (name or f"session-2026-03-04T09-15-{session[:8]}.jsonl"), rows)
     (project / ".project_root").write_text(f"{FOLDER}\n")
     return path
+
+
+# OpenCode.
+
+OPENCODE = """
+PRAGMA journal_mode = WAL;
+CREATE TABLE IF NOT EXISTS project (id PRIMARY KEY, worktree, vcs);
+CREATE TABLE IF NOT EXISTS session (
+    id PRIMARY KEY, project_id, parent_id, directory, title, revert, permission);
+CREATE TABLE IF NOT EXISTS message (id PRIMARY KEY, session_id, time_created, time_updated, data);
+CREATE TABLE IF NOT EXISTS part (id PRIMARY KEY, message_id, session_id, time_created, time_updated, data);
+CREATE TABLE IF NOT EXISTS credential (id PRIMARY KEY, value);
+"""
+
+
+class OpenCode:
+    def __init__(self, folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.path, self.parts = folder / "opencode.db", 0
+        with closing(sqlite3.connect(self.path)) as connection:
+            connection.executescript(
+                f"{OPENCODE} DELETE FROM session; DELETE FROM message; DELETE FROM part;"
+            )
+
+    def insert(self, table, **row):
+        with closing(sqlite3.connect(self.path)) as connection, connection:
+            marks = ", ".join("?" * len(row))
+            connection.execute(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({marks})", list(row.values()))
+
+    def session(self, name, **columns):
+        row = {"id": f"ses_{name}", "directory": FOLDER, "title": "New session - 2026", **columns}
+        self.insert("session", **row)
+        return row["id"]
+
+    def part(self, session, role, time, **part):
+        """A message with one part. Returns the message's id."""
+        self.parts += 1
+        id_, times = f"{self.parts:04}", {"time_created": millis(time), "time_updated": millis(time)}
+        self.insert("message", id=f"msg_{id_}", session_id=session, data=json.dumps({"role": role}), **times)
+        self.insert(
+            "part", id=id_, message_id=f"msg_{id_}", session_id=session, data=json.dumps(part), **times
+        )
+        return f"msg_{id_}"

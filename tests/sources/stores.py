@@ -81,6 +81,15 @@ def gemini_cli(folder, history):
     return f"gemini-cli:{folder}"
 
 
+def opencode(folder, history):
+    database = chats.OpenCode(folder)
+    for work in history:
+        session = database.session(work.word, parent_id=None if work.live else "its parent")
+        database.part(session, "user", work.start, type="text", text=work.text)
+        database.part(session, "assistant", work.end, type="text", text="Ok")
+    return f"opencode:{folder}"
+
+
 def aicx_catalog(folder, history):
     claude_code(folder / "transcripts", history)
     files = sorted((folder / "transcripts").rglob("*.jsonl"))
@@ -147,7 +156,7 @@ def jsonl(folder, history):
     return f"jsonl:{samples.write_lines(folder / 'rows.jsonl', rows)}"
 
 
-WRITERS = (claude_code, codex, gemini_cli, aicx, aicx_catalog, astramem_atoms, astramem_database)
+WRITERS = (claude_code, codex, gemini_cli, opencode, aicx, aicx_catalog, astramem_atoms, astramem_database)
 WRITERS += (memcommit, memcommit_database, sirius, jsonl)
 
 
@@ -164,6 +173,7 @@ def damage(folder: Path):
     (database,) = (path for path in folder.rglob("*") if path.suffix in (".db", ".sqlite"))
     statement = {
         "memory.sqlite": "INSERT INTO memories (id, type, text, created_at) VALUES ('x', 'fact', 'y', ?)",
+        "opencode.db": "INSERT INTO part SELECT 'z', message_id, session_id, 0, 0, ? FROM part LIMIT 1",
         "log.db": "INSERT INTO records (record) VALUES (?)",
         "sirius.db": "INSERT INTO iterations (started_at) VALUES (?)",
     }

@@ -152,7 +152,7 @@ def test_a_bad_record_is_reported_the_rest_is_read_and_nothing_counts_as_gone(wr
         assert problem.line == (1 if name.endswith(".jsonl") else None)
         # A bad line in one transcript cannot have been another session.
         assert (STRANGER in store.standing([STRANGER])) == (
-            write in (stores.claude_code, stores.codex, stores.gemini_cli)
+            write in (stores.claude_code, stores.codex, stores.gemini_cli, stores.opencode)
         )
 
 

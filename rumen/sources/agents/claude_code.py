@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, TypedDict
 from uuid import UUID
 
 from rumen.model import Turn
-from rumen.sources.agents.transcript import Agent, Row, Transcript, options_of
+from rumen.sources.agents.transcript import MEMORY_TOOL, Agent, Row, Transcript, options_of
 from rumen.sources.files.disk import (
     BadRecordError,
     Skips,
@@ -28,14 +28,23 @@ _USUALLY_KEPT = timedelta(days=30)
 _EDITING_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
 _SHELL_TOOLS = frozenset({"Bash", "PowerShell"})
 _MAIN_ARGUMENTS = ("command", "file_path", "notebook_path", "task_id", "bash_id", "skill", "url", "pattern")
-# What a memory tool returns is an old error, not one that this session met.
-_MEMORY_TOOL = re.compile(r"mcp__.{0,60}(?:rumen|mnestra|memory|astramem|aicx|memcommit)", re.IGNORECASE)
-_REFUSED = ("The user doesn't want", "[Request interrupted", "Permission to use", "Permission for this")
+_BY_A_RULE = "Permission to use"
+_REFUSED = ("The user doesn't want", "[Request interrupted", "Permission for this", _BY_A_RULE)
 _NEVER_RAN = re.compile(r"<tool_use_error>(.*?)(?:</tool_use_error>|\Z)", re.DOTALL)
 _CANCELLED = ("Sibling tool call", "Cancelled")
 _REASON_FOR_REFUSING = re.compile(r"(?:the user said|reason for the rejection):\s*(.+)", re.DOTALL)
 _IN_BACKGROUND = re.compile(r"Command (?:running in background|was [\w ]*backgrounded[\w ]*) with ID: (\w+)")
 _FINISHED = re.compile(r"<exit_code>(\d+)</exit_code>(.*)", re.DOTALL)
+_NOTIFICATION = re.compile(r"<task-notification>(.*?)</task-notification>", re.DOTALL)
+_NOTIFIED = re.compile(r"<(task-id|output-file|status|summary)>([^<]*)")
+_LINE_NUMBER = re.compile(r"^ *\d+[\t→]", re.MULTILINE)
+# Output loses its end at this length. A failure's then loses its middle too, and a pass is cut to a preview.
+_MAX_OUTPUT_CHARS = 30_000
+_FRAME_CHARS = 30  # for "Exit code 1" and blank lines
+_MIDDLE_LOST = re.compile(r"\.\.\. \[(\d{1,9}) characters truncated\] \.\.\.")
+_PREVIEW = re.compile(
+    r"<persisted-output>.*?\nPreview[^\n]*\n(.*?)(?:\.\.\.\s*</persisted-output>|\Z)", re.DOTALL
+)
 _SHELL_TAG = re.compile(r"</?(?:bash-)?(?:input|output|stdout|stderr)>")
 _MAX_REMEMBERED = 1_000  # calls and titles, so that a file of any size is read in bounded memory
 _MAX_TEXT_REMEMBERED = 10_000
@@ -91,6 +100,14 @@ class _Call(NamedTuple):
     folder: str = ""
 
 
+class _EndedTask(NamedTuple):
+    """A command in the background, of whose end the agent was told. Its output lies in a file."""
+
+    call: _Call
+    failed: bool
+    file: str
+
+
 def _files(folder: Path, skips: Skips) -> Iterator[Path]:
     return (file for file in files_under(folder, (".jsonl",), skips) if file.name != "history.jsonl")
 
@@ -109,7 +126,9 @@ def _kept_for(source: Path) -> timedelta | None:
 
 
 def _turns(transcript: Transcript) -> Iterator[Turn]:
-    return transcript.each_row(_Rows(transcript).turns, _Row)
+    rows = _Rows(transcript)
+    yield from transcript.each_row(rows.turns, _Row)
+    yield from rows.unread_tasks()
 
 
 class _Branches:
@@ -158,6 +177,7 @@ class _Rows:
         path = transcript.path
         self._of_subagent = path.name.startswith("agent-") or "subagents" in path.parts[-4:-1]
         self._calls: dict[str, _Call] = {}  # by id, also that of a task in the background
+        self._unread: dict[str, _EndedTask] = {}  # by the task's id
         self._typed_command = ""  # what the user ran with `!`; its output comes in the next row
         self._titles: dict[str, str] = {}
         self._queue: deque[str] = deque(maxlen=100)  # typed while the agent was busy
@@ -198,6 +218,7 @@ class _Rows:
             if not transcript.header.ran_elsewhere:
                 transcript.has_remote(repository)
         elif kind == "attachment" and isinstance(added := row.get("attachment"), dict):
+            self._note_ended_tasks(_all_text(added.get("prompt")))
             if added.get("type") == "queued_command" and added.get("commandMode") in (None, "prompt"):
                 yield from self._said_meanwhile(_all_text(added.get("prompt")))
         elif kind == "queue-operation":
@@ -215,6 +236,7 @@ class _Rows:
 
     def _said_meanwhile(self, text: str) -> Iterator[Turn]:
         """Newer releases record such a prompt twice."""
+        self._note_ended_tasks(text)
         if (words := typed_words(text).strip()) and words not in self._last_queued:
             self._last_queued.append(words)
             yield self._transcript.message("user", words)
@@ -258,9 +280,11 @@ class _Rows:
                 output = _SHELL_TAG.sub("\n", text)
                 turns.append(transcript.call("command", self._typed_command, output, failed=None))
             else:
+                self._note_ended_tasks(text)
                 is_command |= text.startswith("<command-message>")
                 said.append(transcript.typed(text))
         if has_words := bool((words := "\n".join(said)).strip()):
+            turns += self.unread_tasks() if by_user else ()
             turns.append(transcript.message("user" if by_user else "agent", words))
         return by_user and not has_result and (has_words or is_command)
 
@@ -278,27 +302,64 @@ class _Rows:
         if output.startswith(_REFUSED):
             if reason := _REASON_FOR_REFUSING.search(strip_reminders(output)):
                 yield self._transcript.message("user", reason[1].partition("\n\nNote: ")[0])
-        elif _MEMORY_TOOL.match(call.tool):
+            elif output.startswith(_BY_A_RULE):
+                yield self._never_ran(call, output)
+        elif call.tool.startswith("mcp__") and MEMORY_TOOL.search(call.tool):
             return
         elif never_ran := _NEVER_RAN.match(output):
             if not never_ran[1].startswith(_CANCELLED):
-                kind: Literal["edit", "tool"] = "edit" if call.kind == "edit" else "tool"
-                yield self._ended(call._replace(kind=kind), never_ran[1], failed=True)
+                yield self._never_ran(call, never_ran[1])
         elif call.tool in ("TaskOutput", "BashOutput") and not failed:
             if (finished := _FINISHED.search(output)) and (started := self._background(call.text)):
                 yield self._ended(started, _SHELL_TAG.sub("", finished[2]), failed=finished[1] != "0")
         elif background := _IN_BACKGROUND.match(output):  # that it started does not mean that it passed
             self._remember(background[1], call)
+        elif read := next(
+            (id_ for id_, task in self._unread.items() if task.file in call.text and not failed), None
+        ):
+            task = self._unread.pop(read)
+            yield self._ended(
+                task.call, _LINE_NUMBER.sub("", output) if call.tool == "Read" else output, failed=task.failed
+            )
         else:
+            yield from self.unread_tasks() if call.kind != "tool" else ()
             yield self._ended(call, output, failed=failed)
 
+    def _never_ran(self, call: _Call, reason: str) -> Turn:
+        """The reason is the agent's own, so it must not be judged as a shell's output."""
+        return self._ended(
+            call._replace(kind="tool") if call.kind == "command" else call, reason, failed=True
+        )
+
+    def _note_ended_tasks(self, text: str) -> None:
+        """The same notification may stand in several rows."""
+        for notification in _NOTIFICATION.findall(text) if "<task-notification>" in text else ():
+            told = dict(_NOTIFIED.findall(notification))
+            task, status = told.get("task-id", ""), told.get("status")
+            if task in self._calls and status in ("completed", "failed"):
+                file = re.split(r"[/\\]", told.get("output-file", ""))[-1] or f"{task}.output"
+                self._unread[task] = _EndedTask(self._calls.pop(task), status == "failed", file)
+            elif "command" in told.get("summary", "") and task not in self._unread:
+                self._transcript.looks_back()
+
+    def unread_tasks(self) -> list[Turn]:
+        """The agent has gone on without looking at their output. Rumen opens no file that a row names."""
+        tasks, self._unread = self._unread.values(), {}
+        return [self._ended(task.call, "", failed=task.failed, cut=True) for task in tasks]
+
     def _background(self, task: str) -> _Call | None:
+        if task in self._unread:
+            return self._unread.pop(task).call
         if task not in self._calls:
             self._transcript.looks_back()
         return self._calls.pop(task, None)
 
-    def _ended(self, call: _Call, output: str, *, failed: bool) -> Turn:
+    def _ended(self, call: _Call, output: str, *, failed: bool, cut: bool = False) -> Turn:
         output = strip_reminders(output) if failed or call.kind == "command" else ""
+        if preview := _PREVIEW.match(output):
+            output, cut = preview[1], True
+        elif _lost_its_end(output):
+            output, cut = output.rpartition("\n")[0], True  # half a line could hold half a secret
         return self._transcript.call(
             call.kind,
             call.text,
@@ -307,7 +368,17 @@ class _Rows:
             tool=call.tool,
             options=call.options,
             folder=call.folder,
+            cut=cut,
         )
+
+
+def _lost_its_end(output: str) -> bool:
+    """Earlier releases kept the end of a longer output, and left out only its middle."""
+    if len(output) < _MAX_OUTPUT_CHARS // 4:
+        return False
+    middle = _MIDDLE_LOST.search(output)
+    whole = len(output) - len(middle[0]) + int(middle[1]) if middle else len(output)
+    return 0 <= whole - _MAX_OUTPUT_CHARS < _FRAME_CHARS
 
 
 def _call(block: Row, folder: str) -> _Call:

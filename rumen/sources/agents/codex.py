@@ -6,14 +6,14 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import unquote
 from uuid import UUID
 
 from rumen.model import Turn
 from rumen.snags.shell import MAX_COMMAND_CHARS, file_name
-from rumen.sources.agents.transcript import Agent, Row, Transcript
+from rumen.sources.agents.transcript import Agent, Row, Transcript, object_in, options_of
 from rumen.sources.files.disk import BadRecordError, Skips, files_under, folder_from_variable
 from rumen.sources.files.file_store import SourceKind
-from rumen.sources.files.jsonfiles import parse_json
 from rumen.sources.files.names import own_uuid
 
 _FOLDERS = ("sessions", "archived_sessions")
@@ -33,6 +33,8 @@ _EXIT = re.compile(r"(?im)^\W{0,9}(?:process )?exit(?:ed with)?(?:[ _]code)?[:= 
 _PROCESS = re.compile(r"(?i)session[ _]id\W{1,3}(\d+)")
 _CELL = re.compile(r"Script running with cell ID (\S+)")
 _PATCHED = re.compile(r"\*\*\* (?:Add|Update|Delete) File: (.{1,1000}?)(?:\n|\\n)")
+_COMPUTED = re.compile(r"""["'`]\s*\+|\$\{""")
+_SCRIPT_OPTION = re.compile(r"""\b(workdir|sandbox_permissions)"?\s*:\s*["']([^"'\\]{1,1000})["']""")
 _SCRIPT_CALL = re.compile(r"tools\.(?:exec_command|write_stdin)\(")
 _SCRIPT_ARGUMENT = re.compile(
     r"""\bcmd"?\s*:\s*(?:("(?>(?:[^"\\]|\\.)*)")|'([^'\\]*+)'|`((?>(?:[^`\\$]|\$(?!\{))*))`)\s*[,}]"""
@@ -125,6 +127,8 @@ class _Rows:
             yield from self._commands.record(event)
         elif kind == "item_completed" and _field(event, "item", "type") == "CommandExecution":
             yield from self._commands.record(event["item"])
+        elif kind == "item_completed" and _field(event, "item", "type") == "FileChange":
+            yield from self._commands.file_change(event["item"])
         elif kind == "thread_rolled_back" and isinstance(count := event.get("num_turns"), int):
             self._commands = _Commands(self._transcript)
             if count > len(self._prompt_lines):
@@ -166,6 +170,7 @@ def _field(value: object, *names: str) -> str | None:
 @dataclass(slots=True)
 class _Process:
     command: str
+    arguments: Row = field(default_factory=dict)  # the others of its call
     output: str = ""
     told: bool = False  # it has become a turn
 
@@ -194,10 +199,12 @@ class _Commands:
     def call(self, call: Row) -> Iterator[Turn]:
         tool, given = call.get("name") or call.get("type"), call.get("arguments") or call.get("action")
         text = str(call.get("input") or "")
-        fields = _object(given)
+        fields = object_in(given)
         if tool in _SHELL_TOOLS:
             text = _command_line(fields.get("cmd") or fields.get("command"))
         made = _Call([], _PATCHED.findall(text or str(fields.get("input"))))
+        if tool == "exec":
+            made.patched = [path for path in made.patched if not _COMPUTED.search(path)]
         if tool == "wait":
             made = self._calls.pop(f"cell {fields.get('cell_id')}", made)
         elif tool == "write_stdin":
@@ -205,7 +212,7 @@ class _Commands:
         elif tool == "exec":
             made.processes = self._in_script(text)
         elif tool in _SHELL_TOOLS and not made.patched:
-            made.processes = [_Process(text[:MAX_COMMAND_CHARS])]
+            made.processes = [_Process(text[:MAX_COMMAND_CHARS], _slim(fields))]
         if made.patched or any(process is not self._polled for process in made.processes):
             yield from self.flush()
         _remember(self._calls, str(call.get("call_id") or call.get("id")), made)
@@ -240,11 +247,23 @@ class _Commands:
         process = _Process(command[:MAX_COMMAND_CHARS])
         for call in (*self._calls.values(), _Call(list(self._running.values()))):
             for same in call.processes:
-                same.told |= same.command == process.command
+                if same.command == process.command:
+                    same.told, process.arguments = True, same.arguments
+        if folder := _field(record, "cwd"):
+            process.arguments = process.arguments | {"workdir": unquote(folder.removeprefix("file://"))}
         if str(record.get("status")).lower() != "declined":
             code = record.get("exit_code")
             code = int(record.get("status") == "failed") if code is None else code
             yield from self._advance(process, {"output": record.get("aggregated_output"), "exit_code": code})
+
+    def file_change(self, change: Row) -> Iterator[Turn]:
+        """Take Codex's own record of a patch. It has the real paths, also where a script computed them."""
+        for call in self._calls.values():
+            call.patched = []
+        status = str(change.get("status")).lower()
+        for path in object_in(change.get("changes")) if status != "declined" else ():
+            error = str(change.get("stderr") or "")
+            yield self._transcript.call("edit", path, error, failed=status == "failed", tool="apply_patch")
 
     def flush(self) -> Iterator[Turn]:
         """Codex has moved on, so the process that it last waited for is taken to have ended."""
@@ -262,19 +281,21 @@ class _Commands:
             if not found or found[4]:
                 processes.append(self._process(found and found[4]))
             else:
-                command = _object(f'{{"cmd": {found[1]}}}').get("cmd") if found[1] else found[2] or found[3]
-                processes.append(_Process(str(command or "")[:MAX_COMMAND_CHARS]))
+                command = object_in(f'{{"cmd": {found[1]}}}').get("cmd") if found[1] else found[2] or found[3]
+                processes.append(
+                    _Process(str(command or "")[:MAX_COMMAND_CHARS], dict(_SCRIPT_OPTION.findall(call)))
+                )
         return processes
 
     def _script_ended(self, call: _Call) -> Iterator[Turn]:
         """A script prints what it likes of each command: the whole result, or only the output."""
         processes, printed = call.processes, call.printed
-        if len(processes) == 1 and not any("output" in _object(part) for part in printed):
+        if len(processes) == 1 and not any("output" in object_in(part) for part in printed):
             printed = ["\n".join(printed)]
         elif len(printed) != len(processes):
-            printed = [part for part in printed if "output" in _object(part)]
+            printed = [part for part in printed if "output" in object_in(part)]
         for process, part in zip(processes, printed, strict=True) if len(printed) == len(processes) else ():
-            whole = _object(part)
+            whole = object_in(part)
             yield from self._advance(process, whole if "output" in whole else _from_last_lines(part))
 
     def _advance(self, process: _Process, outcome: Row) -> Iterator[Turn]:
@@ -295,16 +316,30 @@ class _Commands:
         self._polled = None if process is self._polled else self._polled
         if process.command and not process.told:
             process.told = True
-            yield self._transcript.call("command", process.command, process.output, failed=bool(failed))
+            yield self._transcript.call(
+                "command",
+                process.command,
+                process.output,
+                failed=failed,
+                tool="exec_command",
+                options=options_of(process.arguments, "workdir"),
+                folder=str(process.arguments.get("workdir") or ""),
+            )
 
     def _edits(self, call: _Call) -> Iterator[Turn]:
-        return (self._transcript.call("edit", path.strip()) for path in call.patched)
+        return (self._transcript.call("edit", path.strip(), tool="apply_patch") for path in call.patched)
 
 
 def _texts_in(content: object) -> list[str]:
     parts = content if isinstance(content, list) else [content]
     texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
     return [text for text in texts if isinstance(text, str)]
+
+
+def _slim(arguments: Row) -> Row:
+    """Without the command, and without what only says how long Codex waits and how much it reads."""
+    unwanted = ("cmd", "command", "justification", "yield_time_ms", "max_output_tokens")
+    return {name: value for name, value in arguments.items() if name not in unwanted}
 
 
 def _command_line(command: object) -> str:
@@ -327,8 +362,8 @@ def _outcome(header: str, text: str) -> Row | None:
         return {"output": text, "exit_code": code and int(code[1]), "session_id": process and process[1]}
     if text.startswith("failed in sandbox"):
         return {"output": text.partition(": ")[2], "exit_code": 1}
-    older = _object(text)
-    return {"output": older.get("output")} | _object(older["metadata"]) if "metadata" in older else None
+    older = object_in(text)
+    return {"output": older.get("output")} | object_in(older["metadata"]) if "metadata" in older else None
 
 
 def _from_last_lines(text: str) -> Row:
@@ -343,16 +378,6 @@ def _from_last_lines(text: str) -> Row:
             break
         text = before
     return outcome | {"output": text}
-
-
-def _object(value: object) -> Row:
-    """Return a JSON object, also one that is held in a string; anything else is an empty one."""
-    if isinstance(value, str) and value.lstrip().startswith("{"):
-        try:
-            value = parse_json(value.encode("utf-8", "replace"))
-        except ValueError:
-            return {}
-    return value if isinstance(value, dict) else {}
 
 
 def _remember(held: Row, key: str, value: object) -> None:

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 from itertools import chain
 from pathlib import Path, PurePath
 from typing import Any
 
-from rumen.model import Turn, text_hash
-from rumen.sources.agents.transcript import Agent, Row, Transcript
+from rumen.model import Message, ToolCall, Turn, text_hash
+from rumen.sources.agents.transcript import MEMORY_TOOL, Agent, Row, Transcript, object_in, options_of
 from rumen.sources.files.disk import (
     BadRecordError,
     Skips,
@@ -76,19 +77,49 @@ class _Chat:
         transcript.header.scripted = self._header.get("kind") == "subagent"
         if isinstance(title := self._header.get("summary"), str):
             yield transcript.message("note", title)
-        yield from chain.from_iterable(self._messages.values())
+        turns = chain.from_iterable(self._messages.values())
+        for turn in turns:
+            if isinstance(turn, ToolCall):  # the project's folder was not known when it was made
+                yield replace(
+                    turn,
+                    folder=str(PurePath(transcript.header.folder, turn.folder))
+                    if transcript.header.folder
+                    else turn.folder,
+                )
+            elif turn.text:
+                yield turn
 
     def _replay(self, row: Row) -> tuple[()]:
         if "$rewindTo" in row:  # as in Gemini CLI, an unknown id takes everything back
             while self._messages and self._messages.popitem()[0] != row["$rewindTo"]:
                 pass
+        elif "$patch" in row:
+            self._revise(object_in(row["$patch"]))
         elif "id" in row:
             self._add(row)
         elif "$set" in row or "projectHash" in row or "startTime" in row:
-            self._patch(_object(row.get("$set", row)))
+            self._set(object_in(row.get("$set", row)))
         return ()
 
-    def _patch(self, fields: Row) -> None:
+    def _revise(self, patch: Row) -> None:
+        """A call keeps its first result: a later one is what the agent cut it down to, to save room."""
+        for update in map(object_in, [patch, *_list(patch.get("updates"))]):
+            turns = self._messages.get(str(update.get("id")))
+            if turns and isinstance(said := turns[0], Message) and update.get("content") is not None:
+                turns[0] = replace(said, text=self._words(update["content"], by_user=said.kind == "user"))
+        for id_ in map(str, _list(patch.get("removeIds"))):
+            self._messages.pop(id_, None)
+        for id_ in map(str, _list(patch.get("orderIds"))):
+            if id_ in self._messages:
+                self._messages[id_] = self._messages.pop(id_)
+
+    def _words(self, content: object, *, by_user: bool) -> str:
+        text = _ADDED.sub("", _text(content))
+        if not by_user:
+            return text
+        return "" if not text or _NOT_TYPED.match(text) else self._transcript.typed(text)
+
+    def _set(self, fields: Row) -> None:
         self._header |= {name: fields[name] for name in ("projectHash", "kind", "summary") if name in fields}
         if isinstance(session := fields.get("sessionId"), str) and session.strip():
             self._transcript.header.session = session
@@ -97,7 +128,7 @@ class _Chat:
             errors = []
             for number, message in enumerate(messages, 1):
                 try:
-                    self._add(_object(message))
+                    self._add(object_in(message))
                 except BadRecordError as error:  # it must not cost the messages after it
                     errors.append(f"message {number}: {error}")
             if errors:
@@ -105,37 +136,55 @@ class _Chat:
 
     def _add(self, message: Row) -> None:
         """A message is written again, whole, each time that it grows."""
-        transcript, kind, turns = self._transcript, str(message.get("type")).strip().lower(), []
+        transcript, kind = self._transcript, str(message.get("type")).strip().lower()
+        turns: list[Turn] = []
         if kind in ("user", "gemini"):
             transcript.set_time(message.get("timestamp"))
-            text = _ADDED.sub("", _text(message.get("content")))
-            if kind == "gemini" or not _NOT_TYPED.match(text):
-                typed = kind == "user"
-                turns.append(
-                    transcript.message("user", transcript.typed(text))
-                    if typed
-                    else transcript.message("agent", text)
-                )
-            for call in map(_object, _list(message.get("toolCalls"))):
+            words = self._words(message.get("content"), by_user=kind == "user")
+            turns.append(transcript.message("user" if kind == "user" else "agent", words))
+            for call in map(object_in, _list(message.get("toolCalls"))):
                 turns += self._call(call)
         elif kind not in _NOTICES:
             raise BadRecordError(f"a message has the unknown type {kind[:40]!r}")
         self._messages[str(message.get("id") or len(self._messages))] = turns
 
     def _call(self, call: Row) -> Iterator[Turn]:
-        given, status = _object(call.get("args")), call.get("status")
+        given, status = object_in(call.get("args")), call.get("status")
         if isinstance(path := given.get("file_path") or given.get("absolute_path"), str):
             self._look_for_root(path)
-        if call.get("name") in _EDITING_TOOLS and status == "success":
-            yield self._transcript.call("edit", str(path))
-        elif call.get("name") == "run_shell_command" and status in ("success", "error"):
-            responses = (_object(_object(part).get("functionResponse")) for part in _list(call.get("result")))
-            answers = (_object(response.get("response")) for response in responses)
-            text = "\n".join(_text(answer.get("output") or answer.get("error")) for answer in answers)
-            if not text.startswith(_NO_OUTCOME):
-                output, failed = _unframed(_ADDED.sub("", text).strip())
-                command = str(given.get("command") or "")
-                yield self._transcript.call("command", command, output, failed=failed or status == "error")
+        tool = str(call.get("name"))[:200]
+        if status not in ("success", "error") or MEMORY_TOOL.search(tool):
+            return
+        responses = (object_in(object_in(part).get("functionResponse")) for part in _list(call.get("result")))
+        answers = (object_in(response.get("response")) for response in responses)
+        text = "\n".join(_text(answer.get("output") or answer.get("error")) for answer in answers)
+        if text.startswith(_NO_OUTCOME):
+            return
+        transcript, failed = self._transcript, status == "error"
+        if tool == "run_shell_command":  # its status is `success` whatever the exit code
+            output, exited_badly = _unframed(_ADDED.sub("", text).strip())
+            folder = given.get("dir_path") or given.get("directory")
+            yield transcript.call(
+                "command",
+                str(given.get("command") or ""),
+                output,
+                failed=failed or exited_badly,
+                tool=tool,
+                options=options_of(given, "command", "dir_path", "directory"),
+                folder=str(folder or ""),
+            )
+        else:
+            edits = tool in _EDITING_TOOLS
+            options = () if edits else options_of(given, "file_path", "absolute_path")
+            text = _ADDED.sub("", text) if failed else ""
+            yield transcript.call(
+                "edit" if edits else "tool",
+                str(path or tool),
+                text,
+                failed=failed,
+                tool=tool,
+                options=options,
+            )
 
     def _look_for_root(self, path: str) -> None:
         """Older releases keep only the hash of the project's folder, but their tools' paths lie in it."""
@@ -157,14 +206,14 @@ def _project_root(chat: Path, project_hash: object) -> str | None:
     project = next((folder.parent for folder in chat.parents if folder.name == "chats"), chat.parent)
     with suppress(FileNotFoundError):
         return decode(read_bytes(project / ".project_root", MAX_LINE_BYTES)).strip()
-    known = _object(_settings(project.parent.parent / "projects.json").get("projects"))
+    known = object_in(_settings(project.parent.parent / "projects.json").get("projects"))
     roots = (root for root, name in known.items() if name == project.name or text_hash(root) == project_hash)
     return next(roots, None)
 
 
 def _kept_for(source: Path) -> timedelta | None:
     home = next((folder.parent for folder in (source, *source.parents) if folder.name == "tmp"), source)
-    retention = _object(_object(_settings(home / "settings.json").get("general")).get("sessionRetention"))
+    retention = object_in(object_in(_settings(home / "settings.json").get("general")).get("sessionRetention"))
     age = re.fullmatch(r"(\d{1,5})([hdwm])", str(retention.get("maxAge")))
     if retention.get("enabled") is False:
         return None
@@ -173,21 +222,17 @@ def _kept_for(source: Path) -> timedelta | None:
 
 def _settings(file: Path) -> Row:
     with suppress(OSError, BadRecordError):
-        return _object(parse_json(read_bytes(file, MAX_LINE_BYTES)))
+        return object_in(parse_json(read_bytes(file, MAX_LINE_BYTES)))
     return {}
 
 
 def _text(content: object) -> str:
-    parts = ({"text": part} if isinstance(part, str) else _object(part) for part in _list(content))
+    parts = ({"text": part} if isinstance(part, str) else object_in(part) for part in _list(content))
     return "\n".join(str(part["text"]) for part in parts if part.get("text") and not part.get("thought"))
 
 
 def _list(value: object) -> list[Any]:
     return value if isinstance(value, list) else [value]
-
-
-def _object(value: object) -> Row:
-    return value if isinstance(value, dict) else {}
 
 
 AGENT = Agent(

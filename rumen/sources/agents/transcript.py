@@ -14,12 +14,14 @@ from rumen.settings import Settings
 from rumen.sources.files.contents import Contents
 from rumen.sources.files.dates import optional_time
 from rumen.sources.files.disk import Skips, reason_of
-from rumen.sources.files.jsonfiles import json_records
+from rumen.sources.files.jsonfiles import json_records, parse_json
 from rumen.sources.files.names import storable
 from rumen.sources.typed import typed_words
 
 Row = dict[str, Any]
 
+# What such a tool returns is an old error, not one that this session met.
+MEMORY_TOOL = re.compile(r"rumen|mnestra|memory|astramem|aicx|memcommit", re.IGNORECASE)
 _MAX_FOLDERS = 1_000
 _RAW_PROMPTS = 20
 _MAX_OPTIONS, _MAX_OPTION_CHARS = 8, 100
@@ -159,6 +161,16 @@ class Transcript:
         return ToolCall(
             kind, text, output, failed, self._time, self._file, self.line, tool, options, folder, cut
         )
+
+
+def object_in(value: object) -> Row:
+    """A JSON object, also one that is held in a string. Anything else is an empty one."""
+    if isinstance(value, str) and value.lstrip().startswith("{"):
+        try:
+            value = parse_json(value.encode("utf-8", "replace"))
+        except ValueError:
+            return {}
+    return value if isinstance(value, dict) else {}
 
 
 def options_of(arguments: Mapping[str, object], *but: str) -> tuple[tuple[str, str], ...]:

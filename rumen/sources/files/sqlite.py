@@ -38,8 +38,11 @@ class Database:
     def user_version(self) -> int:
         return int(self._connection.execute("PRAGMA user_version").fetchone()[0])
 
-    def rows(self, table: str, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
-        """The named columns, with None for an optional one that this version lacks."""
+    def query(self, statement: str, *parameters: object) -> Iterator[tuple[Any, ...]]:
+        yield from self._connection.execute(statement, parameters)
+
+    def require(self, table: str, required: Sequence[str]) -> set[str]:
+        """Return all of the table's columns."""
         present = self.columns(table)
         if missing := [name for name in required if name not in present]:
             lack = f"no column {table}.{missing[0]}" if present else f"no table {table}"
@@ -47,7 +50,11 @@ class Database:
                 f"{self._path} has {lack}, so it is no {self._tool} database that Rumen knows.",
                 "Check the source's kind and path, or upgrade Rumen.",
             )
-        names = [*required, *optional]
+        return present
+
+    def rows(self, table: str, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
+        """The named columns, with None for an optional one that this version lacks."""
+        present, names = self.require(table, required), [*required, *optional]
         cells = (_cell(name) if name in present else "NULL" for name in names)
         query = f'SELECT {", ".join(cells)} FROM "{table}"'  # the names are Rumen's own constants
         return (dict(zip(names, map(_text, row), strict=True)) for row in self._connection.execute(query))

@@ -8,6 +8,7 @@ from rumen.sources.agents.transcript import Transcript
 from rumen.sources.conversation import MAX_SHORT_CHARS
 from tests.sources.samples import POOL_ERROR, ago, claude_rows, tool_call, uid, write_lines, write_transcript
 from tests.sources.stores import append, opened, sessions
+from tests.support.transcripts import Chat
 
 KEY = "ghp_" + "aB3" * 12
 
@@ -158,3 +159,60 @@ def test_a_cut_message_keeps_the_words_that_take_its_fix_back(said, length):
     message = f"Fixed by closing the session. {'Then I watched the dashboards. ' * length}That didn't help."
     lines = said(("user", "It dies."), ("assistant", message), ("assistant", "Goodbye."))
     assert lines[1].endswith("… didn't help")
+
+
+def calls_of(chat, root):
+    return [turn for turn in AGENT.turns(Transcript(chat.write(root))) if turn.kind not in ("user", "agent")]
+
+
+def test_a_call_of_any_tool_comes_with_its_options_and_a_cancelled_one_does_not(tmp_path):
+    chat = Chat().tool(
+        "Bash", {"command": "make", "description": "Build", "dangerouslyDisableSandbox": True}, "ok"
+    )
+    chat.tool("Skill", {"skill": "ship"}, "<tool_use_error>Unknown skill: ship</tool_use_error>", failed=True)
+    chat.tool(
+        "Bash", {"command": "ls"}, "<tool_use_error>Sibling tool call errored</tool_use_error>", failed=True
+    )
+    chat.tool("Bash", {"command": "rm a"}, denied := "Permission to use Bash has been denied.", failed=True)
+    assert [(call.tool, call.text, call.output, call.options) for call in calls_of(chat, tmp_path)] == [
+        ("Bash", "make", "ok", (("dangerouslyDisableSandbox", "true"),)),
+        ("Skill", "ship", "Unknown skill: ship", ()),
+        ("Bash", "rm a", denied, ()),
+    ]
+
+
+@pytest.mark.parametrize("look", ["Read", "tail", "nothing"])
+def test_a_background_commands_failure_arrives_as_a_notification(tmp_path, look):
+    told = "<task-id>b1</task-id><output-file>/tmp/tasks/b1.output</output-file><status>failed</status>"
+    told = f"<task-notification>{told}</task-notification>"
+    chat = Chat().user("Go.").ran("make", "Command running in background with ID: b1.")
+    chat.row(
+        "attachment",
+        attachment={"type": "queued_command", "prompt": told, "commandMode": "task-notification"},
+    )
+    chat.user(told)
+    if look == "Read":
+        chat.tool("Read", {"file_path": "/tmp/tasks/b1.output"}, f"     1\t{POOL_ERROR}")
+    elif look == "tail":
+        chat.ran("tail /tmp/tasks/b1.output", POOL_ERROR)
+    failure, later = calls_of(chat.ran("make clean"), tmp_path)
+    expected = ("", True) if look == "nothing" else (POOL_ERROR, False)
+    assert (failure.text, failure.failed, failure.output, failure.cut) == ("make", True, *expected)
+    assert later.text == "make clean"
+
+
+def test_output_that_lost_its_end_is_marked_and_one_that_lost_only_its_middle_is_not(tmp_path):
+    log = "".join(f"compiling module {number}\n" for number in range(3_000))
+    head = f"Exit code 1\n{log[:30_000]}"
+    outputs = [
+        log[:30_000],
+        f"{head[:5_000]}\n\n... [20012 characters truncated] ...\n\n{head[-5_000:]}",
+        f"<persisted-output>\nLarge.\n\nPreview (first 2KB):\n{log[:2_000]}\n...\n</persisted-output>",
+        f"{log[:5_000]}\n\n... [53000 characters truncated] ...\n\n{log[-5_000:]}",
+    ]
+    chat = Chat()
+    for output in outputs:
+        chat.ran("make", output)
+    calls = calls_of(chat, tmp_path)
+    assert [call.cut for call in calls] == [True, True, True, False]
+    assert calls[2].output.startswith("compiling")

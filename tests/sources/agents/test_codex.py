@@ -152,3 +152,37 @@ def test_the_usual_place_has_live_and_archived_rollouts_and_nothing_else(tmp_pat
     write_lines(tmp_path / "history.jsonl", [{"session_id": uid(2), "text": "New."}])
     assert [(s.ref.key, s.ref.project) for s in sessions("codex")] == [(uid(1), "shop"), (uid(2), "shop")]
     assert texts("codex")[1] == []
+
+
+def test_in_paginated_mode_codexs_own_records_give_what_a_script_computed(tmp_path):
+    computed = "await tools.exec_command({cmd: c}); tools.apply_patch('*** Add File: '+n+'\\n+hi')"
+    called_it, answered = script(computed, printed(ERROR, "{}"))
+    command = {"type": "CommandExecution", "command": ["/bin/bash", "-lc", "make test"], "exit_code": 2}
+    command |= {"cwd": "file:///code/my%20shop", "aggregated_output": ERROR}
+    change = {"type": "FileChange", "changes": {"/code/a.txt": {"type": "add"}}, "status": "completed"}
+    records = (
+        called_it,
+        event("item_completed", item=command),
+        event("item_completed", item=change),
+        answered,
+    )
+    ran_it, edit = AGENT.turns(Transcript(write_rollout(tmp_path, uid(1), ago(1), *records)))
+    assert (ran_it.text, ran_it.output, ran_it.failed, ran_it.folder) == (
+        "make test",
+        ERROR,
+        True,
+        "/code/my shop",
+    )
+    assert (edit.kind, edit.text) == ("edit", "/code/a.txt")
+
+
+def test_a_command_has_its_options_and_folder(tmp_path):
+    arguments = {
+        "cmd": "make",
+        "workdir": "/srv",
+        "sandbox_permissions": "require_escalated",
+        "yield_time_ms": 9,
+    }
+    records = called("exec_command", arguments, framed("", "exited with code 0"))
+    (turn,) = AGENT.turns(Transcript(write_rollout(tmp_path, uid(1), ago(1), *records)))
+    assert (turn.options, turn.folder) == ((("sandbox_permissions", "require_escalated"),), "/srv")

@@ -78,7 +78,7 @@ def test_a_command_is_read_without_geminis_labels(frame, code, turns):
     ]
 
 
-def test_edits_and_errors_count_but_not_what_was_only_read_or_never_ran(turns):
+def test_every_call_that_ran_counts_but_not_the_output_of_one_that_only_read(turns):
     calls = (
         tool("replace", {"file_path": "a.py"}),
         tool("write_file", {"file_path": "b.py"}, "error"),
@@ -87,7 +87,12 @@ def test_edits_and_errors_count_but_not_what_was_only_read_or_never_ran(turns):
         shell("serve", "Command moved to background (PID: 7)."),
         tool("run_shell_command", {"command": "make"}, "error", error=ERROR),
     )
-    assert turns(calling(*calls)) == [("edit", "a.py", "", False), ("command", "make", ERROR, True)]
+    assert turns(calling(*calls)) == [
+        ("edit", "a.py", "", False),
+        ("edit", "b.py", "", True),
+        ("tool", "c.log", "", False),
+        ("command", "make", ERROR, True),
+    ]
 
 
 @pytest.mark.parametrize("indent", [None, 2])
@@ -131,3 +136,16 @@ def test_a_chat_whose_project_cannot_be_told_is_reported_and_not_read(tmp_path):
     (chat.parent.parent / ".project_root").write_bytes(b"/caf\xe9/x")
     with pytest.raises(BlockedError, match=r"\.project_root cannot be read"):
         texts(f"gemini-cli:{tmp_path}")
+
+
+def test_a_patch_rewords_removes_and_reorders_and_leaves_the_calls(turns):
+    found = turns(
+        user(1, "First."),
+        calling(shell("make", f"Output: {ERROR}\nExit Code: 2")),
+        user(3, "Removed."),
+        user(4, "Last."),
+        {"$patch": {"updates": [{"id": "2", "content": [{"text": "Trying."}, {"functionCall": {}}]}]}},
+        {"$patch": {"id": "1", "content": "Reworded.", "removeIds": ["3"], "orderIds": ["4", "2"]}},
+    )
+    assert [text for _, text, *_ in found] == ["Reworded.", "Last.", "Trying.", "make"]
+    assert found[-1] == ("command", "make", ERROR, True)
