@@ -20,7 +20,7 @@ from pathlib import Path
 from bench.staging import RUMEN, create, environment, query
 from rumen.embedded.server import temporary_cluster
 
-REPEATS = 41
+REPEATS = 21
 FAILURES_A_SESSION = 100
 SCRIPT = "from rumen.cli.main import main; main()"  # what the installed `rumen` runs
 
@@ -60,19 +60,42 @@ def write_snags(folder: Path, snags: int) -> None:
         (folder / f"{session}.jsonl").write_text("\n".join(map(json.dumps, rows)))
 
 
-def events() -> dict[str, tuple[dict[str, object], bool]]:
-    """Each event, and whether it must be answered."""
-    common = {"session_id": str(uuid.uuid4()), "cwd": "/code/shop", "tool_name": "Bash"}
+def events(home: Path) -> dict[str, tuple[dict[str, object], bool]]:
+    """By agent and name: each event, and whether it must be answered."""
+    common = {"session_id": str(uuid.uuid4()), "cwd": "/code/shop"}
     log = "\n".join(f"src/app_{n}.py:{n}:1: E501 line too long ({100 + n} > 100)" for n in range(500))
-    failed = {"hook_event_name": "PostToolUseFailure", "tool_input": {"command": f"{_tool(1)} build"}}
-    piped = {"hook_event_name": "PostToolUse", "tool_input": {"command": "make lint 2>&1 | tail -500"}}
-    plain = {"hook_event_name": "PostToolUse", "tool_input": {"command": "ls"}}
-    return {
-        "a known failure": (common | failed | {"error": f"zsh: command not found: {_tool(1)}"}, True),
-        "a 25 kB log of findings": (common | piped | {"tool_response": {"stdout": log}}, False),
-        "a command that passed": (common | plain | {"tool_response": {"stdout": "README.md"}}, False),
-        "a session's start": (common | {"hook_event_name": "SessionStart", "source": "compact"}, True),
+    calls = {
+        "a known failure": (f"{_tool(1)} build", f"zsh: command not found: {_tool(1)}", 127),
+        "a 25 kB log of findings": ("make lint 2>&1 | tail -500", log, 0),
+        "a command that passed": ("ls", "README.md", 0),
     }
+    found = {}
+    for agent in ("claude", "codex", "gemini", "opencode"):
+        for name, (command, output, code) in calls.items():
+            found[f"{agent}: {name}"] = (common | _call(agent, command, output, code, home), bool(code))
+        starting = {"hook_event_name": "SessionStart", "source": "compact"}  # which starts no refresh
+        found[f"{agent}: a session's start"] = (common | starting, True)
+    return found
+
+
+def _call(agent: str, command: str, output: str, code: int, home: Path) -> dict[str, object]:
+    shell = {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": {"command": command}}
+    if agent == "codex":
+        item = {"type": "CommandExecution", "id": "exec-1", "exit_code": code}
+        if not (transcript := home / f"rollout-{code}.jsonl").exists():
+            transcript.write_text(f"{'x' * 999}\n" * 5_000 + json.dumps({"payload": {"item": item}}) + "\n")
+        return shell | {"tool_response": output, "tool_use_id": "exec-1", "transcript_path": str(transcript)}
+    if agent == "gemini":
+        response = {"llmContent": f"Output: {output}\nExit Code: {code}", "returnDisplay": output}
+        return shell | {
+            "hook_event_name": "AfterTool",
+            "tool_name": "run_shell_command",
+            "tool_response": response,
+        }
+    if agent == "opencode":
+        return {"hook_event_name": "tool.execute.after", "command": command, "output": output, "exit": code}
+    failed = {"hook_event_name": "PostToolUseFailure", "error": output}
+    return shell | (failed if code else {"tool_response": {"stdout": output}})
 
 
 def timed(command: list[str], stdin: str, env: dict[str, str]) -> tuple[float, float, str]:
@@ -88,19 +111,25 @@ def timed(command: list[str], stdin: str, env: dict[str, str]) -> tuple[float, f
     return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, output
 
 
-def measure(env: dict[str, str]) -> None:
-    for name in events():
+def measure(env: dict[str, str], home: Path) -> None:
+    for name in events(home):
         bare, hook = [], []
         for _ in range(REPEATS):  # in turns, so that both meet the same load
-            event, answered = events()[name]
+            event, answered = events(home)[name]
             bare.append(timed([sys.executable, "-c", "pass"], "", env))
-            hook.append(timed([sys.executable, "-c", SCRIPT, "hook"], json.dumps(event), env))
+            hook.append(
+                timed(
+                    [sys.executable, "-c", SCRIPT, "hook", "--agent", name.partition(":")[0]],
+                    json.dumps(event),
+                    env,
+                )
+            )
             assert bool(hook[-1][2]) == answered, name
         wall, processor = (
-            [statistics.median(one[at] for one in runs) for runs in (hook, bare)] for at in (0, 1)
+            [statistics.median(run[at] for run in runs) for runs in (hook, bare)] for at in (0, 1)
         )
         print(
-            f"  {name:24}{wall[0] * 1000:4.0f} ms, {wall[0] / wall[1]:.1f} times a bare Python"
+            f"  {name:34}{wall[0] * 1000:4.0f} ms, {wall[0] / wall[1]:.1f} times a bare Python"
             f" ({processor[0] / processor[1]:.1f} in processor time)"
         )
 
@@ -110,11 +139,12 @@ def main() -> None:
     parser.add_argument("--snags", type=int, default=10_000)
     arguments = parser.parse_args()
     with temporary_cluster() as cluster, tempfile.TemporaryDirectory(prefix="rumen-bench-") as home:
-        for snags in (10, arguments.snags):
+        for snags in sorted({10, arguments.snags}):
             write_snags(folder := Path(home, str(snags), "-code-shop"), snags)
             url = create(cluster, f"hook_{snags}")
             env = environment(url, sources=f"claude-code:{folder.parent}")
             env |= {
+                "HOME": home,
                 "XDG_CACHE_HOME": home,
                 "PYTHONPYCACHEPREFIX": f"{home}/code",
                 "PYTHONDONTWRITEBYTECODE": "",
@@ -130,7 +160,7 @@ def main() -> None:
             print(
                 f"{snags:,} snags: the run took {run:.1f} s of processor time, and a verdict {verdict:.1f} s"
             )
-            measure(env)
+            measure(env, Path(home))
 
 
 if __name__ == "__main__":

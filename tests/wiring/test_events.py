@@ -89,11 +89,10 @@ def test_a_rule_is_withheld_only_from_the_agent_that_loads_its_file(shop):
 def test_geminis_subagent_gets_the_rules_with_its_task_and_is_told_what_its_parent_was(shop):
     failed = gemini(shop, 1)[0]
     assert [bool(told(failed)) for _ in range(2)] == [True, False]
-    delegation = event(
-        "BeforeTool", shop, timestamp="", tool_name="invoke_agent", tool_input={"prompt": "Go."}
-    )
-    task = reply(delegation)["hookSpecificOutput"]["tool_input"]["prompt"]
-    assert (task.startswith("Go.\n"), LINE in task) == (True, True)
+    arguments = {"agent_name": "generalist", "prompt": "Go."}
+    delegation = event("BeforeTool", shop, timestamp="", tool_name="invoke_agent", tool_input=arguments)
+    changed = reply(delegation)["hookSpecificOutput"]["tool_input"]
+    assert changed == arguments | {"prompt": f"Go.\n\n{told(start(shop))}"}
     assert told(failed)
 
 

@@ -28,17 +28,17 @@ def read(raw: "Raw") -> Event:
     # A subagent has no event of its own, and its calls bear its parent's id. So the rules join its task.
     match raw["hook_event_name"], raw.get("tool_name"):
         case "BeforeTool", "invoke_agent":
-            task = raw["tool_input"]["prompt"]
-            return Event(
-                "subagent",
-                new_context=True,
-                reply=lambda text: {"tool_input": {"prompt": f"{task}\n\n{text}"}},
-            )
+            return Event("subagent", new_context=True, reply=lambda text: _with_longer_task(raw, text))
         case "AfterTool", "invoke_agent":
             return Event("other", new_context=True)
         case "AfterTool", "run_shell_command":
             return Event("commands", [_command(raw)])
     return lifecycle(raw)
+
+
+def _with_longer_task(raw: "Raw", text: str) -> "Raw":
+    """These arguments replace the call's, so none may be left out."""
+    return {"tool_input": raw["tool_input"] | {"prompt": f"{raw['tool_input']['prompt']}\n\n{text}"}}
 
 
 def _command(raw: "Raw") -> Command:
