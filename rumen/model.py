@@ -259,6 +259,7 @@ class Remedy:
     projects: tuple[str, ...] = ()  # where it worked
     portable: bool = False  # it names nothing of those projects, so it may be told in others
     harmless: bool = False  # by its kind, so an agent may be told it unasked
+    change: str = ""  # what the sessions agreed on, as `snags.changes.Attempt` names it
 
 
 @dataclass(frozen=True, slots=True)
