@@ -5,10 +5,20 @@ from functools import cached_property
 import numpy as np
 
 from rumen.prose.index import Index, Profile, count_terms
-from rumen.prose.statements import POSSIBLE, WeightedStatement, certainty_of, statements, weighted
-from rumen.prose.vocabulary import Corpus, Flags, Ints, look_up, owners
+from rumen.prose.statements import (
+    LEAST_SHARED_WORDS,
+    POSSIBLE,
+    SharedProblem,
+    WeightedStatement,
+    certainty_of,
+    shared_problem,
+    statements,
+    weighted,
+)
+from rumen.prose.vocabulary import Corpus, Flags, Ints, owners
 from rumen.text.sentences import sentences
 from rumen.text.turns import is_conversation, speaker, split_lines
+from rumen.text.words import rough_words
 
 _BRIEF_WORDS = 30
 
@@ -19,7 +29,7 @@ class Analysis:
     ) -> None:
         """`text` is clean. `companions` are notes saved during the session. A `typed` text is a search."""
         self._index = index
-        self.text = text if typed else index.boilerplate.strip(text)
+        self.text = text if typed else index.without_boilerplate(text)
         self.companions = companions
         self.typed = typed
 
@@ -51,9 +61,9 @@ class Analysis:
     @cached_property
     def spellings(self) -> dict[int, str]:
         """How the text first writes each term that is a whole word."""
-        vocabulary, words = self._index.vocabulary, self.words[::-1]
-        written = map(vocabulary.written.__getitem__, words.tolist())
-        return dict(zip(look_up(vocabulary.head, words).tolist(), written, strict=True))
+        vocabulary = self._index.vocabulary
+        words = map(vocabulary.__getitem__, rough_words(" ".join([self.passage, *self.companions])))
+        return {vocabulary.head[word]: vocabulary.written[word] for word in reversed(list(words))}
 
     @cached_property
     def statements(self) -> list[WeightedStatement]:
@@ -82,6 +92,9 @@ class Analysis:
         """Whether the text is a record of a line or two, and no conversation."""
         return not is_conversation(self.text) and len(self.words) <= _BRIEF_WORDS
 
+    def problem_shared_with(self, other: "Analysis", least: int = LEAST_SHARED_WORDS) -> SharedProblem | None:
+        return shared_problem(self.statements, other.statements, other._stated_stems, least)
+
     def says(self, stated: WeightedStatement) -> bool:
         """Whether the statement is the text's own, and not a companion's."""
         return not self.companions or stated.statement in statements(self.text)
@@ -93,6 +106,10 @@ class Analysis:
     def _terms(self, stems: set[str]) -> set[int]:
         numbers = self._corpus.vocabulary.stems  # reading the corpus has added the text's own
         return {numbers[stem] for stem in stems if stem in numbers}
+
+    @cached_property
+    def _stated_stems(self) -> frozenset[str]:
+        return frozenset(stem for stated in self.statements for stem in stated.weights)
 
     @cached_property
     def _corpus(self) -> Corpus:

@@ -29,6 +29,7 @@ from rumen.prose.vocabulary import (
     wordings,
 )
 from rumen.sources.typed import Boilerplate
+from rumen.text.turns import is_conversation
 
 Matrix: TypeAlias = "sparse.csr_array[np.float32]"
 
@@ -118,10 +119,11 @@ class Index:
         self.transcripts: Flags = np.array([m.source_type in TRANSCRIPT_TYPES for m in self.memories], bool)
         self.vocabulary = Vocabulary()
         transcripts = compress(self.memories, self.transcripts.tolist())
-        self.boilerplate = Boilerplate(
+        boilerplate = Boilerplate(
             ((m.session_key or m.created_at.date(), strip_private(m.content)) for m in transcripts),
             stays=reports_trouble,
         )
+        self._strip = lru_cache(4_096)(boilerplate.strip)  # a session is indexed, and then analyzed
         corpora, teaches = [], []
         seen: set[object] = set()
         for block in _blocks(memories):
@@ -142,6 +144,9 @@ class Index:
 
     def __len__(self) -> int:
         return len(self.memories)
+
+    def without_boilerplate(self, text: str) -> str:
+        return self._strip(text) if is_conversation(text) else text
 
     def profile(self, row: int) -> Profile:
         start, end = self._by_text.indptr[row : row + 2].tolist()
@@ -176,7 +181,7 @@ class Index:
 
     def _corpus(self, memories: Sequence[Memory]) -> Corpus:
         texts = (strip_own_text(strip_private(text_of(memory))) for memory in memories)
-        return Corpus.of(map(self.boilerplate.strip, texts), self.vocabulary)
+        return Corpus.of(map(self.without_boilerplate, texts), self.vocabulary)
 
     def _count(self, corpus: Corpus) -> Matrix:
         return count_terms(corpus, self.chatter.subject_lines(corpus), corpus.text_bounds)

@@ -147,17 +147,18 @@ def _slides(earlier: list[str], later: list[str]) -> bool:
     )
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=512)
 def _lines(text: str) -> list[str]:
     return split_lines(text)[0]
 
 
-@lru_cache(maxsize=256)
-def _shingles(text: str) -> frozenset[tuple[str, ...]]:
+@lru_cache(maxsize=512)
+def _shingles(text: str) -> frozenset[int]:
+    """A hash of each run of a few words."""
     words = rough_words("\n".join(_lines(text))[:_COMPARED_CHARS].lower().replace(".", " "))
     if len(words) < _SHINGLE:
-        return frozenset([tuple(words)] if words else [])
-    return frozenset(zip(*(words[at:] for at in range(_SHINGLE)), strict=False))
+        return frozenset([hash(tuple(words))] if words else [])
+    return frozenset(map(hash, zip(*(words[at:] for at in range(_SHINGLE)), strict=False)))
 
 
 def goes_on(one: Memory, other: Memory, problem: frozenset[str], clean: Callable[[str], str]) -> bool:

@@ -20,7 +20,6 @@ from rumen.prose.statements import (
     STATEMENT,
     SharedProblem,
     same_problem,
-    shared_problem,
     text_of,
 )
 from rumen.prose.vocabulary import Floats
@@ -187,7 +186,7 @@ class Scorer:
         signals = (
             candidate.score.signals() if candidate.score else {"store": Signal(similarity, 1.0, similarity)}
         )
-        problem = candidate.problem or shared_problem(query.statements, shown.statements, least=1)
+        problem = candidate.problem or query.problem_shared_with(shown, least=1)
         by_session = memory.source_type in TRANSCRIPT_TYPES
         words = (
             candidate.problem.words if candidate.problem and by_session else self._shared_words(query, memory)
@@ -248,7 +247,7 @@ class Scorer:
         diluted = overlap.size > LONG_TEXT or len(query.profile.terms) > min(LONG_TEXT, UNEVEN * overlap.size)
         if not is_note or (diluted and overlap.problem_words >= LEAST_SHARED_WORDS):
             theirs = self.analysis(memory)
-            problem = shared_problem(query.statements, theirs.statements)
+            problem = query.problem_shared_with(theirs)
             # Talk that comes again in the same words is a habit or a paste.
             if problem and not (query.is_talk(problem.stems) and problem.is_one_wording):
                 support = whole.times(SUPPORT_SHARE)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import lru_cache
 from math import hypot, sqrt
 
 from rumen.model import Evidence, Match, Memory, TurnKind
@@ -123,15 +124,19 @@ def reports_trouble(line: str) -> bool:
 
 def certainty_of(sentence: Sentence) -> float:
     """0 for a sentence that states no problem: an order, a plan, a change that was made, or good news."""
-    words = sentence.text
+    return _certainty(sentence.text, sentence.speaker, sentence.is_code)
+
+
+@lru_cache(maxsize=20_000)  # a sentence is read for its problem and for its fix, and checkpoints repeat it
+def _certainty(words: str, speaker: TurnKind, is_code: bool) -> float:
     if words.startswith("|"):
         return 0
-    if sentence.is_code:
+    if is_code:
         return SURE if cues.ERROR_MESSAGE.search(words) else 0
     claim = cues.ABSENT.blank(_NAMES.sub("it", words))
     if cues.ORDER.search(words):
         return LIKELY if cues.ASKS_WHY.search(claim) else 0
-    if sentence.speaker == "agent" and cues.CHANGE_TOLD.search(words):
+    if speaker == "agent" and cues.CHANGE_TOLD.search(words):
         return 0
     if cues.FAILURE.search(claim) or cues.COMPLAINT.search(claim) or cues.DIAGNOSIS.search(claim):
         return SURE
@@ -174,15 +179,17 @@ def same_problem(words: Set[str], others: Set[str]) -> bool:
 
 
 def shared_problem(
-    mine: Sequence[WeightedStatement], theirs: Sequence[WeightedStatement], least: int = LEAST_SHARED_WORDS
+    mine: Sequence[WeightedStatement],
+    theirs: Sequence[WeightedStatement],
+    their_stems: frozenset[str],
+    least: int = LEAST_SHARED_WORDS,
 ) -> SharedProblem | None:
     """The closest pair of statements that have at least so many words in common."""
     best, closest = None, 0.0
-    anywhere = {stem for other in theirs for stem in other.weights}
     for one in mine:
-        held = anywhere.intersection(one.weights)
+        held = their_stems.intersection(one.weights)
         for other in theirs if len(held) >= least else ():
-            stems = held.intersection(other.weights)
+            stems = other.weights.keys() & held
             if len(stems) < least or not _may_pair(one, other, stems):
                 continue
             # Sorted, since a sum of floats depends on its order, and a set's order on the process.

@@ -28,7 +28,6 @@ class Vocabulary(dict[str, int]):
     def __init__(self) -> None:
         super().__init__()
         self.stems = {"": NO_TERM}
-        self._by_form: dict[str, int] = {}
         self.routine = self._terms_of(lexicon.ROUTINE | lexicon.CONVERSATION)
         self.common = self._terms_of(lexicon.COMMON)
         self.written: list[str] = []
@@ -50,10 +49,7 @@ class Vocabulary(dict[str, int]):
         return [term for text, term in self.stems.items() if text[:1].isdigit() and text.upper() == text]
 
     def _term_of(self, form: str) -> int:
-        term = self._by_form.get(form)
-        if term is None:
-            term = self._by_form[form] = self.stems.setdefault(stem(form), len(self.stems))
-        return term
+        return self.stems.setdefault(stem(form), len(self.stems))
 
     def _terms_of(self, words: frozenset[str]) -> list[int]:
         return sorted(set(map(self._term_of, sorted(words))) - {NO_TERM})

@@ -29,7 +29,7 @@ class Cue:
         return self._pattern.sub(" ", text.lower())
 
 
-_NOT = r"(?:\w{2,6}n't|cannot|not|never)"
+_NOT = r"(?:\w{3,7}+(?<=n)'t|cannot|not|never)"
 _CLAUSE = r"(?:^|(?<=[;:,—–(>→-] )|(?<=\() ?)"
 # Not the CSS value.
 _FIXED = (
@@ -57,13 +57,14 @@ _FAILURES = (
     r"tim(?:es|ed|ing|e) out|timeouts|leak\w*|deadlock\w*|race(?! detect)|segfault\w*|panic\w*",
     r"oom\w*|out of memory",
     r"(?:errors?|exceptions?)(?![ -](?:handl|track|report|log|budget|code|page|format|go |use|are logged))",
-    r"\w{2,40}(?:error|exception|notfound|doesnot\w+|denied|exceeded)",
+    r"(?=\w{7})\w{2,40}(?:error|exception|notfound|doesnot\w+|denied|exceeded)",
     r"econn\w+|enoent|eacces|eaddrinuse|etimedout|emfile|enospc|err_\w+|npe|sig(?:kill|segv)",
     r"(?<![=(-])(?:50[0234]|40[139]|41[35]|429)s?(?! ?(?:ms|rows|px|items|lines|[kmg]b))",
     r"stuck|is locked|already exists|not found",
     r"broken?|breaks|flak\w+|corrupt\w*|exhaust\w+|refus\w+|reject(?:s|ed|ions?)|denied|throws?|thrown",
     r"dies|died|killed|garble[sd]|mismatch\w*|overflow\w*|disappear\w*|drops|misses|loses|off by",
-    rf"{_NOT} work\w*|stop(?:s|ped) \w+ing|(?:\w+s|\w+ed|sent|run) twice|duplicated? \w+s|too (?:many|slow)",
+    rf"{_NOT} work\w*|stop(?:s|ped) \w+ing|duplicated? \w+s|too (?:many|slow)",
+    r"(?=\w++ twice)(?:\w+s|\w+ed|sent|run) twice",
 )
 _FAILURES_ABROAD = (
     r"fehler|schlägt|stürz|absturz|bricht|hängt|zeitüberschreitung|erreur|échou|falla|falha|ошибк|падает"

@@ -32,7 +32,7 @@ class Sentence:
     is_cut: bool  # its message was shortened here, so its end is missing
 
 
-@lru_cache(maxsize=512)  # a text is read for its problems, for its fix, and for what it left open
+@lru_cache(maxsize=1_024)  # a text is read for its problems, for its fix, and for what it left open
 def sentences(text: str) -> Sequence[Sentence]:
     found = []
     for number, turn in enumerate(parse_turns(text), 1):

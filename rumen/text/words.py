@@ -19,6 +19,7 @@ _SPECIFIC = re.compile(
 _UNSPACED = re.compile(
     r"([\u3041-\u309f]+)|([\u30a1-\u30fa\u30fc]+)|[\u0e00-\u0e7f\u3400-\u9fff\uac00-\ud7af]+"
 )
+_ANY_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3041-\ud7af]")  # a quick test first
 _CYRILLIC = re.compile(r"[\u0400-\u04ff]")
 _ENDING = re.compile(r"(?<=\w{5})(?:en|er|e)$")
 _MAX_WORD = 80
@@ -28,7 +29,9 @@ _SEPARATORS = {code: " " for code in range(128) if not re.match(r"[-.'(\w]", chr
 def split_words(text: str) -> list[str]:
     """The words as written. Identifiers, dotted names and flags stay whole."""
     if not text.isascii():
-        text = _UNSPACED.sub(_spaced, unicodedata.normalize("NFKC", text).replace("’", "'"))
+        text = unicodedata.normalize("NFKC", text).replace("’", "'")
+        if _ANY_UNSPACED.search(text):
+            text = _UNSPACED.sub(_spaced, text)
     return _WORD.findall(text)
 
 
@@ -73,6 +76,7 @@ def forms(written: str) -> list[str]:
     return [text.lower() for text in ("".join(pieces), *pieces, *parts)]
 
 
+@lru_cache(maxsize=50_000)
 def stem(form: str) -> str:
     """The stem of a lower-case word. Function words and single letters have none."""
     if form in FUNCTION_WORDS or (len(form) < 2 and form < "\u0e00"):
