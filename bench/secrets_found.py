@@ -13,14 +13,14 @@ from collections import Counter
 from pathlib import Path
 
 from bench import secrets_unseen as unseen
-from rumen.privacy.scrub import REDACTED, plain, redact
+from rumen.privacy.scrub import REDACTED, plain, scrub
 from tests.privacy.secret_forms import HARMLESS, cases, leaks
 
 
 def made_up(show):
     leaked = {form for form, secret in cases() if leaks(form, secret)}
     print(f"Tuned forms that leak: {len(leaked)} of {len({form for form, _ in cases()})}")
-    changed = [redact(line) for line in HARMLESS if redact(line) != line]
+    changed = [scrub(line) for line in HARMLESS if scrub(line) != line]
     print(f"Harmless lines changed: {len(changed)} of {len(HARMLESS)}")
     if show:
         print(*map(repr, [*sorted(leaked), *changed]), sep="\n")
@@ -66,7 +66,7 @@ def real(folder, show):
     )
     texts = list(dict.fromkeys(plain(text) for row in rows for text in strings(row)))
     started = time.process_time()
-    results = list(map(redact, texts))
+    results = list(map(scrub, texts))
     seconds, size = time.process_time() - started, sum(map(len, texts)) / 1e6
     lines, changed = set(), Counter()
     for text, result in zip(texts, results, strict=True):

@@ -1,6 +1,8 @@
 """What must never leave a store: <private> blocks, secrets and terminal controls.
 
-Every function here takes time linear in its input.
+Call `scrub` on whatever is stored, shown or sent, and `plain` on Rumen's own words for a terminal.
+`strip_private` is for a text that is still to be cut or indexed.
+Each takes time linear in its input.
 """
 
 import hashlib

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from rumen.model import MAX_TEXT_CHARS, Message, ToolCall, Turn, TurnKind, text_hash
 from rumen.privacy.own_text import strip_own_text
-from rumen.privacy.scrub import plain, redact, strip_private
+from rumen.privacy.scrub import plain, scrub, strip_private
 from rumen.snags.causes import Cause, judge
 from rumen.snags.failures import Failure, FailureLog
 from rumen.snags.shell import steps_of
@@ -226,7 +226,7 @@ def whole_text(turns: Iterable[Turn]) -> str:
     parts = []
     for turn in filter(None, map(PrivateBlocks().outside, turns)):
         parts += [turn.text, turn.output] if isinstance(turn, ToolCall) else [turn.text]
-    return "\n".join(map(redact, filter(None, parts)))
+    return "\n".join(map(scrub, filter(None, parts)))
 
 
 def shorten(turns: Iterable[Turn], again: Callable[[], Iterable[Turn]]) -> tuple[str, Conversation]:
@@ -291,5 +291,5 @@ def _head(text: str, limit: int) -> str:
 
 def _shortened(text: str, limit: int) -> str:
     # Secrets go first: their patterns rely on line breaks and on what follows them.
-    text = " ".join(redact(_head(text, limit + _PAST_THE_CUT)).split())
+    text = " ".join(scrub(_head(text, limit + _PAST_THE_CUT)).split())
     return text if len(text) <= limit else f"{_head(text, limit).rstrip() or text[:limit]} …"

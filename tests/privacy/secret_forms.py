@@ -1,6 +1,6 @@
 """Made-up places in which a secret stands, and harmless text that looks like them. `§` is the secret."""
 
-from rumen.privacy.scrub import redact
+from rumen.privacy.scrub import scrub
 
 
 def forms(block):
@@ -480,5 +480,5 @@ def cases():
 
 def leaks(form, secret):
     """Whether any six characters of the secret are left."""
-    left = redact(form.replace("§", secret))
+    left = scrub(form.replace("§", secret))
     return any(secret[at : at + 6] in left for at in range(len(secret) - 5))

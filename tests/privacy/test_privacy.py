@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rumen.privacy.scrub import REDACTED, plain, redact, scrub, strip_private
+from rumen.privacy.scrub import REDACTED, plain, scrub, strip_private
 from tests.privacy.secret_forms import HARMLESS, cases, leaks
 
 
@@ -46,8 +46,8 @@ def test_private_blocks_go(text, left):
 
 @pytest.mark.parametrize("key", KEYS, ids=range(len(KEYS)))
 def test_a_key_goes_and_its_sentence_stays(key):
-    assert redact(f"It failed with {key} again") == f"It failed with {REDACTED} again"
-    assert body(8) not in redact(f"[user] cut at {key[:-4]}")
+    assert scrub(f"It failed with {key} again") == f"It failed with {REDACTED} again"
+    assert body(8) not in scrub(f"[user] cut at {key[:-4]}")
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_a_key_goes_and_its_sentence_stays(key):
     ],
 )
 def test_a_password_goes_wherever_it_stands(shape):
-    cleaned = redact(shape.format(PASSWORD))
+    cleaned = scrub(shape.format(PASSWORD))
     assert "swordfish" not in cleaned
     assert REDACTED in cleaned
 
@@ -125,15 +125,15 @@ def test_a_long_random_token_goes_without_a_name(shape, token):
 
 
 def test_a_random_word_after_its_name_goes():
-    assert redact(f"Use the API key {body(20)} there") == f"Use the API key {REDACTED} there"
+    assert scrub(f"Use the API key {body(20)} there") == f"Use the API key {REDACTED} there"
 
 
 def test_a_private_key_goes_with_either_end_missing():
     begin, end = (f"-----{word} RSA PRIVATE KEY-----" for word in ("BEGIN", "END"))
     lines = f"{body(64)}\n{body(64)}\n{body(20)}=="
-    assert redact(f"a {begin}\n{lines}\n{end} b") == f"a {REDACTED} b"
-    assert redact(f"[user] {begin} {lines}\n[assistant] b") == f"[user] {REDACTED}\n[assistant] b"
-    assert redact(f"{lines}\n{end} b") == f"{REDACTED} b"
+    assert scrub(f"a {begin}\n{lines}\n{end} b") == f"a {REDACTED} b"
+    assert scrub(f"[user] {begin} {lines}\n[assistant] b") == f"[user] {REDACTED}\n[assistant] b"
+    assert scrub(f"{lines}\n{end} b") == f"{REDACTED} b"
 
 
 @pytest.mark.parametrize(
