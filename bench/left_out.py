@@ -43,9 +43,9 @@ def insights(cluster: Cluster, folder: Path) -> list[Insight]:
             Finder(library, settings).prior_art_for, library.read_sessions(library.list_sessions(None))
         )
         return [
-            (one.matches[0].similarity, (one.session.ref.id, one.matches[0].memory.id) in same)
-            for one in found
-            if one.matches
+            (first.similarity, (relation.session.ref.id, first.memory.id) in same)
+            for relation in found
+            for first in relation.matches[:1]
         ]
 
 
@@ -66,7 +66,7 @@ def main() -> None:
         found = {folder.name: insights(cluster, folder) for folder in parser.parse_args().histories}
     total = []
     for name, own in found.items():
-        cut = best_cut([one for other, theirs in found.items() if other != name for one in theirs])
+        cut = best_cut([insight for other, theirs in found.items() if other != name for insight in theirs])
         total += (graded := above(cut, own))
         print(f"{name:20} cut {cut:.2f}: {sum(graded)} of {len(graded)} are the same problem")
     print(f"Left out, in all: {sum(total)} of {len(total)}")

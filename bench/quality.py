@@ -23,14 +23,18 @@ def curve(trial: Trial, *, vectors: bool) -> tuple[np.ndarray, np.ndarray]:
     cases = trial.cases(vectors=vectors)
     twins = [
         max(
-            (each.similarity for each in case.candidates[:MAX_CITATIONS] if each.memory.id in case.twins),
+            (
+                candidate.similarity
+                for candidate in case.candidates[:MAX_CITATIONS]
+                if candidate.memory.id in case.twins
+            ),
             default=-1,
         )
         for case in cases
         if case.group == "twin"
     ]
     strangers = [
-        max((each.similarity for each in case.candidates), default=-1)
+        max((candidate.similarity for candidate in case.candidates), default=-1)
         for case in cases
         if case.group == "stranger"
     ]

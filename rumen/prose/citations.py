@@ -109,8 +109,10 @@ class CitationSearch:
         if hits and not query.typed:
             hits = list(compress(hits, Timeline(hits).prior(ref, self._wait)))
 
-        def usable(each: Candidate) -> bool:
-            return admits(each) and not (self._store_scores and scorer.rests_on_hidden(query, each.memory))
+        def usable(candidate: Candidate) -> bool:
+            return admits(candidate) and not (
+                self._store_scores and scorer.rests_on_hidden(query, candidate.memory)
+            )
 
         citable, size, given = self.citable(ref, query), max(SHORTLIST, 2 * limit), next(pages, [])
         while True:  # widen until copies and exclusions no longer crowd out what could be cited
@@ -131,7 +133,8 @@ class CitationSearch:
             if len(chosen) == limit:
                 break
             crowded = (
-                len(listed) >= size and sum(each.similarity >= self._threshold for each in scored) > size / 2
+                len(listed) >= size
+                and sum(candidate.similarity >= self._threshold for candidate in scored) > size / 2
             )
             if (more := next(pages, None)) is not None:
                 given = more
@@ -148,8 +151,8 @@ class CitationSearch:
         self, query: Analysis, scored: Sequence[Candidate], usable: Callable[[Candidate], bool]
     ) -> Sequence[Candidate]:
         lift = 1 if query.typed else min(self._pool.scorer.bar, 1 / SECONDING)
-        if lift > 1 and any(each.similarity >= CITABLE and usable(each) for each in scored):
-            return [each.times(lift) for each in scored]
+        if lift > 1 and any(candidate.similarity >= CITABLE and usable(candidate) for candidate in scored):
+            return [candidate.times(lift) for candidate in scored]
         return scored
 
     def _with_named_fixes(
@@ -157,12 +160,12 @@ class CitationSearch:
     ) -> tuple[Match, ...]:
         """After each match, the memory that its store names as its fix. That need share no word."""
         pool, matches = self._pool, {}
-        for each in chosen:
-            if each.memory.id in matches:
+        for candidate in chosen:
+            if candidate.memory.id in matches:
                 continue
-            matches[each.memory.id] = match = pool.scorer.match(query, each)
-            for fix in pool.fetch([each.memory.fixed_by] if each.memory.fixed_by else []):
-                if admits(Candidate(fix, each.similarity)):
+            matches[candidate.memory.id] = match = pool.scorer.match(query, candidate)
+            for fix in pool.fetch([candidate.memory.fixed_by] if candidate.memory.fixed_by else []):
+                if admits(Candidate(fix, candidate.similarity)):
                     matches[fix.id] = pool.scorer.named_fix(match, fix)
         return tuple(matches.values())
 
@@ -201,7 +204,7 @@ def _choose(
     chosen: list[Candidate] = []
     while waiting:
         if len(chosen) == limit:
-            waiting = [each for each in waiting if each.similarity < threshold]
+            waiting = [candidate for candidate in waiting if candidate.similarity < threshold]
             if not waiting:
                 break
         best = waiting.pop(_preferred(waiting, project, threshold))
@@ -212,7 +215,7 @@ def _choose(
             if (verified := scorer.without_secrets(query, best)) is not best:
                 waiting = ranked([*waiting, verified])
                 continue
-        if (best.score and not best.similarity) or any(_repeats(scorer, best, each) for each in chosen):
+        if (best.score and not best.similarity) or any(_repeats(scorer, best, cited) for cited in chosen):
             continue
         if best.similarity < threshold:
             return chosen, best
@@ -226,7 +229,7 @@ def _preferred(waiting: Sequence[Candidate], project: str | None, threshold: flo
         return 0
     # The store's own number is taken as given, so there a preference only breaks exact ties.
     least = max(top.similarity - (NEAR_EQUAL if top.score else 0), threshold)
-    near = [at for at, each in enumerate(waiting) if each.similarity >= least]
+    near = [at for at, candidate in enumerate(waiting) if candidate.similarity >= least]
     return max(near, key=lambda at: _usefulness(waiting[at].memory, project))
 
 

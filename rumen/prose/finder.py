@@ -89,10 +89,12 @@ class Finder:
             ref, query, lambda memory: not cross_project(ref.project, memory.project) and rules.admits(memory)
         )
         threshold = self._settings.min_similarity
-        close = [each for each in (*cited.given, *cited.scored) if each.similarity >= threshold]
-        met_dismissed = not cited.matches and any(rules.is_dismissed(each.memory) for each in close)
+        close = [
+            candidate for candidate in (*cited.given, *cited.scored) if candidate.similarity >= threshold
+        ]
+        met_dismissed = not cited.matches and any(rules.is_dismissed(candidate.memory) for candidate in close)
         passage = query.passage or " ".join(
-            each.statement.text for each in query.statements if query.problems
+            stated.statement.text for stated in query.statements if query.problems
         )
         if passage and not cited.matches and not met_dismissed:
             self._silent[self._why_silent(ref, query, any(map(rules.goes_on, close)))] += 1
@@ -113,8 +115,10 @@ class Finder:
         rest = ~self._citations.citable(ref, query) & ~pool.timeline.during(ref) & reachable
         found = pool.scorer.score(query, pool.index.shortlist(rankings, rest, SHORTLIST // 2))
         if self._store_scores:  # what the store scores below the threshold is cited nowhere
-            passed = {each.memory.id for each in cited.given if each.similarity >= threshold}
-            found = [one for one in found if one.memory.id in passed or not pool.is_searchable(one.memory)]
+            passed = {candidate.memory.id for candidate in cited.given if candidate.similarity >= threshold}
+            found = [
+                seen for seen in found if seen.memory.id in passed or not pool.is_searchable(seen.memory)
+            ]
         crowd = rankings[0] * (reachable & pool.stored)
         bars = max(CITABLE, threshold), max(notes_bar(crowd, pool.scorer.bar), threshold)
         return sightings(pool.scorer, query, own, [*cited.scored, *found], bars, rules.is_news)
@@ -142,7 +146,12 @@ class Finder:
         query = self._pool.scorer.analyze(cleaned, typed=True)
         rankings = self._pool.scorer.rankings(query)
         cited = self._citations.cite(
-            session, cleaned, query, rankings, lambda each: self._may_relate(project, each.memory), limit
+            session,
+            cleaned,
+            query,
+            rankings,
+            lambda candidate: self._may_relate(project, candidate.memory),
+            limit,
         )
         return Relation(session, query.passage, cited.matches, cited.near_miss)
 
@@ -150,12 +159,16 @@ class Finder:
         """Whether any later session or memory took up this open problem. In doubt, it did."""
         pool, ref = self._pool, session.ref
         scorer, own = pool.scorer, stand_in(session)
-        others = [stand_in(each) for each in later if self._may_relate(ref.project, stand_in(each))]
+        others = [stand_in(other) for other in later if self._may_relate(ref.project, stand_in(other))]
         allowed = pool.timeline.later(ref) & pool.reachable(ref.project)
         for text, typed, bar in ((statement, True, _TAKEN_UP), (session.text, False, CITABLE)):
             query = pool.scorer.analyze(clean(text), typed=typed)
             memories = [*pool.index.shortlist(pool.scorer.rankings(query), allowed, SHORTLIST), *others]
-            close = (each.memory for each in scorer.resemblance(query, memories) if each.similarity >= bar)
+            close = (
+                candidate.memory
+                for candidate in scorer.resemblance(query, memories)
+                if candidate.similarity >= bar
+            )
             if any(pool.occasions.session_key(memory) != own.session_key for memory in close):
                 return True
         return False

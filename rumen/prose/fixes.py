@@ -70,7 +70,7 @@ def _is_offered(text: Sequence[Sentence], index: int) -> bool:
     if not cue and cues.CHANGE_MADE.search(sentence.text):
         return False
     near = text[max(index - SHORT_NOTE, 0) : index + SHORT_NOTE]
-    return any(each.turn == sentence.turn and cues.OFFER.search(each.text) for each in near)
+    return any(other.turn == sentence.turn and cues.OFFER.search(other.text) for other in near)
 
 
 def is_asserted(sentence: str, start: int, end: int) -> bool:

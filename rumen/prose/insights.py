@@ -122,8 +122,8 @@ def fix_of(sightings: Sequence[Evidence]) -> Evidence | None:
 
     def was_outlived(item: Evidence) -> bool:
         """Its project went on stating the problem, and only in words that may mean another."""
-        later = [one for one in sightings if one.project == item.project and one.date > item.date]
-        return sum(by_statement(one) and one.similarity < _SAME_WORDS for one in later) > 1
+        later = [seen for seen in sightings if seen.project == item.project and seen.date > item.date]
+        return sum(by_statement(seen) and seen.similarity < _SAME_WORDS for seen in later) > 1
 
     fixes = (item for item in reversed(sightings) if item.is_fix)
     return next((item for item in fixes if is_central(item) and not was_outlived(item)), None)

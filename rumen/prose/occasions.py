@@ -176,11 +176,11 @@ def goes_on(one: Memory, other: Memory, problem: frozenset[str], clean: Callable
     gap = abs(one.created_at - other.created_at)
     if gap > REMEMBERED:
         return False
-    earlier, later = (clean(each.content) for each in sorted((one, other), key=attrgetter("created_at")))
+    earlier, later = (clean(memory.content) for memory in sorted((one, other), key=attrgetter("created_at")))
     requests = prompts(later) if is_conversation(later) else [later]
     naming = [request for request in requests if same_problem(problem, terms(request))]
     if not naming:
         return False
-    if gap <= SITTING or any(is_document(each) or cues.TAKING_UP.search(each) for each in naming):
+    if gap <= SITTING or any(is_document(request) or cues.TAKING_UP.search(request) for request in naming):
         return True
     return not find_fix(sentences(earlier), problem, transcript=is_conversation(earlier))

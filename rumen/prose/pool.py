@@ -82,6 +82,7 @@ class Pool:
     def __init__(self, library: Library, limit: int, progress: Callable[[int], None] | None) -> None:
         self._library = library
         memories, store = list(_read(library, limit, progress)), library.searchable
+        self.capped = library.capped
         refs = library.list_sessions(None, hashed=False)
         self.occasions = Occasions(refs)
         # A session stands in only if it never had a memory. One that was archived or excluded stays hidden.

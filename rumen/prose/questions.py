@@ -177,7 +177,7 @@ def open_problem(session: Session) -> str | None:
     lines = session.text[-_TAIL_CHARS:].split("\n")
     if not any(cues.UNSOLVED.search(line) or cues.STILL_TROUBLED.search(line) for line in lines):
         return None
-    text = [each for each in sentences(clean(session.text)[-_TAIL_CHARS:]) if not each.is_code]
+    text = [sentence for sentence in sentences(clean(session.text)[-_TAIL_CHARS:]) if not sentence.is_code]
     settled: set[str] = set()
     for index in reversed(range(len(text))):
         words = text[index].text
@@ -204,8 +204,8 @@ def _leaves_open(words: str, is_last_word: bool) -> bool:
 
 def _was_worked_on(rest: Sequence[Sentence]) -> bool:
     """Whether, after the first of these sentences, the agent set to work and later reported back."""
-    agents = [each for each in rest[1:] if each.speaker == "agent"]
-    return any(each.turn < agents[-1].turn and cues.ORDER.search(each.text) for each in agents)
+    agents = [sentence for sentence in rest[1:] if sentence.speaker == "agent"]
+    return any(sentence.turn < agents[-1].turn and cues.ORDER.search(sentence.text) for sentence in agents)
 
 
 def _settles(words: str) -> bool:
@@ -220,17 +220,19 @@ def _statement(text: Sequence[Sentence], index: int, is_last_word: bool) -> str 
     # The further back a conversation's sentence lies, the likelier it is about something else.
     reach = _LOOK_BACK if outright and is_last_word else 1
     nearby = reversed(text[max(index - _LOOK_BACK, 0) : index])
-    unsettled = takewhile(lambda each: ending.turn - each.turn <= reach and not _settles(each.text), nearby)
+    unsettled = takewhile(
+        lambda sentence: ending.turn - sentence.turn <= reach and not _settles(sentence.text), nearby
+    )
     candidates = [
-        each
-        for each in (ending, *unsettled)
-        if _is_concrete(each.text, _MIN_TERMS + (each.turn != ending.turn))
+        sentence
+        for sentence in (ending, *unsettled)
+        if _is_concrete(sentence.text, _MIN_TERMS + (sentence.turn != ending.turn))
     ]
-    own = [each.text for each in candidates if each.turn == ending.turn]
+    own = [sentence.text for sentence in candidates if sentence.turn == ending.turn]
     named = [
         *filter(cues.FAILURE.search, own),
         *(words for words in own if cues.is_problem(_without_cue(words))),
-        *(each.text for each in candidates if cues.FAILURE.search(each.text)),
+        *(sentence.text for sentence in candidates if cues.FAILURE.search(sentence.text)),
     ]
     if named:
         return named[0]

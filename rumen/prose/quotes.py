@@ -107,13 +107,13 @@ def quote_of(match: Match, about: frozenset[str] = frozenset(), others: Sequence
             for other in others
             if other.memory.project == memory.project and other.memory.created_at > memory.created_at
         )
-        if not any(disowns(each, told, focus) for each in later):
+        if not any(disowns(passage, told, focus) for passage in later):
             nearby = text[max(fix.first - 3, 0) : fix.last + 1] if transcript else text[: fix.last + 1]
             return Quote(_safe(_with_lead_in(text, fix, focus)), told, terms(joined(nearby)))
         text = [*text[: fix.first], *text[fix.last + 1 :]] or text
     elif not transcript and _is_brief_and_plain(text):
         return Quote(_safe(joined(text)))
-    stated = match.statement if any(match.statement.startswith(each.text) for each in text) else ""
+    stated = match.statement if any(match.statement.startswith(sentence.text) for sentence in text) else ""
     return Quote(_safe(stated or _closest(text, focus) or joined(text[:1])))
 
 
@@ -146,7 +146,9 @@ def disowns(text: str, fix: str, problem: frozenset[str]) -> bool:
 
 def _closest(text: Sequence[Sentence], focus: frozenset[str]) -> str:
     """For a text that states no problem, such as a decision: the first sentence with most of the words."""
-    best = max(text, key=lambda each: (len(focus & terms(each.text)), not each.is_code), default=None)
+    best = max(
+        text, key=lambda sentence: (len(focus & terms(sentence.text)), not sentence.is_code), default=None
+    )
     return best.text if best and focus & terms(best.text) else ""
 
 

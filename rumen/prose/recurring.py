@@ -23,13 +23,13 @@ MAX_SIGHTINGS = 12
 _MAX_TRIED = 40
 
 
-def notes_bar(rough: Floats, stores_bar: float) -> float:
-    """The similarity that a note needs to be a sighting, given a session's rough score with every memory.
+def notes_bar(cosines: Floats, stores_bar: float) -> float:
+    """The similarity that a note needs to be a sighting, given a session's cosine with every memory.
 
     Where many memories concern the same component, several are close without being one problem. So
     the bar rises with that crowd.
     """
-    strengths = rough * WORDS_WEIGHT
+    strengths = cosines * WORDS_WEIGHT
     short = strengths[(strengths < _SAME_PROBLEM) & (strengths > _NO_CROWD)]
     crowd = float(np.partition(short, -_CROWD_RANK)[-_CROWD_RANK]) if len(short) >= _CROWD_RANK else _NO_CROWD
     return similarity_of(max((_SAME_PROBLEM + _CROWD_SLOPE * (crowd - _NO_CROWD)) / stores_bar, 1))
@@ -48,27 +48,27 @@ def sightings(
     `session` is the session's stand-in. `bars` are the similarities that a session and a note need.
     """
 
-    def is_close(each: Candidate) -> bool:
-        return each.similarity >= bars[0 if each.by_statement else 1]
+    def is_close(candidate: Candidate) -> bool:
+        return candidate.similarity >= bars[0 if candidate.by_statement else 1]
 
     close = list(filter(is_close, candidates))
-    if sum(1 + len(each.memory.saved_again) for each in close) < MIN_SIGHTINGS - 1:
+    if sum(1 + len(candidate.memory.saved_again) for candidate in close) < MIN_SIGHTINGS - 1:
         return ()
     distinct: list[Candidate] = []
     # Of one occasion, a note says more than the transcript does.
-    for each in sorted(close, key=lambda each: each.memory.source_type in TRANSCRIPT_TYPES):
+    for candidate in sorted(close, key=lambda candidate: candidate.memory.source_type in TRANSCRIPT_TYPES):
         known = [session, *(other.memory for other in distinct)]
-        if any(scorer.occasions.same(each.memory, other) for other in known) or not admits(each):
+        if any(scorer.occasions.same(candidate.memory, other) for other in known) or not admits(candidate):
             continue
-        if is_close(verified := scorer.without_secrets(query, each)):
+        if is_close(verified := scorer.without_secrets(query, candidate)):
             distinct.append(verified)
         if len(distinct) == _MAX_TRIED:
             break
-    distinct.sort(key=lambda each: -each.similarity)
+    distinct.sort(key=lambda candidate: -candidate.similarity)
     group = _largest_group(scorer, distinct, 1 - (1 - bars[1]) ** _AMONG_MEMBERS)
-    if sum(1 + len(each.memory.saved_again) for each in group) < MIN_SIGHTINGS - 1:
+    if sum(1 + len(candidate.memory.saved_again) for candidate in group) < MIN_SIGHTINGS - 1:
         return ()
-    matches = [scorer.match(query, each) for each in group]
+    matches = [scorer.match(query, candidate) for candidate in group]
     # The session is as much a member as its closest fellow makes it.
     own = replace(
         matches[0],
@@ -99,7 +99,7 @@ def _saved_again(matches: Sequence[Match], session: Memory) -> Iterator[Match]:
 
 def _largest_group(scorer: Scorer, members: Sequence[Candidate], bar: float) -> list[Candidate]:
     """Grown greedily from each of the closest members, since the very closest may resemble no other."""
-    memories = [each.memory for each in members]
+    memories = [candidate.memory for candidate in members]
     alike: dict[Memory, set[Memory]] = {}
 
     def resembles(one: Candidate, other: Candidate) -> bool:
@@ -109,15 +109,15 @@ def _largest_group(scorer: Scorer, members: Sequence[Candidate], bar: float) -> 
         if one.memory not in alike:
             scored = scorer.resemblance(scorer.analysis(one.memory), memories)
             alike[one.memory] = {
-                each.memory for each in scored if each.times(1 / scorer.bar).similarity >= bar
+                candidate.memory for candidate in scored if candidate.times(1 / scorer.bar).similarity >= bar
             }
         return other.memory in alike[one.memory]
 
     best: list[Candidate] = []
     for at, seed in enumerate(members[:3]):
         group = [seed]
-        for each in members[at + 1 :]:
-            if len(group) < MAX_SIGHTINGS - 1 and all(resembles(m, each) for m in group):
-                group.append(each)
+        for candidate in members[at + 1 :]:
+            if len(group) < MAX_SIGHTINGS - 1 and all(resembles(m, candidate) for m in group):
+                group.append(candidate)
         best = max(best, group, key=len)
     return best

@@ -81,7 +81,7 @@ class SharedProblem:
         """Whether one sentence is nearly a copy of the other. An error message does not count."""
         if cues.ERROR_MESSAGE.search(self.mine.statement.text):
             return False
-        one, other = (split_words(each.statement.text.lower()) for each in (self.mine, self.theirs))
+        one, other = (split_words(side.statement.text.lower()) for side in (self.mine, self.theirs))
         in_order = sum(block.size for block in SequenceMatcher(None, one, other).get_matching_blocks())
         return in_order >= max(_COPY_WORDS, _COPY_SHARE * min(len(one), len(other)))
 
@@ -151,7 +151,7 @@ def _statements(text: Sequence[Sentence]) -> Iterator[Statement]:
             certainty = POSSIBLE if opens and not cues.ORDER.search(sentence.text) else 0
         if certainty:
             told = [
-                each for each in text[at : at + 1 + sentence.text.endswith(":")] if each.turn == sentence.turn
+                line for line in text[at : at + 1 + sentence.text.endswith(":")] if line.turn == sentence.turn
             ]
             quote = joined(told).removesuffix(" …") + "…" * told[-1].is_cut
             yield Statement(sentence.text, quote, certainty, sentence.speaker)
@@ -186,18 +186,18 @@ def shared_problem(
 ) -> SharedProblem | None:
     """The closest pair of statements that have at least so many words in common."""
     best, closest = None, 0.0
-    for one in mine:
-        held = their_stems.intersection(one.weights)
+    for own in mine:
+        held = their_stems.intersection(own.weights)
         for other in theirs if len(held) >= least else ():
             stems = other.weights.keys() & held
-            if len(stems) < least or not _may_pair(one, other, stems):
+            if len(stems) < least or not _may_pair(own, other, stems):
                 continue
             # Sorted, since a sum of floats depends on its order, and a set's order on the process.
-            overlap = sum(sorted(one.weights[stem] * other.weights[stem] for stem in stems))
-            certainty = one.statement.certainty * other.statement.certainty
-            closeness = certainty * overlap / (one.length * other.length)
-            if closeness > closest and min(_count(each.words_among(stems)) for each in (one, other)) >= least:
-                best, closest = SharedProblem(one, other, closeness), closeness
+            overlap = sum(sorted(own.weights[stem] * other.weights[stem] for stem in stems))
+            certainty = own.statement.certainty * other.statement.certainty
+            closeness = certainty * overlap / (own.length * other.length)
+            if closeness > closest and min(_count(side.words_among(stems)) for side in (own, other)) >= least:
+                best, closest = SharedProblem(own, other, closeness), closeness
     return best
 
 
@@ -206,7 +206,7 @@ def _may_pair(one: WeightedStatement, other: WeightedStatement, stems: set[str])
 
     For that reason, a command's line and prose must have a name in common.
     """
-    commands = [each for each in (one, other) if each.statement.speaker == "command"]
+    commands = [side for side in (one, other) if side.statement.speaker == "command"]
     if commands and (len(commands) == 2 or not any(map(is_specific, commands[0].words_among(stems)))):
         return False
     return max(one.statement.certainty, other.statement.certainty) > POSSIBLE

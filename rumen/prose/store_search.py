@@ -20,6 +20,7 @@ from rumen.sources.protocol import SearchableStore
 
 _FIRST_ROWS, _MOST_ROWS = 40, 10_240
 _KEYWORDS, _KEYWORD_ROWS = 3, 20
+_CHECKING_SEARCHES = 100
 _NEAREST, _VECTORS_A_PASS = 60, 25
 _SAMPLE, _LEAST_SAMPLE = 80, 3
 _LEAST_ROOM = 0.02
@@ -105,8 +106,13 @@ class StoreSearch:
             rows *= 4
 
     def older(self, query: Analysis, text: str) -> list[Memory]:
-        """The search's hits that the index does not hold, which is none unless the index is capped."""
-        if self._store.search_budget_spent:
+        """The search's hits that the index does not hold.
+
+        An index that is not capped holds them all. The first searches are made even so, since a broken
+        search must fail the run, but a backfill does not go on asking for what it has.
+        """
+        needless = not self._pool.capped and self._counts["searches"] >= _CHECKING_SEARCHES
+        if needless or self._store.search_budget_spent:
             return []
         self._counts["searches"] += 1
         words = self._keywords(query) or " ".join(text[:200].split()[:_KEYWORDS])
@@ -115,14 +121,16 @@ class StoreSearch:
 
     def expect(self, sessions: Sequence[Session]) -> None:
         """These come next. One pass over the store's vectors can then serve several of them."""
-        self._expected = [Embedding(one.vector, one.vector_model) for one in sessions if one.vector]
+        self._expected = [
+            Embedding(session.vector, session.vector_model) for session in sessions if session.vector
+        ]
         self._nearest = {}
 
     def nearest(self, vector: Embedding) -> dict[UUID, float]:
         if vector not in self._nearest:
             later = self._expected[self._expected.index(vector) :] if vector in self._expected else [vector]
-            together = [one for one in later if one.model == vector.model][:_VECTORS_A_PASS]
-            found = self._store.nearest([one.literal for one in together], vector.model, _NEAREST)
+            together = [other for other in later if other.model == vector.model][:_VECTORS_A_PASS]
+            found = self._store.nearest([other.literal for other in together], vector.model, _NEAREST)
             self._nearest = dict(zip(together, found, strict=True))
         return self._nearest[vector]
 

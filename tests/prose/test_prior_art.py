@@ -158,6 +158,15 @@ def test_past_the_cap_the_stores_search_reaches_older_memories(db):
         assert finder.stats().items() >= {"index_capped": True, "memories_indexed": 5, "searches": 1}.items()
 
 
+@pytest.mark.parametrize(("index_limit", "searches"), [(5, 110), (1_000, 100)], ids=["capped", "whole"])
+def test_a_long_run_goes_on_searching_only_for_what_the_index_lacks(db, index_limit, searches):
+    fill(db)
+    fix, session = db.memory(FIXES[0], days=900), db.session(PROBLEM)
+    with opened(db, index_limit=index_limit) as (finder, sessions):
+        assert all(ids(finder.prior_art_for(sessions[session]).matches) == [fix] for _ in range(110))
+        assert finder.stats()["searches"] == searches
+
+
 def test_the_cap_is_reported_also_when_excluded_memories_fill_it(db):
     fill(db)
     db.memory(FIXES[0], "client", days=0)
