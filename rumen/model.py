@@ -337,6 +337,7 @@ class Rule:
     decided_at: datetime | None = None
     written: tuple[str, ...] = ()  # receipts for the lines that this ledger has put into a file
     insight_id: UUID | None = None
+    watchwords: tuple[str, ...] = ()  # hashed. A sentence that has them all most likely says it again
     effect: RuleEffect | None = None
     replaces: UUID | None = None  # the accepted rule that it rewords
     file: str = ""  # where an `own` line stands
@@ -451,4 +452,6 @@ class Brief:
     same_remedy: Mapping[UUID, tuple[StoredInsight, ...]] = field(default_factory=dict)  # folded into these
     proposals: tuple[Rule, ...] = ()  # they are not among the questions
     more_proposals: int = 0
+    rules_in_force: tuple[Rule, ...] = ()  # the accepted ones, and own lines that are not followed
+    rule_tokens: int = 0  # what the accepted ones cost a session, in the project with the most
     decided_rules: tuple[Rule, ...] = ()  # the accepted and rejected ones of these insights

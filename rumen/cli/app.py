@@ -17,6 +17,7 @@ from rumen.cli import (
     admin_commands,
     brief_commands,
     insight_commands,
+    learn_commands,
     lookup_commands,
     rule_commands,
     run_commands,
@@ -38,6 +39,8 @@ _COMMANDS: list[Callable[..., None]] = [
     run_commands.run,
     brief_commands.brief,
     brief_commands.review,
+    learn_commands.learn,
+    learn_commands.digest,
     lookup_commands.related,
     admin_commands.migrate,
     admin_commands.doctor,
@@ -48,6 +51,7 @@ _COMMANDS: list[Callable[..., None]] = [
 ]
 for command in _COMMANDS:
     app.command(epilog=_EPILOG)(command)
+rule_commands.app.command()(learn_commands.propose)
 for name, group in (
     ("rules", rule_commands.app),
     ("insights", insight_commands.insights),

@@ -12,6 +12,7 @@ import typer
 
 from rumen.cli.brief_commands import print_brief
 from rumen.cli.invocation import Invocation, MinSimilarity, Sources, invocation, listing, progress_bar
+from rumen.cli.learn_commands import material_of
 from rumen.errors import OutageError, RumenError, UsageError
 from rumen.privacy.scrub import plain
 
@@ -63,7 +64,8 @@ def run(
 
 def demo(context: typer.Context) -> None:
     """Run the job on sample data in an embedded Postgres, and show the brief."""
-    from rumen.embedded.sample_transcripts import write_sample
+    from rumen.embedded.sample_transcripts import RECORDED_ANSWER, write_sample
+    from rumen.rules.learning import offers_of
     from rumen.run.job import Options
 
     this = invocation(context)
@@ -72,8 +74,15 @@ def demo(context: typer.Context) -> None:
     this.flags |= _defaults_but("database_url", "pg_bin")
     this.start_embedded(fresh=True)
     write_sample()
-    hint = "This database stays. Try `rumen --demo insights`, or `rumen --demo brief --format html`."
-    _end_with_brief(this, _run_once(this, Options()), hint)
+    report = _run_once(this, Options())
+    material = material_of(this, "billing", all_projects=False)
+    with this.ledger() as ledger:
+        material.propose(ledger, offers_of(RECORDED_ANSWER))
+    hint = (
+        "No model was called: the rule that a model worded comes from a recorded answer.\n"
+        "This database stays. Try `rumen --demo review`, or `rumen --demo brief --format html`."
+    )
+    _end_with_brief(this, report, hint)
 
 
 def scan(context: typer.Context, sources: Sources = None) -> None:
@@ -117,7 +126,7 @@ def read_all_history(this: Invocation) -> "RunReport":
     """A look at the whole past is no nightly run: it tells no monitor or channel, and pays no model."""
     from rumen.run.job import Options, stop_on_signals
 
-    this.flags |= {"healthcheck_url": None, "webhook_url": None, "llm": "off"}
+    this.flags |= {"healthcheck_url": None, "webhook_url": None, "llm": "off", "learn": "off"}
     if this.embedded:
         this.flags["embeddings"] = "none"
     return _run_once(this, Options("all", stop=stop_on_signals()))

@@ -1,4 +1,4 @@
-"""Made-up Claude Code transcripts for the demo, in which an agent keeps hitting one snag."""
+"""Made-up Claude Code transcripts for the demo, with one snag and one instruction that keep coming up."""
 
 import json
 import shutil
@@ -19,6 +19,17 @@ _SESSIONS = (
     ("Rename the trial plan to Starter.", "plans", False),
     ("Send a receipt after a bank transfer arrives.", "receipts", True),
 )
+_REMINDERS = {
+    "quotes": "Good. Put that in the changelog too.",
+    "statements": "Did you note this in CHANGELOG.md?",
+    "seats": "you forgot the changelog again",
+    "receipts": "Fine, but add a changelog entry before you stop.",
+}
+# A model wrote this answer for these sessions. The digest's ids follow from the words above.
+RECORDED_ANSWER = """{"rules": [{
+    "line": "Add an entry to `CHANGELOG.md` with every change, before you report it as done.",
+    "evidence": ["s6hcxg", "smfso4", "ssdhdx", "sys26p"]
+}]}"""
 
 
 def sample_source() -> str:
@@ -38,12 +49,13 @@ def write_sample() -> None:
             common
             | {"type": role, "timestamp": (start + timedelta(minutes=at)).isoformat()}
             | {"message": {"role": role, "content": content}}
-            for at, (role, content) in enumerate(_messages(request, f"tests/test_{module}.py", slips=slips))
+            for at, (role, content) in enumerate(_messages(request, module, slips=slips))
         )
         (folder / f"{session}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
-def _messages(request: str, tests: str, *, slips: bool) -> Iterator[tuple[str, object]]:
+def _messages(request: str, module: str, *, slips: bool) -> Iterator[tuple[str, object]]:
+    tests = f"tests/test_{module}.py"
     calls = [(f"python -m pytest {tests}", "/usr/bin/python: No module named pytest", True)] * slips
     calls.append((f"uv run pytest {tests}", "8 passed in 0.41s", False))
     yield "user", request
@@ -52,6 +64,9 @@ def _messages(request: str, tests: str, *, slips: bool) -> Iterator[tuple[str, o
         yield "assistant", [{"type": "tool_use", "id": id_, "name": "Bash", "input": {"command": command}}]
         yield "user", [{"type": "tool_result", "tool_use_id": id_, "content": output, "is_error": failed}]
     yield "assistant", "Done, and the tests pass."
+    if module in _REMINDERS:
+        yield "user", _REMINDERS[module]
+        yield "assistant", "Added."
 
 
 def _home() -> Path:

@@ -13,7 +13,7 @@ from uuid import UUID
 from rumen.findings.known_failures import Failures, group_failures, keys_of
 from rumen.ledger.database import Ledger
 from rumen.ledger.finding import Finding, History, Row, Rows, dismissed_quotes, sessions_with_open_prose
-from rumen.model import MIN_SIGHTINGS, fingerprint
+from rumen.model import MIN_SIGHTINGS, RuleEffect, fingerprint
 from rumen.privacy.scrub import scrub
 from rumen.snags.grouping import Hit, SharedCause, how_it_ended, retells, typical_hit, worth_telling
 from rumen.snags.tally import tally
@@ -83,7 +83,7 @@ class _SnagFinder:
         row = max(self._free_rows(keys, "recurring"), key=fit, default=None)
         if self._is_dismissed(keys) and not (row and row.verdict):
             return
-        snag = tally(hits, self._calendar, self._accepted_at(keys, projects))
+        snag = replace(tally(hits, self._calendar), rule_effect=self._effect(keys, projects))
         if not worth_telling(typical_hit(hits).failure, snag.remedy):
             return
         if row and row.dismissed:
@@ -141,11 +141,12 @@ class _SnagFinder:
     def _is_dismissed(self, keys: Collection[str]) -> bool:
         return any(row.dismissed for row in self._insights.sharing(keys))
 
-    def _accepted_at(self, keys: Collection[str], projects: set[str | None]) -> datetime | None:
-        """When the user first accepted a rule for this failure in one of these projects."""
+    def _effect(self, keys: Collection[str], projects: set[str | None]) -> RuleEffect | None:
+        """That of the first rule that the user accepted for this failure in one of these projects."""
         rules = filter(None, (row.rule for row in self._accepted.sharing(keys)))
         there = (rule for rule in rules if rule.everywhere or not projects.isdisjoint(rule.projects))
-        return min(filter(None, (rule.decided_at for rule in there)), default=None)
+        effects = filter(None, (rule.effect for rule in there))
+        return min(effects, key=lambda effect: effect.accepted_at, default=None)
 
     def _new_key(self, cause: SharedCause) -> str:
         """One error may have a row on each side of an isolated project's border."""

@@ -196,6 +196,7 @@ class Scope(NamedTuple):
 _PROSE_INSIGHTS = insights.c.kind.is_not(None) & ~FROM_FAILURES
 _PROSE_QUESTIONS = questions.c.kind.is_not(None) & ~IS_RULE
 
+RULES = Scope(questions=IS_RULE)
 SNAGS_AND_RULES = Scope(FROM_FAILURES, IS_RULE)
 # Snags and Rumen's own rules are worked out afresh in every run. The quotes of all other rows are checked.
 QUOTING = Scope(

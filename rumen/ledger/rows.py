@@ -89,7 +89,7 @@ def read_rule(row: Any) -> Rule:
             item.quote,
             item.date,
             item.project,
-            item.command is None,
+            item.typed,
             item.command,
             item.remedy,
         )

@@ -7,7 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, delete, exists, func, literal, select, update
+from sqlalchemy import ColumnElement, Text, cast, delete, exists, func, literal, select, update
 from sqlalchemy.dialects.postgresql import JSONB
 
 from rumen.checkouts import flattened
@@ -44,6 +44,7 @@ class StoredJob:
 
 
 _JOB = TypeAdapter(StoredJob)
+_LEARNING = "learning:"  # and a hash of the project, as a key of a report
 
 
 def _read(ledger: Ledger, statement: Any) -> list[StoredJob]:
@@ -131,6 +132,26 @@ def empty_streak(ledger: Ledger) -> Streak:
 def tokens_in_last_day(ledger: Ledger) -> int:
     recent = jobs.c.started_at > func.now() - timedelta(days=1)
     return int(ledger.rows(select(func.coalesce(func.sum(jobs.c.llm_tokens), 0)).where(recent))[0][0])
+
+
+def note_learning(ledger: Ledger, job_id: UUID, project_key: str, failure: str, tokens: int) -> None:
+    """How a call to learn went, and tokens to add to the job's. `failure` is empty if it went well."""
+    noted = jobs.c.report.op("||")(literal({f"{_LEARNING}{project_key}": failure}, JSONB))
+    with ledger.transaction() as connection:
+        values = {"report": noted, "llm_tokens": jobs.c.llm_tokens + tokens}
+        connection.execute(update(jobs).where(jobs.c.id == job_id).values(values))
+
+
+def calls_to_learn(ledger: Ledger) -> list[tuple[str, datetime, str]]:
+    """Each one's project key, time and failure, oldest first."""
+    has_learnt = cast(jobs.c.report, Text).contains(f'"{_LEARNING}')
+    statement = select(*jobs.c["started_at", "report"]).where(has_learnt).order_by("started_at")
+    return [
+        (name.removeprefix(_LEARNING), utc(row.started_at), failure)
+        for row in ledger.rows(statement)
+        for name, failure in (row.report or {}).items()
+        if name.startswith(_LEARNING)
+    ]
 
 
 def extend_report(ledger: Ledger, job_id: UUID, more: Mapping[str, Any]) -> None:

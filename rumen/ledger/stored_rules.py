@@ -68,14 +68,28 @@ def accept(
             projects=seen.projects,
             everywhere=everywhere or rule.everywhere,
             decided_at=rule.decided_at if unchanged else utc(connection.scalar(select(NOW))),
+            effect=rule.effect if unchanged else None,
         )
+        if rule.replaces:
+            rule = _take_the_place(connection, rule, rule.replaces)
         _store_decision(connection, rule, answer)
     return rule
+
+
+def _take_the_place(connection: Connection, rule: Rule, old_id: UUID) -> Rule:
+    old = read_rule(connection.execute(select(questions).where(questions.c.id == old_id)).one())
+    if not old.accepted:
+        return replace(rule, replaces=None)
+    _store_decision(connection, replace(old, state="replaced", keys=(), effect=None), "replaced")
+    keys = tuple(dict.fromkeys([*rule.keys, *old.keys]))
+    return replace(rule, keys=keys, everywhere=rule.everywhere or old.everywhere, replaces=None)
 
 
 def reject(ledger: Ledger, seen: Rule, *, answer: str = "no") -> Rule:
     with _current(ledger, seen.id) as (connection, rule):
         now = utc(connection.scalar(select(NOW)))
+        # To stop watching a line of one's own says nothing against its remedy.
+        rule = replace(rule, keys=() if rule.state == "own" else rule.keys, effect=None)
         rule = replace(rule, state="rejected", line=seen.line, projects=seen.projects, decided_at=now)
         _store_decision(connection, rule, answer)
     return rule

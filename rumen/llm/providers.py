@@ -1,6 +1,8 @@
 """One request to a model, through its maker's SDK. Nothing here retries: every call must be counted."""
 
+import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,9 +10,18 @@ from rumen.errors import UsageError, install_hint
 from rumen.settings import Settings
 
 DEFAULT_MODELS = {"anthropic": "claude-haiku-4-5", "openai": "gpt-5.6-luna"}
+Effort = Literal["none", "low"] | None
 # One sentence needs no thought. Models differ in the least that they accept, and some refuse the option.
-_EFFORTS: tuple[Literal["none", "low"] | None, ...] = ("none", "low", None)
+_EFFORTS: tuple[Effort, ...] = ("none", "low", None)
 _BAD_REQUEST = (400, 422)
+# Asking again would only get the same answer.
+FINAL_STATUS = {
+    401: "the provider refused the key (401)",
+    402: "the provider wants payment (402)",
+    403: "the provider refused access (403)",
+    404: "the provider knows no such model or address (404); set RUMEN_SYNTH_MODEL to a current one",
+    429: "the provider's quota or rate limit was reached (429)",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,19 +41,48 @@ class OptionRefusedError(Exception):
 Ask = Callable[[str, str, int], Reply]  # (instructions, data, the most output tokens)
 
 
-def connect(settings: Settings) -> Ask:
+def connect(
+    settings: Settings, provider: str, model: str | None, seconds: float, *, thinking: bool = False
+) -> Ask:
+    model = model or settings.synth_model or DEFAULT_MODELS[provider]
     try:
-        return _anthropic(settings) if settings.llm == "anthropic" else _openai(settings)
+        if provider == "anthropic":
+            return _anthropic(settings, model, seconds)
+        return _openai(settings, model, seconds, [None] if thinking else list(_EFFORTS))
     except ImportError:
         raise UsageError(
-            f"RUMEN_LLM={settings.llm} needs the {settings.llm} package.",
-            f"{install_hint(settings.llm)} Or unset RUMEN_LLM.",
+            f"The {provider} API needs the {provider} package.", install_hint(provider)
         ) from None
+
+
+def within_deadline(call: Callable[[], Reply], seconds: float) -> Reply:
+    """An SDK's timeout is for each read, so a server that trickles bytes would never meet it."""
+    outcome: Future[Reply] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(call())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    # A daemon, unlike a pool's thread, cannot keep the process from ending.
+    threading.Thread(target=work, name="rumen-llm", daemon=True).start()
+    return outcome.result(seconds)
+
+
+def estimated_tokens(text: str) -> int:
+    """On the high side: English takes about four bytes a token."""
+    return len(text.encode("utf-8", "replace")) // 3 + 1
+
+
+def reported_tokens(count: object) -> int:
+    return count if type(count) is int and 0 < count < 10**9 else 0
 
 
 def _no_key(provider: str) -> UsageError:
     return UsageError(
-        f"RUMEN_LLM={provider} needs a key.", f"Set {provider.upper()}_API_KEY, or unset RUMEN_LLM."
+        f"The {provider} API needs a key.",
+        f"Set {provider.upper()}_API_KEY, or unset whichever of RUMEN_LLM and RUMEN_LEARN names it.",
     )
 
 
@@ -55,7 +95,7 @@ def _address(url: str | None, provider: str) -> str | None:
     return url
 
 
-def _anthropic(settings: Settings) -> Ask:
+def _anthropic(settings: Settings, model: str, seconds: float) -> Ask:
     if not settings.anthropic_api_key:
         raise _no_key("anthropic")
     import anthropic
@@ -63,13 +103,13 @@ def _anthropic(settings: Settings) -> Ask:
     client = anthropic.Anthropic(
         api_key=settings.anthropic_api_key.get_secret_value(),
         base_url=_address(settings.anthropic_base_url, "anthropic"),
-        timeout=settings.llm_timeout_ms / 1000,
+        timeout=seconds,
         max_retries=0,
     )
 
     def ask(instructions: str, data: str, limit: int) -> Reply:
         message = client.messages.create(
-            model=settings.synth_model or DEFAULT_MODELS["anthropic"],
+            model=model,
             max_tokens=limit,
             system=instructions,
             messages=[{"role": "user", "content": data}],
@@ -82,7 +122,7 @@ def _anthropic(settings: Settings) -> Ask:
     return ask
 
 
-def _openai(settings: Settings) -> Ask:
+def _openai(settings: Settings, model: str, seconds: float, efforts: list[Effort]) -> Ask:
     # A local server wants no key, but the SDK insists on one.
     if not settings.openai_api_key and not settings.openai_base_url:
         raise _no_key("openai")
@@ -91,17 +131,16 @@ def _openai(settings: Settings) -> Ask:
     client = openai.OpenAI(
         api_key=settings.openai_api_key.get_secret_value() if settings.openai_api_key else "none",
         base_url=_address(settings.openai_base_url, "openai"),
-        timeout=settings.llm_timeout_ms / 1000,
+        timeout=seconds,
         max_retries=0,
     )
     # OpenAI's newer models refuse `max_tokens`, and compatible servers may ignore its successor.
     official = client.base_url.host.endswith((".openai.com", ".azure.com"))
-    efforts = list(_EFFORTS)
 
     def ask(instructions: str, data: str, limit: int) -> Reply:
         try:
             completion = client.chat.completions.create(
-                model=settings.synth_model or DEFAULT_MODELS["openai"],
+                model=model,
                 max_completion_tokens=limit if official else openai.omit,
                 max_tokens=openai.omit if official else limit,
                 reasoning_effort=efforts[0] or openai.omit,

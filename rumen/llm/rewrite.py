@@ -1,13 +1,19 @@
 """The optional model, kept within its caps. Whatever goes wrong, the plain text stands."""
 
-import threading
 from collections import Counter
-from concurrent.futures import Future
 
 import structlog
 
 from rumen.llm.prompt import INSTRUCTIONS, BadReply, apply_reply, data_for
-from rumen.llm.providers import OptionRefusedError, Reply, connect
+from rumen.llm.providers import (
+    FINAL_STATUS,
+    OptionRefusedError,
+    Reply,
+    connect,
+    estimated_tokens,
+    reported_tokens,
+    within_deadline,
+)
 from rumen.model import Insight
 from rumen.settings import Settings
 
@@ -15,14 +21,6 @@ MAX_OUTPUT_TOKENS = 400
 # Thinking counts as output, and some models cannot be told to go without.
 MAX_THINKING_TOKENS = 4_000
 _COUNTS = ("calls", "input_tokens", "output_tokens", "tokens", "rewritten", "vetoed", "fallbacks")
-# Asking again would only get the same answer.
-_FINAL_STATUS = {
-    401: "the provider refused the key (401)",
-    402: "the provider wants payment (402)",
-    403: "the provider refused access (403)",
-    404: "the provider knows no such model or address (404); set RUMEN_SYNTH_MODEL to a current one",
-    429: "the provider's quota or rate limit was reached (429)",
-}
 _MAX_FAILURES_IN_A_ROW = 3
 
 log = structlog.get_logger()
@@ -33,7 +31,8 @@ class Rewriter:
 
     def __init__(self, settings: Settings, tokens_used_today: int) -> None:
         self._settings = settings
-        self._ask = connect(settings)
+        self._seconds = settings.llm_timeout_ms / 1000
+        self._ask = connect(settings, settings.llm, None, self._seconds)
         self._tokens_today = tokens_used_today
         self._calls = 0
         self._failures_in_a_row = 0
@@ -88,7 +87,7 @@ class Rewriter:
         if self._calls >= settings.max_llm_calls_hard:
             self._stop(f"the hard cap of {settings.max_llm_calls_hard} calls a run was reached")
         elif (
-            self._tokens_today + _estimate(INSTRUCTIONS + data) + self._limit
+            self._tokens_today + estimated_tokens(INSTRUCTIONS + data) + self._limit
             > settings.max_llm_tokens_per_day
         ):
             self._stop(f"the cap of {settings.max_llm_tokens_per_day} tokens a day was reached")
@@ -99,9 +98,9 @@ class Rewriter:
             log.warning("llm_soft_cap_passed", calls=self._calls, hard_cap=self._settings.max_llm_calls_hard)
         self._calls += 1
         self._usage["calls"] += 1
-        sent = _estimate(INSTRUCTIONS + data)
+        sent = estimated_tokens(INSTRUCTIONS + data)
         try:
-            reply = self._within_deadline(data)
+            reply = within_deadline(lambda: self._ask(INSTRUCTIONS, data, self._limit), self._seconds)
         except OptionRefusedError:
             raise
         except Exception as error:  # an SDK raises anything at all on a malformed body
@@ -110,28 +109,16 @@ class Rewriter:
             log.warning("llm_call_failed", error=type(error).__name__, status=status)
             if status is None:  # with no refusal, the work may have been done and billed
                 self._count(sent, self._limit)
-            if status in _FINAL_STATUS:
-                self._stop(_FINAL_STATUS[status])
+            if status in FINAL_STATUS:
+                self._stop(FINAL_STATUS[status])
             else:
                 self._failed(f"a call failed ({status or type(error).__name__})")
             return None
-        received = _estimate(reply.text) if isinstance(reply.text, str) and reply.text else self._limit
-        self._count(_reported(reply.input_tokens) or sent, _reported(reply.output_tokens) or received)
+        received = estimated_tokens(reply.text) if isinstance(reply.text, str) and reply.text else self._limit
+        self._count(
+            reported_tokens(reply.input_tokens) or sent, reported_tokens(reply.output_tokens) or received
+        )
         return reply
-
-    def _within_deadline(self, data: str) -> Reply:
-        """An SDK's timeout is for each read, so a server that trickles bytes would never meet it."""
-        outcome: Future[Reply] = Future()
-
-        def work() -> None:
-            try:
-                outcome.set_result(self._ask(INSTRUCTIONS, data, self._limit))
-            except Exception as error:
-                outcome.set_exception(error)
-
-        # A daemon, unlike a pool's thread, cannot keep the process from ending.
-        threading.Thread(target=work, name="rumen-llm", daemon=True).start()
-        return outcome.result(self._settings.llm_timeout_ms / 1000)
 
     def _count(self, sent: int, received: int) -> None:
         self._usage.update(input_tokens=sent, output_tokens=received, tokens=sent + received)
@@ -147,12 +134,3 @@ class Rewriter:
         if not self._stopped:
             self._stopped = reason
             log.warning("llm_stopped", reason=reason)
-
-
-def _estimate(text: str) -> int:
-    """On the high side: English takes about four bytes a token."""
-    return len(text.encode("utf-8", "replace")) // 3 + 1
-
-
-def _reported(count: object) -> int:
-    return count if type(count) is int and 0 < count < 10**9 else 0

@@ -18,7 +18,7 @@ from rumen.ledger.stored_questions import list_questions, mark_asked
 from rumen.ledger.stored_rules import list_rules
 from rumen.model import Brief, Rule, Snag, StoredInsight
 from rumen.present.cards import short_id
-from rumen.present.needs import Need, need_of, offers_nothing
+from rumen.present.needs import Need, is_not_working, need_of, offers_nothing
 from rumen.present.rewording import rewording_warning
 from rumen.settings import Settings
 from rumen.snags.grouping import retells
@@ -28,6 +28,7 @@ from rumen.text.phrases import span
 from rumen.text.words import is_specific, split_words
 
 BRIEF_LIMIT = 5
+_BYTES_A_TOKEN = 4
 _SPARE = 50  # insights to draw on, in place of those that only retell a snag
 
 
@@ -61,10 +62,18 @@ def gather_brief(
         for insight in _each_remedy_once(found)
         if insight.id in rule_of or not any(adds_nothing_to(insight, snag.snag) for snag in told)
     ]
-    shown = _most_pressing(snags.leading, others, rule_of, limit)
-    own_rules = [rule_of[insight.id] for insight in shown if insight.id in rule_of]
-
     asked = list_questions(ledger, states=["open"], projects=names, since=since)
+    open_ids = {question.id for question in asked}
+    with_news = {insight.id for insight in snags.leading}
+    waiting = [
+        rule
+        for rule in rules
+        if rule.state == "proposed" and (rule.id in open_ids or rule.insight_id in with_news)
+    ]
+    proposals = [rule for rule in waiting if not rule.quiet][:limit]
+    put_off = {rule.insight_id for rule in waiting} - {rule.insight_id for rule in proposals}
+    shown = _most_pressing([snag for snag in snags.leading if snag.id not in put_off], others, rule_of, limit)
+    own_rules = [rule_of[insight.id] for insight in shown if insight.id in rule_of]
     rule_ids = {rule.id for rule in rules}
     shown_ids = {insight.id for insight in shown}
     questions = [
@@ -72,11 +81,7 @@ def gather_brief(
         for question in sorted(asked, key=offers_nothing)
         if question.id not in rule_ids and (question.insight_id in shown_ids or not offers_nothing(question))
     ]
-    open_ids = {question.id for question in asked}
-    proposals = [rule for rule in own_rules if rule.state == "proposed"]
-    waiting = [rule for rule in rules if rule.id in open_ids and rule not in proposals]
-    waiting_count = len(proposals) + len(waiting)
-    proposals = [*proposals, *(rule for rule in waiting if not rule.quiet)][:limit]
+    watched = [rule for rule in rules if rule.accepted or (rule.state == "own" and is_not_working(rule))]
 
     last = stored_jobs.last_job(ledger, ours=True)
     return Brief(
@@ -93,9 +98,21 @@ def gather_brief(
         same_remedy=_folded_into(shown, snags.same_remedy),
         working_rules=tuple(snags.working_rules[:limit]),
         proposals=tuple(proposals),
-        more_proposals=waiting_count - len(proposals),
+        more_proposals=len(waiting) - len(proposals),
         decided_rules=tuple(rule for rule in own_rules if rule.state != "proposed"),
+        rules_in_force=tuple(watched),
+        rule_tokens=_tokens_a_session([rule for rule in rules if rule.accepted]),
     )
+
+
+def _tokens_a_session(rules: Sequence[Rule]) -> int:
+    """In the project with the most."""
+    projects = {project for rule in rules for project in rule.projects} or {""}
+    sizes = (
+        sum(len(rule.line.encode()) + 3 for rule in rules if rule.everywhere or project in rule.projects)
+        for project in projects
+    )
+    return max(sizes) // _BYTES_A_TOKEN
 
 
 def mark_shown(ledger: Ledger, brief: Brief) -> Brief:
@@ -164,10 +181,6 @@ def stale_warning(last: stored_jobs.StoredJob | None, settings: Settings, now: d
     return None
 
 
-# A rule that works is reported until it has had both.
-_TRIAL, _TRIAL_SESSIONS = timedelta(days=30), 30
-
-
 @dataclass(frozen=True)
 class SnagOrder:
     leading: list[StoredInsight] = field(default_factory=list)  # the costliest first
@@ -190,8 +203,7 @@ def order_snags(
     for insight, snag, waiting in snags:
         effect, stopped = snag.rule_effect, has_stopped(snag, now)
         if effect and (stopped or not effect.hit_since):
-            if now - effect.accepted_at < _TRIAL or effect.sessions_since < _TRIAL_SESSIONS:
-                order.working_rules.append(insight)
+            order.working_rules.append(insight)
         elif (waiting or effect) and not stopped:
             linters = _linter(insight, snag) if snag.lint_rule else []
             remedies = _remedy(insight, snag)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import PurePath
 from uuid import UUID
 
 from rumen.model import Evidence, Remedy, Rule, RuleEffect, RuleEvidence, Snag, StoredInsight, known_project
@@ -46,10 +47,17 @@ class Section:
 
 @dataclass(frozen=True, slots=True)
 class Mention:
-    """An insight that offers nothing to do, in one line."""
+    """An insight or a rule that offers nothing to do, in one line."""
 
     id: str
     text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Mentions:
+    heading: str
+    hint: str
+    lines: tuple[Mention, ...]
 
 
 def short_id(id_: UUID) -> str:
@@ -74,13 +82,10 @@ def snag_title(insight: StoredInsight, hit: Snag, day: Day) -> str:
     return f"Hit in {hit.sessions_hit} of {hit.sessions} sessions{where}, last on {day(hit.last_hit)}"
 
 
-def snag_lines(hit: Snag, day: Day) -> list[Line]:
+def snag_lines(hit: Snag) -> list[Line]:
     found = [_error(hit.error, hit.command)]
     if hit.remedy:
         found.append(_worked(hit.remedy, hit))
-    if effect := hit.rule_effect:
-        since = f"It is back despite the rule of {day(effect.accepted_at)}"
-        found.append(Line("Effect", f"{since}: {before_and_since(effect)}", key=True))
     return found
 
 
@@ -137,18 +142,43 @@ def snag_mention(insight: StoredInsight, hit: Snag, same_linter: int, day: Day) 
     return f"{snag_title(insight, hit, day)}: “{one_line(hit.error, _MENTION_CHARS)}”{rest}"
 
 
-def working_rule(insight: StoredInsight, day: Day) -> str:
-    assert insight.snag
-    effect = insight.snag.rule_effect
-    assert effect
-    verdict = "works" if effect.sessions_since else "is yet to be tried"
-    start = f"Your rule of {day(effect.accepted_at)}{in_projects(insight.projects)} {verdict}"
-    return f"{start}: {before_and_since(effect)}, hit “{one_line(insight.snag.error, _MENTION_CHARS)}”"
-
-
 def before_and_since(effect: RuleEffect) -> str:
     before = f"{effect.hit_before} of {count(effect.sessions_before, 'session')} before"
     return f"{before}, {effect.hit_since} of {effect.sessions_since} since"
+
+
+def failing_rule_card(rule: Rule, day: Day, program: str) -> Card:
+    effect, short = rule.effect, short_id(rule.id)
+    assert effect
+    counted = f"It is back despite the rule of {day(effect.accepted_at)}: {before_and_since(effect)}"
+    if effect.by_wording:
+        counted += f" ({effect.by_wording} of these only by close wording)"
+    latest = [quote_line(item, day) for item in rule.evidence[-1:] if item.date > effect.accepted_at]
+    lines = [rule_line(rule), Line("Effect", f"{counted}.", key=True), *latest]
+    if rule.state == "own":
+        file = one_line(PurePath(rule.file).name)
+        lines.append(
+            Line(
+                "To do",
+                f"Reword it in {file}, or enforce it by a check. To stop counting:",
+            )
+        )
+        title = f"Your own line{in_projects(rule.projects)} is not followed"
+        return Card(short, title, "", tuple(lines), f"{program} rules reject {short}", ())
+    lines.append(Line("To do", f"Reword it, or let `{program} learn` propose new words."))
+    title = f"Your rule{in_projects(rule.projects)} is not followed"
+    return Card(short, title, "", tuple(lines), f"{program} rules accept {short} --line TEXT", ("reject",))
+
+
+def rule_mention(rule: Rule, day: Day) -> Mention:
+    effect = rule.effect
+    if not effect:
+        verdict = "Not counted yet"
+    elif not effect.sessions_since:
+        verdict = f"Yet to be tried: {before_and_since(effect)}"
+    else:
+        verdict = f"Of {day(effect.accepted_at)}: {before_and_since(effect)}"
+    return Mention(short_id(rule.id), f"{verdict}. {one_line(rule.line, _MENTION_CHARS)}")
 
 
 def proposal_card(rule: Rule, snag: Snag | None, day: Day, program: str) -> Card:
@@ -174,7 +204,13 @@ def why_line(rule: Rule, snag: Snag | None, day: Day) -> Line:
         text += f", {' to '.join(days)}"
     if snag and snag.remedy:
         text += f". This worked in {snag.remedy.times} of them"
-    return Line("Why", f"{text}.{' It has not come up lately.' if rule.quiet else ''}")
+    if rule.quiet:
+        text += ". It has not come up lately"
+    if rule.author == "model":
+        text += ". A model worded it"
+    if rule.replaces:
+        text += f", to replace your rule {short_id(rule.replaces)}"
+    return Line("Why", f"{text}.")
 
 
 def quote_line(item: RuleEvidence, day: Day) -> Line:

@@ -27,9 +27,9 @@ def render(brief: Brief, max_chars: int | None = None, *, program: str = "rumen"
     blocks += [f"> **Warning:** {_with_commands(warning)}" for warning in outline.warnings]
     for section in outline.sections:
         blocks += [f"## {section.heading}", _with_commands(section.hint), *map(_card, section.cards)]
-    if outline.mentions:
-        rows = "\n".join(f"- `{mention.id}` {escape(mention.text)}" for mention in outline.mentions)
-        blocks += [f"## {outline.MENTIONS_HEADING}", rows, _with_commands(outline.mentions_hint)]
+    for mentions in outline.mentions:
+        rows = "\n".join(f"- `{mention.id}` {escape(mention.text)}" for mention in mentions.lines)
+        blocks += [f"## {mentions.heading}", _with_commands(mentions.hint), rows]
     blocks += [_with_commands(outline.note), BRIEF_CLOSE]
     return "\n\n".join(filter(None, blocks)) + "\n"
 

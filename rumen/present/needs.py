@@ -15,6 +15,14 @@ class Need(IntEnum):
     NOTHING = 4
 
 
+_CLEAR_SESSIONS = 10
+
+
+def is_not_working(rule: Rule) -> bool:
+    """What it is for has come up again, and not long ago."""
+    return bool(rule.effect and rule.effect.hit_since and rule.effect.sessions_clear < _CLEAR_SESSIONS)
+
+
 def need_of(insight: StoredInsight, rule: Rule | None) -> Need:
     """`rule` is the insight's own, if it has one."""
     snag = insight.snag
@@ -22,9 +30,9 @@ def need_of(insight: StoredInsight, rule: Rule | None) -> Need:
         return Need.DECISION
     if rule and rule.state == "rejected":
         return Need.NOTHING
-    if snag and snag.rule_effect and snag.rule_effect.hit_since:
+    if rule and is_not_working(rule):
         return Need.BETTER_RULE
-    if rule:
+    if rule or (snag and snag.rule_effect):
         return Need.NOTHING
     if snag:
         return Need.FIX if snag.remedy else Need.NOTHING

@@ -17,14 +17,25 @@ from rumen.model import (
     known_project,
 )
 from rumen.present import cards
-from rumen.present.cards import NAME_CHARS, Card, Line, Mention, Section, one_line, project_name, short_id
-from rumen.present.needs import Need, need_of, offers_nothing
+from rumen.present.cards import (
+    NAME_CHARS,
+    Card,
+    Line,
+    Mention,
+    Mentions,
+    Section,
+    one_line,
+    project_name,
+    short_id,
+)
+from rumen.present.needs import Need, is_not_working, need_of, offers_nothing
 from rumen.privacy.own_text import ASKS, NOTICED, RECALLS
 from rumen.prose.insights import MAX_SIGHTINGS, fix_of, leading
 from rumen.text.phrases import count
 
 _ANSWERS, _STOPS = 2, 6
 _MENTION_CHARS = 140
+_MANY_TOKENS = 1_000  # of rules, in each session
 _QUESTION_TITLES = {
     "apply_fix": "A fix to try",
     "superseded": "A decision that changed",
@@ -50,8 +61,6 @@ class Outline:
     `program` is how the reader calls Rumen, such as `rumen --demo`. Dates are in `generated_at`'s zone.
     """
 
-    MENTIONS_HEADING = "For the record"
-
     def __init__(self, brief: Brief, program: str = "rumen") -> None:
         self._brief = brief
         self._program = program
@@ -64,10 +73,7 @@ class Outline:
         for insight in brief.insights:
             self._needing[need_of(insight, self._rules.get(insight.id))].append(insight)
         self.sections = [section for section in self._sections() if section.cards]
-        self.mentions = self._mentions()
-        self.mentions_hint = (
-            f"`{program} insights show ID` opens one, and `{program} insights dismiss ID` ends it."
-        )
+        self.mentions = [mentions for mentions in self._mentions() if mentions.lines]
 
     def _sections(self) -> list[Section]:
         brief = self._brief
@@ -89,7 +95,11 @@ class Outline:
                 "failing",
                 "Rules that are not working",
                 "",
-                tuple(map(self._failing_rule, self._needing[Need.BETTER_RULE])),
+                tuple(
+                    cards.failing_rule_card(rule, self.day, self._program)
+                    for rule in brief.rules_in_force
+                    if is_not_working(rule)
+                ),
             ),
             Section(
                 "fix",
@@ -100,11 +110,31 @@ class Outline:
             Section("question", "Questions", "", tuple(map(self._question, apart))),
         ]
 
-    def _mentions(self) -> list[Mention]:
-        brief = self._brief
-        texts = {insight.id: cards.working_rule(insight, self.day) for insight in brief.working_rules}
-        texts |= {insight.id: self._mention(insight) for insight in self._needing[Need.NOTHING]}
-        return [Mention(short_id(id_), text) for id_, text in texts.items()]
+    def _mentions(self) -> list[Mentions]:
+        brief, program = self._brief, self._program
+        rules = [rule for rule in brief.rules_in_force if not is_not_working(rule)]
+        told = {rule.insight_id for rule in brief.rules_in_force}
+        idle = [insight for insight in self._needing[Need.NOTHING] if insight.id not in told]
+        counting = "In how many sessions each one's error or instruction came up."
+        if any(rule.kind == "reminder" for rule in rules):
+            counting += f" An instruction in other words is counted once `{program} learn` has read it."
+        return [
+            Mentions("Your rules", counting, tuple(cards.rule_mention(rule, self.day) for rule in rules)),
+            Mentions(
+                "For the record",
+                f"`{program} insights show ID` opens one, and `{program} insights dismiss ID` ends it.",
+                tuple(Mention(short_id(insight.id), self._mention(insight)) for insight in idle),
+            ),
+        ]
+
+    @property
+    def _cost(self) -> str:
+        """Of the rules that a session starts with, in the project where they cost most."""
+        if not (tokens := self._brief.rule_tokens):
+            return ""
+        cost = f"Your accepted rules cost a session up to about {tokens:,} tokens."
+        advice = "Long instructions can cost more than they gain, so reject what you can spare."
+        return f"{cost} {advice}" if tokens > _MANY_TOKENS else cost
 
     @property
     def dateline(self) -> str:
@@ -130,8 +160,8 @@ class Outline:
                 "question": brief.more_questions,
             }
             names = ", ".join(count(number, noun) for noun, number in lost.items() if number)
-            return f"Left out for space: {names or 'rules that work'}. See `{self._program} brief`."
-        rest = []
+            return f"Left out for space: {names or 'your rules'}. See `{self._program} brief`."
+        rest = [self._cost] if self._cost else []
         if brief.more_proposals:
             rest.append(f"{count(brief.more_proposals, 'more proposal')}: `{self._program} review`.")
         if brief.more:
@@ -164,17 +194,6 @@ class Outline:
         card = cards.proposal_card(rule, insight.snag if insight else None, self.day, self._program)
         return replace(card, lines=(*card.lines, *self._folded(insight))) if insight else card
 
-    def _failing_rule(self, insight: StoredInsight) -> Card:
-        card = self._card(insight)
-        if not (rule := self._rules.get(insight.id)):
-            return card
-        return replace(
-            card,
-            lines=(cards.rule_line(rule), *card.lines),
-            command=f"{self._program} rules accept {short_id(rule.id)} --line TEXT",
-            other_verbs=("reject",),
-        )
-
     def _fix(self, insight: StoredInsight) -> Card:
         card = self._card(insight)
         lines = [*card.lines, *self._answers(insight)]
@@ -192,7 +211,7 @@ class Outline:
         sightings: tuple[Evidence, ...] = ()
         if insight.snag:
             title = cards.snag_title(insight, insight.snag, self.day)
-            lines = [*cards.snag_lines(insight.snag, self.day), *self._folded(insight)]
+            lines = [*cards.snag_lines(insight.snag), *self._folded(insight)]
         elif insight.evidence[0].command is not None:
             title, lines = cards.second_hit(insight, self.day)
         else:

@@ -56,10 +56,9 @@ def _blocks(brief: Brief) -> list[Block]:
             blocks.append(_context(_text(section.hint)))
         for card in section.cards:
             blocks += _card(card)
-    if outline.mentions:
-        blocks.append({"type": "header", "text": _text(outline.MENTIONS_HEADING)})
-        blocks += [_section(f"{mention.id} {mention.text}") for mention in outline.mentions]
-        blocks.append(_context(_text(outline.mentions_hint)))
+    for mentions in outline.mentions:
+        blocks += [{"type": "header", "text": _text(mentions.heading)}, _context(_text(mentions.hint))]
+        blocks += [_section(f"{mention.id} {mention.text}") for mention in mentions.lines]
     if outline.note:
         blocks.append(_section(outline.note))
     return [*blocks, _context(_text(BRIEF_CLOSE))]

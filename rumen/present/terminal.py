@@ -27,12 +27,12 @@ def render(brief: Brief, *, program: str = "rumen") -> RenderableType:
             parts.append(Text(section.hint, "dim"))
         for card in section.cards:
             parts += [gap, _heading(card, colour), _body(card, colour)]
-    if outline.mentions:
+    for mentions in outline.mentions:
         rows = _grid()
-        for mention in outline.mentions:
+        for mention in mentions.lines:
             rows.add_row(Text(mention.id, "dim"), Text(mention.text))
-        heading = Text(outline.MENTIONS_HEADING, "bold underline")
-        parts += [gap, heading, Text(outline.mentions_hint, "dim"), _indented(rows)]
+        heading = Text(mentions.heading, "bold underline")
+        parts += [gap, heading, Text(mentions.hint, "dim"), _indented(rows)]
     if outline.note:
         parts += [gap, Text(outline.note)]
     return Group(*parts, gap, Text(BRIEF_CLOSE, "dim"))

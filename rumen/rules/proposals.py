@@ -65,6 +65,8 @@ class SnagRules:
                 # The same change may spare a further error, such as a linter's next rule.
                 self._rules[row.key] = replace(rule, keys=tuple(dict.fromkeys([*rule.keys, *lesson.keys])))
                 hits = [hit for hit in hits if not self._covers(rule, hit)]
+            elif rule.author == "model" and row.stands:  # it has better words for this
+                hits = [hit for hit in hits if not self._covers(rule, hit)]
             elif rule.author == "rumen" and row.state != "answered" and row.key not in found:
                 offer = offer or row
         if len(hits) < MIN_SIGHTINGS or flaw_of(lesson.line):

@@ -34,6 +34,7 @@ from rumen.ledger.scrubbing import scrub_ledger
 from rumen.logs import configure_logs
 from rumen.model import Origin, SessionRef, text_hash
 from rumen.privacy.scrub import scrub
+from rumen.rules.proof import count_effects
 from rumen.rules.proposals import SnagRules
 from rumen.run import notify
 from rumen.run.backlog import Backlog, window
@@ -41,7 +42,7 @@ from rumen.run.report import RunReport, notes, preview, seconds_since
 from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.opening import open_library
-from rumen.sources.protocol import Progress
+from rumen.sources.protocol import Progress, SessionRecord
 from rumen.text.phrases import count
 from rumen.wiring.table_writer import update_hook_table
 
@@ -197,6 +198,8 @@ class _Run:
             return [*snags.findings, *SnagRules(rows, snags, library.rules, span.now).findings()]
 
         try:
+            if not self._dry_run:
+                count_effects(ledger, self._records)
             changes = self._reconcile_unclaimed(SNAGS_AND_RULES, find)
         except RumenError:
             raise
@@ -297,12 +300,26 @@ class _Run:
         if not report.job_ids:
             report.job_ids.append(claims.record_empty(ledger, self._stamp))
         remember_places(ledger, self._all_sessions, library.names_of_sessions(), library.rules)
+        if self._settings.learn != "off":
+            self._learn()
         if undelivered := notify.deliver(ledger, self._settings):
             report.notes.append(undelivered)
         drained = report.ok and not (report.sessions_remaining or report.skipped["held"])
         summary = {"run": report.as_dict(), "resume_from": self._window.resume_from(drained).isoformat()}
         stored_jobs.extend_report(ledger, report.job_ids[-1], summary | self._for_next_run)
         stored_jobs.prune_idle(ledger, self._settings.retention_days, keep=report.job_ids)
+
+    def _learn(self) -> None:
+        from rumen.run.nightly_learning import Learning
+
+        report = self._report
+        calls = int(report.llm.get("calls", 0))
+        learning = Learning(self._ledger, self._settings, self._library, report.job_ids[-1], calls)
+        learning.run(self._records, lambda: self._options.stop.is_set() or time.monotonic() > self._deadline)
+        report.rules_proposed += learning.proposed
+        report.questions_generated += learning.proposed
+        report.notes += learning.notes
+        report.warnings += learning.warnings
 
     def _record_failure(self, error: Exception) -> None:
         """Leave a failed job that says why, if the ledger can still be reached."""
@@ -333,6 +350,10 @@ class _Run:
     @property
     def _questions_left(self) -> int:
         return QUESTIONS_A_RUN - self._report.questions_generated + self._report.rules_proposed
+
+    @cached_property
+    def _records(self) -> list[SessionRecord]:
+        return list(self._library.records())
 
     @cached_property
     def _all_sessions(self) -> list[SessionRef]:

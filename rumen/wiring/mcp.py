@@ -3,6 +3,7 @@
 Every session starts one, and few call a tool. Until then it loads no driver and starts no Postgres.
 """
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -24,6 +25,7 @@ from rumen.version import __version__
 if TYPE_CHECKING:
     from rumen.ledger.database import Ledger
     from rumen.lookup import KeptLookup
+    from rumen.rules.learning import Material
 
 _INSTRUCTIONS = (
     "Rumen finds where this developer met a problem before, in any project. Call find_prior_art before "
@@ -132,6 +134,31 @@ def build_server(
         return _historical(
             rules=_only(found, "id", "line", "state", "kind", "projects", "everywhere", "sessions")
         )
+
+    def material(ledger: "Ledger", settings: Settings, project: str | None) -> "Material":
+        from rumen.rules.learning import Material, scope_to_learn
+        from rumen.sources.opening import open_library
+
+        scope = scope_to_learn(ledger, settings, project, all_projects=False)
+        with open_library(source_settings()) as library:
+            return Material.of(library, scope)
+
+    @server.tool(annotations=_READS, structured_output=False)
+    def get_digest(page: Annotated[int, Field(ge=1)] = 1, project: str | None = None) -> str:
+        """One long page of what the developer typed and what failed here. Only if they ask Rumen to learn."""
+        with _as_tool_error(), opened() as (ledger, settings):
+            return material(ledger, settings, project).digest(ledger).page(page)
+
+    @server.tool(annotations=_NOTES)
+    def propose_rules(rules: list[dict[str, Any]], project: str | None = None) -> dict[str, Any]:
+        """Propose rules from the digest, each with `line` and `evidence`. Only the developer accepts one."""
+        from rumen.rules.learning import offers_of
+
+        with _as_tool_error(), opened() as (ledger, settings):
+            offers = offers_of(json.dumps({"rules": rules}))
+            proposals = material(ledger, settings, project).propose(ledger, offers)
+        proposed = _only(proposals.proposed, "id", "line", "sessions", "cautions")
+        return _historical(proposed=proposed, refused=proposals.refused)
 
     @server.tool(annotations=_NOTES)
     def give_feedback(

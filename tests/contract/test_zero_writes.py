@@ -84,6 +84,8 @@ def _filled(db):
     db.memory(IMAGE.memory, days=60)
     db.session(IMAGE.session + LEFT_OPEN, "blog", hours=5)
     db.session("The thumbnail resizer crashes with a heap overflow on TIFF files." + LEFT_OPEN, hours=240)
+    for wish in ("mind the pool", "the pool, again", "what about the pool?"):
+        db.session(f"[user] {wish}\n[assistant] Done.", hours=9)
     db.memory("An item of a session that has no summary.", session=db.session(None), days=0.1)
     return db
 
@@ -133,6 +135,15 @@ def test_no_command_writes_to_a_store(make_db, store, tmp_path):
     run("rules list", "--all-projects")
     run("rules", "--project", "shop", "--output", tmp_path / "CLAUDE.md")
     run("review")
+    cited = [item["id"] for item in db.cli("digest", "--all-projects", "--json").json["items"]]
+    answer = json.dumps({"rules": [{"line": "Mind the pool.", "evidence": cited}]})
+    run("digest", "--all-projects")
+    run("rules propose", "--all-projects", stdin=answer)
+    with endpoint() as model:
+        model.reply = {"choices": [{"message": {"content": answer}}]}
+        run("learn", "--with", "openai", "--all-projects", OPENAI_BASE_URL=model.url)
+        run("run", "--once", RUMEN_LEARN="openai", OPENAI_BASE_URL=model.url)
+        assert len(model.requests) == 2
     run("refresh", RUMEN_SOURCES=",".join(sources[1::2]))
     event = {"hook_event_name": "PostToolUseFailure", "tool_name": "Bash", "error": "make: not found"}
     run("hook", stdin=json.dumps(event | {"tool_input": {"command": "make"}}))
@@ -160,6 +171,8 @@ async def _use_every_tool(db, question):
         "find_prior_art": {"text": POOL.session},
         "list_questions": {},
         "list_rules": {},
+        "get_digest": {"project": "billing"},
+        "propose_rules": {"rules": [], "project": "billing"},
         "answer_question": {"id": question, "answer": "No."},
         "give_feedback": {"id": insight, "verdict": "useful"},
     }

@@ -1,0 +1,190 @@
+"""`rumen digest`, `rumen rules propose` and `rumen learn`."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rumen.cli.invocation import AllProjects, Invocation, Project, invocation, progress_bar
+from rumen.errors import UsageError
+from rumen.instruction_files import AGENTS
+from rumen.model import MIN_SIGHTINGS, LearnerName
+from rumen.present.cards import one_line, short_id
+from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
+from rumen.privacy.scrub import plain
+from rumen.text.phrases import count
+
+if TYPE_CHECKING:
+    from rumen.llm.learner import Answer, Learner
+    from rumen.rules.digest import Digest
+    from rumen.rules.learning import Material, Proposals
+
+MaxChars = Annotated[int, typer.Option(min=2_000, max=10_000_000, help="The digest's size budget.")]
+DigestFile = Annotated[Path | None, typer.Option("--output", "-o", help="Write the digest to this file.")]
+
+
+def digest(
+    context: typer.Context,
+    project: Project = None,
+    all_projects: AllProjects = False,
+    max_chars: MaxChars = 120_000,
+    output: DigestFile = None,
+    prompt: Annotated[bool, typer.Option("--prompt", help="Put the instructions for a model first.")] = False,
+    page: Annotated[
+        int | None, typer.Option(min=1, help="Only this page of the instructions and the digest.")
+    ] = None,
+) -> None:
+    """What you typed and what failed, as one text for a model. By default, this repository's."""
+    this = invocation(context)
+    material = material_of(this, project, all_projects)
+    with this.ledger() as ledger:
+        made = material.digest(ledger, max_chars)
+    text = made.page(page) if page else made.prompt if prompt else made.text
+    if output:
+        _write(output, text)
+    if output or this.out.as_json:
+        said = f"Wrote {output}: {count(len(made.items), 'item')}, and {made.left_out:,} left out."
+        this.out.result([said], text=text, items=made.items, left_out=made.left_out)
+    else:
+        sys.stdout.buffer.write(text.encode(errors="replace"))
+
+
+def propose(context: typer.Context, project: Project = None, all_projects: AllProjects = False) -> None:
+    """Check a model's rules, given as JSON on stdin, and keep those that the digest bears out."""
+    from rumen.rules.learning import offers_of
+    from rumen.rules.vetting import MAX_ANSWER_BYTES, SHAPE
+
+    this = invocation(context)
+    if sys.stdin.isatty():
+        raise UsageError("The rules come on standard input.", f"Pipe in {SHAPE}.")
+    try:
+        offers = offers_of(sys.stdin.buffer.read(MAX_ANSWER_BYTES + 1).decode())
+    except UnicodeDecodeError as error:
+        raise UsageError(
+            f"The answer is not UTF-8 at byte {error.start:,}, or is longer than 1 MiB.", "Save it as UTF-8."
+        ) from None
+    material = material_of(this, project, all_projects)
+    with this.ledger() as ledger:
+        proposals = material.propose(ledger, offers)
+    this.out.result(proposal_lines(proposals, this.program), **vars(proposals))
+
+
+def learn(
+    context: typer.Context,
+    with_: Annotated[
+        LearnerName | None, typer.Option("--with", help="Who reads the digest. Without it, you are asked.")
+    ] = None,
+    project: Project = None,
+    all_projects: AllProjects = False,
+    max_chars: MaxChars = 120_000,
+    output: DigestFile = None,
+) -> None:
+    """Have your own agent read the digest and word rules, for you to review."""
+    from rumen.llm.learner import Learner
+    from rumen.rules.learning import Proposals, offers_in
+
+    this = invocation(context)
+    settings = this.settings()
+    choice = with_ or settings.learn
+    if choice == "off" and (this.out.as_json or not sys.stdin.isatty()):
+        raise UsageError(
+            "Learning sends your words to a model, and there is no terminal to ask at.",
+            "Say who gets them: --with claude, codex, gemini, opencode or api.",
+        )
+    material = material_of(this, project, all_projects)
+    if not material.is_enough:
+        said = f"Nothing to learn yet: a rule needs {MIN_SIGHTINGS} sessions. Nothing was sent."
+        this.out.result([said], **vars(Proposals()), spent=None)
+        return
+    with this.ledger() as ledger:
+        made = material.digest(ledger, max_chars)
+    if output:
+        _write(output, made.text)
+    learner = Learner.named(_ask_whom(material, made) if choice == "off" else choice, settings)
+    answer = _with_progress(learner, material, made)
+    offers = offers_in(answer, learner)
+    with this.ledger() as ledger:
+        proposals = material.propose(ledger, offers)
+    spent = {name: value for name, value in vars(answer).items() if name != "text"} | {"with": learner.choice}
+    lines = [*proposal_lines(proposals, this.program), _spent(answer, learner)]
+    this.out.result(lines, **vars(proposals), spent=spent)
+
+
+def material_of(this: Invocation, project: str | None, all_projects: bool) -> "Material":
+    from rumen.rules.learning import Material, scope_to_learn
+    from rumen.sources.opening import open_library
+
+    with this.ledger() as ledger:
+        scope = scope_to_learn(ledger, this.settings(), project, all_projects=all_projects)
+    with progress_bar() as progress, open_library(this.source_settings(), progress) as library:
+        return Material.of(library, scope)
+
+
+def _write(file: Path, text: str) -> None:
+    from rumen.atomic import replacing
+
+    path = file.expanduser().resolve()
+    if path.exists() and not path.is_file():
+        raise UsageError(f"{file} is not a regular file.", "Check --output.")
+    try:
+        with replacing(path) as draft:
+            draft.write_bytes(text.encode(errors="replace"))
+    except OSError as error:
+        raise UsageError(f"Cannot write {file}: {error.strerror}.", "Check --output.") from None
+
+
+def _what_goes(material: "Material", made: "Digest") -> str:
+    projects = sorted({one_line(record.ref.project or "", 48) for record in material.records} - {""})
+    where = ", ".join(projects) if 0 < len(projects) <= 5 else count(len(projects), "project")
+    return f"{len(made.prompt):,} characters from {count(len(material.records), 'session')} in {where}"
+
+
+def _ask_whom(material: "Material", made: "Digest") -> str:
+    from rumen.llm.agents import installed
+
+    if not (agents := installed()):
+        raise UsageError(
+            "None of Claude Code, Codex, Gemini CLI and OpenCode is on PATH.",
+            "Install one, or use a provider or a local model: --with api.",
+        )
+    print(
+        f"This sends {_what_goes(material, made)} to a model:\n"
+        "what you typed, the calls that failed, your rules and your instruction files, without secrets.\n"
+        "`rumen digest` shows all of it. It goes through your own login, and the model gets no tools.",
+        file=sys.stderr,
+    )
+    for agent in agents:
+        print(f"Send it through {AGENTS[agent]}? [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() in ("y", "yes"):
+            return agent
+    print("Nothing was sent.", file=sys.stderr)
+    raise typer.Exit
+
+
+def _with_progress(learner: "Learner", material: "Material", made: "Digest") -> "Answer":
+    print(plain(f"{learner.name} is reading {_what_goes(material, made)}."), file=sys.stderr)
+    with progress_bar() as progress:
+        progress("Waiting for the answer, which may take a few minutes", 0, None)
+        return learner.ask(made.prompt)
+
+
+def _spent(answer: "Answer", learner: "Learner") -> str:
+    price = f", ${answer.dollars:.2f} at list prices" if answer.dollars else ""
+    tokens = f"{answer.input_tokens:,} tokens in and {answer.output_tokens:,} out"
+    return f"{learner.name} took {answer.seconds:.0f} s, {tokens}{price}."
+
+
+def proposal_lines(proposals: "Proposals", program: str) -> Iterator[str]:
+    if proposals.proposed or proposals.refused:
+        yield BRIEF_OPEN
+        for rule in proposals.proposed:
+            yield f"Proposed {short_id(rule.id)}, from {count(rule.sessions, 'session')}: {rule.line}"
+        for refusal in proposals.refused:
+            yield f"Refused: {refusal.line}\n  {refusal.why}"
+        yield BRIEF_CLOSE
+    if proposals.proposed:
+        yield f"No agent gets a rule until you accept it: `{program} review`."
+    else:
+        yield "No new rules were proposed."

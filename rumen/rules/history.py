@@ -1,0 +1,152 @@
+"""What users typed and what failed, as items that a model can cite and that a rule can rest on."""
+
+import base64
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Literal
+
+from rumen.model import SESSION_TYPE, Evidence, SessionRef, known_project
+from rumen.privacy.scrub import scrub
+from rumen.snags.failures import Failure
+from rumen.snags.grouping import Hit, how_it_ended, shared_causes
+from rumen.snags.signatures import key_of
+from rumen.snags.wording import hit_evidence
+from rumen.sources.protocol import SessionRecord
+from rumen.text.words import terms
+
+MAX_QUOTE_CHARS = 400
+MAX_QUOTES = 10  # of one rule
+_ID_CHARS = 6
+_COMPARED_CHARS = 2_000  # at each end of a message. What lies between is most likely pasted
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s|[。！？]")
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """One session's message or failure."""
+
+    session: SessionRef
+    family: str  # the same for a session and its forks
+    time: datetime
+    text: str  # the message on one line, or the error
+    failure: Failure | None = None
+
+    @property
+    def project(self) -> str | None:
+        return known_project(self.session.project)
+
+    def evidence(self, line: str) -> Evidence:
+        """Of a long message, the end that is closer to the rule's line is quoted."""
+        ref = self.session
+        if self.failure:
+            return replace(hit_evidence(Hit(ref, self.failure)), turns=(), folder=scrub(ref.folder))
+        ends = self.text[:MAX_QUOTE_CHARS], self.text[-MAX_QUOTE_CHARS:]
+        return Evidence(
+            memory_id=ref.id,
+            quote=max(ends, key=lambda end: len(terms(end) & terms(line))),
+            project=ref.project and scrub(ref.project),
+            date=self.time,
+            source_type=SESSION_TYPE,
+            content_hash=ref.text_hash,
+            similarity=1.0,
+            occasion=scrub(ref.key),
+            source=ref.origin.kind,
+            place=ref.origin.place,
+            folder=scrub(ref.folder),
+            resume=scrub(ref.resume),
+            typed=True,
+        )
+
+
+@dataclass(frozen=True)
+class Item:
+    """One message however often it was typed, or the failures that have one cause."""
+
+    id: str
+    kind: Literal["said", "failed"]
+    keys: tuple[str, ...]  # hashes, which a rule keeps after its quotes have gone
+    sightings: tuple[Sighting, ...]  # one a session, oldest first
+
+    @cached_property
+    def sessions(self) -> int:
+        return sessions_of(self.sightings)
+
+    @property
+    def latest(self) -> Sighting:
+        return self.sightings[-1]
+
+    @cached_property
+    def sentences(self) -> list[frozenset[str]]:
+        """The telling words of each."""
+        text = self.latest.text
+        if len(text) > 2 * _COMPARED_CHARS:
+            text = f"{text[:_COMPARED_CHARS]}. {text[-_COMPARED_CHARS:]}"
+        return [terms(sentence) for sentence in _SENTENCE_END.split(text)]
+
+    @property
+    def remedy(self) -> str | None:
+        """The command that its sessions agree on."""
+        remedy = how_it_ended([Hit(seen.session, seen.failure) for seen in self.sightings if seen.failure])[1]
+        return remedy.command if remedy else None
+
+
+def sessions_of(sightings: Iterable[Sighting]) -> int:
+    """A fork is no new session."""
+    return len({sighting.family for sighting in sightings})
+
+
+class History:
+    """The items of some sessions. An id comes from the item's own words, so later sessions leave it alone."""
+
+    def __init__(self, records: Iterable[SessionRecord], muted: Collection[str] = ()) -> None:
+        """A cause with a `muted` key is left out."""
+        self.records = sorted(records, key=lambda record: (record.ref.start, record.ref.id))
+        self._by_id: dict[str, Item] = {}
+        self.said = [self._item("said", [key], found) for key, found in self._messages().items()]
+        causes = ((keys, found) for keys, found in self._causes() if not any(key in muted for key in keys))
+        self.failed = [self._item("failed", keys, found) for keys, found in causes]
+
+    @property
+    def items(self) -> list[Item]:
+        return [*self.said, *self.failed]
+
+    def find(self, id_: str) -> Item | None:
+        return self._by_id.get(id_.strip().strip("[]").lower())
+
+    def _messages(self) -> dict[str, list[Sighting]]:
+        messages: dict[str, list[Sighting]] = defaultdict(list)
+        for record in self.records:
+            for message in record.said:
+                if text := " ".join(message.text.split()):
+                    found = messages[key_of(f"said {text.casefold().rstrip('.!?。！？ ')}")]
+                    if not found or found[-1].session is not record.ref:
+                        time = message.time or record.ref.end
+                        found.append(Sighting(record.ref, record.family, time, text))
+        return messages
+
+    def _causes(self) -> Iterator[tuple[list[str], list[Sighting]]]:
+        families = {record.ref.id: record.family for record in self.records}
+        hits = (Hit(record.ref, failure) for record in self.records for failure in record.failures or ())
+        for cause in sorted(shared_causes(hits), key=lambda cause: (cause.hits[0].time, cause.signatures)):
+            sightings = [
+                Sighting(hit.session, families[hit.session.id], hit.time, hit.failure.error, hit.failure)
+                for hit in cause.hits
+            ]
+            yield [key_of(signature) for signature in cause.signatures], sightings
+
+    def _item(self, kind: Literal["said", "failed"], keys: list[str], sightings: Sequence[Sighting]) -> Item:
+        # A cause answers to the id of each of its errors, since which of them is commonest may change.
+        ids = [self._free_id(kind, key) for key in keys]
+        item = Item(ids[0], kind, tuple(keys), tuple(sightings))
+        self._by_id |= dict.fromkeys(ids, item)
+        return item
+
+    def _free_id(self, kind: str, key: str) -> str:
+        """Where two would share an id, the older keeps the short one."""
+        whole = kind[0] + base64.b32encode(hashlib.sha256(key.encode()).digest()[:10]).decode().lower()
+        return whole if whole[:_ID_CHARS] in self._by_id else whole[:_ID_CHARS]

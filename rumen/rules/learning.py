@@ -1,0 +1,139 @@
+"""Learning: the digest goes to a model, and what it words comes back as proposals."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import Self
+
+from rumen.checkouts import checkout_of
+from rumen.errors import OutageError, UsageError
+from rumen.ledger import stored_rules
+from rumen.ledger.database import Ledger
+from rumen.ledger.finding import RULES, Finding, Rows, failure_rows
+from rumen.ledger.reconcile import reconcile
+from rumen.llm.learner import Answer, Learner
+from rumen.model import MIN_SIGHTINGS, Rule
+from rumen.rules.digest import DEFAULT_CHARS, Digest, make_digest
+from rumen.rules.history import History
+from rumen.rules.own_lines import OwnLine, lines_of_projects, own_lines
+from rumen.rules.proof import count_effects
+from rumen.rules.scope import Scope, scope_of
+from rumen.rules.vetting import Offer, Refusal, proposal_key, read_offers, vet
+from rumen.settings import Settings
+from rumen.sources.library import Library
+from rumen.sources.protocol import SessionRecord
+
+
+def scope_to_learn(ledger: Ledger, settings: Settings, project: str | None, *, all_projects: bool) -> Scope:
+    """Inside a repository, other projects' words are sent only when the user says so."""
+    scope = scope_of(ledger, settings, project=project, all_projects=all_projects)
+    if not (scope.project or all_projects) and checkout_of(str(Path.cwd())).from_git:
+        raise UsageError(
+            "Rumen knows no session of this repository.",
+            "Let `rumen run --once` read its sessions, or give --project or --all-projects.",
+        )
+    return scope
+
+
+@dataclass(frozen=True)
+class Proposals:
+    proposed: list[Rule] = field(default_factory=list)
+    refused: list[Refusal] = field(default_factory=list)
+
+
+class Material:
+    """What there is to learn from, in one project or in all that are not isolated."""
+
+    def __init__(self, records: Sequence[SessionRecord], scope: Scope, library: Library) -> None:
+        self._records = records
+        self._scope = scope
+        self._projects = library.rules
+
+    @classmethod
+    def of(cls, library: Library, scope: Scope) -> Self:
+        return cls(list(library.records()), scope, library)
+
+    @cached_property
+    def records(self) -> list[SessionRecord]:
+        if self._scope.project:
+            return [record for record in self._records if record.ref.project in self._scope.names]
+        isolated = self._projects.is_isolated
+        return [record for record in self._records if not isolated(record.ref.project, record.ref.folder)]
+
+    @property
+    def is_enough(self) -> bool:
+        return (
+            len({record.family for record in self.records if record.said or record.failures}) >= MIN_SIGHTINGS
+        )
+
+    def digest(self, ledger: Ledger, max_chars: int = DEFAULT_CHARS) -> Digest:
+        return make_digest(self._history(ledger), self._rules(ledger), self._own_lines, max_chars)
+
+    def propose(self, ledger: Ledger, offers: Iterable[Offer | UsageError]) -> Proposals:
+        vetted = vet(offers, self._history(ledger), self._rules(ledger), self._own_lines)
+        proposals = Proposals([], vetted.refused)
+        snags = (row for row in failure_rows(ledger) if row.kind == "recurring" and row.stands)
+        snag_ids = {
+            (key, name): row.id for row in snags for key in row.signatures for name in row.columns["projects"]
+        }
+
+        def find(rows: Rows) -> Iterator[Finding]:
+            superseded = {rule.id for rule in vetted.superseded}
+            yield from (row.retraction() for row in rows if row.id in superseded and not row.verdict)
+            for rule, evidence in vetted.proposed:
+                key = proposal_key(rule.line, rule.projects)
+                if not ((row := rows.get(key)) and row.verdict):
+                    snag_id = next(filter(None, map(snag_ids.get, product(rule.keys, rule.projects))), None)
+                    yield Finding(
+                        key, "make_rule", evidence=evidence, is_news=True, insight_id=snag_id, rule=rule
+                    )
+
+        if vetted.proposed:
+            reconcile(ledger, RULES, find)
+        if vetted.unheeded:
+            count_effects(ledger, self._records, vetted.unheeded)
+        waiting = {rule.id: rule for rule in stored_rules.list_rules(ledger, states=["proposed"])}
+        for rule, _ in vetted.proposed:
+            if rule.id in waiting:
+                proposals.proposed.append(waiting[rule.id])
+            else:
+                proposals.refused.append(Refusal(rule.line, "The user has put that rule away before."))
+        return proposals
+
+    def _history(self, ledger: Ledger) -> History:
+        """Without the snags that the user dismissed or had forgotten."""
+        unwanted = (row for row in failure_rows(ledger) if row.dismissed or row.forgotten)
+        return History(self.records, muted={key for row in unwanted for key in row.signatures})
+
+    def _rules(self, ledger: Ledger) -> list[Rule]:
+        rules = stored_rules.list_rules(ledger, projects=self._scope.names)
+        if self._scope.project:
+            return rules
+        present = {record.ref.project for record in self.records}
+        return [rule for rule in rules if rule.everywhere or present.issuperset(rule.projects)]
+
+    @cached_property
+    def _own_lines(self) -> list[OwnLine]:
+        root = self._scope.root
+        return own_lines(self._scope.project, root) if root else lines_of_projects(self.records)
+
+
+def offers_of(answer: str) -> list[Offer | UsageError]:
+    """For a caller who can mend its answer: anything malformed is an error, and nothing is stored."""
+    offers = read_offers(answer)
+    if malformed := next((offer for offer in offers if isinstance(offer, UsageError)), None):
+        raise malformed
+    return offers
+
+
+def offers_in(answer: Answer, learner: Learner) -> list[Offer | UsageError]:
+    """For a model that has gone: one malformed rule does not cost the others."""
+    try:
+        return read_offers(answer.text)
+    except UsageError as error:
+        raise OutageError(
+            f"{learner.name} did not answer with rules, so nothing changed. {error.message}",
+            "Try again, or name a stronger model in RUMEN_LEARN_MODEL.",
+        ) from None

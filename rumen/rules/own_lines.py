@@ -1,0 +1,87 @@
+"""The lines that people wrote into a project's instruction files."""
+
+import re
+import subprocess
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from rumen.checkouts import checkout_of
+from rumen.instruction_files import FENCED_CODE, MAX_FILE_BYTES, loaded_files, without_comments
+from rumen.ledger.rows import row_id
+from rumen.model import Rule, RuleKind, fingerprint, known_project
+from rumen.privacy.scrub import scrub
+from rumen.rules.lines import MAX_LINE_CHARS
+from rumen.rules.scope import top_of
+from rumen.sources.protocol import SessionRecord
+from rumen.text.sentences import clip
+
+_BULLET = re.compile(r"^[ \t>]*(?:[-*+]|\d{1,3}[.)]) +")
+_NO_PROSE = re.compile(r"[ \t]*(?:#|@\S+$|[-|:= ]*$)")  # a heading, an import, a rule or an empty line
+
+
+@dataclass(frozen=True)
+class OwnLine:
+    text: str  # scrubbed, and with its wrapped lines joined
+    project: str | None
+    file: str
+
+    @property
+    def key(self) -> str:
+        return fingerprint("make_rule", "own", self.project, self.text)
+
+    def as_rule(self, kind: RuleKind) -> Rule:
+        """Rumen counts how often it comes up, and never gives it to an agent or changes it."""
+        projects = (self.project,) if self.project else ()
+        rule = Rule(row_id(self.key), self.text, "own", kind, "user", projects)
+        return replace(rule, decided_at=self._written_at(), file=scrub(self.file))
+
+    def _written_at(self) -> datetime:
+        """When the commit that brought its first words was made, or else when the file last changed."""
+        file = Path(self.file)
+        search = ["git", "log", "-1", "--format=%ct", "--no-textconv", "-S", self.text[:40], "--", file.name]
+        try:
+            found = subprocess.run(search, cwd=file.parent, capture_output=True, timeout=10).stdout
+            return datetime.fromtimestamp(int(found), UTC)
+        except (OSError, ValueError, subprocess.TimeoutExpired):
+            return datetime.fromtimestamp(file.stat().st_mtime, UTC)
+
+
+def own_lines(project: str | None, folder: Path) -> list[OwnLine]:
+    """From every file that some agent loads in the folder."""
+    files = loaded_files(None, str(folder))
+    return [OwnLine(line, project, file) for file, text in files.items() for line in _lines(text)]
+
+
+def lines_of_projects(records: Iterable[SessionRecord]) -> list[OwnLine]:
+    """Of each project, from its latest checkout that is still on this machine."""
+    refs = sorted((record.ref for record in records), key=lambda ref: ref.end, reverse=True)
+    tops: dict[str, Path] = {}
+    for project, folder in dict.fromkeys((known_project(ref.project), ref.folder) for ref in refs):
+        if project and project not in tops and folder and checkout_of(folder).from_git:
+            tops[project] = top_of(Path(folder))
+    return [line for project, top in tops.items() for line in own_lines(project, top)]
+
+
+def lines_in(file: Path) -> list[str]:
+    if not file.is_file():
+        return []
+    with file.open(encoding="utf-8-sig", errors="replace") as stream:
+        return _lines(without_comments(stream.read(MAX_FILE_BYTES)))
+
+
+def _lines(markdown: str) -> list[str]:
+    lines: list[str] = []
+    goes_on = False
+    for row in re.sub(FENCED_CODE, "", scrub(markdown)).splitlines():
+        if _NO_PROSE.match(row):
+            goes_on = False
+            continue
+        text = " ".join(_BULLET.sub("", row).split())
+        if goes_on and not _BULLET.match(row) and not text.startswith("|"):
+            lines[-1] += f" {text}"
+        else:
+            lines.append(text)
+        goes_on = not text.endswith((".", "!", "?", "。", "|"))
+    return [clip(line, MAX_LINE_CHARS) for line in lines]

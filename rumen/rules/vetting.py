@@ -1,0 +1,393 @@
+"""What Rumen takes from a model: a line only with evidence that Rumen itself holds.
+
+The model chooses words and cites ids. Counts, quotes, projects and kind all come from the history.
+"""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import zip_longest
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from rumen.errors import UsageError
+from rumen.instruction_files import CODE_SPAN, holds_line
+from rumen.ledger.rows import row_id
+from rumen.model import MIN_SIGHTINGS, Evidence, Rule, fingerprint, known_project
+from rumen.privacy.own_text import defused
+from rumen.privacy.scrub import REDACTED, scrub
+from rumen.rules.history import MAX_QUOTES, History, Item, Sighting, sessions_of
+from rumen.rules.lines import MAX_LINE_CHARS, flaw_of
+from rumen.rules.own_lines import OwnLine
+from rumen.rules.proof import watchwords
+from rumen.snags.paths import relative
+from rumen.text.phrases import count
+from rumen.text.sentences import clip
+from rumen.text.words import is_specific, split_words, terms
+
+MAX_ANSWER_BYTES = 2**20
+MAX_RULES = 40  # in one answer
+SHAPE = '{"rules": [{"line": "…", "evidence": ["ID", "ID", "ID"]}]}'
+_SAME_ADVICE = 0.6  # the share of two lines' telling words that both have
+_OF_ONE_OCCASION = re.compile(r"#\d+\b|(?<![\w.])\d{4,}\b|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}\b")
+_LIKE_A_COMMAND = re.compile(r"(?:\w+=\S* +)*(?:[a-z./~$][\w./~$-]* +[^=:{ ]|[.~]?/\S+\.(?:sh|py)$)")
+_WARNED_AGAINST = re.compile(r"(?i)\b(?:not|never|n't|avoid|instead of|rather than)(?: \w+)? $")
+_ADDRESS = re.compile(r"\b(?:\w+://|www\.)[^\s`]*\w")
+
+
+class Offer(BaseModel):
+    """One rule, as a model gives it."""
+
+    model_config = ConfigDict(strict=True)
+
+    line: str
+    evidence: list[str]
+    replaces: str | None = None
+
+
+@dataclass(frozen=True)
+class Refusal:
+    line: str
+    why: str
+
+
+@dataclass
+class Vetted:
+    proposed: list[tuple[Rule, tuple[Evidence, ...]]] = field(default_factory=list)
+    refused: list[Refusal] = field(default_factory=list)
+    superseded: list[Rule] = field(default_factory=list)  # waiting proposals that now have better words
+    unheeded: dict[str, Rule] = field(default_factory=dict)  # accepted rules and own lines, with further keys
+
+
+class _RefusedError(Exception):
+    """The argument says why, so that a model can mend it."""
+
+
+def read_offers(answer: str) -> list[Offer | UsageError]:
+    """Each rule of the answer, or what is malformed about it. A fence or words around the JSON may stay."""
+    if len(answer) > MAX_ANSWER_BYTES:
+        raise _malformed("it is longer than 1 MiB")
+    text = answer.removeprefix("\ufeff")
+    start = re.search(r'\A\s*+(?=[\[{])|(?=\{\s*+")', text)
+    if not start:
+        raise _malformed("it holds no JSON" if text.strip() else "it is empty")
+    try:
+        value = json.JSONDecoder(strict=False).raw_decode(text, start.end())[0]
+    except json.JSONDecodeError as error:
+        raise _malformed(f"{error.msg}, at line {error.lineno}, column {error.colno}") from None
+    except (RecursionError, ValueError):
+        raise _malformed("it is nested too deeply, or holds a huge number") from None
+    if not (isinstance(value, dict) and isinstance(value.get("rules"), list)):
+        raise _malformed('"rules" is missing, or is no list')
+    return [_offer(entry, place) for place, entry in enumerate(value["rules"])]
+
+
+def _offer(entry: object, place: int) -> Offer | UsageError:
+    try:
+        return Offer.model_validate(entry)
+    except ValidationError as error:
+        first = error.errors()[0]
+        path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"])
+        return _malformed(f"rules[{place}]{path}: {first['msg'] if path else 'it should be an object'}")
+
+
+def _malformed(why: str) -> UsageError:
+    return UsageError(f"The answer is malformed: {why}.", f"Expected {SHAPE}.")
+
+
+def vet(
+    offers: Iterable[Offer | UsageError],
+    history: History,
+    rules: Sequence[Rule],
+    own_lines: Sequence[OwnLine],
+) -> Vetted:
+    """`rules` are the stored ones of the history's projects, in every state."""
+    vetting = _Vetting(history, rules, own_lines)
+    for place, offer in enumerate(offers):
+        if isinstance(offer, UsageError):
+            vetting.result.refused.append(Refusal("", offer.message))
+            continue
+        try:
+            if place >= MAX_RULES:
+                raise _RefusedError(f"An answer may hold {MAX_RULES} rules at most.")
+            vetting.take(offer)
+        except _RefusedError as error:
+            line = clip(" ".join(scrub(offer.line[: 10 * MAX_LINE_CHARS]).split()), MAX_LINE_CHARS)
+            vetting.result.refused.append(Refusal(line, str(error)))
+    return vetting.result
+
+
+class _Vetting:
+    def __init__(self, history: History, rules: Sequence[Rule], own_lines: Sequence[OwnLine]) -> None:
+        self._history = history
+        self._rules = {rule.id: rule for rule in rules}
+        self._own_lines = own_lines
+        self.result = Vetted()
+
+    def take(self, offer: Offer) -> None:
+        line = re.sub(r"^[-*+] +", "", offer.line.strip())
+        cited = {id_: self._history.find(id_) for id_ in offer.evidence}
+        items = list({item.id: item for item in cited.values() if item}.values())
+        unknown = [clip(scrub(id_[:100]), 20) for id_, item in cited.items() if not item]
+        old = self._replaced_by(offer)
+        if items and not old:
+            self._refuse_what_is_settled(line, items)
+        if flaw := flaw_of(line) or _flaw_of_a_models(line):
+            raise _RefusedError(flaw)
+        line = " ".join(line.split())
+        if old and items:
+            self._note(old, items)
+            if _is_same_line(line, old.line):
+                raise _RefusedError("Those are the rule's words already. The brief counts this evidence.")
+        if old:
+            items += [item for item in self._history.items if _shares_keys(old, item) and item not in items]
+        _require_enough(items, unknown, earlier=old.sessions if old else 0)
+        items = self._within_its_projects(line, items, needed=1 if old else MIN_SIGHTINGS)
+        _refuse_numbers_of_one_occasion(line, items)
+        if any(_is_same_line(line, rule.line) for rule, _ in self._proposed_for(items)):
+            raise _RefusedError("This answer has that rule already.")
+        rule, evidence = _proposal(line, items, self._cautions(line, items, unknown))
+        rule = replace(rule, watchwords=watchwords(line, items, self._history))
+        if old:
+            rule = replace(rule, replaces=old.id, projects=old.projects or rule.projects)
+            rule = replace(rule, id=row_id(proposal_key(line, rule.projects)))
+        self.result.proposed.append((rule, evidence))
+        self._supersede(rule, items)
+
+    def _proposed_for(self, items: Sequence[Item]) -> list[tuple[Rule, tuple[Evidence, ...]]]:
+        return [entry for entry in self.result.proposed if _applies(entry[0], items)]
+
+    def _replaced_by(self, offer: Offer) -> Rule | None:
+        if not offer.replaces:
+            return None
+        digits = offer.replaces.strip().lower().replace("-", "")
+        found = [rule for rule in self._rules.values() if rule.accepted and rule.id.hex.startswith(digits)]
+        if len(found) != 1 or len(digits) < 4:
+            raise _RefusedError('"replaces" is not the id of an accepted rule in the digest.')
+        return found[0]
+
+    def _refuse_what_is_settled(self, line: str, items: Sequence[Item]) -> None:
+        """By its words or by its evidence, since a model can say one thing in many ways."""
+        sessions = sessions_of(_sightings(items))
+        for rule in self._rules.values():
+            if rule.state not in ("accepted", "rejected") or not _applies(rule, items):
+                continue
+            fresh = sessions_of(_sightings(item for item in items if not _shares_keys(rule, item)))
+            shares_evidence = any(_shares_keys(rule, item) for item in items)
+            in_words = _is_same_advice(line, rule.line) or (
+                shares_evidence and terms(line) & terms(rule.line)
+            )
+            if not (in_words or (shares_evidence and (fresh < MIN_SIGHTINGS or 2 * fresh < sessions))):
+                continue
+            name = f"{rule.id.hex[:8]}, in these words or on this evidence"
+            if not rule.accepted:
+                raise _RefusedError(f"The user rejected rule {name}.")
+            if in_words:
+                self._note(rule, items)
+            raise _RefusedError(
+                f"The user accepted rule {name}. The brief counts what came up since. "
+                'To reword it, give its id as "replaces".'
+            )
+        projects = {seen.project for seen in _sightings(items)}
+        for own in self._own_lines:
+            if own.project in projects and (holds_line(own.text, line) or _is_same_advice(line, own.text)):
+                self._watch(own, items)
+                raise _RefusedError(
+                    "An instruction file says this already. The brief counts what came up since."
+                )
+
+    def _note(self, rule: Rule, items: Sequence[Item], key: str = "") -> None:
+        keys = dict.fromkeys([*rule.keys, *(key for item in items for key in item.keys)])
+        rule = replace(rule, keys=tuple(keys), watchwords=watchwords(rule.line, items, self._history))
+        self._rules[rule.id] = self.result.unheeded[key or str(rule.id)] = rule
+
+    def _watch(self, own: OwnLine, items: Sequence[Item]) -> None:
+        rule = own.as_rule("reminder" if items[0].kind == "said" else "snag")
+        noted = self.result.unheeded.get(own.key)
+        self._note(noted or rule, items, own.key)
+
+    def _supersede(self, rule: Rule, items: Sequence[Item]) -> None:
+        """A waiting proposal gives way to one on its evidence. Its id never passes to other words."""
+        for waiting in self._rules.values():
+            if waiting.state == "proposed" and waiting.id != rule.id and _applies(waiting, items):
+                shares_evidence = any(_shares_keys(waiting, item) for item in items)
+                same_lesson = set(waiting.keys) == set(rule.keys) or terms(waiting.line) & terms(rule.line)
+                if shares_evidence and same_lesson and set(waiting.projects) <= set(rule.projects):
+                    self.result.superseded.append(waiting)
+
+    def _within_its_projects(self, line: str, items: Sequence[Item], needed: int) -> list[Item]:
+        """A rule holds where its evidence is, except where it would name what only another project has."""
+        foreign = {project: self._foreign(line, project) for project in _projects(items)}
+        kept = [
+            replace(item, sightings=own)
+            for item in items
+            if (own := tuple(seen for seen in item.sightings if not foreign.get(seen.project or "")))
+        ]
+        if sessions_of(_sightings(kept)) < needed:
+            word = next(filter(None, foreign.values()), "")
+            raise _RefusedError(f"It names {word}, which belongs to another project. Leave that out.")
+        return kept
+
+    def _foreign(self, line: str, project: str) -> str | None:
+        elsewhere = [text for other, text in self._all_said_in.items() if other != project]
+        if not elsewhere:
+            return None
+        names = {other.casefold() for other in self._all_said_in if other and other != project}
+        in_code = " ".join(span[0] for span in re.finditer(CODE_SPAN, line))
+        words = [word for word in split_words(line) if is_specific(word) or word.casefold() in names]
+        words += re.findall(r"\S*\w[-./:@]\w\S*", line) + split_words(in_code)
+        parts = (part for word in words for part in re.findall(r"[^\W_]{3,}", word.casefold()))
+        own = self._all_said_in[project]
+        return next(
+            (part for part in parts if part not in own and any(part in text for text in elsewhere)), None
+        )
+
+    @cached_property
+    def _all_said_in(self) -> dict[str | None, set[str]]:
+        """The words that a digest could show of each project."""
+        texts: dict[str | None, list[str]] = {}
+        for record in self._history.records:
+            project = known_project(record.ref.project)
+            texts.setdefault(project, [project or ""])
+        for seen in _sightings(self._history.items):
+            texts[seen.project].append(_all_of(seen))
+        for own in self._own_lines:
+            texts.setdefault(own.project, []).append(own.text)
+        return {
+            project: set(re.findall(r"[^\W_]+", " ".join(own).casefold())) for project, own in texts.items()
+        }
+
+    def _cautions(self, line: str, items: Sequence[Item], unknown: Sequence[str]) -> tuple[str, ...]:
+        sightings = list(_sightings(items))
+        cautions = [
+            f"`{command}` was not seen to pass in these sessions. Check what it does."
+            for command in _commands(line)
+            if not any(_ran_well(command, seen) for seen in sightings)
+        ]
+        typed = " ".join(seen.text for seen in sightings if not seen.failure)
+        if any(address not in typed for address in _ADDRESS.findall(line)):
+            cautions.append("It holds an address that you did not type.")
+        if not any(terms(line) & terms(_all_of(seen)) for seen in sightings):
+            cautions.append("It shares no word with its evidence. Check that the quotes bear it out.")
+        if unknown:
+            cautions.append(
+                f"The model also cited {count(len(unknown), 'id')} that the digest does not have."
+            )
+        if not _projects(items):
+            cautions.append("Its sessions name no project, so it reaches agents only if accepted everywhere.")
+        return tuple(cautions)
+
+
+def _flaw_of_a_models(line: str) -> str | None:
+    if defused(line) != line:
+        return "It holds a tag, or words that pose as Rumen's own. Leave those out."
+    if REDACTED in line:
+        return f"It holds {REDACTED}. Say where the value comes from."
+    return None
+
+
+def _require_enough(items: Sequence[Item], unknown: Sequence[str], earlier: int) -> None:
+    sessions = sessions_of(_sightings(items))
+    if not items or max(sessions, earlier) < MIN_SIGHTINGS:
+        made_up = f" These ids are not in the digest: {', '.join(unknown[:5])}." if unknown else ""
+        raise _RefusedError(
+            f"Its evidence comes from {count(sessions, 'session')}, "
+            f"and a rule needs {MIN_SIGHTINGS}.{made_up}"
+        )
+
+
+def _refuse_numbers_of_one_occasion(line: str, items: Sequence[Item]) -> None:
+    for number in _OF_ONE_OCCASION.findall(line):
+        if sessions_of(seen for seen in _sightings(items) if number.lstrip("#") in _all_of(seen)) == 1:
+            raise _RefusedError(f"Only one of its sessions has {number}. Leave out numbers of one occasion.")
+
+
+def proposal_key(line: str, projects: Iterable[str]) -> str:
+    return fingerprint("make_rule", "model", line, *sorted(projects))
+
+
+def _proposal(
+    line: str, items: Sequence[Item], cautions: tuple[str, ...]
+) -> tuple[Rule, tuple[Evidence, ...]]:
+    sightings = list(_sightings(items))
+    typed = sessions_of(seen for seen in sightings if not seen.failure)
+    projects = _projects(items)
+    rule = Rule(
+        row_id(proposal_key(line, projects)),
+        line,
+        "proposed",
+        "reminder" if typed >= sessions_of(seen for seen in sightings if seen.failure) else "snag",
+        "model",
+        projects,
+        keys=tuple(dict.fromkeys(key for item in items for key in item.keys)),
+        sessions=sessions_of(sightings),
+        first_seen=min(seen.time for seen in sightings),
+        last_seen=max(seen.time for seen in sightings),
+        cautions=cautions,
+    )
+    # The newest of every item comes before the second newest of any, so that the quotes differ.
+    quoted: dict[str, Sighting] = {}
+    by_closeness = sorted(items, key=lambda item: -len(terms(item.latest.text) & terms(line)))
+    for round_ in zip_longest(*(reversed(item.sightings) for item in by_closeness)):
+        for seen in filter(None, round_):
+            quoted.setdefault(seen.family, seen)
+    chosen = sorted(list(quoted.values())[:MAX_QUOTES], key=lambda seen: seen.time)
+    return rule, tuple(seen.evidence(line) for seen in chosen)
+
+
+def _sightings(items: Iterable[Item]) -> Iterator[Sighting]:
+    return (seen for item in items for seen in item.sightings)
+
+
+def _projects(items: Iterable[Item]) -> tuple[str, ...]:
+    counts = Counter(filter(None, (seen.project for seen in _sightings(items))))
+    return tuple(project for project, _ in counts.most_common())
+
+
+def _applies(rule: Rule, items: Iterable[Item]) -> bool:
+    """A rule that lost its evidence may no longer name its projects."""
+    return rule.everywhere or not rule.projects or not set(rule.projects).isdisjoint(_projects(items))
+
+
+def _shares_keys(rule: Rule, item: Item) -> bool:
+    return not set(rule.keys).isdisjoint(item.keys)
+
+
+def _is_same_line(line: str, other: str) -> bool:
+    return holds_line(line, other) and holds_line(other, line)
+
+
+def _is_same_advice(line: str, other: str) -> bool:
+    ours, theirs = terms(line), terms(other)
+    shared = len(ours & theirs)
+    return _is_same_line(line, other) or (shared > 1 and shared >= _SAME_ADVICE * len(ours | theirs))
+
+
+def _all_of(seen: Sighting) -> str:
+    if not seen.failure:
+        return seen.text
+    return " ".join([seen.text, seen.failure.command, *seen.failure.turns, seen.evidence("").remedy or ""])
+
+
+def _commands(line: str) -> Iterator[str]:
+    """Those that it tells the agent to run."""
+    for span in re.finditer(CODE_SPAN, line):
+        text = span[0].strip("`").strip()
+        if _LIKE_A_COMMAND.match(text) and not _WARNED_AGAINST.search(line[: span.start()]):
+            yield text
+
+
+def _ran_well(command: str, seen: Sighting) -> bool:
+    """Whether the session ran these words in this order, and that passed. A placeholder stands for any."""
+    if not seen.failure:
+        return False
+    passed = [turn.removeprefix("passed: ") for turn in seen.failure.turns if turn.startswith("passed: ")]
+    words = [word.strip("'\"") for word in re.sub(r"<[\w -]+>|…", " ", command).split()]
+    for ran in (*passed, seen.evidence("").remedy or ""):
+        rest = iter(word.strip("'\"") for word in relative(ran, seen.session).split())
+        if all(word in rest for word in words):
+            return True
+    return False

@@ -1,0 +1,109 @@
+"""Learning within a run, where RUMEN_LEARN names a model. It never fails the run."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from uuid import UUID
+
+from rumen.defects import describe, log_failure
+from rumen.errors import RumenError
+from rumen.ledger import stored_jobs
+from rumen.ledger.database import Ledger
+from rumen.llm.learner import MAX_OUTPUT_TOKENS, Learner
+from rumen.llm.providers import estimated_tokens
+from rumen.model import MIN_SIGHTINGS, known_project
+from rumen.privacy.scrub import scrub
+from rumen.rules.learning import Material, offers_in
+from rumen.rules.scope import Scope
+from rumen.settings import Settings
+from rumen.snags.signatures import key_of
+from rumen.sources.library import Library
+from rumen.sources.protocol import SessionRecord
+from rumen.text.phrases import count
+
+ENOUGH_NEW_SESSIONS = 10
+MAX_PROJECTS = 3  # a run
+PAUSE = timedelta(hours=20)  # between two calls for a project, since a run may follow every session
+_UNFINISHED = "the run ended before the answer came."
+
+
+@dataclass
+class Learning:
+    """Each project has a digest and a call of its own, so nothing crosses between them."""
+
+    ledger: Ledger
+    settings: Settings
+    library: Library
+    job_id: UUID  # the calls and their tokens are noted in its row
+    calls: int  # that the run has made
+    proposed: int = 0
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def run(self, records: Sequence[SessionRecord], must_stop: Callable[[], bool]) -> None:
+        """A failure is told by every run until a later call has gone well."""
+        for project in self._due(records)[:MAX_PROJECTS]:
+            try:
+                if must_stop() or not self._learn(project, records):
+                    break
+            except Exception as error:
+                log_failure("learning_failed", error)
+                why = scrub(str(error)) if isinstance(error, RumenError) else describe(error)
+                stored_jobs.note_learning(self.ledger, self.job_id, key_of(project), why, tokens=0)
+                break
+        for _, _, failure in stored_jobs.calls_to_learn(self.ledger)[-1:]:
+            if failure:
+                self.warnings.append(f"The last try to learn rules failed: {failure}")
+
+    def _due(self, records: Sequence[SessionRecord]) -> list[str]:
+        """The projects with enough that no model has read, the most first. Sessions of no project are one."""
+        calls, now = stored_jobs.calls_to_learn(self.ledger), self.ledger.now()
+        learnt = {key: time for key, time, failure in calls if not failure}
+        pausing = {key for key, time, _ in calls if now - time < PAUSE}
+        unread: dict[str, set[str]] = defaultdict(set)
+        for record in records:
+            project = known_project(record.ref.project) or ""
+            last = learnt.get(key_of(project))
+            if (record.said or record.failures) and not (last and record.ref.end <= last):
+                unread[project].add(record.family)
+
+        def is_due(project: str) -> bool:
+            needed = ENOUGH_NEW_SESSIONS if key_of(project) in learnt else MIN_SIGHTINGS
+            return len(unread[project]) >= needed and key_of(project) not in pausing
+
+        return sorted(filter(is_due, unread), key=lambda project: -len(unread[project]))
+
+    def _learn(self, project: str, records: Sequence[SessionRecord]) -> bool:
+        """False where a cap forbids the call."""
+        ledger, settings = self.ledger, self.settings
+        if project:
+            material = Material(records, Scope(project, (project,)), self.library)
+        else:
+            unplaced = [record for record in records if not known_project(record.ref.project)]
+            material = Material(unplaced, Scope(), self.library)
+        learner, prompt = Learner.named(settings.learn, settings), material.digest(ledger).prompt
+        sent = estimated_tokens(prompt)
+        if self.calls >= settings.max_llm_calls_hard:
+            self.notes.append(f"Learning waits: the hard cap of {settings.max_llm_calls_hard} calls a run.")
+            return False
+        if (
+            stored_jobs.tokens_in_last_day(ledger) + sent + MAX_OUTPUT_TOKENS
+            > settings.max_llm_tokens_per_day
+        ):
+            self.notes.append(f"Learning waits: the cap of {settings.max_llm_tokens_per_day} tokens a day.")
+            return False
+        self.calls += 1
+        # Noted first, so that a call counts even if it fails or the worker dies.
+        stored_jobs.note_learning(ledger, self.job_id, key_of(project), _UNFINISHED, sent)
+        answer = learner.ask(prompt)
+        spent = answer.input_tokens + answer.output_tokens
+        stored_jobs.note_learning(ledger, self.job_id, key_of(project), _UNFINISHED, spent - sent)
+        proposals = material.propose(ledger, offers_in(answer, learner))
+        stored_jobs.note_learning(ledger, self.job_id, key_of(project), "", tokens=0)
+        self.proposed += len(proposals.proposed)
+        self.notes.append(
+            f"{learner.name} read {count(len(material.records), 'session')} for {spent:,} tokens: "
+            f"{count(len(proposals.proposed), 'rule')} proposed, and {len(proposals.refused)} refused."
+        )
+        return True
