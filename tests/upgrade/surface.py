@@ -25,6 +25,8 @@ FROM information_schema.columns WHERE table_name LIKE 'rumen%' ORDER BY 1
 """
 # The keys of these objects are data: ids, or the names of whatever was counted, weighed or timed.
 _OPEN_ENDED = re.compile(r"\.(sessions|signals|outcomes|skipped|seconds|search|llm)$")
+# Rumen's notes to itself, which no release's docs show.
+_PRIVATE = re.compile(r"\.(report\.(settings|resume_from)|text_hash)\b")
 
 
 def declared():
@@ -55,8 +57,9 @@ def _choices(parameter):
 
 
 def reply(code, out):
-    """A command's exit code, and the path of every key in its JSON."""
-    return {"exit_code": code, "keys": sorted(set(_keys(json.loads(out), "")))}
+    """A command's exit code, and the path of every public key in its JSON."""
+    keys = set(_keys(json.loads(out), ""))
+    return {"exit_code": code, "keys": sorted(key for key in keys if not _PRIVATE.search(key))}
 
 
 def _keys(value, path):
