@@ -48,7 +48,12 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
     files = sorted(given.folder.rglob("*.jsonl"))
-    times: dict[str, list[tuple[float, float]]] = {"json.loads": [], "backfill": [], "nothing new": []}
+    times: dict[str, list[tuple[float, float]]] = {
+        "json.loads": [],
+        "backfill": [],
+        "nothing new": [],
+        "and again": [],
+    }
     with temporary_cluster({"fsync": "off"}) as cluster, tempfile.TemporaryDirectory() as home:
         for _ in range(given.repeats):
             shutil.rmtree(Path(home, "cache"), ignore_errors=True)
@@ -62,6 +67,8 @@ def main() -> None:
             times["json.loads"].append(timed(lambda: parse(files)))
             times["backfill"].append(timed(lambda: rumen("run", "--once", "--lookback", "all")))
             times["nothing new"].append(timed(lambda: rumen("run", "--once")))
+            # The first of the two also checks every row that the backfill wrote for secrets.
+            times["and again"].append(timed(lambda: rumen("run", "--once")))
     best = {name: [min(column) for column in zip(*taken, strict=True)] for name, taken in times.items()}
     base = best["json.loads"]
     print(f"{len(files):,} files, {sum(file.stat().st_size for file in files) / 1e6:,.0f} MB")

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from rumen.run.job import Options
     from rumen.run.report import RunReport
 
+_EARLY_SNAGS = 3
+
 
 def run(
     context: typer.Context,
@@ -129,7 +131,22 @@ def read_all_history(this: Invocation) -> "RunReport":
     this.flags |= {"healthcheck_url": None, "webhook_url": None, "llm": "off", "learn": "off"}
     if this.embedded:
         this.flags["embeddings"] = "none"
-    return _run_once(this, Options("all", stop=stop_on_signals()))
+    return _run_once(this, Options("all", stop=stop_on_signals(), after_snags=lambda: _tell_snags(this)))
+
+
+def _tell_snags(this: Invocation) -> None:
+    """They are known well before the prose has been compared, so the user need not wait for that."""
+    from rumen.ledger.stored_insights import list_insights
+
+    with this.ledger() as ledger:
+        found = list_insights(ledger, states=["open"], kind="recurring")
+    snags = sorted((row.snag for row in found if row.snag), key=lambda snag: -snag.sessions_hit)
+    if snags and not this.out.as_json:
+        lines = [f"  {snag.sessions_hit} sessions: {snag.error}" for snag in snags[:_EARLY_SNAGS]]
+        print(
+            plain("\n".join(["Errors that recur most:", *lines, "Now comparing the sessions."])),
+            file=sys.stderr,
+        )
 
 
 def _prepare_background_run(this: Invocation) -> None:

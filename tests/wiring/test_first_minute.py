@@ -27,6 +27,7 @@ def test_one_command_leads_to_a_brief_and_the_plugin_needs_no_more(machine, monk
     scan = cli("scan")
 
     assert scan.code == 0
+    assert f"3 sessions: {TIMEOUT.error}\nNow comparing" in scan.err
     assert TIMEOUT.remedy in scan.out
     assert TIMEOUT.remedy in told(failure())
     assert cli("--local", "related", TIMEOUT.error, "--json").json["matches"][0]["remedy"] == TIMEOUT.remedy
