@@ -16,7 +16,8 @@ from rumen.prose.finder import Finder
 from rumen.prose.quotes import evidence_of
 from rumen.settings import Settings
 from rumen.snags.causes import judge
-from rumen.snags.grouping import SharedCause, how_it_ended, showing, typical_hit, worth_telling
+from rumen.snags.grouping import SharedCause, typical_hit
+from rumen.snags.remedies import how_it_ended, showing, worth_telling
 from rumen.snags.shell import Step
 from rumen.snags.signatures import is_trailer, signature_of
 from rumen.snags.wording import hit_evidence
@@ -81,7 +82,8 @@ def met_before(library: Library, text: str, project: str | None, rows: Sequence[
     """
     text = clean(text)
     # Nobody pastes the command, so this stands for any program that does real work.
-    signatures = {cause.signature for cause in judge([Step(["program"], "\n")], text, failed=True)[1]}
+    pasted = judge([Step(["program"], "\n")], text, failed=True)[1]
+    keys = {key for cause in pasted if cause.kind != "unnamed" for key in cause.keys}
     lines = [signature_of(line.strip()) for line in text.splitlines()[:_MAX_LINES] if not is_trailer(line)]
     forgotten = {key for row in rows if row.forgotten for key in row.signatures}
     found = []
@@ -89,7 +91,7 @@ def met_before(library: Library, text: str, project: str | None, rows: Sequence[
         if not library.rules.may_relate(project, cause.hits[0].session.project):
             continue
         if forgotten.isdisjoint(keys_of(cause)) and (
-            signatures & set(cause.signatures) or _quotes(lines, cause)
+            keys.intersection(keys_of(cause)) or _quotes(lines, cause)
         ):
             found += _answer(cause, project)
     return sorted(found, key=lambda item: not item.remedy)

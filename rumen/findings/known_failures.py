@@ -48,7 +48,10 @@ def group_failures(rules: ProjectRules, library: Library | None, rows: Sequence[
     for hit in hits:
         if rules.admits(hit.session.project, SESSION_TYPE, hit.session.folder):
             within[hit.session.project if _is_isolated(rules, hit) else None].append(hit)
-    causes = [cause for together in within.values() for cause in shared_causes(together)]
+    keys = {key for row in rows for key in row.signatures}
+    causes = [
+        cause for together in within.values() for cause in shared_causes(together, keys, stored.values())
+    ]
     # A source that was moved, or whose machine has a new id, must not have its days counted twice.
     moved = {on_any_machine(ref.origin): ref.origin for ref in present.values()}
     moved |= {
@@ -95,6 +98,8 @@ def known_failures(ledger: Ledger, rules: ProjectRules, library: Library | None 
     met = group_failures(rules, library, rows)
     known = []
     for cause in met.causes:
+        if not any(hit.failure.attempts for hit in cause.hits):
+            continue
         keys = keys_of(cause)
         is_muted = not muted.isdisjoint(keys)
         for hits in by_project(cause.hits).values():

@@ -15,7 +15,8 @@ from rumen.ledger.database import Ledger
 from rumen.ledger.finding import Finding, History, Row, Rows, dismissed_quotes, sessions_with_open_prose
 from rumen.model import MIN_SIGHTINGS, RuleEffect, fingerprint
 from rumen.privacy.scrub import scrub
-from rumen.snags.grouping import Hit, SharedCause, how_it_ended, retells, typical_hit, worth_telling
+from rumen.snags.grouping import Hit, SharedCause, retells, typical_hit
+from rumen.snags.remedies import how_it_ended, worth_telling
 from rumen.snags.tally import tally
 from rumen.snags.wording import failure_as_prior_art, snag_insight
 from rumen.sources.library import Library

@@ -1,59 +1,37 @@
-"""Whether a command failed, and which lines of its output name the cause. The hook imports this.
+"""Whether a call failed, and which lines of its output name the cause. The hook imports this.
 
-The exit code alone does not tell: a pipe hides it. Nor does the output alone: passing tests log errors
-on purpose, and `cat` prints other people's.
+A recorded failure is a failure, whatever its words. Words count only where a pipe hid the outcome.
 """
 
 import re
 
-from rumen.snags.diagnostics import failed_test, is_summary, located, no_tests_ran, tests_passed
-from rumen.snags.shell import Step, file_name, hides_exit_code
-from rumen.snags.signatures import MAX_LINE_CHARS, is_trailer, signature_of
+from rumen.snags import formats
+from rumen.snags.shell import Step, file_name, hides_exit_code, steps_of, tool_step
+from rumen.snags.signatures import MAX_LINE_CHARS, is_trailer, key_of, numbers_of, signature_of
 
-EACH_END = 12_000  # errors come first or last; the middle of a long log is progress
+_EACH_END = 12_000  # errors come first or last; the middle of a long log is progress
 _MOST_OF_A_KIND = {"shell": 2, "lint": 12, "error": 3, "test": 3}
 _STACK_LINES = 30
-_SHORT = 6  # lines, of an output that is all about its error
-_SAY_LITTLE = frozenset({"cd", "echo", "export", "set", "sleep", "pwd", "which", "true"})
+_SHORT = 6  # lines, of an output that is all about one thing
 
-_COLOUR = r"(?:\x1b|\^\[)\[[0-9;?]*[A-Za-z]"
-# What task runners, CI, Docker, pytest and npm put before another program's line.
-_PREFIX = (
-    r"(?:(?:[^\t]+\t[^\t]+\t)?\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z )?(?:\[[a-z][\w:./@-]*\] |#\d+ [\d.]+ |E   +"
-    r"|npm (?:ERR!|error) |[\w.-]+-\d+ +\| |(?:@[\w./-]+[: ]|[\w./-]+:)[a-z][\w:-]*:(?: |$))?"
-)
-_SHELL = r"(?:\(eval\)|(?:\S*/)?-?(?:ba|z|da|k|fi)?sh)(?:: ?(?:line |eval: line |-c: line )?\d+)?: ?"
+_PREFIX = rf"(?m)^(?:{formats.PREFIXES[0][1]})?(?:{'|'.join(row[1] for row in formats.PREFIXES[1:])})?[ \t]*"
+# The word before the line's number is in the user's language.
+SHELL = r"(?:\(eval\)|(?:\S*/)?-?(?:ba|z|da|k|fi)?sh)(?:: ?(?:eval: |-c: )?(?:[^\s:]+ )?\d+)?: ?"
 _NO_SUCH_COMMAND = r"command not found|: not found$|is not recognized as|[Uu]nknown command"
-_LABELLED = (
-    r"(?:[\w.-]+:? )?\[?(?i:error|fatal(?: error)?|panic)(?:\[\w+\]| [A-Z]{1,4}\d+)?[:\]] +\S|ERROR +\S"
-    r"|(?:time=\S+ )?level=(?:error|fatal) "
-    r"|(?:Uncaught |Unhandled exception\. |Caused by: |Exception in thread \S+ )?"
-    r"(?:[\w$]+[.:]+)*[A-Z]\w*(?:Error|Exception|Denied|NotFound|Refused)(?: \[\w+\])?: \S"
-    r"|\S+:\d+:in .*\(\S*Error\)$"
-)
-# Most lines are neither, and these two tell so at a tenth of the cost.
-_MAY_BE_LABELLED = r"rror|RROR|atal|ATAL|anic|xception|Denied|NotFound|Refused"
-_MAY_REPORT = rf"{_MAY_BE_LABELLED}|[:(\[]\d|ail|AIL|[✕✗×●━─]|rspec|Diff in|reformat|Code style"
 _TROUBLE = (
     r"(?i)\b(?:not|no (?!\w+ (?:applied|found\.|needed))|cannot|\w+n't|unable|fail(?:s|ed)?|error"
-    r"|invalid|illegal|unknown|unrecognized|unexpected"
-    r"|missing|denied|refused|rejected|blocked|ignored|must|needs?|requires?|required|usage|bad|conflict"
-    r"|timed out|already|unsupported)\b"
+    r"|invalid|illegal|unknown|unrecognized|unexpected|missing|denied|refused|rejected|blocked"
+    r"|must|requires?|required|usage|conflict|already|unsupported)\b"
 )
+_PARTS_OF_LABELS = ("rror", "RROR", "atal", "ATAL", "anic", "xception", "Denied", "NotFound", "Refused")
+_ASIDE = r"(?i)warn|hint|note|info"
 # Something is absent or forbidden. Any other exception is a bug of the code that raised it.
 _OF_THE_MACHINE = (
     r"(?i)no module|cannot (?:find|load|import)|could not (?:find|load|resolve)|not found|no such|missing"
     r"|denied|refused|not permitted|in use|not (?:set|installed)|certificate|syntaxerror|indentationerror"
 )
-_ASSERTION = (
-    r"(?i)^\W*(?:(?:\w*assert\w*|error): +)?(?:expect|assert|not equal|should |received )|error trace"
-)
 _ABOUT_A_NAME = r"(?i)undefined: |undeclared|unresolved|cannot find|not be found|not defined"
-# A runner that repeats the command, or says how far it is.
-_PROGRESS = (
-    r"[$>+#\d-]|[\w./-]+(?: [\w./:=-]+)* --?[a-z][^:]*$|\W*[A-Z][a-z]+(?:ing|ed) |.*\d ?m?s\b|[A-Z?]{1,2} "
-    r"|\[[^\]]*\]$"
-)
+_ASSERTION = r"(?i)^\W*(?:(?:\w*assert\w*|error): +)?(?:expect|assert|not equal|should |received )"
 _FRAME = (
     r'(?:File "|at (?:.*\(|.* in )?|from )?'
     r'((?:[A-Za-z]:)?[^\s:"()]+\.\w{1,6}|<\w+>)(?:", line |:|:line )\d+'
@@ -62,178 +40,279 @@ _LIBRARY = (
     r"site-packages|node_modules|/lib/python|/gems/|/go/src/|/runtime/|/testing/|/rustc/|<frozen"
     r"|^at (?:java|jdk|sun|kotlin|org\.(?:junit|springframework|gradle)|System|Microsoft)\."
 )
-_GAVE_UP = (
-    r"(?m)^\W*(?:npm (?:ERR!|error) |ELIFECYCLE|ERR_PNPM|BUILD FAIL|Build FAILED|make\S*: \*\*\*"
-    r"|\w+ FAILED \*\*)"
-)
 
 
 class Cause:
-    """`kind` is shell, lint, error or test; or guess, for a line that nothing but its place marks."""
+    """A line that may say why a call failed.
 
-    __slots__ = ("kind", "line", "rule", "signature")
+    `kind` is shell, lint, error or test. Or it is guess, for a line that needs a remedy to prove it;
+    unnamed, where no line names the cause; unsure, for a line of a call whose
+    outcome is hidden; or routine, for one of a call that passed.
+    """
+
+    __slots__ = ("exact", "kind", "line", "loose", "rule", "signature")
 
     def __init__(self, kind: str, line: str, signature: str, rule: str = "") -> None:
         self.kind = kind
         self.line = line
         self.signature = signature
         self.rule = rule
+        self.exact = ""  # the signature with the line's numbers, if it has any
+        self.loose = ""  # the signature without the command's own operands, if it holds any
+
+    @property
+    def keys(self) -> list[str]:
+        """What it may be known by, the narrowest first."""
+        return [key_of(signature) for signature in (self.exact, self.signature, self.loose) if signature]
 
 
-def judge(steps: list[Step], output: str, *, failed: bool | None) -> tuple[bool, list[Cause]]:
-    """Return whether the command passed, and the causes in its output, the likeliest first.
+def causes_of_call(tool: str, text: str, output: str, *, failed: bool | None) -> list[Cause]:
+    """What a call of any tool may have failed with. `tool` is empty for a shell."""
+    passed, causes = judge([tool_step(tool, text)] if tool else steps_of(text), output, failed=failed)
+    return [cause for cause in causes if not passed or cause.kind in ("guess", "unsure")]
 
-    `failed` is None where the agent did not record it. A command that passed may have causes too: those
-    were logged on purpose.
+
+def judge(
+    steps: list[Step], output: str, *, failed: bool | None, cut: bool = False
+) -> tuple[bool, list[Cause]]:
+    """Return whether the call passed, and the causes in its output, the likeliest first.
+
+    `failed` is None where the agent did not record it. With `cut`, the output has lost its end. A call that
+    passed may have causes too: lines that come with a pass, or that are unsure.
     """
+    if failed and any(re.search(row[1], output[:100]) for row in formats.MECHANICS):
+        return False, []
     works = any(not step.is_read_only for step in steps)
-    lines = _lines(output, EACH_END if works else 1_000)
+    lines = _lines(output, _EACH_END if works else 1_000)
+    if not (works or failed or any(": " in line[:100] for line in lines)):
+        return True, []
     typed = frozenset(word.strip("'\"") for step in steps for word in step.words)
-    complaints = _complaints(lines, steps, typed)
-    if not works:
-        its_own = failed or any(line.startswith("Usage: ") for line in lines[:_SHORT])
-        complains = r"(?i)(?:fatal|error|unknown|invalid|graphql:|http \d)"
-        if its_own and not complaints and lines and re.match(complains, lines[0]):
-            complaints = [_error(lines[:1], 0, typed)]
-        return not (failed or complaints), _few(complaints)
-
-    gave_up = any(re.match(_LABELLED, line) and is_trailer(line) for line in lines[-4:])
-    gave_up = gave_up or bool(re.search(_GAVE_UP, output[-1_000:]))
-    unsure = failed is not False or gave_up or hides_exit_code(steps)
-    causes = _few([*complaints, *_reported(lines, typed, unsure=unsure)])
-    summary = tests_passed("\n".join(lines[-40:]))
-    if not causes and summary is not False and (nothing := no_tests_ran(lines[-40:])):
-        runner = next(step.program for step in steps if not step.is_read_only)
-        return False, [Cause("guess", nothing, f"no tests ran in {runner}")]
-    if not failed and summary and not gave_up and all(one.kind == "error" for one in causes):
-        return True, causes
-    has_failed = bool(failed or gave_up or summary is False)
-    if not causes and unsure and not summary and _prints_only_its_work(steps):
-        cut = any(step.program in ("tail", "grep") for step in steps) and len(lines) > _SHORT
-        causes = _guess(lines, typed, has_failed=has_failed, from_the_start=not cut)
-    return not (has_failed or causes), causes
-
-
-def _prints_only_its_work(steps: list[Step]) -> bool:
-    """No step of the line prints a file or a listing, except as a filter in a pipe."""
-    heads = [
-        step
-        for step, before in zip(steps, [None, *steps], strict=False)
-        if not before or before.operator != "|"
-    ]
-    return all(not step.is_read_only or step.edits or step.program in _SAY_LITTLE for step in heads)
+    # The exit code is that of the last step, and `grep` fails whenever it finds nothing.
+    last = next((step for step in reversed(steps) if step.program != "echo"), None)
+    recorded = bool(failed and last and (not last.prints_files or (works and not hides_exit_code(steps))))
+    recorded = recorded or bool(failed and not output.startswith("Exit code") and "hook" in output[:100])
+    causes = _complaints(lines, steps, typed, recorded=bool(failed))
+    hidden = failed is not False or hides_exit_code(steps)
+    # A program that follows a complaint with its usage has failed, though a pipe may hide that.
+    if any(line.lower().startswith("usage: ") for line in lines[1:_SHORT]) and re.search(_TROUBLE, lines[0]):
+        failed = recorded = True
+    if works:
+        outcome, summary = _outcome(lines)
+        causes += _reported(lines, typed, every_kind=hidden or outcome == "failed")
+        if outcome == "empty" and not causes:
+            runner = next(step.program for step in steps if not step.is_read_only)
+            return False, [Cause("guess", summary, f"no tests ran in {runner}")]
+        if not failed and outcome == "passed" and all(cause.kind == "error" for cause in causes):
+            return True, _few(causes, steps)
+        failed = failed or outcome == "failed"
+        recorded = recorded or outcome == "failed"
+    if not (causes or failed or all(step.prints_files for step in steps)):
+        return _without_a_record(lines, steps, typed, hidden=hidden)
+    if recorded and not causes:
+        causes = _by_its_place([] if cut else lines, steps, typed)
+    return not (failed or causes), _few(causes, steps)
 
 
 def _lines(output: str, each_end: int) -> list[str]:
     if len(output) > 2 * each_end:  # whole lines only: half a line could hold half a secret
         output = output[:each_end].rpartition("\n")[0] + "\n" + output[-each_end:].partition("\n")[2]
-    if "\x1b" in output or "^[" in output:
-        output = re.sub(_COLOUR, "", output)
-    prefix = re.compile(_PREFIX).match
-    lines = (
-        line[found.end() :].strip()
-        for line in output.splitlines()
-        if len(line) <= 1_000 and (found := prefix(line))
-    )
+    if "\x1b" in output or "^[" in output or "tool_use_error>" in output:
+        output = re.sub(r"(?:\x1b|\^\[)\[[0-9;?]*[A-Za-z]|</?tool_use_error>", "", output)
+    lines = (line.rstrip() for line in re.sub(_PREFIX, "", output).splitlines() if len(line) < 1_000)
     return [line for line in lines if line and not line.startswith("Exit code ")]
 
 
-def _complaints(lines: list[str], steps: list[Step], typed: frozenset[str]) -> list[Cause]:
+def _outcome(lines: list[str]) -> tuple[str, str]:
+    """What the output's end says of the whole run, and in which line."""
+    end = "\n".join(lines[-40:])
+    said: dict[str, str] = {}
+    for outcome, _, clue, pattern, _ in formats.OUTCOMES:
+        if clue in end and (found := re.search(f"(?m)^(?:{pattern}).*", end)):
+            said.setdefault(outcome, found[0])
+    if any(("error" in line[:30] or "ERROR" in line[:30]) and is_trailer(line) for line in lines[-10:]):
+        said.setdefault("failed", "")
+    return next(((name, said[name]) for name in ("failed", "passed", "empty") if name in said), ("", ""))
+
+
+def _complaints(lines: list[str], steps: list[Step], typed: frozenset[str], *, recorded: bool) -> list[Cause]:
     """What the shell, or a program that the command names, says under its own name."""
-    programs, causes = {step.program: step for step in steps}, []
-    from_the_shell = re.compile(_SHELL).match
+    programs = {step.program: step for step in steps}
+    causes: dict[str, Cause] = {}
+    speakers = ("sh", "(eval)", ".exe", *filter(None, programs))
     for line in lines:
-        shell = from_the_shell(line)
-        if not (
-            shell
-            or "is not rec" in line
-            or any(name in line[:200].partition(": ")[0].lower() for name in programs if ": " in line)
-        ):
+        if not (line.partition(":")[0].lower().endswith(speakers) or "is not rec" in line):
             continue
+        shell = re.match(SHELL, line)
         message = re.sub(r"^(\w+):\d+:", r"\1:", line[shell.end() :]) if shell else line
-        step = programs.get(file_name(message.partition(": ")[0]).lower()) if ": " in message else None
+        name, _, said = message.partition(": ")
+        step = programs.get(file_name(name).lower()) if said else None
         if (shell or step or "is not rec" in line) and re.search(_NO_SUCH_COMMAND, message):
             words = re.findall(r"[\w./-]+", re.sub(_NO_SUCH_COMMAND, " ", message))
             name = next((word for word in reversed(words) if word in typed), message)
-            causes.append(Cause("shell", line, f"command not found: {signature_of(name)}"))
-        elif shell or (step and re.search(_TROUBLE, message) and not is_trailer(message.partition(": ")[2])):
-            # To look for a file and not find it is no failure.
-            if step and step.is_read_only and step.program != "cd" and re.search("(?i)no such f", message):
-                continue
-            message = f"{step.program}: {message.partition(': ')[2]}" if step and not shell else message
+            causes[name] = Cause("shell", line, f"command not found: {signature_of(name)}")
+        elif shell or (step and _complains(step, said, recorded=recorded and len(lines) <= _SHORT)):
+            message = f"{step.program}: {said}" if step and not shell else message
             complaint, _, operand = message.rpartition(": ")
             if complaint and operand in typed and not re.match(r"--?[\w-]+$", operand):
                 message = f"{complaint}: ‹path›"
-            if not any(one.signature.partition(": ")[0] == complaint.partition(": ")[0] for one in causes):
-                causes.append(Cause("shell", line, signature_of(message, typed)))
-    return causes
+            causes.setdefault(name, Cause("shell", line, signature_of(message, typed)))
+    return list(causes.values())
 
 
-def _reported(lines: list[str], typed: frozenset[str], *, unsure: bool) -> list[Cause]:
-    """Findings, failed tests and labelled errors. After a clean exit, only the last are worth a look."""
-    causes = []
-    may_report = re.compile(_MAY_REPORT if unsure else _MAY_BE_LABELLED).search
-    for at, line in enumerate(lines):
-        if not (may_report(line) or (unsure and lines[at + 1 : at + 2] and lines[at + 1].startswith("--> "))):
-            continue
-        if unsure and (finding := located(line, lines[at + 1 : at + _STACK_LINES])):
-            message, rule, file = finding
-            if rule:
-                causes.append(Cause("lint", message, f"rule {rule.lower()}", rule))
-            elif not is_trailer(message):
-                # A slip of the pen is known by its file too. A missing name is the same anywhere.
-                where = "" if re.search(_ABOUT_A_NAME, message) else f" in {file_name(file)}"
-                causes.append(Cause("error", message, signature_of(message) + where))
-        elif unsure and (test := failed_test(line)):
-            causes.append(Cause("test", line, f"test {test.lower()}"))
-        elif re.match(_LABELLED, line) and not (is_trailer(line) or re.search(_ASSERTION, line)):
-            causes.append(_error(lines, at, typed))
-    return causes
+def _complains(step: Step, said: str, *, recorded: bool) -> bool:
+    # To look for a file and not find it is no failure.
+    named = {word.strip("'‘’\":") for word in said.split()}
+    if step.prints_files and step.program != "cd" and ": " in said and not named.isdisjoint(step.operands):
+        return False
+    if step.prints_files and step.program != "cd" and "No such file" in said:
+        return False
+    return bool(re.search(_TROUBLE, said) or (recorded and not re.search(_ASIDE, said))) and not is_trailer(
+        said
+    )
+
+
+def _reported(lines: list[str], typed: frozenset[str], *, every_kind: bool) -> list[Cause]:
+    """What fits a tool's format. After a clean exit, only labelled errors are worth a look."""
+    text = "\n".join(lines)
+    labelled = any(part in text for part in _PARTS_OF_LABELS)
+    found: dict[int, Cause | None] = {}
+    for kind, _, clue, pattern, _ in formats.CAUSES:
+        if (labelled if kind == "error" else every_kind) and clue in text:
+            for match in re.finditer(f"(?m)^(?:{pattern})", text):
+                at = text.count("\n", 0, match.start())
+                if at not in found:
+                    found[at] = _cause(kind, match.groupdict(), lines, at, typed)
+    return [cause for _, cause in sorted(found.items()) if cause]
+
+
+def _cause(
+    kind: str, parts: dict[str, str], lines: list[str], at: int, typed: frozenset[str]
+) -> Cause | None:
+    line, rule = parts.get("line", lines[at]), "format" if kind == "unformatted" else parts.get("rule", "")
+    if kind == "test":
+        return Cause("test", line, f"test {parts['test'].lower()}")
+    if kind == "error":
+        return None if is_trailer(line) or re.search(_ASSERTION, line) else _error(lines, at, typed)
+    if kind == "finding" and line != lines[at]:
+        is_a_warning = line.startswith("warning")
+        level = r"^(?:(?:[Ee]rror|[Ww]arning|fatal error|[CWEFR]): |(?:error|warning) (?=[A-Z]+\d))"
+        line = re.sub(rf"{level}(?:\[Correctable\] )?| \[\S+proj\]$", "", line)
+        rule = _rule_in(line)
+        if is_a_warning and not rule:
+            return None
+    elif line == lines[at]:
+        rule = rule.replace("-", "_")  # Clippy spells a rule both ways
+    elif rule:
+        line = f"{line} ({rule})"
+    if rule:
+        return Cause("lint", line, f"rule {rule.lower()}", rule)
+    # Add the file name, so that one compile error in two files is two signatures. A missing name is one.
+    where = "" if re.search(_ABOUT_A_NAME, line) else f" in {file_name(parts['file'])}"
+    return None if is_trailer(line) else Cause("error", line, signature_of(line) + where)
+
+
+def _rule_in(message: str) -> str:
+    # A type checker's category covers many different mistakes, so there the message counts.
+    if re.search(
+        r"^undefined|\(typecheck\)$|\[(?:\w+-(?:type|defined|arg|value)|import-\S+|misc)\]$", message
+    ):
+        return ""
+    found = next(filter(None, (re.search(row[1], message) for row in formats.RULES)), None)
+    return " ".join(found.groups()) if found else ""
 
 
 def _error(lines: list[str], at: int, typed: frozenset[str]) -> Cause:
     """Any two programs may dereference nil, so an exception is known by the file that raised it too."""
     line = lines[at]
-    signature = signature_of(re.sub(r"(?i)^(?:error|fatal)(?:: |(?=\[))", "", line), typed)
+    signature = _unlabelled(line, typed)
     if not re.search(_OF_THE_MACHINE, line):
         raised = re.search(r"(?:Error|Exception)\b|^panic", line)
-        before, after = (
-            lines[max(at - _STACK_LINES, 0) : at],
-            lines[at + 1 : at + (_STACK_LINES if raised else 2)],
-        )
-        stack = [each for each in reversed(before) if raised and each.startswith('File "')] or after
-        frames = (re.match(_FRAME, each) for each in stack if not re.search(_LIBRARY, each))
+        before = reversed(lines[max(at - _STACK_LINES, 0) : at]) if raised else ()
+        after = lines[at + 1 : at + (_STACK_LINES if raised else 2)]
+        stack = [frame for frame in before if frame.startswith('File "')] or after
+        frames = (re.match(_FRAME, frame) for frame in stack if not re.search(_LIBRARY, frame))
         if frame := next(filter(None, frames), None):
             signature += f" in {file_name(frame[1])}"
     return Cause("error", line, signature)
 
 
-def _guess(lines: list[str], typed: frozenset[str], *, has_failed: bool, from_the_start: bool) -> list[Cause]:
-    """The output has no known shape: take the first line that complains, or else the first."""
-    said = [
-        line
-        for line in lines[:12] + lines[12:][-12:]
-        if " " in line and not (is_trailer(line) or is_summary(line))
-    ]
-    complaining = [line for line in said if re.search(_TROUBLE, line) and line[0] not in "$>+-?["]
-    if not has_failed:  # a pipe may have hidden it
-        complaining = [
-            line
-            for line in complaining
-            if len(lines) <= _SHORT and re.match(r"(?!.*(?:warn|hint|note|info))[a-z][^\"{]*: ", line)
-        ]
-        return [Cause("guess", line, signature_of(line, typed)) for line in complaining[:1]]
-    if complaining:
-        return [Cause("error", complaining[0], signature_of(complaining[0], typed))]
-    first = [line for line in said[:3] if from_the_start and not re.match(_PROGRESS, line)]
-    return [Cause("guess", line, signature_of(line, typed)) for line in first[:1]]
+def _unlabelled(line: str, typed: frozenset[str]) -> str:
+    return signature_of(re.sub(r"(?i)^(?:error|fatal)(?:: |(?=\[))", "", line), typed)
 
 
-def _few(causes: list[Cause]) -> list[Cause]:
+def _telling(lines: list[str]) -> list[str]:
+    """The first and last lines, without trailers, and without what a runner echoes or a stack points at."""
+    ends = lines[:12] + lines[12:][-12:]
+    prose = (line for line in ends if re.match(r"[^$>+?#=|-][^\t]*(?: |[^\x00-\x7f])[^\t]*$", line))
+    return [line for line in prose if not (is_trailer(line) or _outcome([line])[0])]
+
+
+def _by_its_place(lines: list[str], steps: list[Step], typed: frozenset[str]) -> list[Cause]:
+    """The call failed, and its output has no known shape."""
+    telling = _telling(lines) if _prints_only_its_work(steps) or len(lines) <= _SHORT else []
+    complaining = [line for line in telling if re.search(_TROUBLE, line)]
+    messages = [line for line in telling if _looks_like_a_message(line)]
+    # Beside a runner's summary, a line without a word of trouble may be more of the summary.
+    opens = bool(telling) and telling[0] == lines[0] and not _outcome(lines)[0]
+    first = telling[:1] if opens and (len(lines) <= _SHORT or messages[:1] == telling[:1]) else []
+    if likely := complaining or first or messages:
+        kind = "error" if complaining or first or len(lines) <= _SHORT else "guess"
+        return [Cause(kind, likely[0], _unlabelled(likely[0], typed))]
+    # Nothing names the cause, so it is known by what failed.
+    working = [step for step in steps if not step.is_read_only]
+    job = " ".join(working[-1].job[:2]) if working else ""
+    if timed_out := [line for line in lines[:2] + lines[-2:] if "timed out after" in line]:
+        return [Cause("guess", timed_out[0], f"{job} times out")] if job else []
+    return [Cause("unnamed", lines[-1] if lines else "It printed nothing.", f"{job} fails")] if job else []
+
+
+def _looks_like_a_message(line: str) -> bool:
+    """A sentence, and no report of progress, such as `Compiling shop` or `Ran 4 tests`."""
+    is_a_report = re.match(r"\W|\w+(?:ing|ed)\b|.*\b\d+ ?(?:m?s\b|[a-z]+s\b)", line)
+    return len(line.split()) > 4 and not is_a_report
+
+
+def _without_a_record(
+    lines: list[str], steps: list[Step], typed: frozenset[str], *, hidden: bool
+) -> tuple[bool, list[Cause]]:
+    """No format fits. The user's own history will tell whether a short output's line comes with failures."""
+    if len(lines) > _SHORT or not (_prints_only_its_work(steps) and (telling := _telling(lines))):
+        return True, []
+    complaining = [line for line in telling if re.search(_TROUBLE, line) and not re.search(_ASIDE, line)]
+    line = (complaining or telling)[0]
+    works = any(not step.is_read_only for step in steps)
+    if not (works or complaining) or (not hidden and sum(map(len, lines)) > MAX_LINE_CHARS):
+        return True, []
+    kind = "guess" if hidden and complaining else "unsure" if hidden else "routine"
+    is_labelled = kind == "guess" and works and re.match(r"[a-z][^\"{]*: ", line)
+    return not is_labelled, _few([Cause(kind, line, _unlabelled(line, typed))], steps)
+
+
+def _prints_only_its_work(steps: list[Step]) -> bool:
+    """No step beside the one that counts prints a file or a listing, except as a filter in a pipe."""
+    heads = [step for at, step in enumerate(steps) if not at or steps[at - 1].operator != "|"]
+    printing = [step for step in heads if not (step.edits or step.program in ("cd", "echo", "sleep"))]
+    return len(printing) == 1 or not any(step.is_read_only for step in printing)
+
+
+def _few(causes: list[Cause], steps: list[Step]) -> list[Cause]:
+    """The first of each kind, with their narrower and wider signatures."""
     kept: dict[str, Cause] = {}
     room = dict(_MOST_OF_A_KIND)
     for cause in causes:
-        if cause.signature not in kept and room[cause.kind] and len(cause.line) <= 3 * MAX_LINE_CHARS:
+        if cause.signature not in kept and room.setdefault(cause.kind, 1):
             kept[cause.signature] = cause
             room[cause.kind] -= 1
+            if cause.kind not in ("lint", "test"):
+                _vary(cause, {word.lower() for step in steps for word in step.operands})
     return list(kept.values())
+
+
+def _vary(cause: Cause, operands: set[str]) -> None:
+    if "#" in cause.signature and (numbers := numbers_of(cause.line)):
+        cause.exact = f"{cause.signature} with {numbers}"
+    words = cause.signature.split()
+    loose = ["‹word›" if word.strip(":,.") in operands else word for word in words]
+    # In `command not found: jq`, the word is all that there is to tell.
+    if 0 < loose.count("‹word›") <= len(words) - 4:
+        cause.loose = " ".join(loose)

@@ -31,6 +31,7 @@ _SELECTS = re.compile(r"(?i)(?<![a-z])(?:profile|context|region|host|port|scopes
 _REFERS = re.compile(r"\$\{?[A-Z_]+\}?$|\$\(|[~.]+/[\w./-]*$|(?!.*//)[\w./-]*\.[a-z]{1,5}$")
 _LOGS_IN = re.compile(r"(?i).*(?:auth|log-?in|sign-?in|token|pass|key|secret|unlock).*")
 _PLAIN = re.compile(r"[a-z]+(?:[:_-][a-z]+)*|\d{1,3}")
+_LONG_VALUE = re.compile(r"(?<![\w+-])[\w+-]{10,}=*")
 _OPAQUE = re.compile(r"(?=.*[a-z][A-Z].*[a-z][A-Z])(?=.*\d)(?!.*[A-Z][a-z]{4})[\w+=-]{10,}")
 
 
@@ -57,6 +58,8 @@ class Credentials:
         if not self._commands_left:
             return
         self._commands_left -= 1
+        if not (self._refused or any(map(_OPAQUE.fullmatch, _LONG_VALUE.findall(command[:2_000])))):
+            return
         steps = steps_of(command)
         if "<<" in command and any(step.edits for step in steps):  # the lines of a file that it writes
             steps = steps_of(command.replace("<<", " "))

@@ -1,37 +1,38 @@
 """The failures of one session, each with what got the session past it."""
 
+import re
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 
-from rumen.model import Ending, Message, Turn
-from rumen.privacy.own_text import strip_own_text
-from rumen.privacy.scrub import scrub
-from rumen.snags import remedies
+from rumen.model import Ending, Message, ToolCall, Turn
+from rumen.privacy.scrub import REDACTED, scrub
 from rumen.snags.causes import Cause, judge
+from rumen.snags.changes import Attempt, manner, names_as_a_step
 from rumen.snags.credentials import Credentials
-from rumen.snags.remedies import Attempt
-from rumen.snags.retries import Pending
-from rumen.snags.shell import MAX_COMMAND_CHARS, Step, steps_of
-from rumen.snags.shortening import show
-from rumen.snags.signatures import signature_of
+from rumen.snags.retries import Call, Pending
+from rumen.snags.shell import MAX_COMMAND_CHARS, Step, show, steps_of, tool_step
+from rumen.snags.signatures import key_of, signature_of
 from rumen.text.sentences import clip
 
-FORMAT = 1  # of the cache. Raise it when a transcript would give other failures
-MAX_FAILURES = 200  # different ones in a session
-_TURNS_BEFORE, _TURNS_AFTER = 1, 5
+FORMAT = 2  # of the cache. Raise it when a transcript would give other failures
+MAX_FAILURES = 200  # different ones in a session, and as many lines and steps that passed
+PASSES = "passes"
+_TURNS_AFTER, _CALLS_AFTER, _STEPS_BEFORE = 5, 2, 3
 _MAX_LINE_CHARS = 200
-_STEPS_BEFORE, _MAX_IN_VAIN = 3, 30
 
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """One cause in one session. All of its text is scrubbed."""
+    """One cause in one session. All of its text is scrubbed.
+
+    A session also has one of the kind `PASSES`, with no text. It tells what is routine there.
+    """
 
     signature: str
-    kind: str  # that of its `Cause`; or `logged`, for a line that a passing command printed
+    kind: str  # that of its `Cause`
     error: str = ""
     command: str = ""
     rule: str = ""
@@ -41,13 +42,16 @@ class Failure:
     ending: Ending = "unknown"
     attempts: tuple[Attempt, ...] = ()  # the last one came right before the pass
     edited: bool = False  # files were edited before the pass
-    clear: bool = False  # one step had failed, and it passed within a few commands
+    clear: bool = False  # it passed within a few calls
     turns: tuple[str, ...] = ()  # those around it, a line each
     time: datetime | None = None
     file: str = ""
     line: int = 0
     next_calls: tuple[str, ...] = ()  # the first two after it, each as `passed: …` or `failed: …`
-    in_vain: tuple[str, ...] = ()  # the changes, as an attempt names them, with which it failed all the same
+    in_vain: tuple[str, ...] = ()  # the keys of the changes with which it failed all the same
+    exact: str = ""  # as in its `Cause`
+    loose: str = ""
+    routine: tuple[str, ...] = ()  # of `PASSES`: the keys of lines that came with a pass, and of steps
 
 
 class FailureLog:
@@ -56,11 +60,11 @@ class FailureLog:
     def __init__(self, earlier: Iterable[Failure] = ()) -> None:
         """`earlier` are the failures of a log that was settled, from which this one goes on."""
         self._failures = {failure.signature: failure for failure in earlier}
+        self._routine = set(self._failures.pop("", Failure("", PASSES)).routine)
         self._pending: dict[str, Pending] = {}
-        self._recent: deque[Turn] = deque(maxlen=_TURNS_BEFORE)
+        self._recent: Turn | None = None
         self._wanting_turns: dict[str, int] = {}
-        self._file = ""
-        self._just_ran: deque[Step] = deque(maxlen=_STEPS_BEFORE)  # since the last edit
+        self._just_ran: deque[list[str]] = deque(maxlen=_STEPS_BEFORE)  # the steps since the last edit
         self.credentials = Credentials()
 
     @property
@@ -69,118 +73,168 @@ class FailureLog:
         return not (self._pending or self._wanting_turns or self.credentials)
 
     def add(self, turn: Turn) -> list[Cause]:
-        """Return the causes of the turn, if it is a command that failed."""
-        if turn.file != self._file:  # a subagent's commands are no retries of its parent's
-            self._file, self._pending, self._wanting_turns = turn.file, {}, {}
-            self._recent.clear()
-        if turn.kind == "edit" and not turn.failed:
+        """Return the causes of the turn, if it is a call that failed."""
+        if (
+            self._recent and turn.file != self._recent.file
+        ):  # a subagent's calls are no retries of its parent's
+            self._pending, self._wanting_turns, self._recent = {}, {}, None
+        if isinstance(turn, Message):
+            self._add_to_context(turn, turn.kind)
+        elif turn.kind == "command" or (turn.kind == "tool" and (turn.failed or self._awaits(turn.tool))):
+            return self._add_call(turn)
+        elif turn.kind == "edit" and turn.failed:
+            # An edit fails by the agent's own slip, unless a guard refused it.
+            return self._add_call(turn) if _is_a_refusal(turn.output) else []
+        elif turn.kind == "edit":
             self._just_ran.clear()
             for pending in self._pending.values():
                 pending.note_edit(turn.text)
-        steps = steps_of(turn.text) if turn.kind == "command" else []
-        if steps:
-            self.credentials.note_command(turn.text)
-        turn = _hidden(turn, self.credentials)
-        passed, causes = (
-            judge(steps, strip_own_text(turn.output), failed=turn.failed) if steps else (True, [])
-        )
-        if not passed:
-            said = " ".join(cause.line for cause in causes if cause.kind not in ("lint", "test"))
-            self.credentials.note_failure(steps, said if causes else turn.output[-_MAX_LINE_CHARS:])
-        self._add_to_context(turn, passed=passed)
-        if steps and (causes or self._pending):  # scrubbing is slow, and most commands are never quoted
-            steps = steps_of(scrub(turn.text[: 2 * MAX_COMMAND_CHARS]))
-            self._follow_pending(steps, causes, passed=passed)
-        for cause in causes:
-            self._record(turn, steps, cause, causes, passed=passed)
-        self._recent.append(turn)
-        self._just_ran.extend(step for step in steps if passed and not step.is_read_only)
-        return [] if passed else causes
+            self._add_to_context(turn, "edit")
+        return []
 
     def failures(self) -> tuple[Failure, ...]:
-        for signature, pending in self._pending.items():
-            self._give_up(signature, pending)
-        return tuple(_without(self.credentials, failure) for failure in self._failures.values())
+        passes = [Failure("", PASSES, routine=tuple(sorted(self._routine)))] if self._routine else []
+        return (*(_without(self.credentials, failure) for failure in self._failures.values()), *passes)
 
-    def _follow_pending(self, steps: list[Step], causes: list[Cause], *, passed: bool) -> None:
-        signatures = {cause.signature for cause in causes}
-        tests_ran = any(cause.kind == "test" for cause in causes)
-        for signature, pending in list(self._pending.items()):
-            pending.commands_left -= 1
-            if signature not in signatures and (
-                ended := pending.follow(steps, passed=passed, tests_ran=tests_ran)
-            ):
-                self._end(signature, *ended, self._pending.pop(signature))
-            elif not pending.commands_left:
-                self._give_up(signature, self._pending.pop(signature))
+    def _awaits(self, tool: str) -> bool:
+        return any(pending.call.tool == tool for pending in self._pending.values())
 
-    def _give_up(self, signature: str, pending: Pending) -> None:
-        if repair := pending.repair():
-            self._end(signature, "remedy", [repair], pending)
-
-    def _end(self, signature: str, ending: Ending, attempts: list[Attempt], pending: Pending) -> None:
-        failure = self._failures[signature]
-        if failure.ending != "remedy":
-            self._failures[signature] = replace(
-                failure,
-                ending=ending,
-                attempts=tuple(attempts),
-                edited=pending.edited,
-                clear=pending.is_clear,
+    def _add_call(self, turn: ToolCall) -> list[Cause]:
+        if turn.kind == "command":
+            self.credentials.note_command(turn.text)
+        if self.credentials:
+            turn = replace(
+                turn, text=self.credentials.hide(turn.text), output=self.credentials.hide(turn.output)
             )
-
-    def _record(
-        self, turn: Turn, steps: list[Step], cause: Cause, causes: list[Cause], *, passed: bool
-    ) -> None:
-        signature, known = cause.signature, self._failures.get(cause.signature)
-        if known and (passed or known.kind != "logged"):
-            self._failures[signature] = replace(known, times=known.times + (not passed))
-        elif len(self._failures) >= MAX_FAILURES:
-            return
-        elif passed:
-            self._failures[signature] = Failure(_safe_signature(cause), "logged")
+        if not (steps := _steps_of(turn, turn.text)):
+            return []
+        passed, causes = judge(steps, turn.output, failed=turn.failed, cut=turn.cut)
+        if passed:
+            routine = [cause for cause in causes if cause.kind in ("error", "routine")]
+            self._note_routine(key_of(cause.signature) for cause in routine)
+            causes = [cause for cause in causes if cause not in routine]
         else:
-            self._failures[signature] = self._describe(turn, steps, cause, causes)
-            self._wanting_turns[signature] = _TURNS_AFTER
-        if not passed and (pending := Pending(cause, steps)).culprits:
-            self._pending[signature] = pending
-            self._note_in_vain(signature, steps, pending.culprits[-1])
+            said = " ".join(cause.line for cause in causes if cause.kind not in ("lint", "test"))
+            self.credentials.note_failure(steps, said)
+        before = self._recent
+        self._add_to_context(turn, "passed" if passed else "failed")
+        # Scrubbing is slow, and most calls are never quoted.
+        may_retry = any(pending.may_be_retried_by(steps) for pending in self._pending.values())
+        if (causes or may_retry) and _hold_a_secret(steps):
+            steps = _steps_of(turn, scrub(turn.text[: 2 * MAX_COMMAND_CHARS]))
+        options = {name: value for name, value in turn.options if re.fullmatch(r"\w{1,7}", value)}
+        call = Call("" if turn.kind == "command" else turn.tool, steps, options, turn.folder, passed, causes)
+        self._follow(call, may_retry=may_retry)
+        for cause in causes:
+            self._record(turn, before, call, cause)
+        for step in steps if passed and turn.kind == "command" else ():
+            if names := [key_of(name) for name in names_as_a_step(step)]:
+                self._just_ran.append(names)
+                self._note_routine(names)
+        return [] if passed else [cause for cause in causes if cause.kind not in ("guess", "unnamed")]
 
-    def _note_in_vain(self, signature: str, steps: list[Step], failed: Step) -> None:
-        failure = self._failures[signature]
-        # Only commands that follow a failure are scrubbed as they come.
-        before = [step for ran in self._just_ran for step in steps_of(scrub(" ".join(ran.words)))]
-        before += [step for step in steps if not step.is_read_only][:-1]
-        tried = remedies.tried_in_vain(before, failed)
-        in_vain = dict.fromkeys([*failure.in_vain, *tried])
-        self._failures[signature] = replace(failure, in_vain=tuple(in_vain)[:_MAX_IN_VAIN])
+    def _note_routine(self, keys: Iterable[str]) -> None:
+        if len(self._routine) < MAX_FAILURES:
+            self._routine.update(keys)
 
-    def _describe(self, turn: Turn, steps: list[Step], cause: Cause, causes: list[Cause]) -> Failure:
-        error = _one_line(cause.line)
-        blamed = remedies.culprits(steps, cause)
-        folder = [step for step in steps[:1] if step.program == "cd" and cause.signature.startswith("cd:")]
-        return Failure(
-            _safe_signature(cause),
-            cause.kind,
-            error,
-            show([*folder, *blamed[:3]]),
-            scrub(cause.rule),
-            beside=tuple(_safe_signature(other) for other in causes if other is not cause),
-            place=causes.index(cause),
-            turns=(*map(_told, self._recent), _told(turn, passed=False), f"error: {error}"),
-            time=turn.time,
-            file=turn.file,
-            line=turn.line,
-        )
-
-    def _add_to_context(self, turn: Turn, *, passed: bool) -> None:
-        told = _told(turn, passed=passed) if self._wanting_turns else ""
-        for signature, wanted in list(self._wanting_turns.items()):
+    def _follow(self, call: Call, *, may_retry: bool) -> None:
+        signatures = {cause.signature for cause in call.causes}
+        for signature, pending in list(self._pending.items()):
+            known = pending.attempts
+            pending.calls_left -= 1
+            if may_retry and signature not in signatures and pending.calls_left >= 0:
+                pending.follow(call)
             failure = self._failures[signature]
-            self._failures[signature] = replace(failure, turns=(*failure.turns, told))
+            # The first remedy of a session stands.
+            if pending.ending != "unknown" and (failure.ending != "remedy" or failure.attempts == known):
+                self._failures[signature] = replace(
+                    failure,
+                    ending=pending.ending,
+                    attempts=pending.attempts,
+                    edited=pending.edited,
+                    clear=pending.is_clear,
+                )
+            if pending.calls_left <= 0:
+                del self._pending[signature]
+
+    def _record(self, turn: ToolCall, before: Turn | None, call: Call, cause: Cause) -> None:
+        signature, known = cause.signature, self._failures.get(cause.signature)
+        is_unsure = cause.kind == "unsure"
+        if not known and len(self._failures) >= MAX_FAILURES // (1 + is_unsure):
+            return
+        pending = Pending(cause, call, turn.output)
+        if known and (is_unsure or known.kind != "unsure"):
+            failure = replace(known, times=known.times + 1)
+        else:
+            failure = _described(turn, call, cause, pending.culprits)
+            if not is_unsure:
+                earlier = [f"{_label(before)}: {_one_line(before.text)}"] if before else []
+                turns = (*earlier, f"failed: {_one_line(turn.text)}", f"error: {failure.error}")
+                failure = replace(failure, turns=turns)
+                self._wanting_turns[signature] = _TURNS_AFTER
+        if pending.culprits and cause.kind not in ("unsure", "unnamed"):
+            self._pending[signature] = pending
+            in_vain = dict.fromkeys([*failure.in_vain, *self._in_force(call, pending.culprits[-1])])
+            failure = replace(failure, in_vain=tuple(in_vain)[-MAX_FAILURES:])
+        self._failures[signature] = failure
+
+    def _in_force(self, call: Call, failed: Step) -> list[str]:
+        """The keys of the changes that did not prevent a failure: the steps before it, and its manner."""
+        earlier = [step for step in call.steps if not step.is_read_only][:-1]
+        changes = [name for step in earlier for name in names_as_a_step(step)]
+        changes += (f"+{word}" for word in manner(failed))
+        changes += (f"+{name}:" for name, value in call.options.items() if value == "true")
+        return [*(key for keys in self._just_ran for key in keys), *map(key_of, changes)]
+
+    def _add_to_context(self, turn: Turn, label: str) -> None:
+        self._recent = turn
+        for signature, wanted in list(self._wanting_turns.items()):
+            failure, told = self._failures[signature], f"{label}: {_one_line(turn.text)}"
+            calls = (*failure.next_calls, told) if isinstance(turn, ToolCall) else failure.next_calls
+            self._failures[signature] = replace(
+                failure, turns=(*failure.turns, told), next_calls=calls[:_CALLS_AFTER]
+            )
             self._wanting_turns[signature] -= 1
             if wanted == 1:
                 del self._wanting_turns[signature]
+
+
+def _steps_of(call: ToolCall, text: str) -> list[Step]:
+    return steps_of(text) if call.kind == "command" else [tool_step(call.tool or call.kind, text)]
+
+
+def _hold_a_secret(steps: list[Step]) -> bool:
+    """Quicker to tell than for the command, whose here-documents they lack."""
+    text = " ".join(word for step in steps for word in (*step.words, step.operator))
+    return scrub(text) != text
+
+
+def _is_a_refusal(output: str) -> bool:
+    first_line = output[:_MAX_LINE_CHARS].partition("\n")[0].lower()
+    return any(word in first_line for word in ("hook", "blocked", "denied", "not permitted"))
+
+
+def _label(turn: Turn) -> str:
+    return "ran" if turn.kind in ("command", "tool") else turn.kind
+
+
+def _described(turn: ToolCall, call: Call, cause: Cause, blamed: list[Step]) -> Failure:
+    folder = [step for step in call.steps[:1] if step.program == "cd" and cause.signature.startswith("cd:")]
+    signature = _safe_signature(cause)
+    return Failure(
+        signature,
+        cause.kind,
+        _one_line(cause.line),
+        show([*folder, *blamed[:3]]),
+        scrub(cause.rule) if cause.rule else "",
+        beside=tuple(_safe_signature(other) for other in call.causes if other is not cause),
+        place=call.causes.index(cause),
+        time=turn.time,
+        file=turn.file,
+        line=turn.line,
+        exact=cause.exact if signature == cause.signature else "",
+        loose=cause.loose if signature == cause.signature else "",
+    )
 
 
 def merged(of_each_file: Iterable[Iterable[Failure]]) -> tuple[Failure, ...]:
@@ -188,9 +242,10 @@ def merged(of_each_file: Iterable[Iterable[Failure]]) -> tuple[Failure, ...]:
     kept: dict[str, Failure] = {}
     for failure in (failure for failures in of_each_file for failure in failures):
         if earlier := kept.get(failure.signature):
-            both = [one for one in (earlier, failure) if one.kind != "logged"] or [earlier]
-            best = max(both, key=lambda one: one.ending == "remedy")
-            failure = replace(best, times=sum(one.times for one in both))
+            both = [candidate for candidate in (earlier, failure) if candidate.kind != "unsure"] or [earlier]
+            best = max(both, key=lambda candidate: candidate.ending == "remedy")
+            routine = tuple(sorted({*earlier.routine, *failure.routine}))
+            failure = replace(best, times=earlier.times + failure.times, routine=routine)
         kept[failure.signature] = failure
     return tuple(kept.values())
 
@@ -204,37 +259,24 @@ def without_credentials(failure: Failure) -> Failure:
     return _without(credentials, failure)
 
 
-def _hidden(turn: Turn, credentials: Credentials) -> Turn:
-    if not credentials:
-        return turn
-    if isinstance(turn, Message):
-        return replace(turn, text=credentials.hide(turn.text))
-    return replace(turn, text=credentials.hide(turn.text), output=credentials.hide(turn.output))
-
-
 def _without(credentials: Credentials, failure: Failure) -> Failure:
     """A credential may stand in turns from before the command that showed what it is."""
     if not credentials:
         return failure
     hide = credentials.hide
     error = hide(failure.error)
+    if error != failure.error:
+        failure = replace(failure, error=error, signature=signature_of(error), exact="", loose="")
     return replace(
         failure,
-        signature=failure.signature if error == failure.error else signature_of(error),
-        error=error,
         command=hide(failure.command),
         attempts=tuple(
             Attempt(old.how, hide(old.command), tuple(map(hide, old.changes)), hide(old.failing))
             for old in failure.attempts
         ),
         turns=tuple(map(hide, failure.turns)),
-        in_vain=tuple(map(hide, failure.in_vain)),
+        next_calls=tuple(map(hide, failure.next_calls)),
     )
-
-
-def _told(turn: Turn, *, passed: bool | None = None) -> str:
-    label = {True: "passed", False: "failed", None: "ran"}[passed] if turn.kind == "command" else turn.kind
-    return f"{label}: {_one_line(turn.text)}"
 
 
 @lru_cache(maxsize=16)  # one command may have a dozen causes
@@ -245,5 +287,7 @@ def _one_line(text: str) -> str:
 
 def _safe_signature(cause: Cause) -> str:
     """Blurring would hide a secret from the patterns and leave part of it, so it goes first."""
-    safe = scrub(cause.line)
-    return cause.signature if safe == cause.line else signature_of(safe)
+    safe = _one_line(cause.line)
+    if REDACTED in safe or (cause.kind in ("guess", "unnamed") and scrub(cause.signature) != cause.signature):
+        return signature_of(safe)
+    return cause.signature if len(cause.line) <= _MAX_LINE_CHARS else scrub(cause.signature)

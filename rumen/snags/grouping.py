@@ -1,26 +1,23 @@
-"""From the failures of many sessions to the causes that they share, and the remedy that they agree on."""
+"""From the failures of many sessions to the causes that they share."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from uuid import UUID
 
-from rumen.model import Ending, Remedy, SessionRef
-from rumen.snags.failures import Failure
-from rumen.snags.paths import relative
-from rumen.snags.remedies import Attempt
-from rumen.snags.remedy_kinds import is_harmless, is_portable
-from rumen.snags.shell import steps_of
-from rumen.snags.shortening import without_particulars
+from rumen.model import MIN_SIGHTINGS, SessionRef
+from rumen.snags.changes import UPKEEP, Attempt, words_of
+from rumen.snags.failures import PASSES, Failure
+from rumen.snags.signatures import key_of
 from rumen.text.words import terms
 
 # Two lines are one cause if this share of the rarer one's sessions printed both at once.
-_TOGETHER = 0.75
-# A line is logged on purpose if passing tests printed it in this many sessions for each that failed with it.
+_TOGETHER = 2 / 3
+# A line is logged on purpose if passes printed it in this many sessions for each that failed with it.
 _ON_PURPOSE = 1 / 4
 _RETOLD = 0.7
-_FADING = 0.8  # what a session's trial of a remedy counts, against that of the next session to try it
-_PRECEDENCE = ("shell", "lint", "error", "test", "guess")  # of the line that names a shared cause
+_PRECEDENCE = ("shell", "lint", "error", "test", "guess", "unnamed")  # of the line that names a cause
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,39 +40,155 @@ class SharedCause:
     hits: tuple[Hit, ...]  # one a session, oldest first
 
 
-def shared_causes(hits: Iterable[Hit]) -> list[SharedCause]:
-    """Group the hits by cause. The result does not depend on their order."""
-    by_signature: dict[str, list[Hit]] = defaultdict(list)
-    logged: Counter[str] = Counter()
-    for hit in sorted(hits, key=lambda hit: (hit.session.start, hit.session.id)):
-        if hit.failure.kind == "logged":
-            logged[hit.failure.signature] += 1
-        else:
-            by_signature[hit.failure.signature].append(hit)
-    real = {name: found for name, found in by_signature.items() if logged[name] < _ON_PURPOSE * len(found)}
+def shared_causes(
+    hits: Iterable[Hit], stored_keys: Collection[str] = (), stored_hits: Iterable[Hit] = ()
+) -> list[SharedCause]:
+    """Group the hits by cause. The result does not depend on their order.
+
+    Verdicts and rules name a failure by the keys of its signatures at that time. So a cause also gets each
+    former signature that is among the `stored_keys`, or that one of the `stored_hits` had for the same call.
+    """
+    ordered = sorted(hits, key=lambda hit: (hit.session.start, hit.session.id))
+    routine = _Routine(ordered)
+    named = _by_name([hit for hit in ordered if hit.failure.kind != PASSES])
+    real = {name: kept for name, found in named.items() if (kept := _real(found, routine))}
 
     def rank(name: str) -> tuple[int, int, int, str]:
         failure = real[name][0].failure
         return -len(real[name]), _PRECEDENCE.index(failure.kind), failure.place, name
 
     groups: dict[str, list[str]] = {}
+    leaders: dict[str, str] = {}  # by the signature of a line that is printed beside others
     for name in sorted(real, key=rank):
-        groups.setdefault(_leader(real[name], groups) or name, []).append(name)
+        leader = _leader(real[name], leaders) or name
+        groups.setdefault(leader, []).append(name)
+        if leader == name:
+            leaders.setdefault(real[name][0].failure.signature, name)
     # A filter may have cut a finding's rule off its message.
     rules = {hit.failure.error: name for name in groups for hit in real[name] if hit.failure.rule}
     for name in list(groups):
         if not real[name][0].failure.rule and (rule := rules.get(real[name][0].failure.error)):
             groups[rule] += groups.pop(name)
-    return [
-        SharedCause(tuple(names), one_a_session(real[name] for name in names)) for names in groups.values()
-    ]
+
+    former = _former_signatures(ordered, stored_hits)
+    taken = set(real)
+    causes = []
+    for names in groups.values():
+        failures = [(hit.session.id, hit.failure) for name in names for hit in real[name]]
+        others = [former.get((id_, failure.signature), "") for id_, failure in failures]
+        others += (
+            signature
+            for _, failure in failures
+            for signature in (failure.exact, failure.signature, failure.loose)
+            if signature and stored_keys and key_of(signature) in stored_keys
+        )
+        kept = [signature for signature in dict.fromkeys(others) if signature and signature not in taken]
+        taken.update(kept)
+        shared = routine.without_chores(one_a_session(real[name] for name in names))
+        causes.append(SharedCause((*names, *kept), shared))
+    return causes
 
 
-def _leader(hits: Sequence[Hit], groups: dict[str, list[str]]) -> str | None:
+def _by_name(hits: Sequence[Hit]) -> dict[str, list[Hit]]:
+    """What varies between sessions is blurred, and what never does is part of the cause."""
+    named: dict[str, list[Hit]] = defaultdict(list)
+    for loose, alike in _by(hits, lambda failure: failure.loose or failure.signature).items():
+        by_words = _by(alike, lambda failure: failure.signature)
+        if len(by_words) >= MIN_SIGHTINGS and _varies(by_words):
+            named[loose] += alike
+            continue
+        for signature, same in by_words.items():
+            by_numbers = _by(same, lambda failure: failure.exact or failure.signature)
+            for name, found in ({signature: same} if _varies(by_numbers) else by_numbers).items():
+                named[name] += found
+    return named
+
+
+def _by(hits: Iterable[Hit], name_of: Callable[[Failure], str]) -> dict[str, list[Hit]]:
+    grouped: dict[str, list[Hit]] = defaultdict(list)
+    for hit in hits:
+        grouped[name_of(hit.failure)].append(hit)
+    return grouped
+
+
+def _varies(variants: dict[str, list[Hit]]) -> bool:
+    rare = [found for found in variants.values() if len(found) < MIN_SIGHTINGS]
+    return len(rare) >= MIN_SIGHTINGS or len(rare) == len(variants) > 1
+
+
+class _Routine:
+    """What sessions print and run when nothing is wrong."""
+
+    def __init__(self, hits: Iterable[Hit]) -> None:
+        self._sessions: dict[str, set[UUID]] = defaultdict(set)  # by the key of a line or a step
+        self._of_project: dict[str | None, set[UUID]] = defaultdict(set)
+        for hit in hits:
+            self._of_project[hit.session.project].add(hit.session.id)
+            for key in hit.failure.routine:
+                self._sessions[key].add(hit.session.id)
+
+    def sessions_with(self, name: str) -> set[UUID]:
+        return self._sessions.get(key_of(name), set())
+
+    def without_chores(self, hits: Sequence[Hit]) -> tuple[Hit, ...]:
+        """A step that is run just as often without the failure is no remedy."""
+        met = {hit.session.id for hit in hits}
+        votes = Counter(attempt.changes for hit in hits for attempt in hit.failure.attempts)
+
+        def is_a_chore(attempt: Attempt, hit: Hit) -> bool:
+            failure = hit.failure
+            if attempt.how != "ran" or words_of(attempt.changes[0]) <= words_of(failure.error):
+                return False
+            spared = self._of_project[hit.session.project] - met
+            routine = len(self.sessions_with(attempt.changes[0]) & spared)
+            # Whoever installs or formats in time is spared the failure. A test may pass by chance.
+            prevents = failure.kind != "test" and attempt.changes[0] in UPKEEP
+            return routine >= max(votes[attempt.changes], len(spared) / 4) and not prevents
+
+        kept = []
+        for hit in hits:
+            failure = hit.failure
+            attempts = tuple(attempt for attempt in failure.attempts if not is_a_chore(attempt, hit))
+            if attempts != failure.attempts:
+                failure = replace(failure, attempts=attempts, ending="remedy" if attempts else "retried")
+            kept.append(Hit(hit.session, failure))
+        return tuple(kept)
+
+
+def _real(hits: Sequence[Hit], routine: _Routine) -> list[Hit]:
+    """Behind a pipe, a line counts if it comes with failures elsewhere, and not with passes."""
+    doubted = ("guess", "unsure")
+    sure = [hit.failure.kind for hit in hits if hit.failure.kind not in doubted]
+    # A line that is nearly always behind a pipe may be one that every run prints.
+    if sure and 4 * len(sure) >= sum(hit.failure.kind == "unsure" for hit in hits):
+        hits = [
+            Hit(hit.session, replace(hit.failure, kind=sure[0])) if hit.failure.kind in doubted else hit
+            for hit in hits
+        ]
+    found = [hit for hit in hits if hit.failure.kind != "unsure"]
+    on_purpose = found and len(routine.sessions_with(found[0].failure.signature)) >= _ON_PURPOSE * len(found)
+    return [] if on_purpose else found
+
+
+def _former_signatures(hits: Sequence[Hit], stored: Iterable[Hit]) -> dict[tuple[UUID, str], str]:
+    """By session and present signature, where another line of the same call once named the failure."""
+    present = {(hit.session.id, hit.failure.signature) for hit in hits}
+    calls = {(hit.session.id, hit.failure.line): hit.failure for hit in hits if not hit.failure.place}
+    errors = {(hit.session.id, hit.failure.error): hit.failure for hit in hits}
+    former = {}
+    for hit in stored:
+        id_, old = hit.session.id, hit.failure
+        now = errors.get((id_, old.error)) or calls.get((id_, old.line))
+        if now and (id_, old.signature) not in present:
+            former[id_, now.signature] = old.signature
+    return former
+
+
+def _leader(hits: Sequence[Hit], leaders: dict[str, str]) -> str | None:
     """The commoner line that nearly always stands beside this one. A linter's rules stay apart."""
     if hits[0].failure.rule or len(hits) < 2:
         return None
-    beside = Counter(name for hit in hits for name in hit.failure.beside if name in groups)
+    beside = Counter(leaders[name] for hit in hits for name in hit.failure.beside if name in leaders)
     return next((name for name, times in beside.most_common(1) if times >= _TOGETHER * len(hits)), None)
 
 
@@ -87,20 +200,15 @@ def one_a_session(lines: Iterable[Sequence[Hit]]) -> tuple[Hit, ...]:
 def typical_hit(hits: Sequence[Hit]) -> Hit:
     """The hit to show: of the commonest signature, the latest with its commonest wording."""
     failures = [hit.failure for hit in hits]
-    signatures, errors = Counter(one.signature for one in failures), Counter(one.error for one in failures)
+    signatures, errors = (
+        Counter(failure.signature for failure in failures),
+        Counter(failure.error for failure in failures),
+    )
 
     def merit(failure: Failure) -> tuple[int, ...]:
         return bool(failure.rule), signatures[failure.signature], errors[failure.error]
 
     return max(reversed(hits), key=lambda hit: merit(hit.failure))
-
-
-def showing(hits: Sequence[Hit], remedy: Remedy | None) -> Hit:
-    """The hit to show: if there is a remedy, one in which it ran as it is shown."""
-    example = remedy and remedy.example
-    return typical_hit(
-        [hit for hit in hits if any(one.command == example for one in hit.failure.attempts)] or hits
-    )
 
 
 def projects_of(hits: Iterable[Hit]) -> tuple[str, ...]:
@@ -120,122 +228,3 @@ def retells(quotes: Iterable[str], error: str) -> bool:
     """Whether one of the quotes holds most of the error's telling words."""
     words = terms(error)
     return len(words) > 1 and any(len(words & terms(quote)) > _RETOLD * len(words) for quote in quotes)
-
-
-def worth_telling(failure: Failure, remedy: Remedy | None) -> bool:
-    """A line that was only guessed to be the error needs a remedy to prove it."""
-    return bool(remedy) or failure.kind != "guess"
-
-
-def how_it_ended(hits: Sequence[Hit]) -> tuple[Ending, Remedy | None]:
-    """What most of the sessions that got past the failure did. They come oldest first."""
-    hits = _without_what_stopped_working(hits)
-    ended = [hit.failure for hit in hits if hit.failure.ending != "unknown"]
-    votes: Counter[str] = Counter()
-    for failure in ended:
-        # With edits in between, a command may have had no part in it.
-        worth = 1 if failure.edited else 2
-        votes.update(dict.fromkeys((name for one in failure.attempts for name in one.changes), worth))
-    if votes:
-        change = max(sorted(votes), key=lambda name: (votes[name], name.startswith("-")))
-        backers = [hit for hit in hits if any(change in one.changes for one in hit.failure.attempts)]
-        proven = sum(not hit.failure.edited for hit in backers)
-        agreed = 2 * len(backers) >= len(ended) and (
-            len(backers) > 1 or (len(ended) == 1 and _speaks_alone(ended[0]))
-        )
-        if agreed and 3 * proven >= len(backers):
-            return "remedy", _remedy(change, backers)
-    if 3 * len(ended) < len(hits):  # among many sessions, one will seem to get past it by chance
-        return "unknown", None
-    endings = Counter("edited" if failure.edited else failure.ending for failure in ended)
-    for ending in ("edited", "retried"):
-        if 2 * endings[ending] > len(ended):
-            return ending, None
-    return "various", None
-
-
-def _without_what_stopped_working(hits: Sequence[Hit]) -> list[Hit]:
-    """A session whose remedy later failed counts as one that was not seen to get past the failure."""
-    forms = {attempt.changes for hit in hits for attempt in hit.failure.attempts}
-    failing = {changes for changes in forms if _fails_now(changes, hits)}
-    kept = []
-    for hit in hits:
-        failure = hit.failure
-        attempts = tuple(attempt for attempt in failure.attempts if attempt.changes not in failing)
-        if attempts != failure.attempts:
-            failure = replace(failure, attempts=attempts, ending="remedy" if attempts else "unknown")
-        kept.append(Hit(hit.session, failure))
-    return kept
-
-
-def _fails_now(changes: tuple[str, ...], hits: Sequence[Hit]) -> bool:
-    """Whether, since it first worked, it failed more than it worked. Recent sessions count most."""
-    added = {name for name in changes if name.startswith("+")}
-    balance, has_worked = 0.0, False
-    for failure in (hit.failure for hit in hits if added):
-        if any(added.issubset(attempt.changes) for attempt in failure.attempts):
-            balance, has_worked = balance * _FADING + 1, True
-        elif has_worked and added.issubset(failure.in_vain):
-            balance = balance * _FADING - 1
-    return balance < 0
-
-
-def _speaks_alone(failure: Failure) -> bool:
-    """Whether one session is enough to go by. A test may pass by chance."""
-    if failure.kind == "test" or not failure.clear or len({one.command for one in failure.attempts}) != 1:
-        return False
-    # After a look that failed, the next one is often for something else, with another tool.
-    before, after = steps_of(failure.command), steps_of(failure.attempts[0].command)
-    return not all(
-        step.is_read_only and step.program not in {one.program for one in before} for step in after
-    )
-
-
-def _remedy(change: str, backers: Sequence[Hit]) -> Remedy:
-    """Shown by its commonest form. One that is harmless, or keeps the failing program, counts double."""
-    seen = [
-        (_as_told(attempt, hit), attempt.command, hit)
-        for hit in reversed(backers)
-        for attempt in hit.failure.attempts
-        if change in attempt.changes
-    ]
-    attempts = [attempt for attempt, *_ in seen]
-    kinds, forms = Counter(one.changes for one in attempts), Counter(one.command for one in attempts)
-
-    def merit(attempt: Attempt, failure: Failure) -> tuple[int, ...]:
-        same_program = attempt.command.split()[0] == failure.command.partition(" ")[0]
-        support = kinds[attempt.changes] * (1 + same_program) * (1 + is_harmless(attempt, failure.error))
-        return support, -len(attempt.changes), forms[attempt.command], -len(attempt.command)
-
-    best, example, hit = max(seen, key=lambda form: merit(form[0], form[2].failure))
-    command, failing = best.command, best.failing
-    if best.how == "changed" and len(backers) > 1:
-        alike = [attempt for attempt in attempts if attempt.how == "changed"]
-        command = without_particulars(best.command, failing, [attempt.command for attempt in alike])
-        failing = without_particulars(failing, best.command, [attempt.failing for attempt in alike])
-    return Remedy(
-        how=best.how,
-        command=command,
-        without=relative(_left_out(best, hit.failure), hit.session),
-        times=len(backers),
-        example=example,
-        failing=failing,
-        projects=projects_of(backers),
-        portable=hit.failure.kind not in ("lint", "test") and is_portable(best),
-        harmless=is_harmless(best, hit.failure.error),
-    )
-
-
-def _as_told(attempt: Attempt, hit: Hit) -> Attempt:
-    """With paths that hold in any checkout of the repository."""
-    failing = relative(attempt.failing or hit.failure.command, hit.session)
-    return replace(attempt, command=relative(attempt.command, hit.session), failing=failing)
-
-
-def _left_out(attempt: Attempt, failure: Failure) -> str:
-    """Named only where leaving something out is the whole remedy."""
-    if any(change.startswith("+") for change in attempt.changes):
-        return ""
-    if attempt.changes == ("-cd",):
-        return failure.command.partition(" && ")[0] if failure.command.startswith("cd ") else "cd"
-    return " ".join(change[1:] for change in attempt.changes[:4])

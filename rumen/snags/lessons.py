@@ -8,9 +8,11 @@ from dataclasses import dataclass, replace
 from rumen.model import MIN_SIGHTINGS, Remedy, Snag
 from rumen.privacy.own_text import defused
 from rumen.privacy.scrub import REDACTED
-from rumen.snags.grouping import Hit, SharedCause, by_project, how_it_ended, one_a_session, projects_of
+from rumen.snags.changes import FOLDER, QUOTES, UPKEEP
+from rumen.snags.grouping import Hit, SharedCause, by_project, one_a_session, projects_of, typical_hit
 from rumen.snags.paths import REPOSITORY, relative
 from rumen.snags.public_words import in_public_words
+from rumen.snags.remedies import how_it_ended, in_common
 from rumen.snags.signatures import key_of
 from rumen.snags.tally import Calendar, cost, tally
 from rumen.text.markup import code
@@ -18,7 +20,6 @@ from rumen.text.sentences import clip
 
 MAX_LINE_CHARS = 400
 _MAX_FAILING_CHARS, _MAX_ERROR_CHARS = 60, 80
-_NUMBER = re.compile(r"\b[A-Za-z]*\d\w*(?:[.:-]\w*\d\w*)*")  # or a name with one in it
 # A process, a pull request or a run is gone soon, however many sessions met it.
 _PASSING_NUMBER = re.compile(r"(\b(?:kill|taskkill|gh) [^&|]*?(?<=[ /#]))\d+\b")
 
@@ -42,15 +43,20 @@ def lessons(causes: Sequence[SharedCause], calendar: Calendar) -> list[Lesson]:
     by_change: dict[object, list[Lesson]] = defaultdict(list)
     for lesson in found:
         by_change[_change(lesson), frozenset(lesson.projects)].append(lesson)
-    return [_merged(alike) for alike in by_change.values()]
+    # An error that is too rare to teach anything is still answered by the lesson of its change.
+    return [_merged(alike) for alike in by_change.values() if any(lesson.line for lesson in alike)]
 
 
 def _lessons_of(cause: SharedCause, calendar: Calendar) -> Iterator[Lesson]:
+    """The line is empty where the sessions are too few to prove it."""
+    if not any(hit.failure.attempts for hit in cause.hits):
+        return
     for hits in _taught_together(cause.hits):
-        if len(hits) >= MIN_SIGHTINGS:
-            snag = tally(hits, calendar)
-            if snag.remedy and (line := _line(snag, snag.remedy, hits)):
-                yield Lesson(line, projects_of(hits), tuple(map(key_of, cause.signatures)), tuple(hits), snag)
+        snag = tally(hits, calendar)
+        if remedy := snag.remedy:
+            is_proved = len(hits) >= MIN_SIGHTINGS and remedy.times > 1
+            line = _line(snag, remedy, hits) if is_proved else ""
+            yield Lesson(line, projects_of(hits), tuple(map(key_of, cause.signatures)), tuple(hits), snag)
 
 
 def _taught_together(hits: Sequence[Hit]) -> list[Sequence[Hit]]:
@@ -67,76 +73,86 @@ def _taught_together(hits: Sequence[Hit]) -> list[Sequence[Hit]]:
     return [[hit for hit in hits if hit.session.project not in apart], *apart.values()]
 
 
-def _change(lesson: Lesson) -> tuple[str, str]:
+def _change(lesson: Lesson) -> tuple[str, ...]:
     remedy = lesson.snag.remedy
     assert remedy
-    return remedy.how, remedy.command
+    if remedy.change in (FOLDER, QUOTES):
+        return remedy.change, _subfolder(remedy)
+    # All installs are one change to the vote, but each tool's is a lesson of its own.
+    is_upkeep = remedy.how == "ran" and remedy.change in UPKEEP
+    return remedy.how, remedy.change, remedy.command if is_upkeep else remedy.command.split()[0]
 
 
 def _merged(alike: Sequence[Lesson]) -> Lesson:
+    alike = sorted(alike, key=lambda lesson: not lesson.line)
     keys = dict.fromkeys(key for lesson in alike for key in lesson.keys)
     return replace(alike[0], keys=tuple(keys), hits=one_a_session(lesson.hits for lesson in alike))
 
 
 def _line(snag: Snag, remedy: Remedy, hits: Sequence[Hit]) -> str:
     """Empty where the remedy cannot be told without what a line may not hold."""
-    error, command, failing, without = snag.error, remedy.command, remedy.failing, remedy.without
+    signature = typical_hit(hits).failure.signature
+    alike = [hit for hit in hits if hit.failure.signature == signature or hit.failure.loose]
+    error = in_common(snag.error, [relative(hit.failure.error, hit.session) for hit in alike])
+    told = [_PASSING_NUMBER.sub(r"\1…", text) for text in (remedy.command, remedy.failing, remedy.without)]
     if len(by_project(hits)) > 1:
         if not remedy.portable:
             return ""
-        error = _said_in_every_project(error, hits)
-        command, failing, without = map(in_public_words, (command, failing, without))
-    texts = [_all_it_says(hit) for hit in hits]
-    error, command, failing, without = (
-        _lasting(text, texts) for text in (error.rstrip("."), command, failing, without)
-    )
-    if command.startswith("cd …") or (command == failing and not without):
+        error, told = _said_in_every_project(error, hits), list(map(in_public_words, told))
+    command, failing, without = told
+    is_lost = command.startswith(("cd …", "…")) or (command == failing and remedy.change != FOLDER)
+    if is_lost and remedy.change != QUOTES:
         return ""
-    advice, link = _advice(replace(remedy, command=command, failing=failing, without=without))
-    is_for_any_rule = snag.lint_rule and remedy.how == "ran"
-    line = f"{advice}{link} {_code(error, _MAX_ERROR_CHARS)}."
-    if is_for_any_rule or not error.strip("… "):
-        line = f"{advice}."
+    remedy = replace(remedy, command=command, failing=failing, without=without)
+    # One line serves all of a linter's rules.
+    error = "" if snag.lint_rule and remedy.how == "ran" else error.rstrip(".:")
+    line = _advice(remedy, _code(error, _MAX_ERROR_CHARS) if re.search(r"\w", error) else "")
     if REDACTED in command:
         line += f" Supply the credential in place of {REDACTED}: ask the user for it."
     return line if len(line) <= MAX_LINE_CHARS else ""
 
 
-def _advice(remedy: Remedy) -> tuple[str, str]:
-    """What to do, and the words that lead on to the error."""
-    failing, worked = _code(remedy.failing, _MAX_FAILING_CHARS), _code(remedy.command)
-    folder, _, after = remedy.command.partition(" && ")
-    if remedy.how == "ran":
-        return f"Run {worked} before {failing}", ", or it gives"
-    if remedy.without.startswith("cd"):
-        advice = f"Check the working folder before {_code(remedy.without)}"
-        return advice, ". The shell may be there, and says"
-    if folder.startswith("cd ") and after == remedy.failing:
-        place = "the repository's root" if folder[3:].strip("'\"") == REPOSITORY else _code(folder[3:])
-        return f"Run {_code(after)} from {place}", ". Elsewhere it gives"
-    if remedy.without.strip("… ") and remedy.without not in failing:
-        return f"Leave out {_code(remedy.without, _MAX_FAILING_CHARS)}, as in {worked}", ". With it, you get"
-    return f"Use {worked}, not {failing}", ", which gives"
+def _advice(remedy: Remedy, error: str) -> str:
+    worked = _code(remedy.command)
+    is_known = remedy.failing[:1] not in ("", "…")
+    failing = _code(remedy.failing, _MAX_FAILING_CHARS) if is_known else "a command"
+    if remedy.how == "changed":
+        if advice := _kind_of_change(remedy, worked, failing):
+            return f"{advice} Otherwise you get {error}." if error else advice
+        return f"Use {worked}, not {failing}{f', which gives {error}' if error else ''}."
+    # Only the project's upkeep is worth doing before anything has failed.
+    if error and not (is_known and remedy.change in UPKEEP):
+        return f"Run {worked} first if {failing} gives {error}."
+    or_else = f", or it gives {error}" if error else ""
+    return f"Run {worked} before {failing if is_known else 'the check'}{or_else}."
+
+
+def _kind_of_change(remedy: Remedy, worked: str, failing: str) -> str:
+    """The lesson, where it is more general than one command in place of another."""
+    if remedy.change == QUOTES:
+        example = f", as in {worked}" if re.search(r"""['"\\]""", remedy.command) else ""
+        return f"Quote a glob, a URL or a path with brackets, so that the shell leaves it alone{example}."
+    if folder := _subfolder(remedy):
+        return f"Run {failing} from {_code(folder)}, as in {worked}."
+    if remedy.change == FOLDER:
+        example = f", as in {worked}" if remedy.command.startswith("cd ") else ""
+        stays = "The shell stays where the last `cd` left it."
+        return f"{stays} Use an absolute path, or start from the repository root{example}."
+    if remedy.change.endswith(":"):
+        return f"Call {failing} with {_code(remedy.command.rpartition(' (')[2].rstrip(')'))}."
+    if remedy.without.strip("… ") and set(remedy.command.split()) <= {*remedy.failing.split(), "…"}:
+        return f"Leave out {_code(remedy.without, _MAX_FAILING_CHARS)}, as in {worked}."
+    return ""
+
+
+def _subfolder(remedy: Remedy) -> str:
+    """The folder that the remedy goes to, unless it is the repository's root."""
+    cd = re.match(r"(?i)(?:cd|set-location|pushd) ['\"]?(.+?)['\"]? && ", remedy.command)
+    return cd[1] if cd and remedy.change == FOLDER and cd[1] not in (REPOSITORY, "..") else ""
 
 
 def _code(text: str, limit: int = MAX_LINE_CHARS) -> str:
     return code(clip(defused(" ".join(text.split())), limit))
-
-
-def _all_it_says(hit: Hit) -> str:
-    failure = hit.failure
-    commands = (f"{attempt.command} {attempt.failing}" for attempt in failure.attempts)
-    return relative(" ".join([failure.error, failure.command, *commands]), hit.session)
-
-
-def _lasting(text: str, sessions: Sequence[str]) -> str:
-    """Blur each number that belongs to one occasion. A port or a version is the same in most sessions."""
-    numbers = [set(_NUMBER.findall(session)) for session in sessions]
-
-    def kept(number: re.Match[str]) -> str:
-        return number[0] if 2 * sum(number[0] in seen for seen in numbers) > len(numbers) else "…"
-
-    return _NUMBER.sub(kept, _PASSING_NUMBER.sub(r"\1…", text))
 
 
 def _said_in_every_project(error: str, hits: Sequence[Hit]) -> str:

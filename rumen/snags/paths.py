@@ -84,9 +84,11 @@ def _from_the_root(path: re.Match[str]) -> str:
 def _impersonal(path: str, folder: str) -> str:
     """A tool's hidden folder is the same for everyone. What else lies at home may be another project."""
     spelt = re.sub(r"\\+", "/", path)
+    script = re.search(r"\w(\.(?:py|js|ts|rb|sh|ps1))$", spelt)
+    blurred = f"FILE{script[1]}" if script else "…"
     if home := re.match(f"(?:{_HOME_BY_NAME}|{_HOME})(?=/|$)", spelt, re.IGNORECASE):
         rest = spelt[home.end() :]
         is_a_tools = re.fullmatch(r"(?:/\.[\w.-]+|/go)(?:/[\w.@+]+(?:-[\w.]+){0,2})*/?", rest)
-        return f"~{rest}" if is_a_tools and "worktrees" not in rest else "…"
+        return f"~{rest}" if is_a_tools and "worktrees" not in rest else blurred
     beside_the_repository = spelt.split("/")[:2] == folder.split("/")[:2]
-    return "…" if beside_the_repository or re.match(_TEMPORARY, spelt) else path
+    return blurred if beside_the_repository or re.match(_TEMPORARY, spelt) else path

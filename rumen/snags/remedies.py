@@ -1,128 +1,213 @@
-"""A command as a possible remedy: what sets it apart from the one that failed."""
+"""The change that the sessions with one failure agree on."""
 
 import re
+import statistics
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import Literal
+from dataclasses import replace
 
-from rumen.snags.causes import Cause
-from rumen.snags.likeness import CONFIG_FILE, MERELY_RUN, operands, plain_words, purposes, task
-from rumen.snags.shell import Step, file_name, is_path
-from rumen.snags.shortening import MAX_WORD_CHARS, show
+from rumen.model import MIN_SIGHTINGS, Ending, Remedy
+from rumen.snags.changes import FOLDER, QUOTES, TEXT_FOLLOWS, Attempt
+from rumen.snags.failures import Failure
+from rumen.snags.grouping import Hit, projects_of, typical_hit
+from rumen.snags.harmless import is_harmless, is_portable
+from rumen.snags.paths import relative
+from rumen.snags.shell import is_path, steps_of
+from rumen.snags.signatures import key_of
 
-_FILE_TOOLS = frozenset({"chmod", "cp", "ln", "mkdir", "mv", "rm", "rmdir", "touch"})
-_INLINE_CODE = re.compile(
-    r"(?:python[\d.]*|node|ruby|perl|bun|deno|bash|sh|php) (?:-[cep]?|<<\w*|eval)(?: |$)"
-)
-_ONE_OFF = re.compile(rf"{_INLINE_CODE.pattern}|curl |wget |gh (?!auth)")
-_TEXT_FOLLOWS = re.compile(r"-\w*[mce]|--(?:message|title|body|jq)")
-_QUOTES = "‹quotes›"  # around a pattern that the shell would otherwise expand
+_FADING = 0.8  # what a session's word on a change counts, against that of the next session to have one
+_WORD = re.compile(r"""(?:"[^"]*"|(?<!\w)'[^']*'|\S)+""")
+_NUMBER = re.compile(r"\b[A-Za-z]*\d\w*(?:[.:-]\w*\d\w*)*")  # or a name with one in it
 
 
-@dataclass(frozen=True, slots=True)
-class Attempt:
-    """A command that may have got a session past a failure."""
-
-    how: Literal["changed", "ran"]
-    command: str
-    # What sets it apart from the failing command: `+word` for an addition, `-word` for an omission.
-    # Two sessions found the same remedy if they share one of these.
-    changes: tuple[str, ...]
-    failing: str = ""  # the step that had failed
-
-
-def culprits(steps: list[Step], cause: Cause) -> list[Step]:
-    """The steps of a failed command line that the error may have come from."""
-    working = [step for step in steps if not step.is_read_only] or [s for s in steps if s.program != "cd"][:1]
-    if cause.signature.startswith("cd:"):  # the step that counts is the one that the `cd` was for
-        return working[:1]
-    named = set(re.findall(r"[^\s'\"`:,]+", cause.line))
-    paths = {word for word in named if is_path(word) or "*" in word}
-    blamed = [step for step in steps if cause.kind == "shell" and step.program in named]
-    blamed += [step for step in steps if step.program != "cd" and not paths.isdisjoint(plain_words(step))]
-    blamed += [step for step in steps if cause.kind == "shell" and _holds(step, cause.line)]
-    if re.match(r"[A-Z]\w+Error", cause.line):  # an interpreter's, so inline code is the likeliest
-        blamed += [step for step in steps if _INLINE_CODE.match(" ".join(step.words))]
-    wanted = {"lint": "check", "test": "test"}.get(cause.kind)
-    likely = [step for step in working if wanted in purposes(step)]
-    if not cause.line.startswith(("fatal: ", "error: ", "! [")):  # Git's own words
-        likely = likely or [step for step in working if purposes(step) - {"repair"}]
-    return blamed[:1] or likely or working
+def how_it_ended(hits: Sequence[Hit]) -> tuple[Ending, Remedy | None]:
+    """What most of the sessions that got past the failure did. They come oldest first."""
+    failures = [hit.failure for hit in hits]
+    standing = {change: _standing(change, failures) for failure in failures for change in _votes(failure)}
+    # A session whose remedy has since stopped working counts as one that was not seen to get past it.
+    ended = [
+        failure
+        for failure in failures
+        if failure.ending != "unknown" and max(map(standing.__getitem__, _votes(failure)), default=1) > 0
+    ]
+    for change in _candidates(standing, ended):
+        backers = [hit for hit in hits if change in _votes(hit.failure)]
+        if _is_agreed(change, ended) and (remedy := _remedy(change, backers)):
+            # One session is enough only where nothing speaks against it. A test may pass by chance.
+            alone = backers[0].failure
+            if len(backers) > 1 or (
+                len(ended) == 1 and len(hits) <= MIN_SIGHTINGS and _speaks_alone(alone, remedy)
+            ):
+                return "remedy", remedy
+    if 3 * len(ended) < len(hits):  # among many sessions, one will seem to get past it by chance
+        return "unknown", None
+    endings = Counter("edited" if failure.edited else failure.ending for failure in ended)
+    for ending in ("edited", "retried"):
+        if 2 * endings[ending] > len(ended):
+            return ending, None
+    return "various", None
 
 
-def _holds(step: Step, complaint: str) -> bool:
-    """Whether the step has the word that the shell stumbled over, as in `read-only variable: status`."""
-    said = complaint.partition(": ")[2].split() or [""]
-    return any(
-        word.lstrip("=") == edge.lstrip("=") or word.startswith(f"{edge}=")
-        for word in step.words
-        for edge in (said[0], said[-1])
+def showing(hits: Sequence[Hit], remedy: Remedy | None) -> Hit:
+    """The hit to show: if there is a remedy, one in which it ran as it is shown."""
+    example = remedy and remedy.example
+    return typical_hit(
+        [hit for hit in hits if any(a.command == example for a in hit.failure.attempts)] or hits
     )
 
 
-def changed_form(
-    failed: Step, retry: Step, moved: Step | None, *, dropped_cd: bool = False
-) -> Attempt | None:
-    """The retry as a remedy, if it differs from the failed step. `moved` is a `cd` that came before it."""
-    old, new = _manner(failed), _manner(retry)
-    changes = [f"-{word}" for word in old if word not in new and word != _QUOTES]
-    changes += [f"+{word}" for word in new if word not in old]
-    before, after = ({word for word in plain_words(step) if is_path(word)} for step in (failed, retry))
-    if after and after < before and not (changes or purposes(failed) or failed.is_read_only):
-        changes += [f"-{re.split('(?<=/)', path)[0]}" for path in sorted(before - after)[:2]]
-    changes += ["+cd"] if moved else ["-cd"] if dropped_cd else []
-    if not changes:
-        return None
-    shown = show([moved, retry] if moved else [retry], keep={change[1:] for change in changes})
-    return Attempt("changed", shown, tuple(dict.fromkeys(changes)), show([failed]))
+def worth_telling(failure: Failure, remedy: Remedy | None) -> bool:
+    """A line that was only guessed to be the error needs a remedy to prove it."""
+    return bool(remedy) or failure.kind not in ("guess", "unnamed")
 
 
-def ran_first(pipeline: Sequence[Step], failed: Step) -> Attempt | None:
-    """The last step of a pipeline as a remedy, unless it looked, checked, or was a one-off script."""
-    step = pipeline[-1]
-    meant, job = purposes(step), task(step)
-    if step.is_read_only or step.edits or meant & {"test", "check"} or _ONE_OFF.match(" ".join(step.words)):
+def in_common(text: str, others: Sequence[str], keep: Sequence[str] = ()) -> str:
+    """The text with `…` for what most of the others lack, though the words in `keep` stay.
+
+    Where some are kept, the text is a command to run, and an unusual option goes without a trace.
+    """
+    theirs = [set(re.split(r"[\s/'\"`]+", other)) | set(_NUMBER.findall(other)) for other in others]
+
+    def is_usual(part: str) -> bool:
+        return part in keep or 2 * sum(part in parts for parts in theirs) > len(theirs)
+
+    def common(part: str) -> str:
+        if not part or is_usual(part):
+            return part
+        blurred = _NUMBER.sub(lambda number: number[0] if is_usual(number[0]) else "…", part)
+        is_shared = 2 * sum(blurred in _NUMBER.sub("…", other) for other in others) > len(others)
+        return blurred if blurred != part and is_shared else "…"
+
+    words = []
+    for word in _WORD.findall(text):
+        told = word if word in keep else re.sub(r"[^\s/'\"`]+", lambda part: common(part[0]), word)
+        ending = re.search(r"\w(\.[a-z]{1,5})\W?$", word)
+        if re.search(r"\w", told) or told == word:
+            words.append(told)
+        elif ending and 2 * sum(ending[1] in other for other in others) > len(others):
+            words.append(f"FILE{ending[1]}")
+        elif not word.startswith("-") or not keep:
+            words.append("…")
+    return re.sub(r"(…|FILE\.\w+)(?:[ /]\1)+", r"\1", " ".join(words))
+
+
+def _votes(failure: Failure) -> set[str]:
+    """An earlier release named a dropped `cd` apart."""
+    return {FOLDER if name == "-cd" else name for attempt in failure.attempts for name in attempt.changes}
+
+
+def _standing(change: str, failures: Sequence[Failure]) -> float:
+    """How much more it worked than failed, since it first worked. Recent sessions count most."""
+    balance, has_worked = 0.0, False
+    for failure in failures:
+        if change in _votes(failure):
+            balance, has_worked = balance * _FADING + 1, True
+        elif has_worked and key_of(change) in failure.in_vain:
+            balance = balance * _FADING - 1
+    return balance
+
+
+def _candidates(standing: dict[str, float], ended: Sequence[Failure]) -> list[str]:
+    """The likeliest first. With edits in between, a call may have had no part in it."""
+    weights: dict[str, float] = dict.fromkeys(standing, 0.0)
+    for age, failure in enumerate(reversed(ended)):
+        for change in _votes(failure):
+            weights[change] += _FADING ** (age / 2) * (1 if failure.edited else 2)
+    working = [change for change in sorted(standing) if standing[change] > 0]
+    return sorted(
+        working, key=lambda change: (-weights[change], change not in (QUOTES, FOLDER), change[0] != "-")
+    )[:3]
+
+
+def _is_agreed(change: str, ended: Sequence[Failure]) -> bool:
+    """By half of all sessions that got past it, or by the last three."""
+    backing = [failure for failure in ended if change in _votes(failure)]
+    lately = len(ended) > 3 and all(change in _votes(failure) for failure in ended[-3:])
+    proven = sum(not failure.edited for failure in backing)
+    # The same word, quoted, proves itself.
+    return (2 * len(backing) >= len(ended) or lately or change == QUOTES) and 3 * proven >= len(backing) > 0
+
+
+def _speaks_alone(failure: Failure, remedy: Remedy) -> bool:
+    forms = {attempt.command for attempt in failure.attempts}
+    return failure.kind not in ("test", "guess") and (remedy.harmless or (failure.clear and len(forms) == 1))
+
+
+def _remedy(change: str, backers: Sequence[Hit]) -> Remedy | None:
+    """Shown by its commonest form. One that is harmless counts double."""
+    seen = [
+        (_as_told(attempt, hit), attempt.command, hit)
+        for hit in reversed(backers)
+        for attempt in hit.failure.attempts
+        if change in attempt.changes or (change, attempt.changes) == (FOLDER, ("-cd",))
+    ]
+    attempts = [attempt for attempt, *_ in seen]
+    kinds = Counter(attempt.changes for attempt in attempts)
+    forms: dict[str, float] = defaultdict(float)
+    for age, attempt in enumerate(attempts):
+        forms[attempt.command.partition(" && ")[0]] += _FADING**age
+
+    def merit(attempt: Attempt, failure: Failure) -> tuple[float, ...]:
+        support = kinds[attempt.changes] * (1 + is_harmless(attempt, failure.error))
+        support *= 1 + (change == FOLDER and attempt.command.startswith("cd "))
+        return (
+            support,
+            -len(attempt.changes),
+            forms[attempt.command.partition(" && ")[0]],
+            -len(attempt.command),
+        )
+
+    if not seen:
         return None
-    # Agents stash and commit all the time. That mends only Git's own complaints.
-    if "git" in job[:2] and "git" not in task(failed)[:2] and {"submodule", "lfs"}.isdisjoint(job):
-        return None
-    if step.program in _FILE_TOOLS:
-        names = (part for word in operands(step)[-2:] for part in word.rstrip("/*").split("/")[-2:])
-        known_by = [f"{step.program} {name}" for name in names if name.strip(".")]
-    elif "kill" in step.program:
-        known_by = ["kill"]
+    best, example, hit = max(seen, key=lambda form: merit(form[0], form[2].failure))
+    harmless = is_harmless(best, hit.failure.error)
+    alike = [attempt for attempt in attempts if attempt.how == best.how]
+    failed = [attempt.failing for attempt in alike]
+    if best.how == "changed":
+        failing = in_common(best.failing, failed, _essentials(best.failing, best.command))
     else:
-        known_by = sorted(meant) or [" ".join([*job, *map(file_name, operands(step))][:2])]
-    changes = tuple(f"+{name}" for name in dict.fromkeys(known_by))
-    return Attempt("ran", show(pipeline), changes) if changes else None
+        failing = in_common(statistics.mode(failed), failed)
+    command = best.command
+    if not (harmless and best.how == "ran"):  # an ordinary step is whole as it is
+        command = in_common(
+            command, [attempt.command for attempt in alike], _essentials(command, best.failing)
+        )
+    return Remedy(
+        how=best.how,
+        command=command,
+        without=relative(_left_out(best, hit.failure), hit.session),
+        times=len(backers),
+        example=example,
+        failing=failing,
+        projects=projects_of(backers),
+        portable=hit.failure.kind not in ("lint", "test") and is_portable(best),
+        harmless=harmless,
+        change=change,
+    )
 
 
-def tried_in_vain(before: Sequence[Step], failed: Step) -> list[str]:
-    """The changes that were in force at a failure: the steps just before it, and its own manner."""
-    ran = filter(None, (ran_first([step], failed) for step in before))
-    return [*(name for attempt in ran for name in attempt.changes), *(f"+{word}" for word in _manner(failed))]
+def _essentials(command: str, counterpart: str) -> list[str]:
+    """The words that name its job, or that set it apart and are no file, number or message."""
+    kept, shared = [], _WORD.findall(counterpart)
+    for step in steps_of(command):
+        kept += step.words if step.program == "cd" else [step.words[0], "run", *step.job[:2]]
+        for before, word, bare in zip(["", *step.words], step.words, step.bare, strict=False):
+            is_particular = is_path(word) or re.search(r"\d", word) or TEXT_FOLLOWS.fullmatch(before)
+            if word not in shared and (bare in shared or not is_particular):
+                kept.append(word)
+    return kept
 
 
-@lru_cache(maxsize=64)
-def _manner(step: Step) -> list[str]:
-    """The words that say how it is run: not what it works on, nor numbers and texts."""
-    split = (word.split("=", 1) if word[0] == "-" else [word] for word in step.words)
-    words = [part for parts in split for part in parts if part]
-    manner = ["''"] * ("''" in words)
-    for before, word in zip(["", *words], words, strict=False):
-        bare = word.strip("'\"")
-        if word[0] in "'\"" and " " not in word and re.search(r"^[*=]|/.*[*?]|[\w/]\[\w", bare):
-            manner.append(_QUOTES)
-        elif file_name(word).lower().removesuffix(".exe") == step.program:
-            manner.append("/".join(bare.replace("\\", "/").split("/")[-3:])[-MAX_WORD_CHARS:])
-        elif len(word) > MAX_WORD_CHARS or (step.is_read_only and word[0] != "-"):
-            continue  # what is searched for differs every time
-        elif re.match(r"\w+=", word):
-            manner.append(word.partition("=")[0] + "=")
-        elif CONFIG_FILE.search(bare) and purposes(step):
-            manner.append(file_name(bare))
-        elif bare and not (is_path(word) or word in MERELY_RUN or word.isdigit()):
-            is_text = re.search(r"\s", word) and (before[:1] != "-" or _TEXT_FOLLOWS.fullmatch(before))
-            manner += [] if is_text else [bare]
-    return manner
+def _as_told(attempt: Attempt, hit: Hit) -> Attempt:
+    """With paths that hold in any checkout of the repository."""
+    failing = relative(attempt.failing or hit.failure.command, hit.session)
+    return replace(attempt, command=relative(attempt.command, hit.session), failing=failing)
+
+
+def _left_out(attempt: Attempt, failure: Failure) -> str:
+    """Named only where leaving something out is the whole remedy."""
+    if failure.signature.startswith("cd:") and not attempt.command.startswith("cd "):
+        return failure.command.partition(" && ")[0] if failure.command.startswith("cd ") else "cd"
+    if any(change.startswith("+") for change in attempt.changes):
+        return ""
+    return " ".join(change[1:] for change in attempt.changes[:4])

@@ -1,39 +1,53 @@
-"""Following a session from a failure to the moment that its command passes."""
+"""Following a session from a failure to the moment that its job is done."""
 
 import re
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from rumen.model import Ending
-from rumen.snags import remedies
 from rumen.snags.causes import Cause
-from rumen.snags.likeness import is_same, purposes, resembles
-from rumen.snags.remedies import Attempt
-from rumen.snags.shell import Step, file_name, hides_exit_code
-from rumen.snags.shortening import show
-
-_ABOUT_A_PLACE = re.compile(r"(?i)file|director|folder|path|module|package|repository|project|manifest")
-_ABOUT_THE_TOOL = re.compile(
-    r"(?i)command|argument|option|flag|config|script|module|package|found|find|version|memory"
-    r"|spawn|denied|permitted"
+from rumen.snags.changes import (
+    FOLDER,
+    Attempt,
+    as_a_step,
+    changes_between,
+    does_the_job,
+    purpose,
+    words_of,
 )
-_NOT_THERE = re.compile(r"command not found|(?:missing|unknown|no such) (?:script|task|command)|no rule to")
-PATIENCE = 15  # commands after a failure, within which a pass is its retry
-_PROMPT = 3
-_PATIENCE_WITH_A_LOOK = 3  # sessions look at files all the time, so a later look is no retry
+from rumen.snags.shell import Step, file_name, hides_exit_code, is_path, show
+
+PATIENCE = 15  # calls after a failure, within which a pass is its retry
+_MOST_CHANGES = 5  # words. With more, it is another command
+_SOON = 3  # calls
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A call as retries are compared. Its texts are scrubbed."""
+
+    tool: str  # empty for a shell
+    steps: list[Step]
+    options: dict[str, str]
+    folder: str
+    passed: bool
+    causes: list[Cause]
 
 
 class Pending:
-    """A failure whose command has not passed yet."""
+    """A failure whose job is not yet known to be done. `ending` and `attempts` say how it stands."""
 
-    def __init__(self, cause: Cause, steps: list[Step]) -> None:
+    def __init__(self, cause: Cause, call: Call, output: str) -> None:
         self.cause = cause
-        self.culprits = remedies.culprits(steps, cause)
-        self.commands_left = _PATIENCE_WITH_A_LOOK if all(s.is_read_only for s in self.culprits) else PATIENCE
-        self._steps = steps
+        self.culprits = culprits(call.steps, cause)
+        self.calls_left = PATIENCE
+        self.ending: Ending = "unknown"
+        self.attempts: tuple[Attempt, ...] = ()
+        self.call = call
+        self._output = output[:2_000]  # it may suggest the right word
         self._ran: list[Attempt] = []
         self._edited: set[str] = set()
-        self._got_past = False
-        self._working_commands = 0
+        self._working_calls = 0
         self._moved: Step | None = None  # the last `cd` since
 
     @property
@@ -42,57 +56,84 @@ class Pending:
 
     @property
     def is_clear(self) -> bool:
-        """One step is to blame, and few commands have run since: so a pass is unlikely to be chance."""
-        return len(self.culprits) == 1 and self._working_commands <= _PROMPT
+        """Few calls have run since, so a pass is unlikely to be chance."""
+        return self._working_calls <= _SOON
 
     def note_edit(self, path: str) -> None:
-        self._edited.add(file_name(path))
+        if self.attempts and self.attempts[-1].how == "changed":
+            self.calls_left = 0
+        else:
+            self._edited.add(file_name(path))
 
-    def follow(
-        self, steps: list[Step], *, passed: bool, tests_ran: bool
-    ) -> tuple[Ending, list[Attempt]] | None:
-        """Take a later command without this error. Return how the failure ended, if this ends it.
+    def may_be_retried_by(self, steps: list[Step]) -> bool:
+        """Whether the steps can matter. Most calls after a failure only look around."""
+        is_a_look = self.culprits[0].is_read_only
+        return is_a_look or any(step.edits or step.program == "cd" or not step.is_read_only for step in steps)
 
-        `tests_ran`: the command named a failed test, so it got past whatever had kept the tests from running.
-        """
-        self._working_commands += any(not step.is_read_only for step in steps)
-        # Where the program or script is not there, the next one that does such a job takes its place.
-        any_tool = self.commands_left >= PATIENCE - 3 and bool(_NOT_THERE.search(self.cause.signature))
-        any_tool = any_tool and not self._ran
-        pairs = [(one, retry) for one in self.culprits if (retry := _retry_of(one, steps, any_tool=any_tool))]
-        if not pairs:
-            self._note(steps, passed=passed)
-            return None
+    def follow(self, call: Call) -> None:
+        """Take a later call that does not have this error."""
+        if self.attempts and self.attempts[-1].how == "changed":
+            self._doubt_the_change(call)
+            return
+        self._working_calls += any(not step.is_read_only for step in call.steps)
         # Where several steps were run again, the one that was changed is the one that had failed.
-        failed, retry = min(pairs, key=lambda pair: is_same(*pair))
-        self._note(steps[: steps.index(retry)], passed=True)
-        changed = self._changed(failed, retry)
-        if changed and self._only_narrows(changed):
-            if passed and self.cause.kind == "lint" and all(one[:2] == "+-" for one in changed.changes):
-                self._ran.append(replace(changed, how="ran"))  # its repairing form, if the check now passes
-            if not self.edited:
-                return None
-        elif changed and (not self.edited or self.cause.kind == "shell"):
-            self._got_past = True  # though it may go on to fail for another reason, which edits then mend
-            passed = passed or (tests_ran and self.cause.kind != "test")
-        if not passed:
-            return None
-        if changed and self._got_past:
+        failed, retry = min(
+            self._retries(call), key=lambda pair: pair[0].words == pair[1].words, default=(None,) * 2
+        )
+        if not (failed and retry):
+            self._note(call.steps, passed=call.passed)
+            return
+        self._note(call.steps[: call.steps.index(retry)], passed=True)
+        changed = self._changed(failed, retry, call)
+        # A test or a linter that has its say shows that the error no longer keeps it from running.
+        got_further = self.cause.kind not in ("lint", "test") and any(
+            cause.kind in ("lint", "test") for cause in call.causes
+        )
+        if changed and (call.passed or got_further) and (self.cause.kind == "shell" or not self.edited):
             self._edited.clear()
-            return "remedy", [*self._ran[-2:], changed]
-        if self._ran:
-            return "remedy", [replace(one, failing=show([failed])) for one in self._ran[-3:]]
-        if self.edited:
-            return "edited", []
-        # Behind another filter, the same failure may just not show.
-        visible = not hides_exit_code(steps) or [s.words for s in steps] == [s.words for s in self._steps]
-        return ("retried", []) if visible and is_same(retry, failed) else None
+            self.ending, self.attempts, self.calls_left = "remedy", (*self._ran[-2:], changed), _SOON
+        elif call.passed and (retry.words == failed.words or self.edited or self._covers(retry, failed)):
+            self._end_unchanged(failed, retry, call)
+        elif (
+            call.passed
+            and self.cause.kind == "lint"
+            and (options := changes_between(failed, retry, self.cause.line))
+        ):
+            self._ran.append(Attempt("ran", show([retry]), tuple(options)))  # it may be the repairing form
 
-    def repair(self) -> Attempt | None:
-        """With no retry, the repairing form of a failed check still counts, if it passed."""
-        checks = [step.words[0] for step in self.culprits if purposes(step) == {"check"}]
-        repairs = (one for one in self._ran if "+repair" in one.changes and one.command.split()[0] in checks)
-        return next(repairs, None) if self.cause.kind in ("lint", "guess") else None
+    def _retries(self, call: Call) -> Iterator[tuple[Step, Step]]:
+        for failed in self.culprits if call.tool == self.call.tool else ():
+            same = [step for step in call.steps if step.words == failed.words]
+            others = (step for step in call.steps if all(step.words != old.words for old in self.call.steps))
+            alike = (step for step in others if does_the_job(step, failed, self.cause.line, self._output))
+            if retry := next(iter(same), None) or next(alike, None):
+                yield failed, retry
+
+    def _doubt_the_change(self, call: Call) -> None:
+        """If the very call that failed now passes, what came between was a step, and replaces nothing."""
+        changed = self.attempts[-1]
+        again = any(show([step]) == changed.failing for step in call.steps) and call.passed
+        if again and changed.command.split(" (")[0] != changed.failing and FOLDER not in changed.changes:
+            self.attempts, self.calls_left = (*self.attempts[:-1], replace(changed, how="ran")), 0
+
+    def _end_unchanged(self, failed: Step, retry: Step, call: Call) -> None:
+        lines_differ = [step.words for step in call.steps] != [step.words for step in self.call.steps]
+        if self._ran:
+            self.ending = "remedy"
+            self.attempts = tuple(replace(attempt, failing=show([failed])) for attempt in self._ran[-3:])
+        elif self.edited:
+            self.ending = "edited"
+        elif retry.words != failed.words or (hides_exit_code(call.steps) and lines_differ):
+            return  # behind another filter, the same failure may just not show
+        else:
+            self.ending = "retried"
+        self.calls_left = 0
+
+    def _covers(self, retry: Step, failed: Step) -> bool:
+        """A retry on other files passes without fixing anything."""
+        return set(retry.operands) <= set(failed.operands) and set(retry.bare) - set(retry.operands) <= set(
+            failed.bare
+        )
 
     def _note(self, steps: list[Step], *, passed: bool) -> None:
         pipeline: list[Step] = []
@@ -100,49 +141,86 @@ class Pending:
             pipeline = [*pipeline, step] if pipeline and pipeline[-1].operator == "|" else [step]
             if step.program == "cd":
                 self._moved = step
-            elif any(is_same(step, old) for old in self._steps):
+            elif any(step.words == old.words for old in self.call.steps):
                 continue
             elif step.edits:
                 self.note_edit(step.target or step.words[-1])
-            elif passed and self._could_help(step):
-                self._ran += filter(None, [remedies.ran_first(pipeline, self.culprits[-1])])
+            elif passed and self._could_help(step) and (attempt := as_a_step(pipeline)):
+                self._ran.append(attempt)
+                # After the repairing form of a check, agents seldom check again.
+                is_its_repair = purpose(step) == "repair" and step.words[0] == self.culprits[0].words[0]
+                if is_its_repair and purpose(self.culprits[0]) == "check":
+                    self.ending, self.attempts = (
+                        "remedy",
+                        (replace(attempt, failing=show(self.culprits[:1])),),
+                    )
 
     def _could_help(self, step: Step) -> bool:
         """Whether running it can have mended such a failure. Agents run much else on the way."""
-        meant = purposes(step)
-        if self.cause.signature.startswith("no tests ran"):
-            return False
+        if {"git", "gh"}.intersection(step.job[:2]) and {"submodule", "lfs", "auth"}.isdisjoint(step.job):
+            return any({"git", "gh"}.intersection(failed.job[:2]) for failed in self.culprits)
         if self.cause.kind == "lint":
-            return bool(meant - {"build"}) or "clean" in step.words
+            return purpose(step) in ("repair", "install", "generate")
         if re.search(r" in \S+\.\w+$|^undefined: ", self.cause.signature):  # a fault in the code
-            return bool(meant & {"install", "generate"})
-        return meant != {"repair"} or self.cause.kind != "test"
+            return purpose(step) in ("install", "generate") or bool(words_of(self.cause.line) & set(step.job))
+        return purpose(step) != "repair" or self.cause.kind != "test"
 
-    def _changed(self, failed: Step, retry: Step) -> Attempt | None:
+    def _changed(self, failed: Step, retry: Step, call: Call) -> Attempt | None:
         # A script that was written to be run in place of inline code is no edit of the project.
-        if not purposes(retry):
-            self._edited -= {file_name(word) for word in retry.words} - {file_name(w) for w in failed.words}
-        before = [step.words for step in self._steps[: self._steps.index(failed)] if step.program == "cd"]
-        moved = self._moved if self._moved and self._moved.words not in before[-1:] else None
-        # Agents put `cd` before any command. Beside another change it is the remedy only for a missing file.
-        if (
-            moved
-            and not _ABOUT_A_PLACE.search(self.cause.line)
-            and remedies.changed_form(failed, retry, None)
-        ):
-            moved = None
-        return remedies.changed_form(failed, retry, moved, dropped_cd=self.cause.signature.startswith("cd:"))
-
-    def _only_narrows(self, changed: Attempt) -> bool:
-        """A check of less passes too, and mends nothing."""
-        a_finding = self.cause.kind in ("lint", "test") or (
-            purposes(self.culprits[0]) == {"check"} and not _ABOUT_THE_TOOL.search(self.cause.line)
+        if not purpose(retry):
+            self._edited -= set(map(file_name, retry.bare)) - set(map(file_name, failed.bare))
+        changes = changes_between(failed, retry, self.cause.line)
+        is_a_finding = self.cause.kind in ("lint", "test") or re.search(
+            r" in \S+\.\w+$", self.cause.signature
         )
-        return a_finding and not any(one == "+cd" or one.endswith("=") for one in changed.changes)
+        if is_a_finding and purpose(failed):  # a check of less passes too
+            changes = [change for change in changes if change.endswith("=") or change == FOLDER]
+        moved = self._move(failed, call)
+        # Agents put `cd` before any command. Unless the error is about a place, it must be all that changed.
+        is_all = not changes and self.is_clear and self.cause.kind in ("shell", "error")
+        if not (is_all or re.search(r"(?i)file|director|path|module|package|project", self.cause.line)):
+            moved = None
+        if moved or self.cause.signature.startswith("cd:"):
+            changes.append(FOLDER)
+        options = {
+            name: value
+            for name, value in call.options.items()
+            # A limit of time is set freely, and counts only where time ran out.
+            if value != self.call.options.get(name, "false")
+            and (not value.isdigit() or "times out" in self.cause.signature)
+        }
+        command = show([moved, retry] if moved else [retry], keep={change[1:] for change in changes})
+        if options:
+            changes += [f"+{name}:" for name in options]
+            command += f" ({', '.join(f'{name}: {value}' for name, value in options.items())})"
+        return (
+            Attempt("changed", command, tuple(dict.fromkeys(changes)), show([failed]))
+            if 0 < len(changes) <= _MOST_CHANGES
+            else None
+        )
+
+    def _move(self, failed: Step, call: Call) -> Step | None:
+        """The `cd` that makes the retry run elsewhere than the failure."""
+        before = self.call.steps[: self.call.steps.index(failed)]
+        was_in = [step.bare[-1] for step in before if step.program == "cd"][-1:] or [self.call.folder]
+        if self._moved:
+            return self._moved if self._moved.bare[-1] != was_in[0] else None
+        is_elsewhere = call.folder and self.call.folder and was_in == [self.call.folder] != [call.folder]
+        return Step(["cd", call.folder], "&&") if is_elsewhere else None
 
 
-def _retry_of(failed: Step, steps: list[Step], *, any_tool: bool) -> Step | None:
-    same = (step for step in steps if is_same(step, failed))
-    return next(same, None) or next(
-        (step for step in steps if resembles(step, failed, any_tool=any_tool)), None
-    )
+def culprits(steps: list[Step], cause: Cause) -> list[Step]:
+    """The steps of a failed command line that the error may have come from."""
+    others = [step for step in steps if step.program != "cd"]
+    working = [step for step in others if not step.is_read_only] or others[:1]
+    if cause.signature.startswith("cd:"):  # the step that counts is the one that the `cd` was for
+        return working[:1]
+    named = set(re.findall(r"[^\s'\"`:,]+", cause.line))
+    blamed = [step for step in others if cause.kind == "shell" and step.program in named]
+    # The shell names the word that it stumbled over, and a program the path.
+    telling = {word for word in named if is_path(word) or (cause.kind == "shell" and not word.isalpha())}
+    blamed += [step for step in others if not telling.isdisjoint(step.bare)]
+    if re.match(r"[A-Z]\w+Error", cause.line):  # an interpreter's, so inline code is the likeliest
+        blamed += [step for step in working if step.bare[1:2] in (["-c"], ["-e"], ["-"])]
+    wanted = {"lint": "check", "test": "test"}.get(cause.kind)
+    return blamed[:1] or [step for step in working if wanted and purpose(step) == wanted] or working

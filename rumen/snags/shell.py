@@ -1,74 +1,102 @@
-"""A shell command line as its steps. The hook imports this, so it needs nothing but `re`."""
+"""A shell command line as its steps, and steps as one short line. The hook imports this."""
 
 import re
+from functools import cached_property
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Sequence
 
 MAX_COMMAND_CHARS = 10_000
+MAX_WORD_CHARS = 70
+_MAX_STEP_CHARS = 160
 _MAX_STEPS = 40
 
-# These print files, history and listings. An error in their output is somebody else's.
+# These print files and listings, or nothing. An error in their output is somebody else's.
 _VIEWERS = frozenset(
-    """[ ack ag awk basename bat cat cd column cut date df diff dir dirname du echo egrep false fd file
-    find grep head hexdump jq less ls lsof more nl od pgrep popd printenv printf ps pwd read
-    readlink realpath rg sed sleep sort stat strings tac tail tee test tr tree true type uname uniq wc
-    which whoami xxd yq blame describe journalctl list log logs ls-files ls-tree reflog rev-list
-    rev-parse search shortlog show status view
-    check-ignore cmp comm merge-base where
+    """[ { } awk basename cat cd cmp column cut date df diff dir done du echo export false fd fi file find for
+    grep head jq less ls lsof od pgrep popd printenv printf ps pwd read readlink realpath rg sed set sleep
+    sort stat tail tee test tr tree true type uniq wc which while whoami xxd yq
     """.split()  # noqa: SIM905 - a word list reads better so
 )
-_VIEWING_SUBCOMMANDS = _VIEWERS - {"test", "type", "sort", "file", "stat"}
-_VIEWING_CMDLETS = r"(?:get|select|sort|where|foreach|measure|group|format|out|write|test|convert\w+)-\w+$"
-_RUN_THE_REST = frozenset(
-    {"command", "do", "else", "env", "exec", "if", "nohup", "sudo", "then", "time", "xargs", "!"}
+_VIEWING_PROGRAM = re.compile(r"#|\w+sum$|(?:get|select|sort|where|foreach|format|out|write|test)-\w+$")
+_VIEWING_SUBCOMMANDS = frozenset(
+    """blame cat describe diff find grep history list log logs ls ls-files ps read rev-parse search show
+    status view
+    """.split()  # noqa: SIM905
 )
-_CONTROL_WORDS = frozenset({"done", "export", "fi", "for", "set", "while", "{", "}"})
+_RUN_THE_REST = frozenset(
+    {"command", "do", "else", "env", "if", "nohup", "sudo", "then", "time", "xargs", "!"}
+)
+_MERELY_RUN = frozenset({"run", "exec", "npx", "bunx", "uvx"})
 
+_NO_PROGRAM = re.compile(r"\w+=|-|{}")
+_NO_OPERAND = re.compile(r"-|\w+=|\d+$|\.?$")
+_PLAIN = re.compile(r"[A-Za-z][\w:-]*")
+_QUOTING = re.compile(r"""['"]|\\(?=[][*?() $&])""")
 _HEREDOC = r"(?s)<<-? ?\\?(['\"]?)(\w+)\1([^\n]*)\n.*?(?:\n\t*\2\b|\Z)"
 _SINGLE = r"'[^']*+'?"
-_SUBSTITUTION = rf"""\$\((?>(?:"(?>(?:[^"\\]|\\.)*)"|{_SINGLE}|\([^()]*+\)|[^()])*)\)?"""
-_DOUBLE = rf""""(?>(?:{_SUBSTITUTION}|[^"\\]|\\.)*)"?"""
+_SUBSTITUTION = rf"""\$\((?>(?:"(?>(?:[^"\\]++|\\.)*)"|{_SINGLE}|\([^()]*+\)|[^()])*)\)?"""
+_DOUBLE = rf""""(?>(?:{_SUBSTITUTION}|[^"\\$]++|\$|\\.)*)"?"""
 _TOKEN = (
     r"(?P<redirect>[\d&]?>>?(?:&\d| ?[^\s;&|)]+))|(?P<operator>&&|\|\||[;|&\n])"
-    rf"""|(?P<word>(?>(?:{_DOUBLE}|{_SINGLE}|{_SUBSTITUTION}|\\.|[^\s;&|>()'"\\])+))"""
+    rf"""|(?P<word>(?>(?:{_DOUBLE}|{_SINGLE}|{_SUBSTITUTION}|\\.|[^\s;&|>()'"\\$]++|\$)+))"""
 )
 
 
 class Step:
     """One program with its arguments, and the operator that follows it."""
 
-    __slots__ = ("is_read_only", "operator", "program", "target", "words")
-
     def __init__(self, words: list[str], operator: str, target: str = "") -> None:
         self.words = words
         self.operator = operator
         self.target = target  # the file that its output is sent to
-        named = (word for word in words if word not in _RUN_THE_REST and not re.match(r"\w+=|-|{}", word))
-        self.program = file_name(next(named, "")).lower().removesuffix(".exe")
-        if self.program in ("set-location", "pushd"):
-            self.program = "cd"
-        self.is_read_only = self._is_read_only()
+        named = (word for word in words if word not in _RUN_THE_REST and not _NO_PROGRAM.match(word))
+        program = file_name(next(named, "")).lower().removesuffix(".exe")
+        self.program = "cd" if program in ("set-location", "pushd") else program
+        in_place = program in ("sed", "perl") and any(word.startswith(("-i", "-pi")) for word in words)
+        # It writes a file by hand.
+        self.edits = in_place or (bool(target) and program in ("cat", "echo", "printf"))
+        is_a_viewer = not program or self.program in _VIEWERS or _VIEWING_PROGRAM.match(program)
+        self.prints_files = bool(is_a_viewer) and not in_place
+        # It changes and checks nothing, as `git log` does. A log of CI has the project's own errors.
+        self.is_read_only = self.prints_files or (self._only_asks() and "--log-failed" not in words)
 
-    def _is_read_only(self) -> bool:
-        """It changes and checks nothing: `cat`, `git log`, `gh run view`, or one of them in a wrapper."""
-        if not self.program or self.program in _CONTROL_WORDS or self.program.startswith("#"):
+    def _only_asks(self) -> bool:
+        if "--help" in self.words or self.words[1:] == ["--version"] or self.words[:2] == ["command", "-v"]:
             return True
-        if self.program in _VIEWERS or ("-" in self.program and re.match(_VIEWING_CMDLETS, self.program)):
-            return not self._in_place
-        if "--log-failed" in self.words:  # CI ran the project's own commands
-            return False
-        subcommands = [word for word in self.words[1:5] if word.replace("-", "").isalpha() and word[0] != "-"]
-        asks = (
-            "--help" in self.words or self.words[1:] == ["--version"] or self.words[:2] == ["command", "-v"]
+        return not _VIEWING_SUBCOMMANDS.isdisjoint(self.job[1:3]) or (
+            self.job in (["git", "branch"], ["git", "remote"]) and len(self.core) == 2
         )
-        return asks or not _VIEWING_SUBCOMMANDS.isdisjoint(subcommands[:2])
+
+    @cached_property
+    def bare(self) -> list[str]:
+        """Its words without their quotes."""
+        return _QUOTING.sub("", "\0".join(word.replace("\0", "") for word in self.words)).split("\0")
+
+    @cached_property
+    def core(self) -> list[str]:
+        """Its program, subcommands and operands: no options, variables or numbers."""
+        return [word for word in self.bare if not (_NO_OPERAND.match(word) or word in _MERELY_RUN)]
 
     @property
-    def edits(self) -> bool:
-        """It writes a file by hand, as `cat > file` and `sed -i` do."""
-        return self._in_place or (self.program in ("cat", "echo", "printf") and bool(self.target))
+    def operands(self) -> list[str]:
+        return self.core[1:]
 
-    @property
-    def _in_place(self) -> bool:
-        return self.program in ("sed", "perl") and any(re.match(r"-p?i", word) for word in self.words)
+    @cached_property
+    def job(self) -> list[str]:
+        """Its program, and the plain words that are no option's value, as in `docker compose up`."""
+        plain = [
+            word
+            for before, word in zip(self.words, self.words[1:], strict=False)
+            if (before[0] != "-" or before in ("-m", "--")) and _PLAIN.fullmatch(word)
+        ]
+        return [self.program, *(word for word in plain if word != self.program and word not in _MERELY_RUN)]
+
+
+def tool_step(tool: str, argument: str) -> Step:
+    """A call of another tool than the shell, as if it were a command."""
+    return Step([tool, *filter(None, [argument[:MAX_COMMAND_CHARS]])], "\n")
 
 
 def steps_of(command: str) -> list[Step]:
@@ -79,13 +107,13 @@ def steps_of(command: str) -> list[Step]:
     steps: list[Step] = []
     words: list[str] = []
     target = ""
-    for token in re.finditer(_TOKEN, command + "\n", re.DOTALL):
-        if token["word"]:
-            words.append(token["word"])
-        elif token["redirect"]:
-            target = target if re.search(r"&\d|/dev/", token[0]) else token[0].lstrip("0123456789&> ")
+    for redirect, operator, word in re.findall(_TOKEN, command + "\n", re.DOTALL):
+        if word:
+            words.append(word)
+        elif redirect:
+            target = target if ">&" in redirect or "/dev/" in redirect else redirect.lstrip("0123456789&> ")
         elif words:
-            steps.append(Step(words, token["operator"], target))
+            steps.append(Step(words, operator, target))
             words, target = [], ""
             if len(steps) == _MAX_STEPS:
                 break
@@ -94,7 +122,7 @@ def steps_of(command: str) -> list[Step]:
 
 def hides_exit_code(steps: list[Step]) -> bool:
     """Whether a step that does real work can fail while the whole line succeeds, as before `| tail`."""
-    first = next((at for at, step in enumerate(steps) if not step.is_read_only), len(steps))
+    first = next((at for at, step in enumerate(steps) if not step.prints_files), len(steps))
     return any(step.operator != "&&" for step in steps[first:-1])
 
 
@@ -108,3 +136,26 @@ def is_path(word: str) -> bool:
     if word.startswith(("@", "-")) or "|" in word:
         return False
     return "/" in word or "\\" in word or "*" in word or bool(re.search(r"^\.+$|\w\.[a-z]{1,5}$", word))
+
+
+def show(steps: "Sequence[Step]", keep: "Collection[str]" = ()) -> str:
+    """On one short line. Long texts and lists of files give way, but never the words in `keep`."""
+    operators = ["", *(" | " if step.operator == "|" else " && " for step in steps)]
+    return "".join(
+        operator + _shortened(step, keep) for operator, step in zip(operators, steps, strict=False)
+    )
+
+
+def _shortened(step: Step, keep: "Collection[str]") -> str:
+    words: list[str] = []
+    files = 0
+    room = _MAX_STEP_CHARS + sum(len(word) for word in keep if word in step.bare)
+    for word, bare in zip(step.words, step.bare, strict=True):
+        files += is_path(word)
+        is_long = "\n" in word or len(word) > (room if is_path(word) and " " not in word else MAX_WORD_CHARS)
+        is_spare = is_long or len(word) > room or (files > 2 and is_path(word))
+        shown = "…" if is_spare and bare not in keep else word
+        if shown != "…" or words[-1:] != ["…"]:
+            words.append(shown)
+            room -= len(shown) + 1
+    return " ".join(words)

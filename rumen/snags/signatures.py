@@ -25,15 +25,12 @@ _ALWAYS_A_TRAILER = (
 )
 # What a runner says after any failure. A line with no other word names no cause.
 _WORDS_OF_A_TRAILER = frozenset(
-    """a abort aborting above an and are at build building by cancelled cannot check checks code command
-    commands compilation compile complete completed could details due during elifecycle emitted ended
-    err error errored errors errs exception execute executing execution exit exited fail failed failing
-    failure failures fatal finished following for found had has have hook in information is issue issues
-    job jobs lifecycle lint log make many more non not occurred of on one or other pass please previous
-    problem problems process recipe rerun result returned run running script see some status step stop
-    subprocess suite target task tasks test testing tests the there this to too try unhandled waiting
-    warning warnings was were while with zero between commit pre push applying fixes
-    after collecting collection interrupted killed out timed traceback
+    """a aborting above after an and are at build by cancelled check checks code collecting collection command
+    compilation completed details during elifecycle emitted error errors exception execution exit exited fail
+    failed failure failures fatal following for found had has hook in information interrupted is issues job
+    jobs killed lint log many more occurred of on one or other out pass please problem problems process recipe
+    result run running script see some status step suite task tasks test testing tests the there this timed to
+    too traceback try unhandled waiting warning warnings was were while with between commit pre applying fixes
     """.split()  # noqa: SIM905 - a word list reads better so
 )
 
@@ -56,6 +53,8 @@ def signature_of(line: str, typed: frozenset[str] = frozenset()) -> str:
 
     def quoted(found: re.Match[str]) -> str:
         text = found[2]
+        if 2 * len(text) > len(line) and text.count(" ") > 3:  # the message itself, as in JSON or a log
+            return text
         if " " in text or (about_a_file and text in typed):
             return "‹path›" if about_a_file else "‹text›"
         return path(text, found.start()) if re.fullmatch(_PATH, text) or "://" in text else text
@@ -69,6 +68,12 @@ def signature_of(line: str, typed: frozenset[str] = frozenset()) -> str:
     return " ".join(words).replace("‹path›:", "‹path›").lower().rstrip(".:")
 
 
+def numbers_of(line: str) -> str:
+    """Those that may name the cause, as a port or a status does: no place in a file, time or small count."""
+    line = re.sub(r"\S*[/\\][^\s:]*|\.[a-z]\w*:[\d:]+|line \d+|\d\d:\d\d:[\d:.]+", " ", line[:MAX_LINE_CHARS])
+    return " ".join(re.findall(r"(?<![\w.-])(?:\d+(?:\.\d+)+|\d{2,5})(?![\w-]|\.\d)", line))
+
+
 def key_of(signature: str) -> str:
     """What stands for a signature where its text may not be kept. `hashlib` is slow to import."""
     data = signature.encode("utf-8", "replace")
@@ -79,7 +84,7 @@ def is_trailer(line: str) -> bool:
     """Whether the line only says that something failed, as in `error: script "test" exited with code 1`."""
     if re.search(_ALWAYS_A_TRAILER, line):
         return True
-    if re.search(r"(?i)(?:missing|unknown) \w+|\w['\"`] (?:was )?not found", line):
+    if re.search(r"(?i)missing|unknown|not found|[^\W\x00-\x7f]", line):
         return False
     line = re.sub(_QUOTED, lambda found: found[2] if re.fullmatch(r"[\w-]+", found[2]) else " ", line)
     bare = re.sub(rf"\([^()]*\)|{_PATH}|(?<!\w)--?[\w-]+|\S+[#:]\S+|\d\w*", " ", line)

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 
 from rumen.model import Origin, RuleEffect, SessionRef, Snag
-from rumen.snags.grouping import Hit, how_it_ended, showing, typical_hit
+from rumen.snags.grouping import Hit, typical_hit
 from rumen.snags.paths import relative
+from rumen.snags.remedies import how_it_ended, showing
 
 # A snag has stopped once enough sessions went without it that, at its old rate, three would have hit it.
 _QUIET_SESSIONS, _MISSING_HITS = 10, 3

@@ -14,7 +14,9 @@ from rumen.model import (
 )
 from rumen.privacy.own_text import MAX_OWN_CHARS, NOTICED, RECALLS
 from rumen.privacy.scrub import scrub
-from rumen.snags.grouping import Hit, how_it_ended, projects_of, showing, typical_hit
+from rumen.snags.changes import FOLDER, QUOTES
+from rumen.snags.grouping import Hit, projects_of, typical_hit
+from rumen.snags.remedies import how_it_ended, showing
 from rumen.text.phrases import count
 from rumen.text.sentences import clip
 from rumen.wording import day, inline, listed, name, where_and_when
@@ -58,13 +60,23 @@ def failure_as_prior_art(earlier: Hit, later: Hit, remedy: Remedy) -> Insight:
 
 def _with_remedy(start: str, error: str, middle: str, remedy: Remedy) -> str:
     """The error gives way before the remedy does."""
-    how = "it passed after this was run" if remedy.how == "ran" else "this worked instead"
-    if remedy.without:
-        how += f" (without “{clip(inline(remedy.without), _MAX_COMMAND_CHARS)}”)"
-    end = f"{middle} {how}: "
+    end = f"{middle} {how_it_worked(remedy)}: "
     room = MAX_OWN_CHARS - len(f"{start} (“”){end}“”")
     command = clip(inline(remedy.command), room - min(len(error), _MIN_ERROR_CHARS))
     return f"{start} (“{clip(inline(error), min(room - len(command), _MAX_ERROR_CHARS))}”){end}“{command}”"
+
+
+def how_it_worked(remedy: Remedy) -> str:
+    """The words that lead up to the remedy's command."""
+    if remedy.how == "ran":
+        return "it passed after this was run"
+    if remedy.change == QUOTES:
+        return "it worked with quotes around the argument, as in"
+    if remedy.without:
+        return f"this worked instead (without “{clip(inline(remedy.without), _MAX_COMMAND_CHARS)}”)"
+    if remedy.change == FOLDER and not remedy.command.startswith("cd "):
+        return "it worked with the path from the shell's folder, as in"
+    return "this worked instead"
 
 
 def _confidence(remedy: Remedy | None) -> float:

@@ -129,15 +129,13 @@ def _digits(text: str) -> int:
 
 
 def _answers(table: Table, here: Here, event: Event, told: _Told) -> list[str]:
-    from rumen.snags.causes import judge
-    from rumen.snags.shell import steps_of
-    from rumen.snags.signatures import key_of
+    from rumen.snags.causes import causes_of_call
 
     answers: list[str] = []
     for command in event.commands:
-        passed, causes = judge(steps_of(command.text), command.output, failed=command.failed)
-        for cause in () if passed else causes:
-            found = len(answers) < MAX_ANSWERS and _answer(table, here, key_of(cause.signature))
+        for cause in causes_of_call("", command.text, command.output, failed=command.failed):
+            known = (_answer(table, here, key) for key in cause.keys)
+            found = len(answers) < MAX_ANSWERS and next(filter(None, known), None)
             if found and told.is_first_time(found[0]):
                 answers.append(found[1])
     return answers

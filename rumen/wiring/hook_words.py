@@ -2,6 +2,7 @@
 
 from rumen.model import KnownFailure
 from rumen.privacy.own_text import defused
+from rumen.snags.changes import QUOTES
 from rumen.snags.wording import in_projects
 from rumen.text.markup import code
 from rumen.text.phrases import count
@@ -17,6 +18,8 @@ def hook_words(known: KnownFailure) -> str:
     failing = _quoted(snag.command) if snag.command else "the command"
     if remedy.how == "ran":
         how = f"{failing} passed after this was run"
+    elif remedy.change == QUOTES:
+        how = "it worked once the glob or path was quoted"
     elif remedy.without:
         how = f"it worked without {_quoted(remedy.without)}"
     else:

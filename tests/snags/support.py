@@ -5,7 +5,8 @@ from uuid import uuid4
 
 from rumen.model import SessionRef, ToolCall
 from rumen.snags.failures import FailureLog
-from rumen.snags.grouping import Hit, how_it_ended, shared_causes
+from rumen.snags.grouping import Hit, shared_causes
+from rumen.snags.remedies import how_it_ended
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 

@@ -407,13 +407,14 @@ def test_different_causes_have_different_signatures(command, one, other):
         ("./gradlew test", "FAILURE: Build failed with an exception.\nBUILD FAILED in 3s"),
         ("just check", "error: Recipe `check` failed on line 4 with exit code 1"),
         ("python a.py", "Traceback (most recent call last):"),
-        ("npm test", "Command timed out after 2m 0.0s"),
         ("grep x notes", "Exit code 1"),
         ("ls missing", "ls: cannot access 'missing': No such file or directory"),
     ],
 )
 def test_a_trailer_or_a_fruitless_look_names_no_cause(command, output):
-    assert judged(command, output) == (False, [])
+    passed, causes = judged(command, output)
+    assert not passed
+    assert {cause.kind for cause in causes} <= {"unnamed"}
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def test_a_linters_rules_share_one_lesson_and_the_costliest_is_first():
 def test_a_path_in_the_repository_is_relative_to_it(folder, root):
     error = f"error: could not find `Cargo.toml` in `{root}` or any parent directory"
     line = line_of(instead("cargo build", error, f"cd {root}/engine && cargo build"), folder=folder)
-    assert line.startswith("Run `cargo build` from `engine`.")
+    assert line.startswith("Run `cargo build` from `engine`, as in `cd engine && cargo build`.")
     assert "sam" not in line
 
 
@@ -79,7 +79,7 @@ def test_a_folder_of_another_project_teaches_nothing():
 def test_a_number_stays_only_if_it_is_the_same_each_time():
     error = "Error: port 3000 is in use by process {}"
     sessions = [after("npm start", error.format(pid), f"kill {pid}") for pid in (4312, 977, 15020)]
-    assert line_of(*sessions) == f"Run `kill …` before `npm start`, or it gives `{error.format('…')}`."
+    assert line_of(*sessions) == f"Run `kill …` first if `npm start` gives `{error.format('…')}`."
 
 
 def test_a_credential_is_asked_for():

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rumen.model import Message, ToolCall
-from rumen.snags.grouping import how_it_ended, shared_causes
+from rumen.snags.grouping import shared_causes
+from rumen.snags.remedies import how_it_ended
 from tests.snags.support import ending, fails, hits, passes
 
 EDIT = ToolCall("edit", "src/cart.py")
@@ -147,7 +148,11 @@ def test_a_remedy_counts_its_sessions_and_drops_their_particulars():
         for name in ("cart", "mail", "tax")
     ]
     _, remedy = ending(*sessions, [fails("python -m pytest", NO_PYTEST)])
-    assert (remedy.command, remedy.failing, remedy.times) == ("uv run pytest …", "python -m pytest …", 3)
+    assert (remedy.command, remedy.failing, remedy.times) == (
+        "uv run pytest tests/…",
+        "python -m pytest tests/…",
+        3,
+    )
 
 
 def test_lines_that_come_together_are_one_cause():

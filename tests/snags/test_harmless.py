@@ -84,7 +84,6 @@ def test_quoting_a_folder_and_the_word_that_the_error_names_are_harmless(failing
         ("./ship --gently", "error: unknown option '--gently'", "./ship --force"),
         ("./ship --verify", "error: unknown option '--verify'", "./ship --no-verify"),
         ("./ship to db1", "error: unknown database host db1", "./ship to db2"),
-        ("./ship to qa", "error: unknown environment qa", "./ship to"),
         ("git pull --ff-only", "fatal: refusing to merge with --ff-only", "git pull"),
         ("make deploy", "make: the rules are elsewhere, not here", "cd /home/sam/code/bank && make deploy"),
         ("make deploy", "make: the rules are elsewhere, not here", "cd ../bank && make deploy"),

@@ -7,10 +7,9 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from rumen.snags.likeness import plain_words, purposes
+from rumen.snags.changes import FOLDER, QUOTES, Attempt, purpose, rejects_a_word, words_of
 from rumen.snags.paths import REPOSITORY
 from rumen.snags.public_words import PUBLIC_WORDS, in_public_words
-from rumen.snags.remedies import Attempt
 from rumen.snags.shell import Step, is_path, steps_of
 
 # What starts a tool in the project's own environment.
@@ -45,10 +44,6 @@ _ORDINARY_STEP = re.compile(
         )
     )
 )
-_NO_SUCH_WORD = re.compile(
-    r"(?i)unknown|unrecogni[sz]ed|not recogni[sz]ed|invalid|illegal|unexpected|unsupported|not supported"
-    r"|not found|no such|no module|missing script|not defined|bad (?:option|flag)|not a \S+ command"
-)
 # An option that holds a command back. Without it the command does more, even where it was misspelt.
 _RESTRAINS = re.compile(r"(?i)^-n$|dry|check|only|lease|interactive|confirm|safe|lock|verify|^--no-|what-?if")
 _MISSPELT = 0.85
@@ -56,6 +51,8 @@ _MISSPELT = 0.85
 
 def is_harmless(attempt: Attempt, error: str) -> bool:
     """Whether it is harmless by its kind. The attempt's paths are relative to the repository."""
+    if any(change.endswith(":") for change in attempt.changes):  # an option of the tool, such as its sandbox
+        return False
     steps = steps_of(attempt.command)
     if steps and steps[0].program == "cd" and _is_in_the_repository(steps[0]):
         del steps[0]
@@ -65,27 +62,38 @@ def is_harmless(attempt: Attempt, error: str) -> bool:
         return _is_ordinary(steps[0])
     failed = steps_of(attempt.failing)
     # Where the two read alike, what differs was cut off.
-    is_shown = attempt.command != attempt.failing or attempt.changes == ("-cd",)
+    is_shown = attempt.command != attempt.failing or attempt.changes in ((FOLDER,), ("-cd",))
+    if is_shown and len(failed) == 1 and set(attempt.changes) <= {FOLDER, QUOTES}:
+        # The paths may differ with the folder, as long as they stay in the repository.
+        old, new = ([word for word in step.bare if not _is_relative(word)] for step in (failed[0], steps[0]))
+        is_a_look = steps[0].is_read_only and steps[0].program == failed[0].program
+        return is_a_look or set(new) - {"--", "…"} <= set(old)
     return is_shown and len(failed) == 1 and _is_harmless_change(failed[0], steps[0], error)
 
 
 def is_portable(attempt: Attempt) -> bool:
     """Whether what it does can be told in public words alone."""
+    if attempt.changes == (QUOTES,):
+        return True
     told = in_public_words(attempt.command)
     if attempt.how == "ran":
         return told == attempt.command
     steps, failing = steps_of(attempt.command), attempt.failing.split()
-    if len(steps) != 1 or "-cd" in attempt.changes or told == in_public_words(attempt.failing):
+    if len(steps) != 1 or FOLDER in attempt.changes or told == in_public_words(attempt.failing):
         return False
     program, *arguments = steps[0].words
     # A check is the same check on any files.
-    words = [program, *(word for word in arguments if not (is_path(word) and purposes(steps[0])))]
+    words = [program, *(word for word in arguments if not (is_path(word) and purpose(steps[0])))]
     return all(word in told.split() or word in failing for word in words)
 
 
 def _is_in_the_repository(cd: Step) -> bool:
-    folder = " ".join(plain_words(cd)[1:])
+    folder = " ".join(cd.bare[1:])
     return folder in (REPOSITORY, "..") or bool(re.fullmatch(r"(?!.*\.\.)[\w.@][\w.@/ -]*", folder))
+
+
+def _is_relative(word: str) -> bool:
+    return is_path(word) and not re.match(r"[/~…$]|\w+:|\.$|\*$", word) and "../" not in word
 
 
 def _is_ordinary(step: Step) -> bool:
@@ -94,7 +102,7 @@ def _is_ordinary(step: Step) -> bool:
 
 def _launched(step: Step) -> list[str]:
     """Its words, without quotes and without what only starts it."""
-    words = [re.sub(r"""['"]|\\(?=\W)""", "", word) for word in step.words]
+    words = list(step.bare)
     launcher = _LAUNCHER.match(" ".join(words))
     assert launcher
     del words[: launcher[0].count(" ")]
@@ -103,14 +111,14 @@ def _launched(step: Step) -> list[str]:
 
 def _is_harmless_change(failed: Step, passed: Step, error: str) -> bool:
     old, new = _launched(failed), _launched(passed)
-    if passed.is_read_only or purposes(passed) & {"test", "check"}:  # on whichever files, it changes none
+    if passed.is_read_only or purpose(passed) in ("test", "check"):  # on whichever files, it changes none
         old, new = ([*words[:1], *(word for word in words[1:] if not is_path(word))] for words in (old, new))
-    named = set(re.findall(r"[\w.:@/-]*\w", error))
+    named = words_of(error)
     for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
         dropped, added = old[start:end], new[new_start:new_end]
         if kind == "equal" or (added == [""] and not dropped):  # `sed -i ''`
             continue
-        if not (dropped and _NO_SUCH_WORD.search(error) and _is_named(dropped, named)):
+        if not (dropped and rejects_a_word(error) and _is_named(dropped, named)):
             return False
         if not (_may_replace(dropped, added, passed) if added else _may_go(dropped[0], passed, start)):
             return False
@@ -136,7 +144,7 @@ def _may_replace(dropped: Sequence[str], added: Sequence[str], passed: Step) -> 
         return True
     if passed.is_read_only:
         return all(word in PUBLIC_WORDS or re.fullmatch(r"-\w{1,3}", word) for word in added)
-    return bool(purposes(passed)) and purposes(passed) <= {"test", "check"} and PUBLIC_WORDS.issuperset(added)
+    return purpose(passed) in ("test", "check") and PUBLIC_WORDS.issuperset(added)
 
 
 def _is_respelt(old: str, new: str) -> bool:
