@@ -13,7 +13,8 @@ from typing import Literal
 from rumen.model import SESSION_TYPE, Evidence, SessionRef, known_project
 from rumen.privacy.scrub import scrub
 from rumen.snags.failures import Failure
-from rumen.snags.grouping import Hit, how_it_ended, shared_causes
+from rumen.snags.grouping import Hit, shared_causes
+from rumen.snags.remedies import how_it_ended
 from rumen.snags.signatures import key_of
 from rumen.snags.wording import hit_evidence
 from rumen.sources.protocol import SessionRecord

@@ -24,6 +24,7 @@ _TROUBLE = (
     r"|must|requires?|required|usage|conflict|already|unsupported)\b"
 )
 _PARTS_OF_LABELS = ("rror", "RROR", "atal", "ATAL", "anic", "xception", "Denied", "NotFound", "Refused")
+_BY_NAME = ("command not found", "missing module", "no tests ran")  # such a signature is whole
 _ASIDE = r"(?i)warn|hint|note|info"
 # Something is absent or forbidden. Any other exception is a bug of the code that raised it.
 _OF_THE_MACHINE = (
@@ -90,7 +91,7 @@ def judge(
     # The exit code is that of the last step, and `grep` fails whenever it finds nothing.
     last = next((step for step in reversed(steps) if step.program != "echo"), None)
     recorded = bool(failed and last and (not last.prints_files or (works and not hides_exit_code(steps))))
-    recorded = recorded or bool(failed and not output.startswith("Exit code") and "hook" in output[:100])
+    recorded = recorded or bool(failed and re.match(r"<tool_use_error>|\S+ hook ", output))
     causes = _complaints(lines, steps, typed, recorded=bool(failed))
     hidden = failed is not False or hides_exit_code(steps)
     # A program that follows a complaint with its usage has failed, though a pipe may hide that.
@@ -243,7 +244,7 @@ def _unlabelled(line: str, typed: frozenset[str]) -> str:
 def _telling(lines: list[str]) -> list[str]:
     """The first and last lines, without trailers, and without what a runner echoes or a stack points at."""
     ends = lines[:12] + lines[12:][-12:]
-    prose = (line for line in ends if re.match(r"[^$>+?#=|-][^\t]*(?: |[^\x00-\x7f])[^\t]*$", line))
+    prose = (line for line in ends if re.match(r"(?:--\w|[^$>+?#=|-])[^\t]*(?: |[^\x00-\x7f])[^\t]*$", line))
     return [line for line in prose if not (is_trailer(line) or _outcome([line])[0])]
 
 
@@ -303,13 +304,13 @@ def _few(causes: list[Cause], steps: list[Step]) -> list[Cause]:
         if cause.signature not in kept and room.setdefault(cause.kind, 1):
             kept[cause.signature] = cause
             room[cause.kind] -= 1
-            if cause.kind not in ("lint", "test"):
+            if cause.kind not in ("lint", "test", "unnamed") and not cause.signature.startswith(_BY_NAME):
                 _vary(cause, {word.lower() for step in steps for word in step.operands})
     return list(kept.values())
 
 
 def _vary(cause: Cause, operands: set[str]) -> None:
-    if "#" in cause.signature and (numbers := numbers_of(cause.line)):
+    if numbers := numbers_of(cause.line):
         cause.exact = f"{cause.signature} with {numbers}"
     words = cause.signature.split()
     loose = ["‹word›" if word.strip(":,.") in operands else word for word in words]

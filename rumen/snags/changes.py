@@ -77,7 +77,8 @@ def does_the_job(step: Step, failed: Step, error: str, output: str) -> bool:
         return False
     if purpose(step) != purpose(failed) or not (step.core and failed.core):
         return False
-    if any(_DOES_LESS.match(word) for word in step.bare if word not in failed.bare):
+    added = [word for word in step.bare if word not in failed.bare]
+    if any(map(_DOES_LESS.match, added)) or ("-n" in added and step.program in ("git", "make", "rsync")):
         return False
     if step.program == failed.program and _quotes(failed, step):
         return True

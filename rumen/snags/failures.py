@@ -122,7 +122,11 @@ class FailureLog:
         may_retry = any(pending.may_be_retried_by(steps) for pending in self._pending.values())
         if (causes or may_retry) and _hold_a_secret(steps):
             steps = _steps_of(turn, scrub(turn.text[: 2 * MAX_COMMAND_CHARS]))
-        options = {name: value for name, value in turn.options if re.fullmatch(r"\w{1,7}", value)}
+        # A shell's options are the agent's own words. Another tool's may be anything, so only switches count.
+        kept = r"[a-z_]{1,30}|\d+" if turn.kind == "command" else "true|false"
+        options = {
+            name: value for name, value in turn.options if re.fullmatch(kept, value) and name != "description"
+        }
         call = Call("" if turn.kind == "command" else turn.tool, steps, options, turn.folder, passed, causes)
         self._follow(call, may_retry=may_retry)
         for cause in causes:

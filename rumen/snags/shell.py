@@ -54,10 +54,17 @@ class Step:
         named = (word for word in words if word not in _RUN_THE_REST and not _NO_PROGRAM.match(word))
         program = file_name(next(named, "")).lower().removesuffix(".exe")
         self.program = "cd" if program in ("set-location", "pushd") else program
-        in_place = program in ("sed", "perl") and any(word.startswith(("-i", "-pi")) for word in words)
+        in_place = program in ("sed", "gsed", "perl") and any(
+            word.startswith(("-i", "-pi")) for word in words
+        )
         # It writes a file by hand.
         self.edits = in_place or (bool(target) and program in ("cat", "echo", "printf"))
-        is_a_viewer = not program or self.program in _VIEWERS or _VIEWING_PROGRAM.match(program)
+        # GNU's tools begin with a g on macOS.
+        is_a_viewer = (
+            not program
+            or _VIEWERS.intersection((self.program, program.removeprefix("g")))
+            or _VIEWING_PROGRAM.match(program)
+        )
         self.prints_files = bool(is_a_viewer) and not in_place
         # It changes and checks nothing, as `git log` does. A log of CI has the project's own errors.
         self.is_read_only = self.prints_files or (self._only_asks() and "--log-failed" not in words)

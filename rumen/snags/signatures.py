@@ -70,6 +70,7 @@ def signature_of(line: str, typed: frozenset[str] = frozenset()) -> str:
 
 def numbers_of(line: str) -> str:
     """Those that may name the cause, as a port or a status does: no place in a file, time or small count."""
+    line = re.sub(r"://[^\s/]*:(\d+)\S*", r" \1", line)
     line = re.sub(r"\S*[/\\][^\s:]*|\.[a-z]\w*:[\d:]+|line \d+|\d\d:\d\d:[\d:.]+", " ", line[:MAX_LINE_CHARS])
     return " ".join(re.findall(r"(?<![\w.-])(?:\d+(?:\.\d+)+|\d{2,5})(?![\w-]|\.\d)", line))
 

@@ -6,7 +6,9 @@ from uuid import uuid4
 from rumen.model import SessionRef, ToolCall
 from rumen.snags.failures import FailureLog
 from rumen.snags.grouping import Hit, shared_causes
+from rumen.snags.lessons import lessons
 from rumen.snags.remedies import how_it_ended
+from rumen.snags.tally import Calendar
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 
@@ -45,3 +47,7 @@ def ending(*sessions):
 
 def remedy_of(session):
     return ending(session, session, session)[1]
+
+
+def taught(found):
+    return lessons(shared_causes(found), Calendar({hit.session for hit in found}, ()))

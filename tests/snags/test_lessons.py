@@ -2,16 +2,10 @@
 
 import pytest
 
-from rumen.snags.grouping import shared_causes
-from rumen.snags.lessons import MAX_LINE_CHARS, lessons
-from rumen.snags.tally import Calendar
-from tests.snags.support import after, fails, hits, instead, passes
+from rumen.snags.lessons import MAX_LINE_CHARS
+from tests.snags.support import after, fails, hits, instead, passes, taught
 
 NO_VITE = "Error: Cannot find module 'vite'"
-
-
-def taught(found):
-    return lessons(shared_causes(found), Calendar({hit.session for hit in found}, ()))
 
 
 def line_of(*sessions, **where):
