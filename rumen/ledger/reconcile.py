@@ -24,6 +24,7 @@ from rumen.ledger.traces import Trace
 from rumen.model import MAX_CITATIONS, Rule
 
 MAX_TRIES = 20
+_ROWS_A_STATEMENT = 500  # so that none comes near the statement timeout
 
 # The columns that are Rumen's to write. A time that is given as NULL is read from the database's clock.
 _SHARED = "id job_id kind fingerprint state session_id subject evidence source_memory_ids projects trace"
@@ -131,13 +132,17 @@ def _write(ledger: Ledger, scope: Scope, version: tuple[str, ...], changes: Chan
     for change in reversed(ordered):
         values[_table(change.finding, change.row)].append(change.values)
     # Built before the lock is taken, so that it is held for as short a time as can be.
-    payloads = {table: to_json(rows).decode() for table, rows in values.items() if rows}
+    payloads = [
+        (table, to_json(rows[start : start + _ROWS_A_STATEMENT]).decode())
+        for table, rows in values.items()
+        for start in range(0, len(rows), _ROWS_A_STATEMENT)
+    ]
     with ledger.locked() as connection:
         if tuple(connection.execute(_version(scope)).one()) != version:
             raise _StaleError
         job_id = record(connection, changes)
         try:
-            for table, payload in payloads.items():
+            for table, payload in payloads:
                 connection.execute(text(_upsert(table)), {"rows": payload, "job": job_id})
         except IntegrityError as error:
             if isinstance(error.orig, UniqueViolation):  # with a row outside the scope

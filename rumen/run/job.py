@@ -22,6 +22,7 @@ from rumen.errors import BlockedError, RumenError, UsageError
 from rumen.findings.privacy_checks import blind_spots, refuse_near_misses, secret_words
 from rumen.findings.questions import HORIZON, PATIENCE, QUESTIONS_A_RUN, LooseEnds
 from rumen.findings.quotes import check_quotes, due_again
+from rumen.findings.snag_inputs import snag_inputs
 from rumen.findings.snags import find_snags
 from rumen.ledger import claims, stored_jobs, stored_rules
 from rumen.ledger.access import open_ledger
@@ -30,7 +31,7 @@ from rumen.ledger.database import Ledger
 from rumen.ledger.finding import SNAGS_AND_RULES, Finding, Rows, Scope, questions_about
 from rumen.ledger.places import new_names, remember_places
 from rumen.ledger.reconcile import Changes, reconcile
-from rumen.ledger.scrubbing import scrub_ledger
+from rumen.ledger.scrubbing import Mark, scrub_ledger
 from rumen.logs import configure_logs
 from rumen.model import Origin, SessionRef, text_hash
 from rumen.privacy.scrub import scrub
@@ -44,7 +45,7 @@ from rumen.sources.library import Library
 from rumen.sources.opening import open_library
 from rumen.sources.protocol import Progress, SessionRecord
 from rumen.text.phrases import count
-from rumen.wiring.table_writer import update_hook_table
+from rumen.wiring.table_writer import table_stamp, update_hook_table
 
 if TYPE_CHECKING:
     from rumen.prose.finder import Finder
@@ -52,6 +53,8 @@ if TYPE_CHECKING:
 _MAX_LOOSE_ENDS = 500  # sessions that are looked at
 # In a job's report: a hash of the sessions that were old enough to ask about.
 _LOOSE_ENDS_CHECKED = "loose_ends_checked"
+# And this: a hash of the snags' inputs, the stamp of the hook's table, and the start of the window.
+_SNAGS_MADE_FROM = "snags_made_from"
 _RECORDED_SETTINGS = {
     "batch_size",
     "embeddings",
@@ -139,8 +142,9 @@ class _Run:
         self._settings, self._options, self._ledger, self._library = settings, options, ledger, library
         self._deadline, self._dry_run = deadline, options.dry_run
         last_done = stored_jobs.last_job(ledger, ours=True, status="done")
-        self._last_done = last_done or stored_jobs.last_job(ledger, status="done")
-        self._window = window(ledger.now(), settings.lookback, options.lookback, self._last_done)
+        last_done = last_done or stored_jobs.last_job(ledger, status="done")
+        self._last_report = last_done.report if last_done else {}
+        self._window = window(ledger.now(), settings.lookback, options.lookback, last_done)
         recorded = settings.model_dump(include=_RECORDED_SETTINGS)
         recorded["sources"] = [store.origin.kind for store in library.stores]
         every_report = {"settings": recorded, "resume_from": self._window.owed.isoformat()}
@@ -156,6 +160,8 @@ class _Run:
         try:
             emptied = self._check_stored_rows()
             self._update_snags()
+            if not self._dry_run:
+                self._options.after_snags()
             self._relate_due_sessions(emptied)
             self._ask_about_loose_ends()
             self._report += seconds_since(started, "total")
@@ -178,9 +184,7 @@ class _Run:
         if not self._dry_run:
             if died := claims.fail_expired(ledger):
                 log.warning("jobs_expired", jobs=died)
-            mark, rows = scrub_ledger(ledger, stored_jobs.last_scrub(ledger), partial(secret_words, library))
-            said = [f"Redacted secrets in {count(rows, 'stored row')}."] if rows else []
-            self._report += RunReport(scrubbed=dict(mark), notes=said)
+            self._scrub(stored_jobs.last_scrub(ledger))
             stored_rules.follow_renames(ledger, lambda: new_names(ledger, self._all_sessions, library.rules))
         checked = check_quotes(ledger, library, dry_run=self._dry_run)
         for warning in checked.warnings:
@@ -190,8 +194,15 @@ class _Run:
         self._report += seconds_since(started, "retraction")
         return checked.emptied
 
+    def _scrub(self, last: Mark | None) -> None:
+        mark, rows = scrub_ledger(self._ledger, last, partial(secret_words, self._library))
+        self._report.scrubbed = dict(mark)
+        if rows:
+            self._report.notes.append(f"Redacted secrets in {count(rows, 'stored row')}.")
+
     def _update_snags(self) -> None:
         ledger, library, span, started = self._ledger, self._library, self._window, time.monotonic()
+        table_settings, inputs = self._options.ledger or self._settings, None
 
         def find(rows: Rows) -> list[Finding]:
             snags = find_snags(rows, ledger, library, since=span.since, old_before=span.old_before)
@@ -200,17 +211,31 @@ class _Run:
         try:
             if not self._dry_run:
                 count_effects(ledger, self._records)
+                inputs = snag_inputs(ledger, library, self._settings, span.now.date())
+                if self._snags_are_current(inputs, table_stamp(table_settings)):
+                    self._for_next_run[_SNAGS_MADE_FROM] = self._last_report[_SNAGS_MADE_FROM]
+                    return
             changes = self._reconcile_unclaimed(SNAGS_AND_RULES, find)
         except RumenError:
             raise
         except Exception as error:  # a defect here must not cost the sessions their turn
             log_failure("snags_failed", error)
             self._report += RunReport(errors=[describe(error)])
+            inputs = None
         else:
             self._report += RunReport(rules_proposed=changes.questions) + seconds_since(started, "snags")
         if not self._dry_run:
-            update_hook_table(ledger, self._options.ledger or self._settings, library)
-            self._options.after_snags()
+            update_hook_table(ledger, table_settings, library)
+            since = span.since and span.since.timestamp()
+            self._for_next_run[_SNAGS_MADE_FROM] = [inputs, table_stamp(table_settings), since]
+
+    def _snags_are_current(self, inputs: str, table: int | None) -> bool:
+        """The last run made them from the same inputs, in a window at least as wide, and its table stands."""
+        last_inputs, last_table, last_since = self._last_report.get(_SNAGS_MADE_FROM, [None] * 3)
+        since = self._window.since
+        is_same = table is not None and (inputs, table) == (last_inputs, last_table)
+        was_as_wide = last_since is None or (since is not None and last_since <= since.timestamp())
+        return is_same and was_as_wide and not self._options.redo
 
     def _relate_due_sessions(self, emptied: Collection[Origin]) -> None:
         in_window = self._library.list_sessions(self._window.since)
@@ -272,8 +297,7 @@ class _Run:
             return
         # Looking may take the index, which an idle run builds only when there is something new to look at.
         checked = text_hash(" ".join(f"{ref.id} {ref.text_hash}" for ref in old_enough))
-        last_checked = self._last_done and self._last_done.report.get(_LOOSE_ENDS_CHECKED)
-        if self._report.job_ids or checked != last_checked:
+        if self._report.job_ids or checked != self._last_report.get(_LOOSE_ENDS_CHECKED):
             # A session that fails or kills its worker is not read a second time here.
             assessed = claims.assess(self._ledger, refs)
             safe = [found.ref for found in assessed if found.status != "parked" and not found.batch_limit]
@@ -302,6 +326,7 @@ class _Run:
         remember_places(ledger, self._all_sessions, library.names_of_sessions(), library.rules)
         if self._settings.learn != "off":
             self._learn()
+        self._scrub(report.scrubbed)  # what this run wrote, before any of it is sent
         if undelivered := notify.deliver(ledger, self._settings):
             report.notes.append(undelivered)
         drained = report.ok and not (report.sessions_remaining or report.skipped["held"])

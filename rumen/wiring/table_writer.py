@@ -74,6 +74,14 @@ def update_hook_table(ledger: Ledger, settings: Settings, library: Library | Non
                 Path(table_file(str(folder))).unlink()
 
 
+def table_stamp(settings: Settings) -> int | None:
+    """It changes whenever the table is written, damaged or deleted."""
+    folder = settings.cache_folder()
+    with suppress(OSError):
+        return Path(table_file(str(folder))).stat().st_ctime_ns if folder else 0
+    return None
+
+
 def refresh_hook_table(ledger: Ledger, settings: Settings, sources: Settings | None) -> int:
     """Return how many failures the hook now knows."""
     if not (folder := settings.cache_folder()):

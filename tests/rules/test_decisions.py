@@ -251,3 +251,20 @@ def test_an_accepted_rule_follows_its_project_when_a_first_remote_renames_it(ann
     ann.run()
     assert line in told(start(shop))
     assert [rule["line"] for rule in rumen("rules", "--project", "store")["rules"]] == [line]
+
+
+def test_snags_are_worked_out_again_only_once_something_that_they_rest_on_has_changed(ann, shop, monkeypatch):
+    findings, times = SnagRules.findings, []
+    monkeypatch.setattr(SnagRules, "findings", lambda rules: times.append(1) or findings(rules))
+    changes = [
+        lambda: ann.meet(PYTHON, shop, sessions=1),
+        lambda: rumen("rules", "accept", only_rule()["id"]),
+        lambda: next(ann.db.settings().cache_folder().glob("hook.sqlite")).unlink(),
+        lambda: ann.files[0].unlink(),
+    ]
+    for number, change in enumerate(changes):
+        ann.run()
+        assert len(times) == number
+        change()
+        ann.run()
+        assert len(times) == number + 1

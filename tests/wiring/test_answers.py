@@ -214,5 +214,6 @@ def test_old_markers_are_pruned(taught):
     (old,) = (taught.table.parent / "told").iterdir()
     os.utime(old, (0, 0))
     told(failure(session="new"))
+    taught.table.unlink()  # they go when the table is made, which a run does at least once a day
     taught.run()
     assert (old.exists(), told(failure(session="new"))) == (False, "")
