@@ -32,7 +32,7 @@ def loaded_files(
 ) -> dict[str, str]:
     """What the agent loads when it starts in the folder: the text, without comments, by real path.
 
-    With no agent, what any of them loads. Parent folders count up to `root` or the top of the checkout.
+    With no agent, what any of them loads. The checkout ends at `root`, or at the nearest `.git`.
     `planned` gives files that do not exist yet, by real path.
     """
     if agent is None:
@@ -135,11 +135,20 @@ class _Files:
 
 def _claude(files: _Files, folders: list[str]) -> None:
     home = _home("CLAUDE_CONFIG_DIR", ".claude")
-    own = files.existing(folders, "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+    own = files.existing(_above_checkout(folders[0]), "CLAUDE.md", "CLAUDE.local.md")
+    own += files.existing(folders, "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
     files.load([os.path.join(home, "CLAUDE.md"), *(own or files.existing(folders, "AGENTS.md"))])
     for settings in (home, *(os.path.join(folder, ".claude") for folder in folders)):
         rules = files.markdown_below(os.path.join(settings, "rules"))[:_MAX_FILES]
         files.load([path for path in rules if not re.match(_ONLY_FOR_SOME_PATHS, files.read(path))])
+
+
+def _above_checkout(top: str) -> list[str]:
+    """Claude Code goes on to the root of the disk, but passes over the checkout around a worktree."""
+    above: list[str] = []
+    while (parent := os.path.dirname(top)) != top:
+        above.insert(0, top := parent)
+    return [folder for folder in above if not os.path.exists(os.path.join(folder, ".git"))]
 
 
 def _codex(files: _Files, folders: list[str]) -> None:
