@@ -58,7 +58,10 @@ class Lookup:
         notes += [scrub(problem) for problem in library.skip_lines()]
         matches = [*failures, *(evidence_of(match, relation.matches) for match in relation.matches)]
         miss = evidence_of(relation.near_miss) if relation.near_miss and not matches else None
-        keys = [*(item.occasion for item in failures), *(one.memory.session_key for one in relation.matches)]
+        keys = [
+            *(item.occasion for item in failures),
+            *(match.memory.session_key for match in relation.matches),
+        ]
         return Related(matches[:limit], miss, notes, frozenset(filter(None, keys)))
 
 

@@ -137,8 +137,8 @@ class Index:
         blocks += (self._count(self._corpus(block)) for block in _blocks(extra))
         width = len(self.vocabulary.stems)
         for counts in blocks:
-            self.rarity.weigh(counts).resize(counts.shape[0], width)
-        self._by_text = sparse.vstack(blocks or [sparse.csr_array((0, width), dtype=np.float32)], "csr")
+            self.rarity.weigh(counts).resize((counts.shape[0], width))
+        self._by_text = sparse.vstack(blocks or [sparse.csr_array(np.zeros((0, width), np.float32))], "csr")
         blocks.clear()
         self._by_term = self._by_text.tocsc()
 

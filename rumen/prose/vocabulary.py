@@ -120,7 +120,7 @@ def owners(bounds: Ints) -> Ints:
 def spans(starts: Ints, sizes: Ints) -> Ints:
     """The ranges `start .. start + size`, one after another."""
     bounds = bounds_of(sizes)
-    return (starts - bounds[:-1]).repeat(sizes) + np.arange(bounds[-1])
+    return np.asarray((starts - bounds[:-1]).repeat(sizes) + np.arange(bounds[-1]))
 
 
 def wordings(terms: Ints, groups: Ints, count: int) -> Floats:
