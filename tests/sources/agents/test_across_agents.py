@@ -16,7 +16,9 @@ GETS_PAST = (*ran("python -m app", ERROR, 127), *ran("python3 -m app"))
 
 def failures(spec):
     with open_library(Settings(sources=[spec])) as library:
-        return {ref.key: (ref, [one.error for one in found]) for ref, found in library.failures()}
+        return {
+            ref.key: (ref, [one.error for one in found if one.error]) for ref, found in library.failures()
+        }
 
 
 def turn(name, *records):

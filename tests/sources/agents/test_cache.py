@@ -154,7 +154,9 @@ def test_other_processes_read_the_same(root, read, monkeypatch):
 def long_chat():
     chat = Chat().user(f"Begin with {KEY}.").ran("make", "Command running in background with ID: b1.")
     for number in range(12):
-        chat.user(f"Step {number}, in a few more words.").failed().ran("gtimeout 5 make")
+        chat.user(f"Step {number}, in a few more words.").failed().ran("brew install coreutils").ran(
+            "timeout 5 make"
+        )
         for _ in range(6):
             chat.agent(f"Fixed part {number}. " + "It builds. " * 150)
     return chat
