@@ -17,7 +17,7 @@ from rumen.snags.shell import MAX_COMMAND_CHARS, Step, show, steps_of, tool_step
 from rumen.snags.signatures import key_of, signature_of
 from rumen.text.sentences import clip
 
-FORMAT = 2  # of the cache. Raise it when a transcript would give other failures
+FORMAT = 3  # of the cache. Raise it when a transcript would give other failures
 MAX_FAILURES = 200  # different ones in a session, and as many lines and steps that passed
 PASSES = "passes"
 _TURNS_AFTER, _CALLS_AFTER, _STEPS_BEFORE = 5, 2, 3
@@ -64,7 +64,7 @@ class FailureLog:
         self._pending: dict[str, Pending] = {}
         self._recent: Turn | None = None
         self._wanting_turns: dict[str, int] = {}
-        self._just_ran: deque[list[str]] = deque(maxlen=_STEPS_BEFORE)  # the steps since the last edit
+        self._just_ran: deque[list[str]] = deque(maxlen=_STEPS_BEFORE)  # since the last edit or prompt
         self.credentials = Credentials()
 
     @property
@@ -80,6 +80,8 @@ class FailureLog:
             self._pending, self._wanting_turns, self._recent = {}, {}, None
         if isinstance(turn, Message):
             self._add_to_context(turn, turn.kind)
+            if turn.kind == "user":  # a log that goes on from this prompt would not know them either
+                self._just_ran.clear()
         elif turn.kind == "command" or (turn.kind == "tool" and (turn.failed or self._awaits(turn.tool))):
             return self._add_call(turn)
         elif turn.kind == "edit" and turn.failed:
