@@ -40,6 +40,7 @@ class Line:
     order: int
     kind: TurnKind
     text: str
+    is_short: bool = False  # it is scrubbed and cut already
 
 
 @dataclass(slots=True)
@@ -76,7 +77,9 @@ class Outline:
 
     def scrubbed(self, hide: Callable[[str], str]) -> "Outline":
         def short(line: Line, limit: int) -> Line:
-            return replace(line, text=_with_correction(hide(line.text), limit))
+            if line.is_short:
+                return replace(line, text=hide(line.text))
+            return replace(line, text=_with_correction(hide(line.text), limit), is_short=True)
 
         return Outline(
             self.messages,

@@ -31,7 +31,7 @@ from rumen.sources.files.disk import UNREADABLE
 from rumen.sources.files.spool import Spool
 from rumen.sources.protocol import Progress
 
-FORMAT = 2  # raise it when a reader or the pass gives something else for the same file
+FORMAT = 3  # raise it when a reader or the pass gives something else for the same file
 BYTES_A_PROCESS = 6_000_000  # with less to read, starting one costs more than it saves
 _MAX_PROCESSES = 8
 _SERVE = "from rumen.sources.agents.cache import serve; serve()"

@@ -158,7 +158,7 @@ def long_chat():
             "timeout 5 make"
         )
         for _ in range(6):
-            chat.agent(f"Fixed part {number}. " + "It builds. " * 150)
+            chat.agent(f"Fixed part {number}. " + "x" * number + " It is ok" * 200)
     return chat
 
 
