@@ -116,12 +116,12 @@ def _run(arguments: list[str], out: Output) -> int:
 
 
 def _explain(error: Exception) -> RumenError:
-    from rumen.privacy.scrub import redact
+    from rumen.privacy.scrub import scrub
 
     if isinstance(error, RumenError):
         return error
     if isinstance(error, typer.TyperException):
-        return UsageError(redact(error.format_message()), "See `rumen --help`, or a command's --help.")
+        return UsageError(scrub(error.format_message()), "See `rumen --help`, or a command's --help.")
     if full := disk_full(error):
         return full
     # The frames only: the exception's own message could quote a memory or a password.

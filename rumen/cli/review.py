@@ -14,7 +14,7 @@ from rumen.errors import UsageError
 from rumen.instruction_files import holds_line, loaded_files, loaded_text
 from rumen.ledger import stored_rules
 from rumen.ledger.stored_insights import list_insights
-from rumen.model import Rule, RuleEvidence, Snag
+from rumen.model import Rule, Snag
 from rumen.present import cards
 from rumen.present.cards import one_line, short_id
 from rumen.present.terminal import labelled
@@ -84,7 +84,7 @@ class _Review:
         self.say()
         self._console.print(Text(one_line(rule.line), "bold"))
         self.say()
-        quotes = [cards.quote_line(item, _day) for item in _differing(rule.evidence)[:_QUOTES_AT_FIRST]]
+        quotes = [cards.quote_line(item, _day) for item in cards.differing(rule.evidence)[:_QUOTES_AT_FIRST]]
         reasons = [cards.why_line(rule, snag, _day), *quotes, *cards.caution_lines(rule)]
         self._console.print(labelled(reasons, "bold yellow"))
         self.say()
@@ -193,14 +193,6 @@ def _instruction_file(root: Path) -> Path:
     if str((root / "AGENTS.md").resolve()) in loaded_files("claude", str(root)):
         return root / "AGENTS.md"
     return existing[0] if existing else root / "CLAUDE.md"
-
-
-def _differing(evidence: Sequence[RuleEvidence]) -> list[RuleEvidence]:
-    """The newest of each quote, newest first."""
-    newest: dict[str, RuleEvidence] = {}
-    for item in reversed(evidence):
-        newest.setdefault(item.quote, item)
-    return list(newest.values())
 
 
 def _day(moment: datetime) -> str:

@@ -6,7 +6,17 @@ from datetime import datetime
 from pathlib import PurePath
 from uuid import UUID
 
-from rumen.model import Evidence, Remedy, Rule, RuleEffect, RuleEvidence, Snag, StoredInsight, known_project
+from rumen.model import (
+    MIN_SIGHTINGS,
+    Evidence,
+    Remedy,
+    Rule,
+    RuleEffect,
+    RuleEvidence,
+    Snag,
+    StoredInsight,
+    known_project,
+)
 from rumen.privacy.scrub import plain
 from rumen.snags.wording import in_projects
 from rumen.text.phrases import count
@@ -183,10 +193,20 @@ def rule_mention(rule: Rule, day: Day) -> Mention:
 
 def proposal_card(rule: Rule, snag: Snag | None, day: Day, program: str) -> Card:
     short = short_id(rule.id)
-    latest = [quote_line(item, day) for item in rule.evidence[-1:]]
+    # One error reads like the next, but a wish shows only in its several wordings.
+    shown = differing(rule.evidence)[: MIN_SIGHTINGS if rule.kind == "reminder" else 1]
+    latest = [quote_line(item, day) for item in shown]
     lines = (rule_line(rule), why_line(rule, snag, day), *latest, *caution_lines(rule))
     title = f"Proposed rule{in_projects(rule.projects)}"
     return Card(short, title, "", lines, f"{program} rules accept {short}", ("reject",))
+
+
+def differing(evidence: Sequence[RuleEvidence]) -> list[RuleEvidence]:
+    """The newest of each quote, newest first."""
+    newest: dict[str, RuleEvidence] = {}
+    for item in reversed(evidence):
+        newest.setdefault(item.quote, item)
+    return list(newest.values())
 
 
 def rule_line(rule: Rule) -> Line:

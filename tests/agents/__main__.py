@@ -48,7 +48,8 @@ def main():
             "RUMEN": str(install_rumen(Path(folder))),
             "RUMEN_PG_BIN": str(programs(Path(postgres) if postgres else None)),
         }
-        codes = [subprocess.run([HERE / "try.sh", name], env=environment).returncode for name in names]
+        tries = [[HERE / "try.sh", name, *steps] for name in names for steps in ([], [HERE / "learning.sh"])]
+        codes = [subprocess.run(command, env=environment).returncode for command in tries]
     sys.exit(any(codes))
 
 
