@@ -22,7 +22,7 @@ _PRIVACY_PARTS = ("EX", "IS", "ALI", "PRO", "TYP", "ENV", "FILE", "IGN")  # a ty
 
 # Patterns are compiled on first use, since most calls of the hook need none.
 _ENTRY = r"""(?x) \s*+ (?:export[ \t]++)? (?P<key>[^=\#\s]*+) [ \t]*+
-    (?:= (?:[ \t]*+ (?P<quote>["']) (?P<quoted>(?:\\[\s\S]|(?!(?P=quote))[\s\S])*+) (?P=quote)
+    (?:= (?:[ \t]*+ (?P<quote>["']) (?P<quoted>(?>(?:\\[\s\S]|(?!(?P=quote))[\s\S])*)) (?P=quote)
         | (?![ \t]*+["']) (?P<bare>.*)))?
     [ \t]*+ (?:\#.*)? (?P<unread>.*)"""
 _HIDING = r"EXCLU|ISOLAT|ALIAS|^IGNORED?$|^(?=.*PROJ).*(?:IGNOR|PRIVA|SKIP|HID|DENY|BLOCK|BLACK|OMIT)"

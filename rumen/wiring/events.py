@@ -14,9 +14,10 @@ _TRANSCRIPT_TAILS = (2**17, 2**23)  # bytes: first the end, where the row nearly
 
 
 class Command:
-    __slots__ = ("failed", "output", "text")
+    __slots__ = ("failed", "output", "text", "tool")
 
-    def __init__(self, text: str, output: str, *, failed: bool) -> None:
+    def __init__(self, text: str, output: str, *, failed: bool, tool: str = "") -> None:
+        self.tool = tool  # empty for a shell. Of any other tool, `text` is the main argument
         self.text = text
         self.output = output
         self.failed = failed  # as recorded. A pipe may have hidden a failure

@@ -133,7 +133,7 @@ def _answers(table: Table, here: Here, event: Event, told: _Told) -> list[str]:
 
     answers: list[str] = []
     for command in event.commands:
-        for cause in causes_of_call("", command.text, command.output, failed=command.failed):
+        for cause in causes_of_call(command.tool, command.text, command.output, failed=command.failed):
             known = (_answer(table, here, key) for key in cause.keys)
             found = len(answers) < MAX_ANSWERS and next(filter(None, known), None)
             if found and told.is_first_time(found[0]):

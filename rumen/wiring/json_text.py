@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 JsonPath = tuple[str | int, ...]
 
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+")|//[^\r\n]*|/\*[\s\S]*?\*/')
+_STRING_OR_COMMENT = re.compile(r'("(?>(?:[^"\\\n]|\\.)*)")|//[^\r\n]*|/\*[\s\S]*?\*/')
 _TO_NEXT = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 

@@ -3,9 +3,12 @@
 import fcntl
 import json
 import os
+import sqlite3
+from contextlib import closing
 
 import pytest
 
+from rumen.snags.causes import causes_of_call
 from tests.support.command_line import cli
 from tests.support.servers import eventually
 from tests.wiring.support import PYTHON, TIMEOUT, Trouble, failure, reply, start, told
@@ -72,6 +75,18 @@ def test_each_agents_exit_code_is_found_and_the_user_sees_a_line(shop):
         assert LINE in said["hookSpecificOutput"]["additionalContext"], ran
         assert (LINE in said["systemMessage"], "\n" in said["systemMessage"]) == (True, False)
     assert reply(event("UserPromptSubmit", shop, prompt=WORDLESS.error)) == {}
+
+
+def test_a_rule_answers_the_failure_of_a_tool_that_is_no_shell(shop, machine):
+    url, error = "https://wiki.example.invalid/a", "Error: the wiki refuses requests without a session cookie"
+    (cause,) = causes_of_call("WebFetch", url, error, failed=True)
+    with closing(sqlite3.connect(machine.table)) as table, table:
+        table.execute("UPDATE rule_keys SET key = ?", [cause.keys[0]])
+    fetched = failure(
+        folder=shop, tool_name="WebFetch", tool_input={"url": url, "prompt": "Read."}, error=error
+    )
+    assert told(fetched | {"is_interrupt": True}) == ""
+    assert LINE in told(fetched)
 
 
 def test_a_rule_is_withheld_only_from_the_agent_that_loads_its_file(shop):

@@ -15,7 +15,7 @@ HOOKS = {  # each event, with its matcher
     "SessionStart": "startup|clear|compact",
     "SubagentStart": "",
     "PostToolUse": "Bash|PowerShell",
-    "PostToolUseFailure": "Bash|PowerShell",
+    "PostToolUseFailure": "",
     "UserPromptSubmit": "",  # the end of a background command comes as a prompt
     "SessionEnd": "",
 }
@@ -35,10 +35,13 @@ def read(raw: "Raw") -> Event:
         return Event("commands", [command for notice in notices if (command := _in_background(raw, notice))])
     if name == "SubagentStart":
         return Event("subagent", loads_files=raw.get("agent_type") not in _SKIP_INSTRUCTION_FILES)
-    if raw.get("tool_name") not in ("Bash", "PowerShell") or raw.get("is_interrupt"):
+    tool = "" if raw.get("tool_name") in ("Bash", "PowerShell") else raw.get("tool_name", "none")
+    if name == "PostToolUseFailure" and not raw.get("is_interrupt"):
+        texts = (value for value in raw["tool_input"].values() if isinstance(value, str))
+        text = next(texts, tool) if tool else raw["tool_input"]["command"]
+        return Event("commands", [Command(text, str(raw["error"]), failed=True, tool=tool)])
+    if name != "PostToolUse" or tool:
         return lifecycle(raw)
-    if name == "PostToolUseFailure":
-        return Event("commands", [Command(raw["tool_input"]["command"], str(raw["error"]), failed=True)])
     response = raw["tool_response"]
     streams = [response] if isinstance(response, str) else [response.get("stdout"), response.get("stderr")]
     output = "\n".join(filter(None, streams))
