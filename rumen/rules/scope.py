@@ -61,7 +61,7 @@ def known_places(
     ledger: Ledger, projects: ProjectRules, more: Mapping[str, str] | None = None
 ) -> dict[str, str]:
     """A project that only a rule names is found by that name."""
-    places = admitted_places(read_places(ledger).projects | dict(more or {}), projects)
+    places = admitted_places({**read_places(ledger).projects, **(more or {})}, projects)
     named = {projects.name(name) or name for rule in list_rules(ledger) for name in rule.projects}
     return {f"name:{name.lower()}": name for name in named - set(places.values())} | places
 

@@ -106,7 +106,7 @@ def build_server(
     ) -> dict[str, Any]:
         """Rumen's questions for the developer, newest first."""
         from rumen.ledger import stored_questions
-        from rumen.present.brief import project_rules
+        from rumen.ledger.places import project_rules
 
         with _as_tool_error(), opened() as (ledger, settings):
             names = project_rules(ledger, settings).names(project)

@@ -114,6 +114,8 @@ check "and at its failure" subagent_saw "$AT_FAILURE"
 if [ "$AGENT" = claude ]; then
   session "Run the tests in the background"
   check "a failed background command gets it" saw_once "$AT_FAILURE"
+  session "/rumen:learn"
+  check "the skill is there" saw_once "Rumen has a digest"
 fi
 if [ "$AGENT" = claude ] || [ "$AGENT" = codex ]; then
   [ "$AGENT" = claude ] && install=install || install=add
