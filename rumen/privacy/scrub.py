@@ -14,7 +14,7 @@ from rumen.privacy.secret_names import named_secrets
 from rumen.privacy.secret_shapes import COMMAND_RULES, SHAPE_RULES, random_tokens
 
 REDACTED = "[redacted]"
-_SHORT_CHARS = 500  # a name or a quote, which is scrubbed at each door that it passes
+_SHORT_CHARS = 8_000  # a name, a quote or a summary, which is scrubbed at each door that it passes
 _RULES_BY_CLUE = [(clue, rule) for rule in (*SHAPE_RULES, *COMMAND_RULES) for clue in rule.clues]
 
 # Escaped tags count too, since a quote is unescaped before it is shown. An opening tag needs no

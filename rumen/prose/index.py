@@ -136,8 +136,7 @@ class Index:
         self.rarity = Rarity(blocks, self.chatter.damping(), self.vocabulary)
         blocks += (self._count(self._corpus(block)) for block in _blocks(extra))
         width = len(self.vocabulary.stems)
-        for counts in blocks:
-            self.rarity.weigh(counts).resize((counts.shape[0], width))
+        blocks = [_widened(self.rarity.weigh(counts), width) for counts in blocks]
         self._by_text = sparse.vstack(blocks or [sparse.csr_array(np.zeros((0, width), np.float32))], "csr")
         blocks.clear()
         self._by_term = self._by_text.tocsc()
@@ -154,6 +153,8 @@ class Index:
 
     def cosines(self, profile: Profile) -> Floats:
         """With every row."""
+        if not len(profile.terms):
+            return np.zeros(len(self), np.float32)
         known = profile.terms < self._by_term.shape[1]
         return np.asarray(self._by_term[:, profile.terms[known]] @ profile.weights[known].astype(np.float32))
 
@@ -210,6 +211,11 @@ def count_terms(corpus: Corpus, kept: Flags, rows: Ints) -> Matrix:
     counts = sparse.csr_array((weights.repeat(sizes), terms, bounds), (len(rows) - 1, len(vocabulary.stems)))
     counts.sum_duplicates()
     return counts
+
+
+def _widened(block: Matrix, width: int) -> Matrix:
+    """The vocabulary grew after the block was counted."""
+    return sparse.csr_array((block.data, block.indices, block.indptr), (block.shape[0], width))
 
 
 def _best(scores: Floats, size: int) -> list[int]:
