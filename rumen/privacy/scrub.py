@@ -70,7 +70,7 @@ def strip_private(text: str) -> str:
     return " ".join(part for part in kept if part)
 
 
-def redact(text: str) -> str:
+def _redact(text: str) -> str:
     """Replace keys, tokens and passwords by `[redacted]`, keeping the words around them."""
     lowered = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
     rules = dict.fromkeys(rule for clue, rule in _RULES_BY_CLUE if clue in lowered)
@@ -100,7 +100,7 @@ def scrub(text: str) -> str:
 
 
 def _scrub(text: str) -> str:
-    return redact(strip_private(plain(text)))
+    return _redact(strip_private(plain(text)))
 
 
 _scrub_short = lru_cache(4_096)(_scrub)
