@@ -6,35 +6,32 @@ The model chooses words and cites ids. Counts, quotes, projects and kind all com
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import zip_longest
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from rumen.errors import UsageError
-from rumen.instruction_files import CODE_SPAN, holds_line
+from rumen.instruction_files import holds_line
 from rumen.ledger.rows import row_id
-from rumen.model import MIN_SIGHTINGS, Evidence, Rule, fingerprint, known_project
+from rumen.model import MIN_SIGHTINGS, Evidence, Rule, fingerprint
 from rumen.privacy.own_text import defused
 from rumen.privacy.scrub import REDACTED, scrub
 from rumen.rules.history import MAX_QUOTES, History, Item, Sighting, sessions_of
+from rumen.rules.line_checks import Projects, all_of
 from rumen.rules.lines import MAX_LINE_CHARS, flaw_of
 from rumen.rules.own_lines import OwnLine
 from rumen.rules.proof import watchwords
-from rumen.snags.paths import relative
 from rumen.text.phrases import count
 from rumen.text.sentences import clip
-from rumen.text.words import is_specific, split_words, terms
+from rumen.text.words import terms
 
 MAX_ANSWER_BYTES = 2**20
-MAX_RULES = 40  # in one answer
+MAX_RULES = 100  # in one answer
 SHAPE = '{"rules": [{"line": "…", "evidence": ["ID", "ID", "ID"]}]}'
 _SAME_ADVICE = 0.6  # the share of two lines' telling words that both have
 _OF_ONE_OCCASION = re.compile(r"#\d+\b|(?<![\w.])\d{4,}\b|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}\b")
-_LIKE_A_COMMAND = re.compile(r"(?:\w+=\S* +)*(?:[a-z./~$][\w./~$-]* +[^=:{ ]|[.~]?/\S+\.(?:sh|py)$)")
-_WARNED_AGAINST = re.compile(r"(?i)\b(?:not|never|n't|avoid|instead of|rather than)(?: \w+)? $")
 _ADDRESS = re.compile(r"\b(?:\w+://|www\.)[^\s`]*\w")
 
 
@@ -125,6 +122,7 @@ class _Vetting:
         self._history = history
         self._rules = {rule.id: rule for rule in rules}
         self._own_lines = own_lines
+        self._known = Projects(history, own_lines)
         self.result = Vetted()
 
     def take(self, offer: Offer) -> None:
@@ -220,57 +218,31 @@ class _Vetting:
 
     def _within_its_projects(self, line: str, items: Sequence[Item], needed: int) -> list[Item]:
         """A rule holds where its evidence is, except where it would name what only another project has."""
-        foreign = {project: self._foreign(line, project) for project in _projects(items)}
-        kept = [
-            replace(item, sightings=own)
-            for item in items
-            if (own := tuple(seen for seen in item.sightings if not foreign.get(seen.project or "")))
-        ]
+        foreign = {project: self._known.of_another(line, project) for project in _projects(items)}
+        kept = _outside(items, [project for project, word in foreign.items() if word])
         if sessions_of(_sightings(kept)) < needed:
             word = next(filter(None, foreign.values()), "")
             raise _RefusedError(f"It names {word}, which belongs to another project. Leave that out.")
-        return kept
-
-    def _foreign(self, line: str, project: str) -> str | None:
-        elsewhere = [text for other, text in self._all_said_in.items() if other != project]
-        if not elsewhere:
-            return None
-        names = {other.casefold() for other in self._all_said_in if other and other != project}
-        in_code = " ".join(span[0] for span in re.finditer(CODE_SPAN, line))
-        words = [word for word in split_words(line) if is_specific(word) or word.casefold() in names]
-        words += re.findall(r"\S*\w[-./:@]\w\S*", line) + split_words(in_code)
-        parts = (part for word in words for part in re.findall(r"[^\W_]{3,}", word.casefold()))
-        own = self._all_said_in[project]
-        return next(
-            (part for part in parts if part not in own and any(part in text for text in elsewhere)), None
-        )
-
-    @cached_property
-    def _all_said_in(self) -> dict[str | None, set[str]]:
-        """The words that a digest could show of each project."""
-        texts: dict[str | None, list[str]] = {}
-        for record in self._history.records:
-            project = known_project(record.ref.project)
-            texts.setdefault(project, [project or ""])
-        for seen in _sightings(self._history.items):
-            texts[seen.project].append(_all_of(seen))
-        for own in self._own_lines:
-            texts.setdefault(own.project, []).append(own.text)
-        return {
-            project: set(re.findall(r"[^\W_]+", " ".join(own).casefold())) for project, own in texts.items()
-        }
+        doubtful = [project for project in foreign if self._known.maybe_of_another(line, project)]
+        narrower = _outside(kept, doubtful)
+        return narrower if sessions_of(_sightings(narrower)) >= needed else kept
 
     def _cautions(self, line: str, items: Sequence[Item], unknown: Sequence[str]) -> tuple[str, ...]:
         sightings = list(_sightings(items))
         cautions = [
-            f"`{command}` was not seen to pass in these sessions. Check what it does."
-            for command in _commands(line)
-            if not any(_ran_well(command, seen) for seen in sightings)
+            f"`{command}` is not among the commands that Rumen saw pass. Check what it does."
+            for command in self._known.unproven_commands(line, sightings)
         ]
+        if word := next(
+            filter(None, (self._known.maybe_of_another(line, name) for name in _projects(items))), None
+        ):
+            cautions.append(
+                f"Not each of its projects was seen to have `{word}`. Check that it is no other's."
+            )
         typed = " ".join(seen.text for seen in sightings if not seen.failure)
         if any(address not in typed for address in _ADDRESS.findall(line)):
             cautions.append("It holds an address that you did not type.")
-        if not any(terms(line) & terms(_all_of(seen)) for seen in sightings):
+        if not any(terms(line) & terms(all_of(seen)) for seen in sightings):
             cautions.append("It shares no word with its evidence. Check that the quotes bear it out.")
         if unknown:
             cautions.append(
@@ -301,7 +273,7 @@ def _require_enough(items: Sequence[Item], unknown: Sequence[str], earlier: int)
 
 def _refuse_numbers_of_one_occasion(line: str, items: Sequence[Item]) -> None:
     for number in _OF_ONE_OCCASION.findall(line):
-        if sessions_of(seen for seen in _sightings(items) if number.lstrip("#") in _all_of(seen)) == 1:
+        if sessions_of(seen for seen in _sightings(items) if number.lstrip("#") in all_of(seen)) == 1:
             raise _RefusedError(f"Only one of its sessions has {number}. Leave out numbers of one occasion.")
 
 
@@ -342,6 +314,12 @@ def _sightings(items: Iterable[Item]) -> Iterator[Sighting]:
     return (seen for item in items for seen in item.sightings)
 
 
+def _outside(items: Iterable[Item], projects: Collection[str]) -> list[Item]:
+    """The items, without their sightings in those projects."""
+    left = ((item, tuple(seen for seen in item.sightings if seen.project not in projects)) for item in items)
+    return [replace(item, sightings=sightings) for item, sightings in left if sightings]
+
+
 def _projects(items: Iterable[Item]) -> tuple[str, ...]:
     counts = Counter(filter(None, (seen.project for seen in _sightings(items))))
     return tuple(project for project, _ in counts.most_common())
@@ -364,30 +342,3 @@ def _is_same_advice(line: str, other: str) -> bool:
     ours, theirs = terms(line), terms(other)
     shared = len(ours & theirs)
     return _is_same_line(line, other) or (shared > 1 and shared >= _SAME_ADVICE * len(ours | theirs))
-
-
-def _all_of(seen: Sighting) -> str:
-    if not seen.failure:
-        return seen.text
-    return " ".join([seen.text, seen.failure.command, *seen.failure.turns, seen.evidence("").remedy or ""])
-
-
-def _commands(line: str) -> Iterator[str]:
-    """Those that it tells the agent to run."""
-    for span in re.finditer(CODE_SPAN, line):
-        text = span[0].strip("`").strip()
-        if _LIKE_A_COMMAND.match(text) and not _WARNED_AGAINST.search(line[: span.start()]):
-            yield text
-
-
-def _ran_well(command: str, seen: Sighting) -> bool:
-    """Whether the session ran these words in this order, and that passed. A placeholder stands for any."""
-    if not seen.failure:
-        return False
-    passed = [turn.removeprefix("passed: ") for turn in seen.failure.turns if turn.startswith("passed: ")]
-    words = [word.strip("'\"") for word in re.sub(r"<[\w -]+>|…", " ", command).split()]
-    for ran in (*passed, seen.evidence("").remedy or ""):
-        rest = iter(word.strip("'\"") for word in relative(ran, seen.session).split())
-        if all(word in rest for word in words):
-            return True
-    return False

@@ -121,6 +121,26 @@ def test_a_rule_holds_where_its_evidence_is_and_names_nothing_of_another_project
     assert sam.propose(LINE, evidence, flag)["proposed"][0]["projects"] == ["shop", "client"]
 
 
+def test_a_word_that_only_one_project_happened_to_print_is_no_cause_for_refusal(sam):
+    mail = sam.repository("mail")
+    for where, call in ((sam.shop, "exec.Command"), (sam.shop, "exec.Command"), (mail, "http.NewRequest")):
+        sam.write(sam.chat(where).failed("golangci-lint run", f"a.go:3:1: {call} must not be called (noctx)"))
+    sam.run()
+    line = "Never call `exec.Command` or `http.NewRequest`, and mind `if err != nil`."
+    (rule,) = sam.propose(line, sam.ids("noctx", "--all-projects"), "--all-projects")["proposed"]
+    assert (rule["projects"], [caution[:8] for caution in rule["cautions"]]) == (
+        ["shop", "mail"],
+        ["Not each"],
+    )
+
+
+def test_a_command_that_an_error_recommends_is_still_marked(sam):
+    for _ in range(3):
+        sam.write(sam.chat().failed("make", "error: invalid cache key. Run rm build first"))
+    (rule,) = sam.propose("On `invalid cache key`, run `rm build`.", sam.ids("cache key"))["proposed"]
+    assert [caution.split("`")[1] for caution in rule["cautions"]] == ["rm build"]
+
+
 def test_a_number_of_one_occasion_is_refused(sam):
     sam.says("changelog for #4711, please")
     assert (
