@@ -78,8 +78,8 @@ def _withdrawn(library: Library, sessions: Collection[SessionRef], present: Coll
     withdrawn: set[UUID] = set()
     for (origin, read_from), ends in by_source.items():
         if any(id_ not in present for id_ in ends):
-            fates = library.fates(origin, ends, transcripts=True, read_from=read_from)
-            withdrawn.update(id_ for id_, fate in fates.items() if fate == "withdrawn")
+            statuses = library.statuses(origin, ends, transcripts=True, read_from=read_from)
+            withdrawn.update(id_ for id_, status in statuses.items() if status == "withdrawn")
     return withdrawn
 
 

@@ -23,7 +23,7 @@ from rumen.privacy.scrub import REDACTED, scrub
 from rumen.projects import ProjectRules
 from rumen.prose.insights import restate, still_recurs
 from rumen.sources.library import Library
-from rumen.sources.protocol import Fate, Standing
+from rumen.sources.protocol import SourceState, SourceStatus
 from rumen.text.phrases import count
 
 # Where a quote may skip part of its source.
@@ -53,10 +53,10 @@ def check_quotes(ledger: Ledger, library: Library, *, dry_run: bool = False) -> 
 
     unchecked: dict[tuple[str, Origin], set[Row]] = defaultdict(set)
     for row in rows:
-        for fate, origin in sources.doubts(row):
-            unchecked[fate, origin].add(row)
-    warnings = [_warning(fate, origin, unchecked[fate, origin]) for fate, origin in unchecked]
-    emptied = {origin for fate, origin in unchecked if fate == "emptied"}
+        for status, origin in sources.doubts(row):
+            unchecked[status, origin].add(row)
+    warnings = [_warning(status, origin, unchecked[status, origin]) for status, origin in unchecked]
+    emptied = {origin for status, origin in unchecked if status == "emptied"}
     mnestra = library.searchable
     if mnestra and mnestra.origin not in emptied and _lost_its_memories(ledger, library):
         warnings.append("The mnestra source is suddenly empty, as during a restore, so its sessions wait.")
@@ -93,9 +93,9 @@ def _lost_its_memories(ledger: Ledger, library: Library) -> bool:
     return all(store.is_empty() for store in library.stores) and stored_jobs.had_memories(ledger)
 
 
-def _warning(fate: str, origin: Origin, rows: set[Row]) -> str:
+def _warning(status: str, origin: Origin, rows: set[Row]) -> str:
     why = f"The {origin.kind} source is suddenly empty, as during a restore, so nothing was retracted."
-    if fate == "unknown":
+    if status == "unknown":
         why = f"A {origin.kind} source is not part of this run, or could not be read whole."
     lists = []
     for table, noun in ((insights, "insight"), (questions, "question")):
@@ -111,16 +111,16 @@ class _Quote(NamedTuple):
 
     id: UUID
     origin: Origin
-    then: Standing  # its source, as it was
+    then: SourceState  # its source, as it was
     item: Subject | Evidence
 
 
 def _quotes(row: Row) -> Iterator[_Quote]:
     if subject := row.subject:
-        then = Standing(subject.text_hash, subject.project, SESSION_TYPE, folder=subject.folder)
+        then = SourceState(subject.text_hash, subject.project, SESSION_TYPE, folder=subject.folder)
         yield _Quote(subject.session_id, Origin(subject.source, subject.place), then, subject)
     for item in row.evidence:
-        then = Standing(item.content_hash, item.project, item.source_type, folder=item.folder)
+        then = SourceState(item.content_hash, item.project, item.source_type, folder=item.folder)
         yield _Quote(item.memory_id, Origin(item.source, item.place), then, item)
 
 
@@ -142,23 +142,25 @@ class _Sources:
         quotes = (quote for row in rows for quote in _quotes(row))
         for quote in sorted(quotes, key=lambda quote: quote.item.date):  # a session's last date tells its age
             cited[quote.origin][quote.id] = quote.item
-        self._fates: dict[tuple[Origin, UUID], Fate] = {}
+        self._statuses: dict[tuple[Origin, UUID], SourceStatus] = {}
         for origin, items in cited.items():
             dates = {id_: item.date for id_, item in items.items()}
-            fates = library.fates(origin, dates, quotes={id_: item.quote for id_, item in items.items()})
-            self._fates |= {(origin, id_): fate for id_, fate in fates.items()}
+            statuses = library.statuses(
+                origin, dates, quotes={id_: item.quote for id_, item in items.items()}
+            )
+            self._statuses |= {(origin, id_): status for id_, status in statuses.items()}
         # A lost source may be back in any store.
         lost = {id_: now for row in rows for id_ in row.trace.lost}
-        self._back: dict[UUID, Standing] = {}
+        self._back: dict[UUID, SourceState] = {}
         for store in library.stores if lost else ():
-            fates = library.fates(store.origin, lost)
-            self._back |= {id_: fate for id_, fate in fates.items() if isinstance(fate, Standing)}
+            statuses = library.statuses(store.origin, lost)
+            self._back |= {id_: status for id_, status in statuses.items() if isinstance(status, SourceState)}
 
     def doubts(self, row: Row) -> Iterator[tuple[str, Origin]]:
         for quote in _quotes(row):
-            fate = self._fates[quote.origin, quote.id]
-            if isinstance(fate, str) and fate in ("emptied", "unknown") and quote.id in self._usable(row):
-                yield fate, quote.origin
+            status = self._statuses[quote.origin, quote.id]
+            if isinstance(status, str) and status in ("emptied", "unknown") and quote.id in self._usable(row):
+                yield status, quote.origin
 
     def have_changed(self, row: Row) -> bool:
         usable = self._usable(row)
@@ -170,7 +172,7 @@ class _Sources:
 
     def revised(self, row: Row) -> Finding | None:
         quotes = list(_quotes(row))
-        if any((quote.origin, quote.id) not in self._fates for quote in quotes):
+        if any((quote.origin, quote.id) not in self._statuses for quote in quotes):
             return None  # another worker has just rewritten it
         usable = self._usable(row)
         finding = self._what_is_left(row, usable)
@@ -182,18 +184,18 @@ class _Sources:
             changed -= {row.session_id}
         return replace(finding, lost=now, due_at=self._now if changed else None)
 
-    def _usable(self, row: Row) -> dict[UUID, Standing]:
+    def _usable(self, row: Row) -> dict[UUID, SourceState]:
         """The row's sources, also the lost ones, that are there and that the settings allow in it."""
         present = {id_: self._back[id_] for id_ in row.trace.lost if id_ in self._back}
         for quote in _quotes(row):
-            fate = self._fates[quote.origin, quote.id]
-            if isinstance(fate, Standing):
-                present[quote.id] = fate if fate.folder else replace(fate, folder=quote.then.folder)
-            elif fate != "withdrawn":
+            status = self._statuses[quote.origin, quote.id]
+            if isinstance(status, SourceState):
+                present[quote.id] = status if status.folder else replace(status, folder=quote.then.folder)
+            elif status != "withdrawn":
                 present[quote.id] = quote.then
         return _allowed(self._library.rules, present, row.session_id)
 
-    def _what_is_left(self, row: Row, usable: Mapping[UUID, Standing]) -> Finding:
+    def _what_is_left(self, row: Row, usable: Mapping[UUID, SourceState]) -> Finding:
         subject = row.subject
         if not row.stands or (subject and subject.session_id not in usable):
             return row.retraction()
@@ -219,14 +221,14 @@ class _Sources:
         score = min(left.score, max(item.similarity for item in left.evidence))
         return replace(left, text=restate(left.kind, subject, left.evidence), summary=None, score=score)
 
-    def _subject(self, subject: Subject, now: Standing, *, judged: bool) -> Subject:
+    def _subject(self, subject: Subject, now: SourceState, *, judged: bool) -> Subject:
         """As its session is now, and without its quote if that is gone."""
         if not _is_same(now, subject.text_hash):
             quote = subject.quote if self._stays(subject, subject.session_id, now, judged) else ""
             subject = replace(subject, text_hash=now.whole_hash or now.text_hash, quote=quote)
         return _moved(subject, now)
 
-    def _evidence(self, item: Evidence, now: Standing, *, judged: bool) -> Evidence | None:
+    def _evidence(self, item: Evidence, now: SourceState, *, judged: bool) -> Evidence | None:
         """As its source is now. None if that no longer holds the quote."""
         if not _is_same(now, item.content_hash):
             if not self._stays(item, item.memory_id, now, judged):
@@ -239,7 +241,7 @@ class _Sources:
                 item = replace(item, content_hash=now.whole_hash or now.text_hash)
         return _moved(item, now)
 
-    def _stays(self, item: Subject | Evidence, id_: UUID, now: Standing, judged: bool) -> bool:
+    def _stays(self, item: Subject | Evidence, id_: UUID, now: SourceState, judged: bool) -> bool:
         texts = self._texts(Origin(item.source, item.place), id_, bool(now.whole_hash))
         if holds_quote(texts.public, item.quote):
             return True
@@ -259,8 +261,8 @@ class _Sources:
 
 
 def _allowed(
-    rules: ProjectRules, sources: Mapping[UUID, Standing], subject: UUID | None
-) -> dict[UUID, Standing]:
+    rules: ProjectRules, sources: Mapping[UUID, SourceState], subject: UUID | None
+) -> dict[UUID, SourceState]:
     """Those of one row's sources that the user's settings do not keep out of it."""
     admitted = {
         id_: now
@@ -282,7 +284,7 @@ def _allowed(
     return {id_: now for id_, now in admitted.items() if side(id_) == home}
 
 
-def _moved(item: Item, now: Standing) -> Item:
+def _moved(item: Item, now: SourceState) -> Item:
     """With the project, the folder and the store that its source has now."""
     folder = item.folder if now.folder in ("", item.folder) else scrub(now.folder)
     place = now.origin.place if now.origin else item.place
@@ -291,11 +293,11 @@ def _moved(item: Item, now: Standing) -> Item:
     return replace(item, project=now.project, folder=folder, place=place)
 
 
-def _is_same(now: Standing, then: str | None) -> bool:
+def _is_same(now: SourceState, then: str | None) -> bool:
     return then is not None and then in (now.text_hash, now.whole_hash)
 
 
-def _hash_of(now: Standing | None, seen: str | None) -> str | None:
+def _hash_of(now: SourceState | None, seen: str | None) -> str | None:
     """`seen` while the source is the same, and None while it is away."""
     if not now:
         return None

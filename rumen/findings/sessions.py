@@ -197,8 +197,10 @@ class _Session:
             return False
         # What has expired or cannot be read would not be found again.
         for item in row.evidence:
-            fates = self._merger.library.fates(Origin(item.source, item.place), {item.memory_id: item.date})
-            if fates[item.memory_id] in ("expired", "unknown", "emptied", "elsewhere"):
+            statuses = self._merger.library.statuses(
+                Origin(item.source, item.place), {item.memory_id: item.date}
+            )
+            if statuses[item.memory_id] in ("expired", "unknown", "emptied", "elsewhere"):
                 return True
         return False
 

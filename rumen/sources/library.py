@@ -14,17 +14,17 @@ from rumen.privacy.scrub import scrub
 from rumen.projects import ProjectRules
 from rumen.snags.failures import Failure
 from rumen.sources.conversation import joined_hash, joined_text, said_in
-from rumen.sources.fates import Fates
 from rumen.sources.places import Place, Places
 from rumen.sources.protocol import (
     ConversationStore,
-    Fate,
     MemoryStore,
     SearchableStore,
     SessionRecord,
     Skip,
+    SourceStatus,
     TranscriptSource,
 )
+from rumen.sources.status import StatusCheck
 
 MAX_SKIPS_SHOWN = 200
 _SESSIONS_AT_ONCE = 200
@@ -126,7 +126,7 @@ class Library:
         admitted = (list(self._admitted((pair.old, pair.new))) for pair in pairs)
         return [Replacement(*pair) for pair in admitted if len(pair) == 2]
 
-    def fates(
+    def statuses(
         self,
         origin: Origin,
         dates: Mapping[UUID, datetime],
@@ -134,17 +134,17 @@ class Library:
         transcripts: bool = False,
         read_from: Origin | None = None,
         quotes: Mapping[UUID, str] | None = None,
-    ) -> dict[UUID, Fate]:
+    ) -> dict[UUID, SourceStatus]:
         """What became of memories and sessions that were cited with these dates and quotes.
 
         With `transcripts` the ids are sessions', and it is their transcripts that are judged. Mnestra's
         sessions had theirs `read_from` another source.
         """
-        fates = Fates(self.stores, self._private, self._in_mnestra, self._place, self._transcript)
+        statuses = StatusCheck(self.stores, self._private, self._in_mnestra, self._place, self._transcript)
         return (
-            fates.of_transcripts(origin, dates, read_from)
+            statuses.of_transcripts(origin, dates, read_from)
             if transcripts
-            else fates.of(origin, dates, quotes or {})
+            else statuses.of(origin, dates, quotes or {})
         )
 
     def whole_text(self, origin: Origin, id_: UUID) -> str:
@@ -153,7 +153,7 @@ class Library:
             for session in self.searchable.read_sessions([id_]):
                 if own := self._transcript(session.ref.key):
                     return f"{scrub(session.text)}\n{self.whole_text(own.origin, own.id)}"
-        stores = Fates.stores_for(origin, self.stores)
+        stores = StatusCheck.stores_for(origin, self.stores)
         return next(filter(None, (s.whole_text(id_) for s in stores if isinstance(s, ConversationStore))), "")
 
     def projects(self) -> set[str]:

@@ -23,7 +23,7 @@ class Skip:
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class SourceState:
     """A memory or session as it is now, for checking what was cited earlier."""
 
     text_hash: str  # `text_hash(memory.content)`, or a session's `SessionRef.text_hash`
@@ -38,7 +38,7 @@ class Standing:
 # all of that age. "emptied": its store holds nothing at all, which is more likely a restore than a wish.
 # "unknown": its source is not part of this run, or could not be read whole. "elsewhere": another
 # machine read it, and is the one to judge.
-Fate = Standing | Literal["withdrawn", "expired", "emptied", "unknown", "elsewhere"]
+SourceStatus = SourceState | Literal["withdrawn", "expired", "emptied", "unknown", "elsewhere"]
 # Takes a stage's name, how far it is, and its total where known.
 Progress = Callable[[str, int, int | None], None]
 
@@ -84,7 +84,7 @@ class MemoryStore(Protocol):
     def replacements(self) -> list[Replacement]:
         """Superseded decisions, each with its live successor."""
 
-    def standing(self, ids: Collection[UUID]) -> Mapping[UUID, Standing | None]:
+    def states(self, ids: Collection[UUID]) -> Mapping[UUID, SourceState | None]:
         """Memories or sessions by id. None means gone, not live, or private.
 
         An id is left out when the store cannot tell, because part of it could not be read.
@@ -109,8 +109,8 @@ class ConversationStore(MemoryStore, Protocol):
     def knows_any(self, ids: Collection[UUID]) -> bool:
         """Whether it holds one of these, or holds it as withdrawn."""
 
-    def standing_despite_damage(self, quotes: Mapping[UUID, str]) -> Mapping[UUID, Standing | None]:
-        """The standing of those ids whose quotes are in none of the lines that could not be read."""
+    def states_despite_damage(self, quotes: Mapping[UUID, str]) -> Mapping[UUID, SourceState | None]:
+        """The state of those ids whose quotes are in none of the lines that could not be read."""
 
 
 @dataclass(frozen=True, slots=True, order=True)

@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 from tests.support.cases import POOL, STRANGER, furnish, plant
-from tests.support.database import COMMAND, cli
+from tests.support.command_line import COMMAND, cli
 
 
 @pytest.mark.parametrize(

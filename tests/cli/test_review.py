@@ -11,7 +11,7 @@ import pytest
 
 from rumen.ledger.access import open_ledger
 from rumen.ledger.stored_rules import list_rules
-from tests.support.database import COMMAND, cli
+from tests.support.command_line import COMMAND, cli
 from tests.support.transcripts import Chat
 
 TURBO = ("bun run typecheck", "error: Could not locate executable `turbo` in your project.", "bun install")

@@ -11,7 +11,8 @@ import pytest
 import yaml
 
 from rumen.embedded.server import temporary_cluster
-from tests.support.database import COMMAND, Database, cli
+from tests.support.command_line import COMMAND, cli
+from tests.support.database import Database
 
 ROOT = Path(__file__).parents[2]
 PASSWORDS = {"POSTGRES_PASSWORD": "o'wner/p@ss", "WORKER_PASSWORD": "wor'ker:p@ss\\"}

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support.database import COMMAND
+from tests.support.command_line import COMMAND
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"

@@ -12,7 +12,7 @@ from mcp import Client, StdioServerParameters
 
 from tests.sources.samples import write_samples
 from tests.support.agent import call
-from tests.support.database import COMMAND, cli
+from tests.support.command_line import COMMAND, cli
 from tests.support.servers import eventually, free_port
 
 

@@ -11,7 +11,7 @@ from alembic.script import ScriptDirectory
 from rumen.bundled import bundled
 from rumen.ledger.tables import REVISION, metadata
 from tests.support.cases import furnish, plant
-from tests.support.database import cli
+from tests.support.command_line import cli
 
 TABLES = [*metadata.tables, "rumen_alembic_version"]
 SHAPE = """

@@ -18,7 +18,8 @@ from rumen.present.brief import gather_brief
 from rumen.settings import Settings
 from tests.support.cases import IMAGE, furnish, plant
 from tests.support.checks import troubles
-from tests.support.database import COMMAND, Database
+from tests.support.command_line import COMMAND
+from tests.support.database import Database
 from tests.support.servers import free_port
 
 

@@ -11,7 +11,7 @@ from rumen.rules.answers import plain_answer
 from rumen.rules.lines import flaw_of
 from rumen.rules.proposals import SnagRules
 from tests.support.agent import agent, call
-from tests.support.database import cli
+from tests.support.command_line import cli
 from tests.support.transcripts import repository
 from tests.wiring.conftest import machine  # noqa: F401 - a fixture
 from tests.wiring.support import PYTHON, Trouble, failure, start, told

@@ -8,7 +8,8 @@ import pytest
 from rumen.embedded.server import temporary_cluster
 from rumen.errors import OutageError
 from tests.support.cases import furnish, numbered_sessions, plant, replace_search, restore_search
-from tests.support.database import Database, cli
+from tests.support.command_line import cli
+from tests.support.database import Database
 from tests.support.servers import PASSWORD, eventually, free_port, pgbouncer, proxy
 
 # Names with a dot belong to pgvector, and appear when it is first used.

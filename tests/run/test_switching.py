@@ -6,7 +6,8 @@ import psycopg
 import pytest
 
 from tests.support.cases import POOL, STRANGER, furnish, numbered_sessions, plant
-from tests.support.database import ago, cli
+from tests.support.command_line import cli
+from tests.support.database import ago
 
 EARLIER_SHAPE = """
 ALTER TABLE rumen_jobs DROP source_session_ids, DROP error_message, ADD created_at timestamptz DEFAULT now(),

@@ -11,7 +11,7 @@ from rumen.model import SESSION_TYPE, text_hash
 from rumen.postgres import Server
 from rumen.sources.kinds import KINDS
 from rumen.sources.mnestra.store import Mnestra
-from rumen.sources.protocol import Standing
+from rumen.sources.protocol import SourceState
 from tests.sources import stores
 from tests.sources.samples import ago, file_hashes
 from tests.sources.stores import Work, opened
@@ -94,18 +94,18 @@ def test_memories_are_live_newest_first_and_linked_to_their_session(store):
 
 def test_standing_tells_what_is_there_and_what_is_not(store):
     (session, *_), (*_, memory) = everything(store)
-    standing = store.standing([session.ref.id, memory.id, STRANGER])
-    whole = standing[session.ref.id].whole_hash
+    states = store.states([session.ref.id, memory.id, STRANGER])
+    whole = states[session.ref.id].whole_hash
     assert bool(whole) == session.ref.shortened
-    assert standing == {
-        session.ref.id: Standing(session.ref.text_hash, "shop", SESSION_TYPE, whole),
-        memory.id: Standing(text_hash(memory.content), "shop", memory.source_type, whole),
+    assert states == {
+        session.ref.id: SourceState(session.ref.text_hash, "shop", SESSION_TYPE, whole),
+        memory.id: SourceState(text_hash(memory.content), "shop", memory.source_type, whole),
         STRANGER: None,
     }
 
 
 def test_asking_about_nothing_gives_nothing(store):
-    assert (store.read_sessions([]), store.read_memories([]), dict(store.standing([]))) == ([], [], {})
+    assert (store.read_sessions([]), store.read_memories([]), dict(store.states([]))) == ([], [], {})
 
 
 @each_writer
@@ -126,7 +126,7 @@ def test_a_fresh_store_finds_ids_without_listing_first(write, tmp_path):
         (session, *_), (memory, *_) = everything(first)
         assert second.read_sessions([session.ref.id]) == [session]
         assert third.read_memories([memory.id]) == [memory]
-        assert fourth.standing([memory.id])[memory.id].text_hash == text_hash(memory.content)
+        assert fourth.states([memory.id])[memory.id].text_hash == text_hash(memory.content)
 
 
 @each_writer
@@ -135,8 +135,8 @@ def test_what_was_withdrawn_or_deleted_stands_no_more(write, tmp_path):
         ids = [memory.id for memory in store.memories(100)]
     later = [HISTORY[0], Work(HISTORY[1].word, HISTORY[1].end, live=False)]
     with opened(write(tmp_path / "after", later)) as store:
-        standing = store.standing(ids)
-    assert [standing[id_] is None for id_ in ids] == [True, True, False]
+        states = store.states(ids)
+    assert [states[id_] is None for id_ in ids] == [True, True, False]
 
 
 @each_writer
@@ -151,7 +151,7 @@ def test_a_bad_record_is_reported_the_rest_is_read_and_nothing_counts_as_gone(wr
         assert problem.path.endswith(name)
         assert problem.line == (1 if name.endswith(".jsonl") else None)
         # A bad line in one transcript cannot have been another session.
-        assert (STRANGER in store.standing([STRANGER])) == (
+        assert (STRANGER in store.states([STRANGER])) == (
             write in (stores.claude_code, stores.codex, stores.gemini_cli, stores.opencode)
         )
 
@@ -215,4 +215,4 @@ def test_how_a_file_was_saved_changes_nothing(write, resave, tmp_path):
     with opened(spec) as store:
         assert everything(store) == before
         assert not store.skips
-        assert store.standing([STRANGER]) == {STRANGER: None}
+        assert store.states([STRANGER]) == {STRANGER: None}

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from mcp import Client, StdioServerParameters
 
-from tests.support.database import COMMAND
+from tests.support.command_line import COMMAND
 
 
 @asynccontextmanager

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from tests.support.database import cli
+from tests.support.command_line import cli
 from tests.upgrade import surface
 from tests.upgrade.releases import RELEASES, restore
 

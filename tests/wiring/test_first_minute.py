@@ -8,7 +8,7 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 
 from tests.support.agent import call
-from tests.support.database import COMMAND, cli
+from tests.support.command_line import COMMAND, cli
 from tests.wiring.support import TIMEOUT, failure, told
 
 SERVERS = Path(__file__).parents[2] / "deploy/claude-code/plugin/.mcp.json"

@@ -11,7 +11,7 @@ from pathlib import Path
 from rumen.doctor import Checks, hook_check
 from rumen.wiring.agents import claude_code
 from rumen.wiring.hook import MAX_EVENT_BYTES
-from tests.support.database import COMMAND, cli
+from tests.support.command_line import COMMAND, cli
 from tests.support.servers import eventually
 from tests.wiring.support import TIMEOUT, failure, start, told
 

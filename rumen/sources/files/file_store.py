@@ -17,7 +17,7 @@ from rumen.sources.files.contents import Contents, Entry
 from rumen.sources.files.disk import expand
 from rumen.sources.files.jsonfiles import lost_lines
 from rumen.sources.files.names import id_prefix
-from rumen.sources.protocol import Skip, Standing
+from rumen.sources.protocol import Skip, SourceState
 
 # A file's time and the times inside it may come from different clocks.
 _CLOCK_SLACK_SECONDS = 86_400
@@ -48,7 +48,7 @@ class FileStore:
         self._unread: dict[int, list[UnreadSession]] = {}
         for session in unread:
             self._unread.setdefault(session.id_prefix, []).append(session)
-        # A session that lost a record may have changed only for that reason, so its standing is unknown.
+        # A session that lost a record may have changed only for that reason, so its state is unknown.
         self._all_damaged = bool(contents.skips.losses)
         self._damaged: set[int] = set()
 
@@ -102,15 +102,15 @@ class FileStore:
                 pairs.append(Replacement(self._memory(id_, old), self._memory(current, new)))
         return pairs
 
-    def standing(self, ids: Collection[UUID]) -> Mapping[UUID, Standing | None]:
+    def states(self, ids: Collection[UUID]) -> Mapping[UUID, SourceState | None]:
         self._read(map(id_prefix, ids))
-        return {id_: self._standing(id_) for id_ in ids if self._is_sure_of(id_)}
+        return {id_: self._state(id_) for id_ in ids if self._is_sure_of(id_)}
 
-    def standing_despite_damage(self, quotes: Mapping[UUID, str]) -> Mapping[UUID, Standing | None]:
+    def states_despite_damage(self, quotes: Mapping[UUID, str]) -> Mapping[UUID, SourceState | None]:
         lost = lost_lines(self._contents.skips) if any(quotes.values()) else None
         if lost is None:
             return {}
-        return {id_: self._standing(id_) for id_, quote in quotes.items() if not _may_hold(lost, quote)}
+        return {id_: self._state(id_) for id_, quote in quotes.items() if not _may_hold(lost, quote)}
 
     def whole_text(self, id_: UUID) -> str:
         self._read([id_prefix(id_)])
@@ -143,11 +143,11 @@ class FileStore:
     def _entry(self, id_: UUID) -> Entry | None:
         return self._contents.memories.get(id_) or self._contents.sessions.get(id_)
 
-    def _standing(self, id_: UUID) -> Standing | None:
+    def _state(self, id_: UUID) -> SourceState | None:
         if not (entry := self._entry(id_)):
             return None
         whole = entry.conversation.whole_hash if entry.conversation else None
-        return Standing(entry.text_hash, entry.project, entry.source_type, whole)
+        return SourceState(entry.text_hash, entry.project, entry.source_type, whole)
 
     def _is_sure_of(self, id_: UUID) -> bool:
         if entry := self._entry(id_):

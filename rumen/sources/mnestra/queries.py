@@ -107,7 +107,7 @@ class Queries:
             f" AND {_dated('m.created_at')} AND NOT ({self._live()})"
         )
 
-    def standing(self) -> sql.SQL:
+    def states(self) -> sql.SQL:
         return sql.SQL(
             f"SELECT m.id, {_hash(_CONTENT)}, m.project::text, m.source_type::text"
             f" FROM {self._items} m WHERE m.id = ANY (%(ids)s::uuid[]) AND {self._live()}"

@@ -17,7 +17,7 @@ from rumen.postgres import Server
 from rumen.sources.mnestra import catalogue
 from rumen.sources.mnestra.queries import Queries
 from rumen.sources.mnestra.reader import QueryError, Reader, Row
-from rumen.sources.protocol import Hit, Skip, Standing
+from rumen.sources.protocol import Hit, Skip, SourceState
 
 UNINDEXED_SEARCH_SECONDS = 10.0
 _ECHO_CHARS = 12
@@ -101,9 +101,9 @@ class Mnestra:
                 pairs.append(Replacement(_memory(row, self._fixes), live[current]))
         return pairs
 
-    def standing(self, ids: Collection[UUID]) -> Mapping[UUID, Standing | None]:
-        rows = self._reader.rows(self._queries.standing(), {"ids": list(ids)})
-        return dict.fromkeys(ids) | {row[0]: Standing(*row[1:]) for row in rows}
+    def states(self, ids: Collection[UUID]) -> Mapping[UUID, SourceState | None]:
+        rows = self._reader.rows(self._queries.states(), {"ids": list(ids)})
+        return dict.fromkeys(ids) | {row[0]: SourceState(*row[1:]) for row in rows}
 
     def retired_transcripts(self) -> list[Memory]:
         return [_memory(row, {}) for row in self._reader.rows(self._queries.retired_transcripts())]

@@ -83,7 +83,7 @@ def test_the_whole_text_and_its_hash_cover_what_the_digest_leaves_out(tmp_path):
             (memory,), (ref,) = store.memories(1), store.list_sessions(None)
             assert ref.shortened
             assert store.whole_text(ref.id) == store.whole_text(memory.id)
-            return store.standing([memory.id])[memory.id], store.whole_text(memory.id)
+            return store.states([memory.id])[memory.id], store.whole_text(memory.id)
 
     (before, whole), (after, _) = read("all good"), read("all well")
     assert whole == "Use [redacted]\nnow.\nmake\nall good"

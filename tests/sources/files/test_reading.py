@@ -161,7 +161,7 @@ def test_a_file_of_another_kind_blocks(tmp_path):
 def test_an_empty_file_or_folder_retracts_nothing(kind, tmp_path):
     with opened(source(tmp_path, "") if kind == "jsonl" else f"{kind}:{tmp_path}") as store:
         assert len(store.skips) == 1
-        assert store.standing([uuid4()]) == {}
+        assert store.states([uuid4()]) == {}
 
 
 def test_a_pipe_or_a_circular_link_does_not_hang_the_reader(tmp_path):
@@ -217,5 +217,5 @@ def test_past_the_limit_the_oldest_transcripts_are_passed_over_but_no_note(tmp_p
     store = FileStore(Origin("claude-code"), contents, transcript_chars=12)
     assert [memory.content for memory in store.memories(10)] == ["Day 1.", "Day 2.", "An old note."]
     assert "the oldest 1 sessions are not searched" in store.skips[0].reason
-    assert None not in store.standing(list(contents.memories)).values()
+    assert None not in store.states(list(contents.memories)).values()
     store.close()

@@ -60,7 +60,7 @@ def test_a_valid_link_makes_its_target_stale_and_a_replacement(db):
     link(db, kept, "supersedes", kept)
     assert set(memories(db)) == {third, kept}
     with opened(db) as store:
-        assert store.standing([first]) == {first: None}
+        assert store.states([first]) == {first: None}
         pairs = {(pair.old.id, pair.new.id) for pair in store.replacements()}
     assert pairs == {(first, third), (second, third)}
 

@@ -10,11 +10,11 @@ from rumen.sources.conversation import joined_hash
 from rumen.sources.files.names import id_prefix, session_id
 from rumen.sources.machine import is_elsewhere, on_any_machine
 from rumen.sources.places import Place
-from rumen.sources.protocol import ConversationStore, Fate, MemoryStore, Standing, TranscriptSource
+from rumen.sources.protocol import ConversationStore, MemoryStore, SourceState, SourceStatus, TranscriptSource
 
 
 @dataclass(frozen=True)
-class Fates:
+class StatusCheck:
     stores: Sequence[MemoryStore]
     private: Collection[str]
     in_mnestra: Mapping[str, SessionRef]
@@ -29,13 +29,13 @@ class Fates:
 
     def of(
         self, origin: Origin, dates: Mapping[UUID, datetime], quotes: Mapping[UUID, str]
-    ) -> dict[UUID, Fate]:
-        fates = self._judge(origin, self.stores_for(origin, self.stores), dates, quotes)
-        return self._joined(fates) if origin.kind == MNESTRA else self._without_private(fates)
+    ) -> dict[UUID, SourceStatus]:
+        statuses = self._judge(origin, self.stores_for(origin, self.stores), dates, quotes)
+        return self._joined(statuses) if origin.kind == MNESTRA else self._without_private(statuses)
 
     def of_transcripts(
         self, origin: Origin, dates: Mapping[UUID, datetime], read_from: Origin | None
-    ) -> dict[UUID, Fate]:
+    ) -> dict[UUID, SourceStatus]:
         """`read_from` is where the transcripts of Mnestra's sessions were, if that was recorded."""
         agents = [store for store in self.stores if isinstance(store, TranscriptSource)]
         if origin.kind != MNESTRA:
@@ -44,18 +44,18 @@ class Fates:
             lost = self.of(origin, dates, {}) if dates.keys() - held.keys() else {}
             return {id_: self._transcript(held[id_]) if id_ in held else lost[id_] for id_ in dates}
         refs = {ref.id: ref for ref in self.in_mnestra.values() if ref.id in dates}
-        fates = self.of(origin, {id_: date for id_, date in dates.items() if id_ not in refs}, {})
+        statuses = self.of(origin, {id_: date for id_, date in dates.items() if id_ not in refs}, {})
         own = {session_id(ref.key): max(dates[id_], ref.end) for id_, ref in refs.items()}
         sources = [read_from] if read_from else [on_any_machine(agent.origin) for agent in agents]
         judged = [self._judge(source, self.stores_for(source, agents), own, {}) for source in sources]
         for id_, ref in refs.items():
             if not self.place_of(ref).admitted or any(ref.key in agent.workplaces for agent in agents):
-                fates[id_] = self._transcript(ref.key)
+                statuses[id_] = self._transcript(ref.key)
             else:
                 said = {by_source[session_id(ref.key)] for by_source in judged}
-                doubts: tuple[Fate, ...] = ("elsewhere", "expired", "unknown", "emptied", "withdrawn")
-                fates[id_] = next((fate for fate in doubts if fate in said), "unknown")
-        return fates
+                doubts: tuple[SourceStatus, ...] = ("elsewhere", "expired", "unknown", "emptied", "withdrawn")
+                statuses[id_] = next((status for status in doubts if status in said), "unknown")
+        return statuses
 
     def _judge(
         self,
@@ -63,40 +63,44 @@ class Fates:
         stores: Sequence[MemoryStore],
         dates: Mapping[UUID, datetime],
         quotes: Mapping[UUID, str],
-    ) -> dict[UUID, Fate]:
-        fates: dict[UUID, Fate] = dict.fromkeys(dates, "elsewhere" if is_elsewhere(origin) else "unknown")
+    ) -> dict[UUID, SourceStatus]:
+        statuses: dict[UUID, SourceStatus] = dict.fromkeys(
+            dates, "elsewhere" if is_elsewhere(origin) else "unknown"
+        )
         for store in stores:
             found = _to_be_believed(store, origin, self._in(store, dates, quotes))
-            fates |= {id_: fate for id_, fate in found.items() if not isinstance(fates[id_], Standing)}
-        return fates
+            statuses |= {
+                id_: status for id_, status in found.items() if not isinstance(statuses[id_], SourceState)
+            }
+        return statuses
 
-    def _transcript(self, key: str) -> Fate:
+    def _transcript(self, key: str) -> SourceStatus:
         own = self.transcript_of(key)
         if not own or not (place := self.place_of(own)).admitted:
             return "withdrawn"
-        return Standing(own.text_hash, place.project, SESSION_TYPE, own.text_hash, place.folder)
+        return SourceState(own.text_hash, place.project, SESSION_TYPE, own.text_hash, place.folder)
 
     def _in(
         self, store: MemoryStore, dates: Mapping[UUID, datetime], quotes: Mapping[UUID, str]
-    ) -> dict[UUID, Fate]:
-        known = dict(store.standing(dates))
+    ) -> dict[UUID, SourceStatus]:
+        known = dict(store.states(dates))
         if isinstance(store, ConversationStore):
-            known |= store.standing_despite_damage({i: quotes.get(i, "") for i in dates if i not in known})
+            known |= store.states_despite_damage({i: quotes.get(i, "") for i in dates if i not in known})
         places = self._places(store, [id_ for id_, now in known.items() if now])
         emptied = len(places) < len(dates) and store.is_empty()
-        fates: dict[UUID, Fate] = {}
+        statuses: dict[UUID, SourceStatus] = {}
         for id_, date in dates.items():
             if (now := known.get(id_)) and (place := places.get(id_)):
-                fates[id_] = (
+                statuses[id_] = (
                     replace(now, project=place.project, folder=place.folder, origin=store.origin)
                     if place.admitted
                     else "withdrawn"
                 )
             elif isinstance(store, TranscriptSource) and store.has_expired(id_, date):
-                fates[id_] = "expired"
+                statuses[id_] = "expired"
             else:
-                fates[id_] = "emptied" if emptied else "withdrawn" if id_ in known else "unknown"
-        return fates
+                statuses[id_] = "emptied" if emptied else "withdrawn" if id_ in known else "unknown"
+        return statuses
 
     def _places(self, store: MemoryStore, ids: list[UUID]) -> dict[UUID, Place]:
         if not ids:
@@ -109,14 +113,14 @@ class Fates:
             found += (session.ref for session in store.read_sessions(rest))
         return {one.id: self.place_of(one) for one in found}
 
-    def _joined(self, fates: dict[UUID, Fate]) -> dict[UUID, Fate]:
+    def _joined(self, statuses: dict[UUID, SourceStatus]) -> dict[UUID, SourceStatus]:
         """What was quoted of a session of Mnestra's may have come from its transcript."""
         for ref in self.in_mnestra.values():
-            if isinstance(now := fates.get(ref.id), Standing) and (own := self.transcript_of(ref.key)):
-                fates[ref.id] = replace(now, whole_hash=joined_hash(now.text_hash, own.text_hash))
-        return fates
+            if isinstance(now := statuses.get(ref.id), SourceState) and (own := self.transcript_of(ref.key)):
+                statuses[ref.id] = replace(now, whole_hash=joined_hash(now.text_hash, own.text_hash))
+        return statuses
 
-    def _without_private(self, fates: dict[UUID, Fate]) -> dict[UUID, Fate]:
+    def _without_private(self, statuses: dict[UUID, SourceStatus]) -> dict[UUID, SourceStatus]:
         """Mnestra's word holds also for a copy that has expired, or that cannot be read."""
         hidden = [
             *self.private,
@@ -124,22 +128,24 @@ class Fates:
         ]
         sessions = {id_prefix(session_id(key)) for key in hidden}
         return {
-            id_: "withdrawn" if not isinstance(fate, Standing) and id_prefix(id_) in sessions else fate
-            for id_, fate in fates.items()
+            id_: "withdrawn" if not isinstance(status, SourceState) and id_prefix(id_) in sessions else status
+            for id_, status in statuses.items()
         }
 
 
-def _to_be_believed(store: MemoryStore, cited: Origin, found: dict[UUID, Fate]) -> dict[UUID, Fate]:
+def _to_be_believed(
+    store: MemoryStore, cited: Origin, found: dict[UUID, SourceStatus]
+) -> dict[UUID, SourceStatus]:
     """Of what a store says about things that were cited from `cited`, the part that it can know."""
     if store.origin == cited:
         return found
     if not isinstance(store, ConversationStore):
         return {}
     if is_elsewhere(cited):  # it may hold copies, but what it lacks may never have been here
-        return {id_: fate for id_, fate in found.items() if store.knows_any([id_])}
+        return {id_: status for id_, status in found.items() if store.knows_any([id_])}
     # It was moved, or an earlier release recorded no machine. It is the same source if it holds some of them.
     if store.knows_any(found):
         return found
     if on_any_machine(store.origin) == cited:
-        return {id_: fate for id_, fate in found.items() if fate in ("expired", "emptied")}
+        return {id_: status for id_, status in found.items() if status in ("expired", "emptied")}
     return {}

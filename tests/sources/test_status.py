@@ -6,7 +6,7 @@ import pytest
 
 from rumen.errors import UsageError
 from rumen.sources.opening import EXPORT_WITH_TAGS
-from rumen.sources.protocol import Standing
+from rumen.sources.protocol import SourceState
 from tests.sources.samples import ago, iso, uid, write_lines
 from tests.sources.stores import append
 from tests.support.transcripts import Chat, library_of
@@ -18,10 +18,10 @@ def cited(root, *chats, **settings):
     return [refs[chat.id] for chat in chats]
 
 
-def fates(root, refs, transcripts=False, **settings):
+def statuses(root, refs, transcripts=False, **settings):
     with library_of(root, **settings) as library:
-        found = library.fates(refs[0].origin, {ref.id: ref.end for ref in refs}, transcripts=transcripts)
-    return ["stands" if isinstance(found[ref.id], Standing) else found[ref.id] for ref in refs]
+        found = library.statuses(refs[0].origin, {ref.id: ref.end for ref in refs}, transcripts=transcripts)
+    return ["stands" if isinstance(found[ref.id], SourceState) else found[ref.id] for ref in refs]
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_a_transcript_that_vanishes_at_its_agents_age_has_expired(tmp_path, sett
     refs = cited(root, *chats)
     for chat in chats[:2]:
         chat.path(root).unlink()
-    assert fates(root, refs) == fates(root, refs, transcripts=True) == [*expected, "stands"]
+    assert statuses(root, refs) == statuses(root, refs, transcripts=True) == [*expected, "stands"]
 
 
 def test_an_old_transcript_that_is_there_but_hidden_has_not_expired(tmp_path):
@@ -49,7 +49,7 @@ def test_an_old_transcript_that_is_there_but_hidden_has_not_expired(tmp_path):
     refs = cited(tmp_path, *chats)
     chats[0].rows[0]["message"]["content"] = "<private>Go.</private>"
     chats[0].write(tmp_path)
-    assert fates(tmp_path, refs, exclude_projects=["b"]) == ["withdrawn", "withdrawn", "stands"]
+    assert statuses(tmp_path, refs, exclude_projects=["b"]) == ["withdrawn", "withdrawn", "stands"]
 
 
 def test_a_joined_sessions_transcript_is_judged_under_mnestras_id(db, tmp_path):
@@ -62,8 +62,8 @@ def test_a_joined_sessions_transcript_is_judged_under_mnestras_id(db, tmp_path):
     for chat in chats[:3]:
         chat.path(tmp_path).unlink()
     expected = ["withdrawn", "expired", "withdrawn", "stands"]
-    assert fates(tmp_path, refs, transcripts=True, db=db) == fates(tmp_path, own, db=db) == expected
-    assert fates(tmp_path, refs, db=db) == ["stands", "stands", "withdrawn", "stands"]
+    assert statuses(tmp_path, refs, transcripts=True, db=db) == statuses(tmp_path, own, db=db) == expected
+    assert statuses(tmp_path, refs, db=db) == ["stands", "stands", "withdrawn", "stands"]
 
 
 def test_a_half_written_file_is_in_doubt_and_a_bad_line_shields_nothing(tmp_path):
@@ -73,10 +73,10 @@ def test_a_half_written_file_is_in_doubt_and_a_bad_line_shields_nothing(tmp_path
     half.write_bytes(half.read_bytes()[:40])
     gone.unlink()
     append(damaged, "not json\n")
-    assert fates(tmp_path, refs) == ["unknown", "withdrawn", "stands"]
+    assert statuses(tmp_path, refs) == ["unknown", "withdrawn", "stands"]
     half.unlink()
     damaged.unlink()
-    assert fates(tmp_path, refs) == ["emptied"] * 3
+    assert statuses(tmp_path, refs) == ["emptied"] * 3
 
 
 NOTES = {
@@ -103,10 +103,10 @@ def test_a_file_that_was_moved_or_keeps_a_bad_line_is_still_followed(tmp_path, m
     other = write_lines(tmp_path / "other.jsonl", [note("kept", id=uid("other"))])
     dates, quotes = {m.id: m.created_at for m in memories}, {m.id: m.content for m in memories}
     with library_of(tmp_path, sources=[f"jsonl:{file}", f"jsonl:{other}"]) as library:
-        kept, *rest = library.fates(memories[0].origin, dates, quotes=quotes).values()
-    assert (type(kept), rest) == (Standing, ["withdrawn", "withdrawn", "unknown"])
+        kept, *rest = library.statuses(memories[0].origin, dates, quotes=quotes).values()
+    assert (type(kept), rest) == (SourceState, ["withdrawn", "withdrawn", "unknown"])
     with library_of(tmp_path, sources=[f"jsonl:{other}"]) as library:
-        assert set(library.fates(memories[0].origin, dates).values()) == {"unknown"}
+        assert set(library.statuses(memories[0].origin, dates).values()) == {"unknown"}
 
 
 def exported(db, file, leaving_out=()):
