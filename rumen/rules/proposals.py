@@ -34,7 +34,12 @@ class SnagRules:
                 self._snag_ids |= dict.fromkeys(finding.signatures, rows.id_of(finding.key))
                 if (row := rows.get(finding.key)) and row.dismissed:
                     self._dismissed.update(finding.signatures)
-        self._causes = [cause for cause in snags.failures.causes if keys_of(cause)[0] in self._snag_ids]
+        # An error that is too rare to be a snag may share the lesson of one.
+        self._causes = [
+            cause
+            for cause in snags.failures.causes
+            if keys_of(cause)[0] in self._snag_ids or len(cause.hits) < MIN_SIGHTINGS
+        ]
 
     def findings(self) -> list[Finding]:
         """The proposals, best first. Then every other rule of Rumen's, with the evidence that it has now."""
@@ -50,7 +55,9 @@ class SnagRules:
             if rule.author == "rumen" and key not in found:
                 own = [] if rule.state == "proposed" else [c for name in rule.keys for c in causes[name]]
                 hits = one_a_session([hit for hit in cause.hits if self._covers(rule, hit)] for cause in own)
-                found[key] = self._finding(key, rule, hits)
+                # A failure's signatures change with its sessions, and with a release.
+                keys = dict.fromkeys([*rule.keys, *(name for cause in own for name in keys_of(cause))])
+                found[key] = self._finding(key, replace(rule, keys=tuple(keys)), hits)
         return list(found.values())
 
     def _proposal(self, lesson: Lesson, found: dict[str, Finding]) -> Finding | None:

@@ -7,7 +7,7 @@ import re
 
 from rumen.snags import formats
 from rumen.snags.shell import Step, file_name, hides_exit_code, steps_of, tool_step
-from rumen.snags.signatures import MAX_LINE_CHARS, is_trailer, key_of, numbers_of, signature_of
+from rumen.snags.signatures import is_trailer, key_of, numbers_of, signature_of
 
 _EACH_END = 12_000  # errors come first or last; the middle of a long log is progress
 _MOST_OF_A_KIND = {"shell": 2, "lint": 12, "error": 3, "test": 3}
@@ -17,15 +17,22 @@ _SHORT = 6  # lines, of an output that is all about one thing
 _PREFIX = rf"(?m)^(?:{formats.PREFIXES[0][1]})?(?:{'|'.join(row[1] for row in formats.PREFIXES[1:])})?[ \t]*"
 # The word before the line's number is in the user's language.
 SHELL = r"(?:\(eval\)|(?:\S*/)?-?(?:ba|z|da|k|fi)?sh)(?:: ?(?:eval: |-c: )?(?:[^\s:]+ )?\d+)?: ?"
+IN_A_FILE = r" in \S+\.\w+$"  # how the signature of a fault in the code ends
 _NO_SUCH_COMMAND = r"command not found|: not found$|is not recognized as|[Uu]nknown command"
-_TROUBLE = (
-    r"(?i)\b(?:not|no (?!\w+ (?:applied|found\.|needed))|cannot|\w+n't|unable|fail(?:s|ed)?|error"
-    r"|invalid|illegal|unknown|unrecognized|unexpected|missing|denied|refused|rejected|blocked"
-    r"|must|requires?|required|usage|conflict|already|unsupported)\b"
+_SURE_WORDS = (
+    r"not found|no such|cannot|can't|could not|does not|unable|invalid|illegal|unknown|unrecognized|denied"
+    r"|refused|blocked|unsupported"
 )
+_SURELY_TROUBLE = rf"(?i)^\w.*\b(?:{_SURE_WORDS})\b|^(?:{_SURE_WORDS})\b"
+_TROUBLE = (
+    rf"(?i)\b(?:{_SURE_WORDS}|not|no (?!\w+ (?:applied|found\.|needed))|\w+n't|fail(?:s|ed)?|error|unexpected"
+    r"|missing|rejected|ignored|must|needs?|requires?|required|usage|bad|conflict|already)\b"
+)
+_LABELLED = "|".join(row[3] for row in formats.CAUSES if row[0] == "error")
 _PARTS_OF_LABELS = ("rror", "RROR", "atal", "ATAL", "anic", "xception", "Denied", "NotFound", "Refused")
 _BY_NAME = ("command not found", "missing module", "no tests ran")  # such a signature is whole
-_ASIDE = r"(?i)warn|hint|note|info"
+_PROSE = r"(?![$>+?#=|]|-[^-]|--\W|\d+ +[|│])[^\t]*(?: |[^\x00-\x7f])[^\t]*$"
+_ASIDE = r"(?i)\W*(?:warn|hint|note|info|debug)"
 # Something is absent or forbidden. Any other exception is a bug of the code that raised it.
 _OF_THE_MACHINE = (
     r"(?i)no module|cannot (?:find|load|import)|could not (?:find|load|resolve)|not found|no such|missing"
@@ -59,7 +66,7 @@ class Cause:
         self.signature = signature
         self.rule = rule
         self.exact = ""  # the signature with the line's numbers, if it has any
-        self.loose = ""  # the signature without the command's own operands, if it holds any
+        self.loose = ""  # the signature without its details and the command's operands, if it has any
 
     @property
     def keys(self) -> list[str]:
@@ -88,30 +95,36 @@ def judge(
     if not (works or failed or any(": " in line[:100] for line in lines)):
         return True, []
     typed = frozenset(word.strip("'\"") for step in steps for word in step.words)
-    # The exit code is that of the last step, and `grep` fails whenever it finds nothing.
-    last = next((step for step in reversed(steps) if step.program != "echo"), None)
-    recorded = bool(failed and last and (not last.prints_files or (works and not hides_exit_code(steps))))
-    recorded = recorded or bool(failed and re.match(r"<tool_use_error>|\S+ hook ", output))
     causes = _complaints(lines, steps, typed, recorded=bool(failed))
     hidden = failed is not False or hides_exit_code(steps)
+    recorded = bool(failed) and _is_its_own(steps, lines, output)
     # A program that follows a complaint with its usage has failed, though a pipe may hide that.
     if any(line.lower().startswith("usage: ") for line in lines[1:_SHORT]) and re.search(_TROUBLE, lines[0]):
         failed = recorded = True
+    outcome, summary = _outcome(lines) if works else ("", "")
     if works:
-        outcome, summary = _outcome(lines)
         causes += _reported(lines, typed, every_kind=hidden or outcome == "failed")
-        if outcome == "empty" and not causes:
-            runner = next(step.program for step in steps if not step.is_read_only)
-            return False, [Cause("guess", summary, f"no tests ran in {runner}")]
-        if not failed and outcome == "passed" and all(cause.kind == "error" for cause in causes):
-            return True, _few(causes, steps)
-        failed = failed or outcome == "failed"
-        recorded = recorded or outcome == "failed"
-    if not (causes or failed or all(step.prints_files for step in steps)):
-        return _without_a_record(lines, steps, typed, hidden=hidden)
-    if recorded and not causes:
-        causes = _by_its_place([] if cut else lines, steps, typed)
-    return not (failed or causes), _few(causes, steps)
+    if outcome == "empty" and not causes:
+        runner = next(step.program for step in steps if not step.is_read_only)
+        return False, [Cause("guess", summary, f"no tests ran in {runner}")]
+    if not failed and outcome == "passed" and all(cause.kind == "error" for cause in causes):
+        return True, _few(causes, steps)
+    if causes or (failed and not recorded) or (not failed and all(step.prints_files for step in steps)):
+        return not (causes or failed), _few(causes, steps)
+    if failed or outcome == "failed":
+        return False, _few(_by_its_place([] if cut else lines, steps, typed, summed_up=bool(outcome)), steps)
+    return _without_a_record(lines, steps, typed, hidden=hidden)
+
+
+def _is_its_own(steps: list[Step], lines: list[str], output: str) -> bool:
+    """Whether a recorded failure is more than a search that found nothing, or a file that is not there."""
+    if re.match(r"<tool_use_error>|\S+ hook ", output) or (lines and re.match(r"(?i)error|fatal", lines[0])):
+        return True
+    last = next((step for step in reversed(steps) if step.program != "echo"), None)
+    if last is None or not last.prints_files:
+        return last is not None
+    works = any(not step.is_read_only for step in steps)
+    return works and (not hides_exit_code(steps) or 0 < len(lines) <= _SHORT)
 
 
 def _lines(output: str, each_end: int) -> list[str]:
@@ -120,7 +133,7 @@ def _lines(output: str, each_end: int) -> list[str]:
     if "\x1b" in output or "^[" in output or "tool_use_error>" in output:
         output = re.sub(r"(?:\x1b|\^\[)\[[0-9;?]*[A-Za-z]|</?tool_use_error>", "", output)
     lines = (line.rstrip() for line in re.sub(_PREFIX, "", output).splitlines() if len(line) < 1_000)
-    return [line for line in lines if line and not line.startswith("Exit code ")]
+    return [line for line in lines if line and not line.startswith(("Exit code ", "Shell cwd was reset"))]
 
 
 def _outcome(lines: list[str]) -> tuple[str, str]:
@@ -130,7 +143,9 @@ def _outcome(lines: list[str]) -> tuple[str, str]:
     for outcome, _, clue, pattern, _ in formats.OUTCOMES:
         if clue in end and (found := re.search(f"(?m)^(?:{pattern}).*", end)):
             said.setdefault(outcome, found[0])
-    if any(("error" in line[:30] or "ERROR" in line[:30]) and is_trailer(line) for line in lines[-10:]):
+    # A runner's last word. Above a summary of passes, such a line was logged by a test.
+    last_words = lines[-2:] if "passed" in said else lines[-10:]
+    if any(re.match(_LABELLED, line) and is_trailer(line) for line in last_words):
         said.setdefault("failed", "")
     return next(((name, said[name]) for name in ("failed", "passed", "empty") if name in said), ("", ""))
 
@@ -162,11 +177,10 @@ def _complaints(lines: list[str], steps: list[Step], typed: frozenset[str], *, r
 
 def _complains(step: Step, said: str, *, recorded: bool) -> bool:
     # To look for a file and not find it is no failure.
-    named = {word.strip("'‘’\":") for word in said.split()}
-    if step.prints_files and step.program != "cd" and ": " in said and not named.isdisjoint(step.operands):
-        return False
-    if step.prints_files and step.program != "cd" and "No such file" in said:
-        return False
+    if step.prints_files and step.program != "cd":
+        named = {word.strip("'‘’\":") for word in said.split()[:3]}
+        if "No such file" in said or (": " in said and not named.isdisjoint(step.operands)):
+            return False
     return bool(re.search(_TROUBLE, said) or (recorded and not re.search(_ASIDE, said))) and not is_trailer(
         said
     )
@@ -241,52 +255,70 @@ def _unlabelled(line: str, typed: frozenset[str]) -> str:
     return signature_of(re.sub(r"(?i)^(?:error|fatal)(?:: |(?=\[))", "", line), typed)
 
 
-def _telling(lines: list[str]) -> list[str]:
-    """The first and last lines, without trailers, and without what a runner echoes or a stack points at."""
-    ends = lines[:12] + lines[12:][-12:]
-    prose = (line for line in ends if re.match(r"(?:--\w|[^$>+?#=|-])[^\t]*(?: |[^\x00-\x7f])[^\t]*$", line))
+def _telling(lines: list[str], steps: list[Step]) -> list[str]:
+    """Without trailers, tables, quoted code, what a runner echoes, and what a viewer says of a file."""
+    viewers = tuple(f"{step.program}: " for step in steps if step.prints_files)
+    prose = (line for line in lines if re.match(_PROSE, line) and not line.startswith(viewers))
     return [line for line in prose if not (is_trailer(line) or _outcome([line])[0])]
 
 
-def _by_its_place(lines: list[str], steps: list[Step], typed: frozenset[str]) -> list[Cause]:
+def _by_its_place(
+    lines: list[str], steps: list[Step], typed: frozenset[str], *, summed_up: bool
+) -> list[Cause]:
     """The call failed, and its output has no known shape."""
-    telling = _telling(lines) if _prints_only_its_work(steps) or len(lines) <= _SHORT else []
-    complaining = [line for line in telling if re.search(_TROUBLE, line)]
-    messages = [line for line in telling if _looks_like_a_message(line)]
-    # Beside a runner's summary, a line without a word of trouble may be more of the summary.
-    opens = bool(telling) and telling[0] == lines[0] and not _outcome(lines)[0]
-    first = telling[:1] if opens and (len(lines) <= _SHORT or messages[:1] == telling[:1]) else []
-    if likely := complaining or first or messages:
-        kind = "error" if complaining or first or len(lines) <= _SHORT else "guess"
-        return [Cause(kind, likely[0], _unlabelled(likely[0], typed))]
-    # Nothing names the cause, so it is known by what failed.
     working = [step for step in steps if not step.is_read_only]
     job = " ".join(working[-1].job[:2]) if working else ""
-    if timed_out := [line for line in lines[:2] + lines[-2:] if "timed out after" in line]:
+    if timed_out := [line for line in _ends(lines) if line.startswith("Command timed out")]:
         return [Cause("guess", timed_out[0], f"{job} times out")] if job else []
+    if line := next(iter(_likely_lines(lines, steps, summed_up=summed_up)), None):
+        return [Cause("error", line, _unlabelled(line, typed))]
+    # Nothing names the cause, so it is known by what failed.
     return [Cause("unnamed", lines[-1] if lines else "It printed nothing.", f"{job} fails")] if job else []
 
 
-def _looks_like_a_message(line: str) -> bool:
-    """A sentence, and no report of progress, such as `Compiling shop` or `Ran 4 tests`."""
-    is_a_report = re.match(r"\W|\w+(?:ing|ed)\b|.*\b\d+ ?(?:m?s\b|[a-z]+s\b)", line)
-    return len(line.split()) > 4 and not is_a_report
+def _likely_lines(lines: list[str], steps: list[Step], *, summed_up: bool) -> list[str]:
+    is_short = len(lines) <= _SHORT
+    # After steps that print files, only the end is the failed step's.
+    is_mixed = not (is_short or _prints_only_its_work(steps))
+    telling = _telling(lines[-3:] if is_mixed else lines[:12] + lines[12:][-12:], steps)
+    if len(lines) == 1 and re.match(_LABELLED, lines[0]) and not is_trailer(lines[0], spare_words=0):
+        return lines  # however few its words, a runner has said nothing before it
+    complaining = [line for line in telling if re.search(_TROUBLE, line) and not re.match(_ASIDE, line)]
+    # Beside a runner's summary, a few words without trouble in them are more of the summary.
+    if is_short and not summed_up:
+        return complaining or sorted(telling, key=len, reverse=True)
+    return complaining or _messages([line for line in _ends(lines) if line in telling])
+
+
+def _ends(lines: list[str]) -> list[str]:
+    return lines[:3] + lines[3:][-3:]
+
+
+def _messages(lines: list[str]) -> list[str]:
+    """The sentences, and no reports of progress, such as `Compiling shop` or `Ran 4 tests`."""
+    report = r"\W|\w+(?:ing|ed)\b|.*\b\d+ ?(?:m?s\b|[a-z]+s\b)"
+    return [
+        line for line in lines if (line.count(" ") > 3 or not line.isascii()) and not re.match(report, line)
+    ]
 
 
 def _without_a_record(
     lines: list[str], steps: list[Step], typed: frozenset[str], *, hidden: bool
 ) -> tuple[bool, list[Cause]]:
-    """No format fits. The user's own history will tell whether a short output's line comes with failures."""
-    if len(lines) > _SHORT or not (_prints_only_its_work(steps) and (telling := _telling(lines))):
-        return True, []
-    complaining = [line for line in telling if re.search(_TROUBLE, line) and not re.search(_ASIDE, line)]
-    line = (complaining or telling)[0]
+    """No format fits. The user's own history will tell whether a line comes with failures or with passes."""
     works = any(not step.is_read_only for step in steps)
-    if not (works or complaining) or (not hidden and sum(map(len, lines)) > MAX_LINE_CHARS):
+    if not hidden:
+        passing = _messages(_ends(lines)) if len(lines) > _SHORT else _telling(lines, steps)
+        return True, [Cause("routine", line, _unlabelled(line, typed)) for line in passing if works]
+    is_alone = len(lines) <= _SHORT and _prints_only_its_work(steps)
+    likely = [line for line in _ends(lines) if re.search(_TROUBLE, line) and not re.match(_ASIDE, line)]
+    if not (telling := _telling(likely or (lines if is_alone and works else []), steps)):
         return True, []
-    kind = "guess" if hidden and complaining else "unsure" if hidden else "routine"
-    is_labelled = kind == "guess" and works and re.match(r"[a-z][^\"{]*: ", line)
-    return not is_labelled, _few([Cause(kind, line, _unlabelled(line, typed))], steps)
+    line = telling[0]
+    kind = "guess" if is_alone and likely else "unsure"
+    if kind == "guess" and works and re.search(_SURELY_TROUBLE, line):
+        kind = "error"
+    return kind != "error", _few([Cause(kind, line, _unlabelled(line, typed))], steps)
 
 
 def _prints_only_its_work(steps: list[Step]) -> bool:
@@ -312,8 +344,12 @@ def _few(causes: list[Cause], steps: list[Step]) -> list[Cause]:
 def _vary(cause: Cause, operands: set[str]) -> None:
     if numbers := numbers_of(cause.line):
         cause.exact = f"{cause.signature} with {numbers}"
-    words = cause.signature.split()
+    if re.search(IN_A_FILE, cause.signature):
+        return
+    # What follows a whole clause and its colon is a detail, such as the command again.
+    head = re.match(r"(?:\S+ ){3,}?\S+:(?= )|.*", cause.signature)
+    words = head[0].split() if head else []
     loose = ["‹word›" if word.strip(":,.") in operands else word for word in words]
-    # In `command not found: jq`, the word is all that there is to tell.
-    if 0 < loose.count("‹word›") <= len(words) - 4:
+    # In `unknown skill: deploy`, the word is all that there is to tell.
+    if len(words) - loose.count("‹word›") >= 4 and " ".join(loose) != cause.signature:
         cause.loose = " ".join(loose)

@@ -34,6 +34,7 @@ CAUSES = (
      r"(?P<line>error.*)\n--> .*(?:\n(?!error|warning).*){0,30}?"
      r"(?:rust-clippy/\S+#|`-D (?!warnings)|#\[(?:warn|deny)\()(?:clippy::)?(?P<rule>[\w-]+)",
      "error: unneeded `return`\n --> a.rs:2:5\n = note: `-D clippy::needless-return` implied"),
+    ("lint", "pre-commit", "..Failed", r"(?P<rule>\w[\w -]*)\.{3,}Failed$", "ruff-format.......Failed"),
     ("unformatted", "rustfmt", "Diff in", r"Diff in \S", "Diff in src/a.rs:3:"),
     ("unformatted", "Black, Ruff", "ould reformat", r"[Ww]ould reformat:? \S", "Would reformat: a.py"),
     ("unformatted", "Prettier", "Code style", r"Code style issues", "[warn] Code style issues found."),
@@ -96,6 +97,8 @@ OUTCOMES = (
     ("empty", "Cargo", "0 passed", r".* 0 passed; 0 failed;.* [1-9]\d* filtered",
      "test result: ok. 0 passed; 0 failed; 9 filtered out"),
     ("passed", "most test runners", " pass", r"(?i:\W*(?:test.*\b)?[1-9]\d* pass)", "9 passed in 1s"),
+    ("passed", "RSpec, XCTest", " 0 failures", r".*\d \w+,(?: with)? 0 failures", "3 examples, 0 failures"),
+    ("passed", "dotnet", "Passed!", r"Passed!", "Passed!  - Failed: 0, Passed: 12"),
     ("passed", "Go", "ok  ", r"ok\s+\S+\s+\S+$", "ok  \tshop\t0.1s"),
 )
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from uuid import UUID
 
 from rumen.model import MIN_SIGHTINGS, SessionRef
-from rumen.snags.changes import UPKEEP, Attempt, words_of
+from rumen.snags.changes import FOLDER, UPKEEP, Attempt, words_of
 from rumen.snags.failures import PASSES, Failure
 from rumen.snags.signatures import key_of
 from rumen.text.words import terms
@@ -16,6 +16,7 @@ from rumen.text.words import terms
 _TOGETHER = 2 / 3
 # A line is logged on purpose if passes printed it in this many sessions for each that failed with it.
 _ON_PURPOSE = 1 / 4
+_FAR_COMMONER = 3
 _RETOLD = 0.7
 _PRECEDENCE = ("shell", "lint", "error", "test", "guess", "unnamed")  # of the line that names a cause
 
@@ -51,7 +52,9 @@ def shared_causes(
     ordered = sorted(hits, key=lambda hit: (hit.session.start, hit.session.id))
     routine = _Routine(ordered)
     named = _by_name([hit for hit in ordered if hit.failure.kind != PASSES])
-    real = {name: kept for name, found in named.items() if (kept := _real(found, routine))}
+    real = {
+        name: kept for name, found in named.items() if (kept := _real(found, routine)) and not _trails(kept)
+    }
 
     def rank(name: str) -> tuple[int, int, int, str]:
         failure = real[name][0].failure
@@ -61,6 +64,10 @@ def shared_causes(
     leaders: dict[str, str] = {}  # by the signature of a line that is printed beside others
     for name in sorted(real, key=rank):
         leader = _leader(real[name], leaders) or name
+        # A far commoner line is a heading for several errors, and must not hide one that recurs.
+        recurs = len(real[name]) >= MIN_SIGHTINGS and real[name][0].failure.kind != "test"
+        if recurs and len(real[leader]) > _FAR_COMMONER * len(real[name]):
+            leader = name
         groups.setdefault(leader, []).append(name)
         if leader == name:
             leaders.setdefault(real[name][0].failure.signature, name)
@@ -69,6 +76,12 @@ def shared_causes(
     for name in list(groups):
         if not real[name][0].failure.rule and (rule := rules.get(real[name][0].failure.error)):
             groups[rule] += groups.pop(name)
+
+    # Errors that one change mends have one cause, such as a fresh checkout or a sandbox.
+    by_mend: dict[object, str] = {}
+    for name in list(groups):
+        if (mend := _mend(real[name])) and by_mend.setdefault(mend, name) != name:
+            groups[by_mend[mend]] += groups.pop(name)
 
     former = _former_signatures(ordered, stored_hits)
     taken = set(real)
@@ -82,10 +95,10 @@ def shared_causes(
             for signature in (failure.exact, failure.signature, failure.loose)
             if signature and stored_keys and key_of(signature) in stored_keys
         )
-        kept = [signature for signature in dict.fromkeys(others) if signature and signature not in taken]
-        taken.update(kept)
+        aliases = [signature for signature in dict.fromkeys(others) if signature and signature not in taken]
+        taken.update(aliases)
         shared = routine.without_chores(one_a_session(real[name] for name in names))
-        causes.append(SharedCause((*names, *kept), shared))
+        causes.append(SharedCause((*names, *aliases), shared))
     return causes
 
 
@@ -168,6 +181,26 @@ def _real(hits: Sequence[Hit], routine: _Routine) -> list[Hit]:
     found = [hit for hit in hits if hit.failure.kind != "unsure"]
     on_purpose = found and len(routine.sessions_with(found[0].failure.signature)) >= _ON_PURPOSE * len(found)
     return [] if on_purpose else found
+
+
+def _mend(hits: Sequence[Hit]) -> object:
+    """The one change that got half of these sessions past the error, with no edit. Else None."""
+    mends: Counter[object] = Counter()
+    for hit in hits:
+        failure = hit.failure
+        if failure.kind in ("shell", "error") and failure.attempts and not failure.edited:
+            last = failure.attempts[-1]
+            if FOLDER not in last.changes:  # each wrong folder calls for its own advice
+                mends[hit.session.project, last.command if last.how == "ran" else last.changes] += 1
+    return next((mend for mend, times in mends.most_common(1) if 2 * times >= len(hits)), None)
+
+
+def _trails(hits: Sequence[Hit]) -> bool:
+    """Whether the line comes after all sorts of other errors, as a runner's last word does."""
+    later = [hit.failure for hit in hits if hit.failure.place and hit.failure.kind == "error"]
+    firsts = Counter(failure.beside[0] for failure in later if failure.beside)
+    is_varied = len(firsts) >= MIN_SIGHTINGS and 2 * max(firsts.values()) <= len(later)
+    return is_varied and len(later) >= _TOGETHER * len(hits)
 
 
 def _former_signatures(hits: Sequence[Hit], stored: Iterable[Hit]) -> dict[tuple[UUID, str], str]:

@@ -44,6 +44,8 @@ _ORDINARY_STEP = re.compile(
         )
     )
 )
+# These make a step quieter, or choose among the project's own packages.
+_MODEST_OPTION = re.compile(r" (?:--silent|--quiet|-q|--(?:filter|workspace)[ =][\w@/*.-]+)(?= |$)")
 # An option that holds a command back. Without it the command does more, even where it was misspelt.
 _RESTRAINS = re.compile(r"(?i)^-n$|dry|check|only|lease|interactive|confirm|safe|lock|verify|^--no-|what-?if")
 _MISSPELT = 0.85
@@ -97,7 +99,7 @@ def _is_relative(word: str) -> bool:
 
 
 def _is_ordinary(step: Step) -> bool:
-    return bool(_ORDINARY_STEP.fullmatch(" ".join(_launched(step))))
+    return bool(_ORDINARY_STEP.fullmatch(_MODEST_OPTION.sub("", " ".join(_launched(step)))))
 
 
 def _launched(step: Step) -> list[str]:
@@ -128,7 +130,7 @@ def _is_harmless_change(failed: Step, passed: Step, error: str) -> bool:
 def _is_named(dropped: Sequence[str], named: set[str]) -> bool:
     """The error names the first word, and the second is at most its value."""
     word = dropped[0].partition("=")[0]
-    names = {word, word.lstrip("-"), *(word[1:] if re.fullmatch(r"-\w+", word) else ())}
+    names = {*word.split(","), word.lstrip("-"), *(word[1:] if re.fullmatch(r"-\w+", word) else ())}
     return not named.isdisjoint(names) and len(dropped) <= 2 and not "".join(dropped[1:]).startswith("-")
 
 
@@ -143,8 +145,14 @@ def _may_replace(dropped: Sequence[str], added: Sequence[str], passed: Step) -> 
     if _is_respelt(" ".join(dropped), " ".join(added)) or _is_ordinary(passed):
         return True
     if passed.is_read_only:
-        return all(word in PUBLIC_WORDS or re.fullmatch(r"-\w{1,3}", word) for word in added)
-    return purpose(passed) in ("test", "check") and PUBLIC_WORDS.issuperset(added)
+        return len(added) <= len(dropped) + 1 and all(map(_is_a_plain_word, added))
+    is_one_word = len(added) == 1 and _is_a_plain_word(added[0]) and not added[0].startswith("-")
+    return purpose(passed) in ("test", "check") and (is_one_word or PUBLIC_WORDS.issuperset(added))
+
+
+def _is_a_plain_word(word: str) -> bool:
+    """No variable, path or address."""
+    return bool(re.fullmatch(r"-{0,2}\w[\w:,-]*", word)) and word != "sudo"
 
 
 def _is_respelt(old: str, new: str) -> bool:

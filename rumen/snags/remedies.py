@@ -163,7 +163,9 @@ def _remedy(change: str, backers: Sequence[Hit]) -> Remedy | None:
     harmless = is_harmless(best, hit.failure.error)
     alike = [attempt for attempt in attempts if attempt.how == best.how]
     failed = [attempt.failing for attempt in alike]
-    if best.how == "changed":
+    if change == FOLDER:  # one that dropped its `cd` says nothing of the folder
+        alike = [attempt for attempt in alike if attempt.command.startswith("cd ")] or alike
+    if best.how == "changed" and change != FOLDER and not change.endswith(":"):
         failing = in_common(best.failing, failed, _essentials(best.failing, best.command))
     else:
         failing = in_common(statistics.mode(failed), failed)
@@ -190,9 +192,14 @@ def _essentials(command: str, counterpart: str) -> list[str]:
     """The words that name its job, or that set it apart and are no file, number or message."""
     kept, shared = [], _WORD.findall(counterpart)
     for step in steps_of(command):
-        kept += step.words if step.program == "cd" else [step.words[0], "run", *step.job[:2]]
+        kept += [step.words[0], "run", "&&", "|", *step.job[:2]]
         for before, word, bare in zip(["", *step.words], step.words, step.bare, strict=False):
-            is_particular = is_path(word) or re.search(r"\d", word) or TEXT_FOLLOWS.fullmatch(before)
+            is_particular = (
+                step.program == "cd"
+                or is_path(word)
+                or re.search(r"\d", word)
+                or TEXT_FOLLOWS.fullmatch(before)
+            )
             if word not in shared and (bare in shared or not is_particular):
                 kept.append(word)
     return kept

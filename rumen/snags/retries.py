@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from rumen.model import Ending
-from rumen.snags.causes import Cause
+from rumen.snags.causes import IN_A_FILE, Cause
 from rumen.snags.changes import (
     FOLDER,
     Attempt,
@@ -157,11 +157,13 @@ class Pending:
 
     def _could_help(self, step: Step) -> bool:
         """Whether running it can have mended such a failure. Agents run much else on the way."""
+        if self.call.passed:  # it is only a guess that anything was wrong
+            return False
         if {"git", "gh"}.intersection(step.job[:2]) and {"submodule", "lfs", "auth"}.isdisjoint(step.job):
             return any({"git", "gh"}.intersection(failed.job[:2]) for failed in self.culprits)
         if self.cause.kind == "lint":
             return purpose(step) in ("repair", "install", "generate")
-        if re.search(r" in \S+\.\w+$|^undefined: ", self.cause.signature):  # a fault in the code
+        if re.search(f"{IN_A_FILE}|^undefined: ", self.cause.signature):  # a fault in the code
             return purpose(step) in ("install", "generate") or bool(words_of(self.cause.line) & set(step.job))
         return purpose(step) != "repair" or self.cause.kind != "test"
 
@@ -170,12 +172,10 @@ class Pending:
         if not purpose(retry):
             self._edited -= set(map(file_name, retry.bare)) - set(map(file_name, failed.bare))
         changes = changes_between(failed, retry, self.cause.line)
-        is_a_finding = self.cause.kind in ("lint", "test") or re.search(
-            r" in \S+\.\w+$", self.cause.signature
-        )
+        is_a_finding = self.cause.kind in ("lint", "test") or re.search(IN_A_FILE, self.cause.signature)
         if is_a_finding and purpose(failed):  # a check of less passes too
-            changes = [change for change in changes if change.endswith("=") or change == FOLDER]
-        moved = self._move(failed, call)
+            changes = [change for change in changes if change.endswith("=")]
+        moved = None if self.cause.kind == "lint" else self._move(failed, call)
         # Agents put `cd` before any command. Unless the error is about a place, it must be all that changed.
         is_all = not changes and self.is_clear and self.cause.kind in ("shell", "error")
         if not (is_all or re.search(r"(?i)file|director|path|module|package|project", self.cause.line)):

@@ -25,12 +25,15 @@ _ALWAYS_A_TRAILER = (
 )
 # What a runner says after any failure. A line with no other word names no cause.
 _WORDS_OF_A_TRAILER = frozenset(
-    """a aborting above after an and are at build by cancelled check checks code collecting collection command
-    compilation completed details during elifecycle emitted error errors exception execution exit exited fail
-    failed failure failures fatal following for found had has hook in information interrupted is issues job
-    jobs killed lint log many more occurred of on one or other out pass please problem problems process recipe
-    result run running script see some status step suite task tasks test testing tests the there this timed to
-    too traceback try unhandled waiting warning warnings was were while with between commit pre applying fixes
+    """a abort aborting above an and are at build building by cancelled cannot check checks code command
+    commands compilation compile complete completed could details due during elifecycle emitted ended
+    err error errored errors errs exception execute executing execution exit exited fail failed failing
+    failure failures fatal finished following for found had has have hook in information is issue issues
+    job jobs lifecycle lint log make many more non not occurred of on one or other pass please previous
+    problem problems process recipe rerun result returned run running script see some status step stop
+    subprocess suite target task tasks test testing tests the there this to too try unhandled waiting
+    warning warnings was were while with zero between commit pre push applying fixes
+    after collecting collection interrupted killed out timed traceback
     """.split()  # noqa: SIM905 - a word list reads better so
 )
 
@@ -81,8 +84,11 @@ def key_of(signature: str) -> str:
     return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"
 
 
-def is_trailer(line: str) -> bool:
-    """Whether the line only says that something failed, as in `error: script "test" exited with code 1`."""
+def is_trailer(line: str, *, spare_words: int = 1) -> bool:
+    """Whether the line only says that something failed, as in `error: script "test" exited with code 1`.
+
+    It may have `spare_words` short words of its own, since a runner gives its name or the task's.
+    """
     if re.search(_ALWAYS_A_TRAILER, line):
         return True
     if re.search(r"(?i)missing|unknown|not found|[^\W\x00-\x7f]", line):
@@ -90,7 +96,7 @@ def is_trailer(line: str) -> bool:
     line = re.sub(_QUOTED, lambda found: found[2] if re.fullmatch(r"[\w-]+", found[2]) else " ", line)
     bare = re.sub(rf"\([^()]*\)|{_PATH}|(?<!\w)--?[\w-]+|\S+[#:]\S+|\d\w*", " ", line)
     words = [word for word in re.findall(r"[^\W\d_]+", bare.lower()) if word not in _WORDS_OF_A_TRAILER]
-    return len(words) < 2 and sum(map(len, words)) < 8
+    return len(words) <= spare_words and sum(map(len, words)) < 8
 
 
 def _is_absolute(text: str) -> bool:

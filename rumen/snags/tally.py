@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 
-from rumen.model import Origin, RuleEffect, SessionRef, Snag
+from rumen.model import Origin, SessionRef, Snag
 from rumen.snags.grouping import Hit, typical_hit
 from rumen.snags.paths import relative
 from rumen.snags.remedies import how_it_ended, showing
@@ -59,7 +59,7 @@ class Calendar:
         return sum(len(starts) - (bisect_right(starts, after) if after else 0) for starts in lists)
 
 
-def tally(hits: Sequence[Hit], calendar: Calendar, rule_accepted_at: datetime | None = None) -> Snag:
+def tally(hits: Sequence[Hit], calendar: Calendar) -> Snag:
     """What the hits of one cause add up to. They come oldest first, one a session."""
     projects = {hit.session.project for hit in hits}
     ending, remedy = how_it_ended(hits)
@@ -67,12 +67,6 @@ def tally(hits: Sequence[Hit], calendar: Calendar, rule_accepted_at: datetime | 
     shown = beside_remedy if beside_remedy.failure.signature == shown.failure.signature else shown
     last_hit = max(hit.time for hit in hits)
     sessions = max(calendar.sessions(projects), len(hits))
-    effect = None
-    if rule_accepted_at:
-        # An agent reads its rules when a session begins.
-        again = sum(hit.session.start > rule_accepted_at for hit in hits)
-        since, before = max(calendar.sessions(projects, rule_accepted_at), again), len(hits) - again
-        effect = RuleEffect(rule_accepted_at, before, max(sessions - since, before), again, since)
     return Snag(
         error=relative(shown.failure.error, shown.session),
         command=remedy.failing
@@ -86,7 +80,6 @@ def tally(hits: Sequence[Hit], calendar: Calendar, rule_accepted_at: datetime | 
         ending=ending,
         remedy=remedy,
         lint_rule=shown.failure.rule,
-        rule_effect=effect,
     )
 
 

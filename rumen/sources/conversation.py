@@ -71,7 +71,7 @@ class Outline:
     def add_errors(self, kind: TurnKind, causes: Iterable[Cause]) -> None:
         """A linter's findings and the names of tests say little about a session, and there are many."""
         for cause in causes:
-            if cause.kind not in ("lint", "test") and all(cause.line != line.text for line in self.errors):
+            if cause.kind in ("shell", "error") and all(cause.line != line.text for line in self.errors):
                 self.errors.append(self._line(kind, cause.line))
                 del self.errors[_FIRST_ERRORS:-_LAST_ERRORS]
 

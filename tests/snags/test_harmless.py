@@ -18,6 +18,7 @@ UNKNOWN = "error: something is amiss with the tills"
         "go mod tidy",
         "npx prisma generate",
         "pnpm run build",
+        "pnpm --filter @shop/core build",
         "./gradlew build",
         "cargo fmt --all",
         "uv run ruff format src",
@@ -69,6 +70,8 @@ def test_any_other_step_is_not(step):
         ("docker-compose up", "zsh: command not found: docker-compose", "docker compose up"),
         ("pytest --cov", "pytest: error: unrecognized arguments: --cov", "pytest"),
         ("grep -oP v1 a.txt", "grep: invalid option -- P", "grep -oE v1 a.txt"),
+        ("npm run test", 'npm error Missing script: "test"', "npm run test:unit"),
+        ("gh pr view --json id,threads", 'Unknown JSON field: "threads"', "gh pr view --json id,reviews"),
         ("./ship --colour", "error: unknown option '--colour'", "./ship --color"),
     ],
 )

@@ -297,3 +297,22 @@ def test_a_log_goes_on_from_where_it_had_settled():
         whole.add(turn)
         resumed.add(turn)
     assert resumed.failures() == whole.failures()
+
+
+def test_an_error_that_repeats_the_whole_command_is_one_cause():
+    commands = ("tail a.log", "gh pr checks && date", "curl localhost | head")
+    refusals = (
+        [fails(f"sleep 9; {run}", f"<tool_use_error>A wait that is followed by: {run}")] for run in commands
+    )
+    assert len(snags(*refusals)) == 1
+
+
+def test_errors_that_one_change_mends_are_one_snag():
+    errors = ("sh: vite: not found", "Error: Cannot find module 'zod'", "error: the lockfile wants more")
+    assert len(snags(*(after("npm start", error, "npm ci") for error in errors))) == 1
+
+
+def test_a_line_that_follows_all_sorts_of_errors_is_no_cause():
+    errors = ("error: the disk is full", "error: the port is taken", "error: the key is too short")
+    sessions = [[fails("till up", f"{error}\nerror: the till stays shut for today")] for error in errors * 3]
+    assert sorted(snags(*sessions)) == sorted(errors)
