@@ -14,7 +14,8 @@ _MOST_OF_A_KIND = {"shell": 2, "lint": 12, "error": 3, "test": 3}
 _STACK_LINES = 30
 _SHORT = 6  # lines, of an output that is all about one thing
 
-_PREFIX = rf"(?m)^(?:{formats.PREFIXES[0][1]})?(?:{'|'.join(row[1] for row in formats.PREFIXES[1:])})?[ \t]*"
+# Patterns begin with the line break, which is found far faster than a `^`.
+_PREFIX = rf"(?m)\n(?:{formats.PREFIXES[0][1]})?(?:{'|'.join(row[1] for row in formats.PREFIXES[1:])})?[ \t]*"
 # The word before the line's number is in the user's language.
 SHELL = r"(?:\(eval\)|(?:\S*/)?-?(?:ba|z|da|k|fi)?sh)(?:: ?(?:eval: |-c: )?(?:[^\s:]+ )?\d+)?: ?"
 IN_A_FILE = r" in \S+\.\w+$"  # how the signature of a fault in the code ends
@@ -132,7 +133,8 @@ def _lines(output: str, each_end: int) -> list[str]:
         output = output[:each_end].rpartition("\n")[0] + "\n" + output[-each_end:].partition("\n")[2]
     if "\x1b" in output or "^[" in output or "tool_use_error>" in output:
         output = re.sub(r"(?:\x1b|\^\[)\[[0-9;?]*[A-Za-z]|</?tool_use_error>", "", output)
-    lines = (line.rstrip() for line in re.sub(_PREFIX, "", output).splitlines() if len(line) < 1_000)
+    output = re.sub(_PREFIX, "\n", f"\n{output}")
+    lines = [line.rstrip() for line in output.splitlines() if len(line) < 1_000]
     return [line for line in lines if line and not line.startswith(("Exit code ", "Shell cwd was reset"))]
 
 
@@ -188,12 +190,12 @@ def _complains(step: Step, said: str, *, recorded: bool) -> bool:
 
 def _reported(lines: list[str], typed: frozenset[str], *, every_kind: bool) -> list[Cause]:
     """What fits a tool's format. After a clean exit, only labelled errors are worth a look."""
-    text = "\n".join(lines)
+    text = "\n".join(["", *lines])
     labelled = any(part in text for part in _PARTS_OF_LABELS)
     found: dict[int, Cause | None] = {}
     for kind, _, clue, pattern, _ in formats.CAUSES:
         if (labelled if kind == "error" else every_kind) and clue in text:
-            for match in re.finditer(f"(?m)^(?:{pattern})", text):
+            for match in re.finditer(f"(?m)\n(?:{pattern})", text):
                 at = text.count("\n", 0, match.start())
                 if at not in found:
                     found[at] = _cause(kind, match.groupdict(), lines, at, typed)

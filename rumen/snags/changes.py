@@ -62,13 +62,15 @@ def purpose(step: Step) -> str:
     return "check" if only_lists or found[:2] == ["repair", "check"] else next(iter(found), "")
 
 
+@lru_cache(maxsize=64)
 def rejects_a_word(error: str) -> bool:
     """Whether the error says that the command, or a word of it, is not known."""
     return bool(_NO_SUCH_WORD.search(error))
 
 
-def words_of(error: str) -> set[str]:
-    return set(re.findall(r"[\w.:@/-]*\w", error))
+@lru_cache(maxsize=64)
+def words_of(error: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[\w.:@/-]*\w", error))
 
 
 def does_the_job(step: Step, failed: Step, error: str, output: str) -> bool:
@@ -83,7 +85,7 @@ def does_the_job(step: Step, failed: Step, error: str, output: str) -> bool:
     if step.program == failed.program and _quotes(failed, step):
         return True
     old, new = failed.core, step.core
-    rejected = words_of(error) if rejects_a_word(error) else set()
+    rejected = words_of(error) if rejects_a_word(error) else frozenset()
     shared = next((word for word in old if word in new), None)
     if shared is None:
         return bool(purpose(step) and rejected.intersection(old))
@@ -125,7 +127,7 @@ def _quotes(failed: Step, retry: Step) -> bool:
     return any(word in retry.bare and word not in retry.words for word in naked)
 
 
-def _may_drop(lost: Sequence[str], failed: Step, step: Step, rejected: set[str]) -> bool:
+def _may_drop(lost: Sequence[str], failed: Step, step: Step, rejected: frozenset[str]) -> bool:
     """Without its last operand, a command does another job. An unknown option may take its value along."""
     dropped = [word for word in failed.bare if word.startswith("-") and word not in step.bare]
     if any(option in rejected or option.lstrip("-") in rejected for option in dropped):
@@ -208,10 +210,12 @@ def manner(step: Step) -> list[str]:
 
 def names_as_a_step(step: Step) -> list[str]:
     """What it is known by if it ran first. Nothing if it only looked, checked, or was a one-off script."""
+    if step.is_read_only or step.edits:
+        return []
     is_one_off = step.program in ("curl", "wget") or any(
         re.match(r"-[ce]?$|<<", word) for word in step.bare[1:2]
     )
-    if step.is_read_only or step.edits or is_one_off or purpose(step) in ("test", "check"):
+    if is_one_off or purpose(step) in ("test", "check"):
         return []
     if "kill" in step.program:
         return ["+kill"]

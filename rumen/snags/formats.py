@@ -11,14 +11,14 @@ _SECONDS = r"(?: [(\[]?[\d.]+ ?m?s[)\]]?)?$"
 # fmt: off
 # What runners put before another program's line: the runner, the pattern, and a sample of it.
 PREFIXES = (
-    ("GitHub Actions", r"(?:[^\t\n]+\t[^\t\n]+\t)?\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ",
+    ("GitHub Actions", r"(?:[^\t\n]++\t[^\t\n]++\t)?\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ",
      "build\tTest\t2026-01-02T03:04:05.6Z "),
     ("mise", r"\[[a-z][\w:./@-]*\] ", "[lint:go] "),
     ("Docker", r"#\d+ [\d.]+ ", "#7 0.412 "),
     ("Compose", r"[\w.-]+-\d+ +\| ", "web-1  | "),
     ("pytest", r"E   +", "E   "),
     ("npm", r"npm (?:ERR!|error) ", "npm error "),
-    ("Turborepo", r"(?:@[\w./-]+[: ]|[\w./-]+:)[a-z][\w:-]*:(?: |$)", "web:build: "),
+    ("Turborepo", r"(?:@[\w./-]++[: ]|[\w./-]++:)[a-z][\w:-]*:(?: |$)", "web:build: "),
 )
 
 # The kind, the tool, the clue, the pattern, and a sample. Of two rows that fit a line, the first counts.

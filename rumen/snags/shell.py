@@ -1,7 +1,7 @@
 """A shell command line as its steps, and steps as one short line. The hook imports this."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -106,6 +106,7 @@ def tool_step(tool: str, argument: str) -> Step:
     return Step([tool, *filter(None, [argument[:MAX_COMMAND_CHARS]])], "\n")
 
 
+@lru_cache(maxsize=256)  # an agent runs the same commands again and again
 def steps_of(command: str) -> list[Step]:
     """Split at operators. Redirections and the bodies of here-documents are left out."""
     command = command[:MAX_COMMAND_CHARS].replace("\\\n", " ")

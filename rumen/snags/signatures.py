@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from functools import lru_cache
 
 from rumen.snags.shell import file_name
 
@@ -38,6 +39,7 @@ _WORDS_OF_A_TRAILER = frozenset(
 )
 
 
+@lru_cache(maxsize=1_024)  # a failure that is not yet mended prints the same lines again
 def signature_of(line: str, typed: frozenset[str] = frozenset()) -> str:
     """Blur paths and numbers, and keep names.
 
@@ -84,6 +86,7 @@ def key_of(signature: str) -> str:
     return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"
 
 
+@lru_cache(maxsize=1_024)
 def is_trailer(line: str, *, spare_words: int = 1) -> bool:
     """Whether the line only says that something failed, as in `error: script "test" exited with code 1`.
 
