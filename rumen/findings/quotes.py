@@ -57,7 +57,7 @@ def check_quotes(ledger: Ledger, library: Library, *, dry_run: bool = False) -> 
             unchecked[status, origin].add(row)
     warnings = [_warning(status, origin, unchecked[status, origin]) for status, origin in unchecked]
     emptied = {origin for status, origin in unchecked if status == "emptied"}
-    mnestra = library.searchable
+    mnestra = library.mnestra
     if mnestra and mnestra.origin not in emptied and _lost_its_memories(ledger, library):
         warnings.append("The mnestra source is suddenly empty, as during a restore, so its sessions wait.")
         emptied.add(mnestra.origin)

@@ -48,7 +48,7 @@ class Finder:
     def __init__(self, library: Library, settings: Settings) -> None:
         self._library = library
         self._settings = settings
-        store = library.searchable
+        store = library.mnestra
         self._store_scores = bool(store and store.gives_similarity and settings.scorer != "rumen")
         self._counts: Counter[str] = Counter()
         self._silent: Counter[Silence] = Counter()
@@ -174,7 +174,7 @@ class Finder:
         return False
 
     def stats(self) -> dict[str, object]:
-        store, pool = self._library.searchable, self._prepared
+        store, pool = self._library.mnestra, self._prepared
         return {
             "scorer": "store" if self._store_scores else "rumen",
             "memories_indexed": int(pool.stored.sum()) if pool else 0,
@@ -195,7 +195,7 @@ class Finder:
 
     @cached_property
     def _search(self) -> StoreSearch | None:
-        store, vectors = self._library.searchable, self._settings.embeddings != "none"
+        store, vectors = self._library.mnestra, self._settings.embeddings != "none"
         if store is None:
             return None
         return StoreSearch(store, self._pool, self._embedder, self._counts, uses_vectors=vectors)

@@ -81,7 +81,7 @@ def stand_in(session: Session) -> Memory:
 class Pool:
     def __init__(self, library: Library, limit: int, progress: Callable[[int], None] | None) -> None:
         self._library = library
-        memories, store = list(_read(library, limit, progress)), library.searchable
+        memories, store = list(_read(library, limit, progress)), library.mnestra
         self.capped = library.capped
         refs = library.list_sessions(None, hashed=False)
         self.occasions = Occasions(refs)

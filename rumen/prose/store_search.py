@@ -1,4 +1,4 @@
-"""Everything that is asked of the searchable store for one text."""
+"""Everything that is asked of Mnestra's own search for one text."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,7 +16,7 @@ from rumen.prose.embedder import Embedder
 from rumen.prose.pool import Pool
 from rumen.prose.scorer import Candidate
 from rumen.prose.vocabulary import look_up
-from rumen.sources.protocol import SearchableStore
+from rumen.sources.mnestra.store import Mnestra
 
 _FIRST_ROWS, _MOST_ROWS = 40, 10_240
 _KEYWORDS, _KEYWORD_ROWS = 3, 20
@@ -67,7 +67,7 @@ def _median(cosines: Mapping[UUID, float], ids: Iterable[UUID]) -> float | None:
 class StoreSearch:
     def __init__(
         self,
-        store: SearchableStore,
+        store: Mnestra,
         pool: Pool,
         embedder: Embedder | None,
         counts: Counter[str],

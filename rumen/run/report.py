@@ -16,7 +16,7 @@ from rumen.model import MAX_TEXT_CHARS
 from rumen.present.rewording import rewording_note
 from rumen.settings import Settings
 from rumen.sources.library import Library
-from rumen.sources.mnestra.store import UNINDEXED_SEARCH_SECONDS, Mnestra
+from rumen.sources.mnestra.store import UNINDEXED_SEARCH_SECONDS
 from rumen.text.phrases import count
 from rumen.wording import day
 
@@ -152,7 +152,7 @@ def _silences(report: RunReport, settings: Settings) -> list[str]:
 
 
 def _no_sessions(since: datetime | None, library: Library) -> str:
-    mnestra = library.searchable if isinstance(library.searchable, Mnestra) else None
+    mnestra = library.mnestra
     activity = mnestra.activity(since) if mnestra and since else None
     if (activity and activity.sessions) or any(store.list_sessions(since) for store in library.stores):
         return "Every session in the window is private, or in a project of RUMEN_EXCLUDE_PROJECTS."

@@ -4,15 +4,16 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from rumen.errors import RumenError
 from rumen.model import MNESTRA
 from rumen.postgres import Server
 from rumen.settings import Settings
-from rumen.sources.kinds import KINDS
+from rumen.sources.files.disk import walk
+from rumen.sources.kinds import KINDS, kind_and_path
 from rumen.sources.mnestra import catalogue
-from rumen.sources.mnestra.catalogue import mnestra_stamp
 from rumen.sources.mnestra.reader import Reader
 
 _APPENDED_TO = ("claude-code", "codex", "gemini-cli")
@@ -47,11 +48,10 @@ class Watch:
         """None where a change could go unseen. If that is for an error, opening the sources names it."""
         files = {}
         try:
-            for name, _, given in (spec.partition(":") for spec in self._specs):
-                kind = name.strip().lower().replace("_", "-")
+            for kind, given in map(kind_and_path, self._specs):
                 if kind == _READS_ELSEWHERE or kind not in KINDS:
                     return None
-                for path in _files(str(KINDS[kind].locate(given.strip()))):
+                for path in _files(KINDS[kind].locate(given)):
                     with suppress(FileNotFoundError):
                         found = os.stat(path)  # noqa: PTH116 - a Path for each file would double the time
                         files[kind, path] = (found.st_ino, found.st_size, found.st_ctime_ns)
@@ -71,16 +71,12 @@ class Watch:
             self._shape = self._shape or catalogue.inspect(self._reader)
         except catalogue.NoMnestraError:
             return "absent"
-        return mnestra_stamp(self._reader, self._shape)
+        return catalogue.mnestra_stamp(self._reader, self._shape)
 
 
-def _files(root: str) -> Iterator[str]:
-    yield from (root, f"{root}-wal") if not os.path.isdir(root) else ()  # noqa: PTH112
-    seen = set()
-    for folder, folders, names in os.walk(root, followlinks=True):
-        if (real := os.path.realpath(folder)) in seen:  # a link back to a folder above
-            folders.clear()
-            continue
-        seen.add(real)
+def _files(root: Path) -> Iterator[str]:
+    if not root.is_dir():
+        yield from (str(root), f"{root}-wal")
+    for folder, _, names in walk(root):
         # Merely reading a SQLite database writes to its -shm file.
         yield from (f"{folder}/{name}" for name in names if not name.endswith("-shm"))

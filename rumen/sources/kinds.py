@@ -11,7 +11,7 @@ from rumen.sources.agents import claude_code, codex, gemini_cli, opencode
 from rumen.sources.agents.cache import TranscriptCache
 from rumen.sources.agents.transcript_store import TranscriptStore
 from rumen.sources.files.contents import Contents
-from rumen.sources.files.disk import Skips, open_file
+from rumen.sources.files.disk import Skips, expand, open_file
 from rumen.sources.files.file_store import FileStore, SourceKind
 from rumen.sources.machine import on_this_machine
 from rumen.sources.protocol import Progress
@@ -32,22 +32,26 @@ def usual_histories() -> list[str]:
     ]
 
 
+def kind_and_path(spec: str) -> tuple[str, str]:
+    kind, _, path = spec.partition(":")
+    return kind.strip().lower().replace("_", "-"), path.strip()
+
+
 def from_anywhere(spec: str) -> str:
     """The spec with a path that does not depend on the working folder."""
-    kind, _, path = (part.strip() for part in spec.partition(":"))
-    return f"{kind}:{os.path.realpath(os.path.expanduser(path))}" if path else kind  # noqa: PTH111
+    kind, path = kind_and_path(spec)
+    return f"{kind}:{os.path.realpath(expand(path))}" if path else kind
 
 
 def open_source(spec: str, settings: Settings, progress: Progress | None = None) -> FileStore:
-    name, _, given = spec.strip().partition(":")
-    kind = name.strip().lower().replace("_", "-")
+    kind, given = kind_and_path(spec)
     if kind not in KINDS:
         raise UsageError(
-            f"There is no kind of source called {name!r}.",
+            f"There is no kind of source called {kind!r}.",
             f"Write KIND or KIND:PATH, where KIND is one of {', '.join(KINDS)}.",
         )
     try:
-        path = KINDS[kind].locate(given.strip())
+        path = KINDS[kind].locate(given)
         (os.scandir(path) if path.is_dir() else open_file(path)).close()
     except OSError as error:
         where = f" at {error.filename or given}" if error.filename or given else ""
@@ -69,31 +73,26 @@ def _read(kind: SourceKind, contents: Contents, settings: Settings, progress: Pr
     if path.is_file() and not path.stat().st_size:
         # More likely an export that failed than a history that was erased.
         contents.skips.lost(path, None, "is empty")
-        unread = []
     else:
-        unread = list(kind.read(path, contents, settings))
+        kind.read(path, contents, settings)
     store: FileStore
     if contents.transcripts or kind.name in (agent.KIND.name for agent in _AGENTS):
         origin = on_this_machine(origin)
         cache = TranscriptCache(settings.cache_folder(), origin, contents.spool)
-        store = TranscriptStore(origin, contents, unread, cache, progress)
+        store = TranscriptStore(origin, contents, cache, progress)
     else:
-        store = FileStore(origin, contents, unread)
+        store = FileStore(origin, contents)
     if store.is_empty() and contents.skips.losses and path.stat().st_size:
         _refuse(contents)
     elif store.is_empty() and not store.skips:
         contents.skips.note(
             path, None, f"holds nothing that a {kind.name} source would; check its kind and path"
         )
-    elif not (store.skips or unread or contents.sessions or contents.memories or _has_transcripts(store)):
+    elif not (store.skips or contents.deferred or contents.sessions or contents.memories):
         contents.skips.note(
             path, None, "yields no session or memory: its records are private, dead or unused"
         )
     return store
-
-
-def _has_transcripts(store: FileStore) -> bool:
-    return isinstance(store, TranscriptStore) and bool(store.workplaces)
 
 
 def _refuse(contents: Contents) -> None:

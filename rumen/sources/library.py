@@ -13,16 +13,16 @@ from rumen.privacy.own_text import clean
 from rumen.privacy.scrub import scrub
 from rumen.projects import ProjectRules
 from rumen.snags.failures import Failure
+from rumen.sources.agents.transcript_store import TranscriptStore
 from rumen.sources.conversation import joined_hash, joined_text, said_in
+from rumen.sources.files.file_store import FileStore
+from rumen.sources.mnestra.store import Mnestra
 from rumen.sources.places import Place, Places
 from rumen.sources.protocol import (
-    ConversationStore,
     MemoryStore,
-    SearchableStore,
     SessionRecord,
     Skip,
     SourceStatus,
-    TranscriptSource,
 )
 from rumen.sources.status import StatusCheck
 
@@ -43,9 +43,9 @@ class Library:
         self.stores = stores
         self.rules = rules
         self.capped = False  # the limit of `memories` left some out
-        self.searchable = next((store for store in stores if isinstance(store, SearchableStore)), None)
+        self.mnestra = next((store for store in stores if isinstance(store, Mnestra)), None)
         self._private = private
-        self._agents = {store.origin: store for store in stores if isinstance(store, TranscriptSource)}
+        self._agents = {store.origin: store for store in stores if isinstance(store, TranscriptStore)}
         for agent in self._agents.values():
             places = {key: self._places.of_session(key) for key in agent.workplaces}
             agent.hide(
@@ -68,8 +68,8 @@ class Library:
         """Newest first. A session that several stores hold comes from the first of them."""
         by_key: dict[str, SessionRef] = {}
         for store in self.stores:
-            if self.searchable and store is self.searchable:
-                refs = self.searchable.list_sessions(since, hashed=hashed)
+            if self.mnestra and store is self.mnestra:
+                refs = self.mnestra.list_sessions(since, hashed=hashed)
             else:
                 refs = [ref for ref in store.list_sessions(since) if ref.key not in self._in_mnestra]
             for ref in refs:
@@ -90,7 +90,7 @@ class Library:
         """Every admitted session that has a transcript, with its failures, which may be none."""
         seen: set[str] = set()
         for store in self.stores:
-            for own, failures in store.failures() if isinstance(store, ConversationStore) else ():
+            for own, failures in store.failures() if isinstance(store, FileStore) else ():
                 if own.key not in seen and (ref := self._placed_session(self._in_mnestra.get(own.key, own))):
                     seen.add(own.key)
                     read_from = None if own.origin == ref.origin else own.origin
@@ -149,12 +149,12 @@ class Library:
 
     def whole_text(self, origin: Origin, id_: UUID) -> str:
         """The scrubbed conversation behind a session or its summary; empty if that is no digest."""
-        if self.searchable and origin == self.searchable.origin:
-            for session in self.searchable.read_sessions([id_]):
+        if self.mnestra and origin == self.mnestra.origin:
+            for session in self.mnestra.read_sessions([id_]):
                 if own := self._transcript(session.ref.key):
                     return f"{scrub(session.text)}\n{self.whole_text(own.origin, own.id)}"
         stores = StatusCheck.stores_for(origin, self.stores)
-        return next(filter(None, (s.whole_text(id_) for s in stores if isinstance(s, ConversationStore))), "")
+        return next(filter(None, (s.whole_text(id_) for s in stores if isinstance(s, FileStore))), "")
 
     def projects(self) -> set[str]:
         """The names of the projects in all stores, excluded ones too."""
@@ -164,7 +164,9 @@ class Library:
         """Those of a setting's names that no project or folder answers to."""
         rules = {name: ProjectRules(self.rules.aliases, isolated=[name]) for name in names}
         return [
-            name for name in rules if not any(rules[name].is_isolated(*one) for one in self.names_and_folders)
+            name
+            for name in rules
+            if not any(rules[name].is_isolated(*place) for place in self.names_and_folders)
         ]
 
     def names_of_sessions(self) -> list[tuple[str | None, tuple[str, ...]]]:
@@ -188,29 +190,29 @@ class Library:
         """All that a privacy setting could match, in every store."""
         found: set[tuple[str | None, str]] = {(name, "") for name in self._mnestras_projects()}
         for store in self.stores:
-            if store is not self.searchable:
-                found |= {(one.project, "") for one in store.list_sessions(None)}
-                found |= {(one.project, "") for one in store.memories(2**31)}
+            if store is not self.mnestra:
+                found |= {(ref.project, "") for ref in store.list_sessions(None)}
+                found |= {(memory.project, "") for memory in store.memories(2**31)}
         return found | self._places.names_and_folders()
 
     @cached_property
     def _in_mnestra(self) -> dict[str, SessionRef]:
-        refs = self.searchable.list_sessions(None, hashed=False) if self.searchable else ()
+        refs = self.mnestra.list_sessions(None, hashed=False) if self.mnestra else ()
         return {ref.key: ref for ref in refs}
 
     @cached_property
     def _places(self) -> Places:
         workplaces = {
-            key: one for agent in reversed(self._agents.values()) for key, one in agent.workplaces.items()
+            key: place for agent in reversed(self._agents.values()) for key, place in agent.workplaces.items()
         }
         return Places(self.rules, workplaces, self._in_mnestra, self._mnestras_projects)
 
     def _mnestras_projects(self) -> Iterable[str]:
-        return self.searchable.projects() if self.searchable else ()
+        return self.mnestra.projects() if self.mnestra else ()
 
     def _place(self, item: Memory | SessionRef) -> Place:
         key = item.session_key if isinstance(item, Memory) else item.key
-        in_mnestra = self.searchable and item.origin == self.searchable.origin
+        in_mnestra = self.mnestra and item.origin == self.mnestra.origin
         if self._private and not in_mnestra and (key in self._private or str(item.id) in self._private):
             return Place(None, admitted=False)
         place = None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, Protocol, runtime_checkable
+from typing import Literal, Protocol
 from uuid import UUID
 
 from rumen.model import Memory, Message, Origin, Replacement, Session, SessionRef
@@ -96,23 +96,6 @@ class MemoryStore(Protocol):
     def close(self) -> None: ...
 
 
-@runtime_checkable
-class ConversationStore(MemoryStore, Protocol):
-    """A store whose sessions may be digests of whole conversations."""
-
-    def whole_text(self, id_: UUID) -> str:
-        """The scrubbed conversation behind a session or its summary; empty if that is no digest."""
-
-    def failures(self) -> Iterator[tuple[SessionRef, tuple[Failure, ...]]]:
-        """The sessions whose commands it would have recorded, each under the hash of all its turns."""
-
-    def knows_any(self, ids: Collection[UUID]) -> bool:
-        """Whether it holds one of these, or holds it as withdrawn."""
-
-    def states_despite_damage(self, quotes: Mapping[UUID, str]) -> Mapping[UUID, SourceState | None]:
-        """The state of those ids whose quotes are in none of the lines that could not be read."""
-
-
 @dataclass(frozen=True, slots=True, order=True)
 class Workplace:
     """Where a session began, as its transcript records it."""
@@ -120,60 +103,3 @@ class Workplace:
     folder: str
     remotes: tuple[str, ...] = ()  # as `owner/name`
     in_repository: bool = False
-
-
-@runtime_checkable
-class TranscriptSource(ConversationStore, Protocol):
-    """A store of an agent's whole transcripts. Sessions go by their keys here."""
-
-    @property
-    def workplaces(self) -> Mapping[str, Workplace]:
-        """Of every session, hidden ones too."""
-
-    def hide(self, keys: Collection[str]) -> None:
-        """Withdraw these sessions before anything is asked, and keep their text out of the cache."""
-
-    def transcript(self, key: str) -> SessionRef | None:
-        """The session, with the hash of all its turns."""
-
-    def record(self, key: str) -> SessionRecord | None: ...
-
-    def has_expired(self, id_: UUID, date: datetime) -> bool:
-        """Whether its transcript is gone, at an age at which the agent deletes or used to delete them."""
-
-
-@dataclass(frozen=True, slots=True)
-class Hit:
-    """A row of the store's own search. It may be private or dead: `read_memories` tells."""
-
-    id: UUID
-    similarity: float | None  # None where the store returns only a rank
-
-
-@runtime_checkable
-class SearchableStore(MemoryStore, Protocol):
-    """A store with a search of its own, and perhaps vectors."""
-
-    @property
-    def gives_similarity(self) -> bool: ...
-
-    @property
-    def search_budget_spent(self) -> bool:
-        """An unindexed search has used its time for this run, and `search` now returns nothing."""
-
-    def list_sessions(self, since: datetime | None, *, hashed: bool = True) -> list[SessionRef]:
-        """Without `hashed` the store reads no text, and each `text_hash` is empty."""
-
-    def projects(self) -> set[str]: ...
-
-    def retired_transcripts(self) -> list[Memory]:
-        """The sessions' memories that are no longer live, without their text."""
-
-    def search(self, text: str, limit: int, vector: str | None = None) -> list[Hit]:
-        """Best first. Raises `SessionError` if only this query fails, else `OutageError`."""
-
-    def nearest(self, vectors: Sequence[str], model: str | None, limit: int) -> list[dict[UUID, float]]:
-        """For each vector, the cosines of the closest live memories with vectors of the same model."""
-
-    def cosines(self, vector: str, model: str | None, ids: Collection[UUID]) -> dict[UUID, float]:
-        """The cosines of those of the memories whose vectors come from the same model."""

@@ -6,11 +6,13 @@ from datetime import datetime
 from uuid import UUID
 
 from rumen.model import MNESTRA, SESSION_TYPE, Memory, Origin, SessionRef
+from rumen.sources.agents.transcript_store import TranscriptStore
 from rumen.sources.conversation import joined_hash
+from rumen.sources.files.file_store import FileStore
 from rumen.sources.files.names import id_prefix, session_id
 from rumen.sources.machine import is_elsewhere, on_any_machine
 from rumen.sources.places import Place
-from rumen.sources.protocol import ConversationStore, MemoryStore, SourceState, SourceStatus, TranscriptSource
+from rumen.sources.protocol import MemoryStore, SourceState, SourceStatus
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class StatusCheck:
         self, origin: Origin, dates: Mapping[UUID, datetime], read_from: Origin | None
     ) -> dict[UUID, SourceStatus]:
         """`read_from` is where the transcripts of Mnestra's sessions were, if that was recorded."""
-        agents = [store for store in self.stores if isinstance(store, TranscriptSource)]
+        agents = [store for store in self.stores if isinstance(store, TranscriptStore)]
         if origin.kind != MNESTRA:
             # Mnestra may have taken the session up since, and another source may hold the same transcript.
             held = {session_id(key): key for agent in agents for key in agent.workplaces}
@@ -84,7 +86,7 @@ class StatusCheck:
         self, store: MemoryStore, dates: Mapping[UUID, datetime], quotes: Mapping[UUID, str]
     ) -> dict[UUID, SourceStatus]:
         known = dict(store.states(dates))
-        if isinstance(store, ConversationStore):
+        if isinstance(store, FileStore):
             known |= store.states_despite_damage({i: quotes.get(i, "") for i in dates if i not in known})
         places = self._places(store, [id_ for id_, now in known.items() if now])
         emptied = len(places) < len(dates) and store.is_empty()
@@ -96,7 +98,7 @@ class StatusCheck:
                     if place.admitted
                     else "withdrawn"
                 )
-            elif isinstance(store, TranscriptSource) and store.has_expired(id_, date):
+            elif isinstance(store, TranscriptStore) and store.has_expired(id_, date):
                 statuses[id_] = "expired"
             else:
                 statuses[id_] = "emptied" if emptied else "withdrawn" if id_ in known else "unknown"
@@ -108,10 +110,10 @@ class StatusCheck:
         listed = self.in_mnestra.values() if store.origin.kind == MNESTRA else ()
         wanted = set(ids)
         found: list[Memory | SessionRef] = [ref for ref in listed if ref.id in wanted]
-        found += store.read_memories(wanted - {one.id for one in found})
-        if rest := wanted - {one.id for one in found}:
+        found += store.read_memories(wanted - {item.id for item in found})
+        if rest := wanted - {item.id for item in found}:
             found += (session.ref for session in store.read_sessions(rest))
-        return {one.id: self.place_of(one) for one in found}
+        return {item.id: self.place_of(item) for item in found}
 
     def _joined(self, statuses: dict[UUID, SourceStatus]) -> dict[UUID, SourceStatus]:
         """What was quoted of a session of Mnestra's may have come from its transcript."""
@@ -139,7 +141,7 @@ def _to_be_believed(
     """Of what a store says about things that were cited from `cited`, the part that it can know."""
     if store.origin == cited:
         return found
-    if not isinstance(store, ConversationStore):
+    if not isinstance(store, FileStore):
         return {}
     if is_elsewhere(cited):  # it may hold copies, but what it lacks may never have been here
         return {id_: status for id_, status in found.items() if store.knows_any([id_])}

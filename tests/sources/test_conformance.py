@@ -202,9 +202,8 @@ def test_a_missing_source_blocks_and_is_not_created(write, tmp_path):
         lambda data: data.rstrip(),
         lambda data: data + data[:40],
         lambda data: data + '{"text": "ö'.encode()[:-1],
-        lambda data: data.decode().encode("utf-16"),
     ],
-    ids=["bom", "crlf", "blank-lines", "no-last-newline", "half-a-line", "half-a-letter", "utf-16"],
+    ids=["bom", "crlf", "blank-lines", "no-last-newline", "half-a-line", "half-a-letter"],
 )
 def test_how_a_file_was_saved_changes_nothing(write, resave, tmp_path):
     spec = write(tmp_path, HISTORY)

@@ -27,8 +27,8 @@ from rumen.snags import failures
 from rumen.sources.agents.reading import Checkpoint, Facts, read
 from rumen.sources.agents.transcript import TranscriptFile
 from rumen.sources.conversation import Kept
+from rumen.sources.files.contents import Spool
 from rumen.sources.files.disk import UNREADABLE
-from rumen.sources.files.spool import Spool
 from rumen.sources.protocol import Progress
 
 FORMAT = 3  # raise it when a reader or the pass gives something else for the same file

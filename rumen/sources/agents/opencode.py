@@ -54,7 +54,7 @@ _MAX_NESTING = 20  # of subagents
 _MAX_TEXT_CHARS = 10_000
 
 
-def _read(path: Path, contents: Contents, settings: Settings) -> tuple[()]:
+def _read(path: Path, contents: Contents, settings: Settings) -> None:
     with read_database(path, "OpenCode") as database:
         for table, columns in _COLUMNS.items():
             database.require(table, columns)
@@ -66,7 +66,6 @@ def _read(path: Path, contents: Contents, settings: Settings) -> tuple[()]:
             contents.transcripts.append(
                 TranscriptFile(AGENT, path, inside=str(session["id"]), version=version)
             )
-    return ()
 
 
 def _files(folder: Path, skips: Skips) -> tuple[()]:

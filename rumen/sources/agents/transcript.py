@@ -195,9 +195,8 @@ class Agent:
     # Given the source's path: the age at which the agent deletes a transcript, if it does.
     kept_for: Callable[[Path], timedelta | None] | None = None
 
-    def read(self, path: Path, contents: Contents, settings: Settings) -> tuple[()]:
+    def read(self, path: Path, contents: Contents, settings: Settings) -> None:
         self.add(self.files(path, contents.skips) if path.is_dir() else [path], contents)
-        return ()
 
     def add(
         self, files: Iterable[Path], contents: Contents, hides_folder: Callable[[str], bool] | None = None

@@ -2,7 +2,7 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import datetime, timedelta
 from functools import cached_property, partial
 from uuid import UUID
@@ -15,7 +15,7 @@ from rumen.sources.agents.cache import Entry, TranscriptCache
 from rumen.sources.agents.reading import Facts, all_turns
 from rumen.sources.conversation import Conversation, whole_text
 from rumen.sources.files.contents import Contents
-from rumen.sources.files.file_store import FileStore, UnreadSession
+from rumen.sources.files.file_store import FileStore
 from rumen.sources.files.names import id_prefix, session_id, session_key
 from rumen.sources.machine import Retention, note_retention
 from rumen.sources.protocol import Progress, SessionRecord, Workplace
@@ -25,11 +25,12 @@ _RETOLD_WITHIN = timedelta(days=1)  # of a session's end
 
 
 class TranscriptStore(FileStore):
+    """A store of an agent's whole transcripts. Sessions go by their keys here."""
+
     def __init__(
         self,
         origin: Origin,
         contents: Contents,
-        unread: Iterable[UnreadSession],
         cache: TranscriptCache,
         progress: Progress | None = None,
     ) -> None:
@@ -48,8 +49,9 @@ class TranscriptStore(FileStore):
         self._sort_into_sessions()
         self._find_forks()
         prefixes = {key: id_prefix(session_id(key)) for key in self._sessions}
-        waiting = (UnreadSession(prefixes[key], float("inf"), partial(self._add, key)) for key in prefixes)
-        super().__init__(origin, contents, [*waiting, *unread])
+        # First, since an AICX card gives way to its session's transcript.
+        contents.deferred[:0] = [(key, partial(self._add, key)) for key in self._sessions]
+        super().__init__(origin, contents)
         self._keys = {prefix: key for key, prefix in prefixes.items()}
         self._with_files = set(self._keys)
         for entry in self._all:
@@ -59,6 +61,7 @@ class TranscriptStore(FileStore):
 
     @cached_property
     def workplaces(self) -> Mapping[str, Workplace]:
+        """Of every session, hidden ones too."""
         headers = {key: entry.facts.header for key, entry in self._sessions.items()}
         return {
             key: Workplace(header.folder, tuple(sorted(header.repositories)), header.in_repository)
@@ -66,13 +69,14 @@ class TranscriptStore(FileStore):
         }
 
     def hide(self, keys: Collection[str]) -> None:
-        """Withdraw these sessions, and bring the cache up to date without their text."""
+        """Withdraw these sessions before anything is asked, and update the cache without their text."""
         self._hidden.update(keys)
         shown = [entry for key in self._sessions.keys() - self._hidden for entry in self._files_of(key)]
         self._cache.complete([(entry, self._copied_by(entry)) for entry in shown])
         self._cache.save(self._all, shown)
 
     def transcript(self, key: str) -> SessionRef | None:
+        """The session, with the hash of all its turns."""
         if key in self._hidden or key not in self._sessions:
             return None
         if key not in self._refs:
@@ -125,6 +129,7 @@ class TranscriptStore(FileStore):
         return "\n".join(whole_text(all_turns(entry.file)) for entry in self._files_of(key))
 
     def has_expired(self, id_: UUID, date: datetime) -> bool:
+        """Whether its transcript is gone, at an age at which the agent deletes or used to delete them."""
         if not self._retention.has_expired(id_prefix(id_), date):
             return False
         return not (id_prefix(id_) in self._with_files or self.knows_any([id_]))

@@ -1,26 +1,56 @@
 """Where a reader puts what it finds."""
 
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import TYPE_CHECKING
 from uuid import UUID
 
+from rumen.errors import OutageError
 from rumen.model import DECISION_TYPES, MAX_TEXT_CHARS, SESSION_TYPE, text_hash
 from rumen.privacy.scrub import scrub
 from rumen.sources.conversation import Conversation
 from rumen.sources.files.disk import Skips, reason_of
 from rumen.sources.files.names import MAX_NAME_CHARS, id_within, session_id, storable
-from rumen.sources.files.spool import Spool
 
 if TYPE_CHECKING:
     from rumen.sources.agents.transcript import TranscriptFile
 
 SUMMARY_TYPE = "session_summary"
 _PAST_THE_CUT = 10_000  # enough to recognise a secret that lies across the cut
+IN_MEMORY_BYTES = 32 * 2**20
+_LENGTH_BYTES = 4
+
+
+class Spool:
+    """Text that waits to be asked for. Past `in_memory` bytes it moves to a temporary file."""
+
+    def __init__(self, in_memory: int = IN_MEMORY_BYTES) -> None:
+        self._file = SpooledTemporaryFile(in_memory)  # noqa: SIM115 - closed with the store
+
+    def put(self, text: str) -> int:
+        data = storable(text).encode()
+        try:
+            place = self._file.seek(0, os.SEEK_END)
+            self._file.write(len(data).to_bytes(_LENGTH_BYTES) + data)
+            self._file.flush()
+        except OSError as error:
+            raise OutageError(
+                f"Cannot write a temporary file: {error.strerror}.", "Free some space, or set TMPDIR."
+            ) from None
+        return place
+
+    def get(self, place: int) -> str:
+        self._file.seek(place)
+        return self._file.read(int.from_bytes(self._file.read(_LENGTH_BYTES))).decode()
+
+    def close(self) -> None:
+        self._file.close()
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +80,8 @@ class Contents:
         self.successors: dict[UUID, UUID] = {}
         self.superseded: dict[UUID, Entry] = {}
         self.transcripts: list[TranscriptFile] = []  # which the store reads itself, through the cache
+        # By a session's key: what reads it. That waits until the library has said which sessions are hidden.
+        self.deferred: list[tuple[str, Callable[[], None]]] = []
         self.untagged: dict[Path, set[UUID]] = {}  # by file: memories of Mnestra without their privacy tags
         self.records_read = 0  # live or not
         self._at: tuple[Path, int | None] = (path, None)

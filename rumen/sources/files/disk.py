@@ -2,11 +2,10 @@
 
 import errno
 import io
-import json
 import os
 import stat
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -16,6 +15,7 @@ from rumen.sources.protocol import Skip
 MAX_PER_FILE = 20
 MAX_SKIPS = 1_000
 UNREADABLE = "cannot be read"
+NOT_UTF8 = "not UTF-8; save the file as UTF-8"
 
 
 class BadRecordError(ValueError):
@@ -71,9 +71,6 @@ class Skips:
         return [*self._listed, more] if self._unlisted else list(self._listed)
 
 
-NOT_UTF8 = "not UTF-8; save the file as UTF-8"
-
-
 def expand(path: str) -> Path:
     # The shell leaves the ~ in KIND:~/x alone. Unlike Path.expanduser, this allows an unknown user.
     return Path(os.path.expanduser(path))  # noqa: PTH111
@@ -83,6 +80,19 @@ def folder_from_variable(name: str, default: str) -> Path:
     return expand(os.environ.get(name) or default)
 
 
+def walk(
+    root: Path, on_error: Callable[[OSError], None] | None = None
+) -> Iterator[tuple[str, list[str], list[str]]]:
+    """As `os.walk`. It follows links, and comes to each folder once."""
+    seen = set()
+    for folder, folders, names in os.walk(root, onerror=on_error, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:
+            folders.clear()
+        else:
+            seen.add(real)
+            yield folder, folders, names
+
+
 def files_under(
     root: Path, suffixes: tuple[str, ...], skips: Skips, left_out: frozenset[str] = frozenset()
 ) -> Iterator[Path]:
@@ -90,14 +100,8 @@ def files_under(
     if not root.is_dir():
         yield root
         return
-    found, seen = False, set()
-    walk = os.walk(root, onerror=lambda e: skips.unreadable(Path(e.filename), e), followlinks=True)
-    for folder, folders, names in walk:
-        real = os.path.realpath(folder)
-        if real in seen:  # a link back to a folder above
-            folders.clear()
-            continue
-        seen.add(real)
+    found = False
+    for folder, folders, names in walk(root, lambda error: skips.unreadable(Path(error.filename), error)):
         folders[:] = sorted(name for name in folders if name not in left_out and not name.startswith("."))
         for name in sorted(names):
             if name.lower().endswith(suffixes) and not name.startswith("."):
@@ -106,14 +110,6 @@ def files_under(
     if not found:
         # It may be a volume that is not mounted, which is no reason to retract anything.
         skips.lost(root, None, f"holds no {' or '.join(suffixes)} file")
-
-
-def modified(path: Path) -> float:
-    """A file that cannot be examined counts as new, so that reading it reports why."""
-    try:
-        return path.stat().st_mtime
-    except OSError:
-        return float("inf")
 
 
 def open_file(path: Path) -> io.BufferedReader:
@@ -132,8 +128,10 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def decode(data: bytes) -> str:
-    """Decode as `json.loads` does, so that a BOM or PowerShell's UTF-16 makes no difference."""
     try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeError:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError:
         raise BadRecordError(NOT_UTF8) from None
+    if "\0" in text:  # UTF-16 without a byte order mark is valid UTF-8
+        raise BadRecordError(NOT_UTF8)
+    return text

@@ -3,7 +3,7 @@
 import errno
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -16,50 +16,31 @@ from rumen.snags.failures import Failure
 from rumen.sources.files.contents import Contents, Entry
 from rumen.sources.files.disk import expand
 from rumen.sources.files.jsonfiles import lost_lines
-from rumen.sources.files.names import id_prefix
 from rumen.sources.protocol import Skip, SourceState
 
-# A file's time and the times inside it may come from different clocks.
-_CLOCK_SLACK_SECONDS = 86_400
 # The index needs about six bytes a character. This is over 8,000 sessions of the greatest length.
 MAX_TRANSCRIPT_CHARS = 70_000_000
 
 
-@dataclass(frozen=True, slots=True)
-class UnreadSession:
-    """The files of one session, which need not be read until someone asks about that session."""
-
-    id_prefix: int  # shared by its own id and those of its memories
-    modified: float
-    read: Callable[[], None]
-
-
 class FileStore:
+    """A store in files. A session's text may be shortened from a whole conversation."""
+
     def __init__(
-        self,
-        origin: Origin,
-        contents: Contents,
-        unread: Iterable[UnreadSession] = (),
-        transcript_chars: int = MAX_TRANSCRIPT_CHARS,
+        self, origin: Origin, contents: Contents, transcript_chars: int = MAX_TRANSCRIPT_CHARS
     ) -> None:
-        self._transcript_chars = transcript_chars
         self.origin = origin
         self._contents = contents
-        self._unread: dict[int, list[UnreadSession]] = {}
-        for session in unread:
-            self._unread.setdefault(session.id_prefix, []).append(session)
+        self._transcript_chars = transcript_chars
         # A session that lost a record may have changed only for that reason, so its state is unknown.
         self._all_damaged = bool(contents.skips.losses)
-        self._damaged: set[int] = set()
+        self._damaged: set[str] = set()  # by key
 
     @property
     def skips(self) -> Sequence[Skip]:
         return self._contents.skips.listed(self._contents.path)
 
     def list_sessions(self, since: datetime | None) -> list[SessionRef]:
-        oldest = since.timestamp() - _CLOCK_SLACK_SECONDS if since else float("-inf")
-        unread = (session for sessions in self._unread.values() for session in sessions)
-        self._read([session.id_prefix for session in unread if session.modified >= oldest])
+        self._read()
         sessions = self._contents.sessions.items()
         return [self._ref(id_, entry) for id_, entry in sessions if since is None or entry.time >= since]
 
@@ -68,7 +49,7 @@ class FileStore:
         return [Session(self._ref(id_, entry), self._contents.text(entry)) for id_, entry in found]
 
     def memories(self, limit: int) -> Iterator[Memory]:
-        self._read(list(self._unread))
+        self._read()
         entries = self._contents.memories
         newest = sorted(sorted(entries), key=lambda id_: entries[id_].time, reverse=True)[:limit]
         room, passed_over = self._transcript_chars, 0
@@ -77,7 +58,8 @@ class FileStore:
                 passed_over += 1
                 continue
             memory = self._memory(id_, entries[id_])
-            room -= len(memory.content) * entries[id_].assembled
+            if entries[id_].assembled:
+                room -= len(memory.content)
             yield memory
         if passed_over:
             reason = (
@@ -103,34 +85,37 @@ class FileStore:
         return pairs
 
     def states(self, ids: Collection[UUID]) -> Mapping[UUID, SourceState | None]:
-        self._read(map(id_prefix, ids))
+        self._read()
         return {id_: self._state(id_) for id_ in ids if self._is_sure_of(id_)}
 
     def states_despite_damage(self, quotes: Mapping[UUID, str]) -> Mapping[UUID, SourceState | None]:
+        """The state of those ids whose quotes are in none of the lines that could not be read."""
         lost = lost_lines(self._contents.skips) if any(quotes.values()) else None
         if lost is None:
             return {}
         return {id_: self._state(id_) for id_, quote in quotes.items() if not _may_hold(lost, quote)}
 
     def whole_text(self, id_: UUID) -> str:
-        self._read([id_prefix(id_)])
+        """The scrubbed conversation behind a session or its summary; empty if that is no digest."""
+        self._read()
         entry = self._entry(id_)
         return entry.conversation.whole_text() if entry and entry.conversation else ""
 
     def failures(self) -> Iterator[tuple[SessionRef, tuple[Failure, ...]]]:
-        self._read(list(self._unread))
+        """The sessions whose commands it would have recorded, each under the hash of all its turns."""
+        self._read()
         for id_, entry in list(self._contents.sessions.items()):
             if (whole := entry.conversation) and whole.failures is not None:
                 yield replace(self._ref(id_, entry), text_hash=whole.whole_hash), whole.failures
 
     def knows_any(self, ids: Collection[UUID]) -> bool:
-        self._read(map(id_prefix, ids))
-        held = (self._contents.memories, self._contents.sessions, self._contents.withdrawn)
-        return any(id_ in each for id_ in ids for each in held)
+        """Whether it holds one of these, or holds it as withdrawn."""
+        self._read()
+        return any(self._entry(id_) or id_ in self._contents.withdrawn for id_ in ids)
 
     def is_empty(self) -> bool:
         contents = self._contents
-        return not (contents.records_read or self._unread or contents.memories or contents.sessions)
+        return not (contents.records_read or contents.deferred or contents.memories or contents.sessions)
 
     @property
     def untagged(self) -> Mapping[Path, Collection[UUID]]:
@@ -151,19 +136,20 @@ class FileStore:
 
     def _is_sure_of(self, id_: UUID) -> bool:
         if entry := self._entry(id_):
-            return not (entry.assembled and (self._all_damaged or id_prefix(id_) in self._damaged))
+            return not (entry.assembled and (self._all_damaged or entry.key in self._damaged))
         return id_ in self._contents.withdrawn or not self._contents.skips.losses
 
-    def _read(self, prefixes: Iterable[int]) -> None:
-        for prefix in prefixes:
-            losses = self._contents.skips.losses
-            for session in self._unread.pop(prefix, ()):
-                session.read()
-            if self._contents.skips.losses > losses:
-                self._damaged.add(prefix)
+    def _read(self) -> None:
+        contents = self._contents
+        deferred, contents.deferred = contents.deferred, []
+        for key, read_session in deferred:
+            losses = contents.skips.losses
+            read_session()
+            if contents.skips.losses > losses:
+                self._damaged.add(key)
 
     def _find(self, entries: Mapping[UUID, Entry], ids: Collection[UUID]) -> list[tuple[UUID, Entry]]:
-        self._read(map(id_prefix, ids))
+        self._read()
         return [(id_, entries[id_]) for id_ in dict.fromkeys(ids) if id_ in entries]
 
     def _ref(self, id_: UUID, entry: Entry) -> SessionRef:
@@ -193,8 +179,7 @@ def _may_hold(lines: list[str], quote: str) -> bool:
 @dataclass(frozen=True, slots=True)
 class SourceKind:
     name: str  # the KIND in `--source KIND[:PATH]`
-    # Fills the contents, and returns the sessions whose reading can wait.
-    read: Callable[[Path, Contents, Settings], Iterable[UnreadSession]]
+    read: Callable[[Path, Contents, Settings], None]
     usual_place: Callable[[], Path] | None = None
     inside: tuple[str, ...] = ()  # where the store lies, if the user names the folder around it
     why_not_a_folder: str = ""  # set where the store is always one file

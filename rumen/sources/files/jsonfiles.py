@@ -1,6 +1,5 @@
 """JSON and JSON Lines, read within limits. A bad line is reported and the rest is read."""
 
-import codecs
 import errno
 import io
 import json
@@ -10,11 +9,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import msgspec
 
-from rumen.sources.files.disk import NOT_UTF8, BadRecordError, Skips, decode, open_file, read_bytes
+from rumen.sources.files.disk import NOT_UTF8, BadRecordError, Skips, open_file, read_bytes
 
 MAX_LINE_BYTES = 32 * 2**20
 MAX_DOCUMENT_BYTES = 64 * 2**20
@@ -23,50 +22,69 @@ MAX_VALUES = 2_000_000  # parsed, each takes up to 100 bytes however short it wa
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 _TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep"
-_BETWEEN_VALUES = re.compile(r"[\s,]*")
-_BETWEEN_RECORDS = re.compile(r"[\s\0]*")
-_FINDS_THE_END = json.JSONDecoder(strict=False, object_pairs_hook=lambda _: None)
+_ENDS_EARLY = "not valid JSON: it ends too early"
+_DECODER = json.JSONDecoder(strict=False)  # its strings may hold NUL or half a surrogate pair
+_GAP_IN_LINE = re.compile(r"[\s\0]*")  # a crash can leave a run of NULs in a log
+_GAP_IN_DOCUMENT = re.compile(r"[\s,\[\]]*")
 _CUT_TOKEN = re.compile(r"[\w\\.+-]{0,6}")  # the start of a `false`, a number or an escape
-_PADDING = b" \t\r\n\0\x1a\x1e"
 
 Numbered = Iterator[tuple[int, Any]]
 
 
-class UnfinishedError(BadRecordError):
+class _UnfinishedError(BadRecordError):
     """The JSON is valid as far as it goes, so its writer may not have finished."""
 
 
 def parse_json(data: bytes) -> Any:
-    """Parse one value within the limits. Its strings may hold NUL or half a surrogate pair."""
+    """Parse one value within the limits."""
+    values = [value for _, value in _values(_text(data), _GAP_IN_LINE)]
+    if len(values) != 1:
+        raise BadRecordError(f"not valid JSON: it holds {len(values)} values")
+    return values[0]
+
+
+def _text(data: bytes) -> str:
     if len(data) > MAX_VALUES and sum(map(data.count, (b",", b"[", b"{"))) > MAX_VALUES:
-        raise BadRecordError(f"holds more than {MAX_VALUES:,} values")
+        raise BadRecordError(f"holds more than the limit of {MAX_VALUES:,} values")
     try:
-        value = json.loads(data, strict=False)
-    except RecursionError:
-        raise BadRecordError(_TOO_DEEP) from None
-    except ValueError as error:
-        raise _explained(error) from None
-    if data.count(b"[") + data.count(b"{") > MAX_DEPTH and _is_too_deep(value):
-        raise BadRecordError(_TOO_DEEP)
-    return value
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        if error.reason == "unexpected end of data":
+            raise _UnfinishedError(_ENDS_EARLY) from None
+        raise BadRecordError(NOT_UTF8) from None
 
 
-def _explained(error: ValueError) -> BadRecordError:
-    if isinstance(error, UnicodeDecodeError):
-        cut, reason = error.reason == "unexpected end of data", NOT_UTF8
-    elif isinstance(error, json.JSONDecodeError):
-        at_the_end = error.pos > 0 and bool(_CUT_TOKEN.fullmatch(error.doc, error.pos))
-        cut = error.msg.startswith("Unterminated") or (at_the_end and error.msg != "Extra data")
-        reason = f"not valid JSON: {error.msg}"
-    else:
-        cut, reason = False, "not valid JSON: a number is too long"
-    return UnfinishedError("not valid JSON: it ends too early") if cut else BadRecordError(reason)
+def _values(text: str, gap: re.Pattern[str]) -> Numbered:
+    """Yield values that stand one after another, each with its position. Raise at the first bad one."""
+    end = 0
+    while (between := gap.match(text, end)) and (start := between.end()) < len(text):
+        try:
+            value, end = _DECODER.raw_decode(text, start)
+        except RecursionError:
+            raise BadRecordError(_TOO_DEEP) from None
+        except json.JSONDecodeError as error:
+            raise _explained(error) from None
+        except ValueError:
+            raise BadRecordError("not valid JSON: a number is too long") from None
+        if text.count("[", start, end) + text.count("{", start, end) > MAX_DEPTH and _is_too_deep(value):
+            raise BadRecordError(_TOO_DEEP)
+        yield start, value
+
+
+def _explained(error: json.JSONDecodeError) -> BadRecordError:
+    if "\0" in error.doc[:2]:  # as in UTF-16 without a byte order mark
+        return BadRecordError(NOT_UTF8)
+    stops_in_a_token = error.pos > 0 and _CUT_TOKEN.fullmatch(error.doc, error.pos)
+    if stops_in_a_token or error.msg.startswith("Unterminated"):
+        return _UnfinishedError(_ENDS_EARLY)
+    where = f" at line {error.lineno}" if error.lineno > 1 else ""
+    return BadRecordError(f"not valid JSON: {error.msg}{where}")
 
 
 def _is_too_deep(value: Any) -> bool:
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(MAX_DEPTH):
-        children = (child for each in level for child in (each.values() if type(each) is dict else each))
+        children = (child for node in level for child in (node.values() if type(node) is dict else node))
         if not (level := [child for child in children if type(child) in (dict, list)]):
             return False
     return True
@@ -78,10 +96,7 @@ def json_records(path: Path, skips: Skips, shape: Any = None, first_line: int = 
     A line that fits the `shape` is decoded by that, which is quicker. Its depth is then not checked.
     """
     try:
-        if _is_lines(path):
-            values = _json_lines(path, skips, shape, first_line)
-        else:
-            values = _document(path, decode(read_bytes(path, MAX_DOCUMENT_BYTES)), skips)
+        values = _json_lines(path, skips, shape, first_line) if _is_lines(path) else _document(path)
         for number, value in values:
             if number >= first_line:
                 for record in value if isinstance(value, list) else [value]:
@@ -108,32 +123,28 @@ def _json_lines(path: Path, skips: Skips, shape: Any, first_line: int) -> Number
                     continue
             if line is None:
                 skips.lost(path, number, f"longer than the limit of {MAX_LINE_BYTES // 2**20} MiB")
-            elif data := line.removeprefix(codecs.BOM_UTF8).strip(_PADDING):
-                try:
-                    yield number, parse_json(data)
-                except BadRecordError as error:
-                    records, whole = _run_together(data)
-                    yield from ((number, record) for record in records)
-                    unfinished = isinstance(error, UnfinishedError) and not line.endswith(b"\n")
-                    if not (whole or unfinished):
-                        skips.lost(path, number, str(error))
+                continue
+            try:
+                for record in _records_in_line(line):
+                    yield number, record
+            except BadRecordError as error:
+                if line.endswith(b"\n") or not isinstance(error, _UnfinishedError):
+                    skips.lost(path, number, str(error))
 
 
-def _run_together(data: bytes) -> tuple[list[Any], bool]:
-    """The records of a line that two writers shared, and whether they are all of it."""
-    text, records, position = data.decode("utf-8", "replace"), [], 0
-    with suppress(ValueError, RecursionError):
-        while text.startswith("{", position) and len(data) <= MAX_VALUES:
-            end = _FINDS_THE_END.raw_decode(text, position)[1]
-            if not position and end == len(text):  # one record, so something else is wrong with it
-                break
-            records.append(parse_json(text[position:end].encode()))
-            position = _skip(_BETWEEN_RECORDS, text, end)
-    # A record that was cut short may be followed by a whole one, which begins as it does.
-    if not records and (start := data.rfind(data[:12], 1)) > 0 and data.startswith(b'{"'):
-        with suppress(BadRecordError):
-            return [parse_json(data[start:])], False
-    return records, position == len(text)
+def _records_in_line(line: bytes) -> Iterator[Any]:
+    """Two writers may share a line, and one may cut the other's record short."""
+    text, found = _text(line).rstrip().strip("\0"), False
+    try:
+        for _, record in _values(text, _GAP_IN_LINE):
+            found = True
+            yield record
+    except BadRecordError:
+        second = text.rfind(text[:12], 1)  # a log's records all begin alike
+        if not found and second > 0 and text.startswith('{"'):
+            with suppress(BadRecordError):
+                yield parse_json(text[second:].encode())
+        raise
 
 
 def checksum_before(path: Path, line_number: int) -> int | None:
@@ -159,7 +170,8 @@ def lost_lines(skips: Skips) -> list[str] | None:
             if path.name.lower().endswith(JSON_SUFFIXES) and _is_lines(path):
                 with _opened(path) as stream:
                     found += (line for number, line in enumerate(_lines(stream), 1) if number in numbers)
-    lines = [line.decode("utf-8", "replace").lower() for line in found if line]
+    # In UTF-16 a NUL stands between the letters of every word.
+    lines = [line.replace(b"\0", b"").decode("utf-8", "replace").lower() for line in found if line]
     return lines if len(lines) == len(set(skips.lost_at)) and skips.losses == len(skips.lost_at) else None
 
 
@@ -178,70 +190,31 @@ def _opened(path: Path) -> Iterator[io.BufferedReader]:
             raise OSError(errno.EINVAL, "not compressed with Zstandard, or damaged") from None
 
 
-def _skip(between: re.Pattern[str], text: str, position: int) -> int:
-    found = between.match(text, position)
-    return found.end() if found else position
-
-
 def _is_lines(path: Path) -> bool:
     with _opened(path) as stream:
-        head = stream.read(2**16)
-    first = head.decode(_encoding(head), "ignore").lstrip().partition("\n")[0].strip()
+        first = stream.read(2**16).decode("utf-8-sig", "replace").lstrip().partition("\n")[0].strip()
     if first in ("[", "{", "[{") or (first.startswith("[{") and first.endswith("},")):
         return False
     return path.suffix.lower() != ".json" or (first.startswith("{") and first.endswith("}"))
 
 
-def _document(path: Path, text: str, skips: Skips) -> Numbered:
-    """Parse record by record, so that each has a line number and only one is in memory at a time."""
-    start = len(text) - len(text.lstrip())
-    in_array = text.startswith("[", start)
-    position, line, counted = start + in_array, 1, 0
-    while True:
-        position = _skip(_BETWEEN_VALUES, text, position)
-        line, counted = line + text.count("\n", counted, position), position
-        if in_array and text.startswith("]", position):
-            in_array, position = False, position + 1
-            continue
-        if position == len(text):
-            if in_array:
-                skips.lost(path, line, "not valid JSON: it ends too early")
-            return
-        try:
-            end = _FINDS_THE_END.raw_decode(text, position)[1]
-        except json.JSONDecodeError as error:
-            skips.lost(path, error.lineno, f"not valid JSON from here on: {error.msg}")
-            return
-        except (RecursionError, ValueError) as error:
-            skips.lost(path, line, str(_explained(error)) if isinstance(error, ValueError) else _TOO_DEEP)
-            return
-        try:
-            yield line, parse_json(text[position:end].encode())
-        except BadRecordError as error:
-            skips.lost(path, line, str(error))
-        position = end
-
-
-def _encoding(head: bytes) -> str:
-    return json.detect_encoding(head.lstrip(b"\0"))  # a log that was truncated in place begins with NULs
+def _document(path: Path) -> Numbered:
+    """An array's brackets count as gaps, so that each of its records has a line number."""
+    text = _text(read_bytes(path, MAX_DOCUMENT_BYTES)).rstrip()
+    line, counted = 1, 0
+    for start, record in _values(text, _GAP_IN_DOCUMENT):
+        line, counted = line + text.count("\n", counted, start), start
+        yield line, record
+    if text.lstrip().startswith("[") and not text.endswith("]"):
+        raise BadRecordError(_ENDS_EARLY)
 
 
 def _lines(stream: io.BufferedReader) -> Iterator[bytes | None]:
-    """Yield each line as UTF-8, or None for one that is too long, which is never held whole."""
-    encoding = _encoding(stream.peek(4))
-    source: BinaryIO | io.TextIOWrapper = stream
-    if not encoding.startswith("utf-8"):
-        source = io.TextIOWrapper(stream, encoding, "replace", newline="\n")
-
-    def read(limit: int) -> bytes:
-        line = source.readline(limit)
-        return line.encode() if isinstance(line, str) else line
-
-    with source:
-        while line := read(MAX_LINE_BYTES + 1):
-            if len(line) <= MAX_LINE_BYTES:
-                yield line
-                continue
-            while line and not line.endswith(b"\n"):
-                line = read(2**20)
-            yield None
+    """Yield each line, or None for one that is too long, which is never held whole."""
+    while line := stream.readline(MAX_LINE_BYTES + 1):
+        if len(line) <= MAX_LINE_BYTES:
+            yield line
+            continue
+        while line and not line.endswith(b"\n"):
+            line = stream.readline(2**20)
+        yield None

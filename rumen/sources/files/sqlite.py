@@ -82,7 +82,10 @@ def read_database(path: Path, tool: str) -> Iterator[Database]:
 @contextmanager
 def read_encrypted(path: Path, tool: str, key: str | None) -> Iterator[Database]:
     if not key:
-        raise BlockedError(f"{path} is encrypted, or is no database.", _KEY_HINT)
+        raise BlockedError(
+            f"{path} is encrypted, or is no database.",
+            f"{_KEY_HINT} If it holds JSON, end its name in .json or .jsonl.",
+        )
     try:
         import apsw
     except ImportError:

@@ -1,4 +1,4 @@
-"""Mnestra behind the `SearchableStore` protocol."""
+"""Mnestra as a `MemoryStore`. It alone has a search of its own, and perhaps vectors."""
 
 import math
 import time
@@ -17,13 +17,21 @@ from rumen.postgres import Server
 from rumen.sources.mnestra import catalogue
 from rumen.sources.mnestra.queries import Queries
 from rumen.sources.mnestra.reader import QueryError, Reader, Row
-from rumen.sources.protocol import Hit, Skip, SourceState
+from rumen.sources.protocol import Skip, SourceState
 
 UNINDEXED_SEARCH_SECONDS = 10.0
 _ECHO_CHARS = 12
 _MAX_REPLACEMENTS = 5_000
 # A query that no session is to blame for. If it fails too, the search is broken for all of them.
 _NEUTRAL_QUERY = "error"
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """A row of the store's own search. It may be private or dead: `read_memories` tells."""
+
+    id: UUID
+    similarity: float | None  # None where the store returns only a rank
 
 
 @dataclass(frozen=True)
@@ -67,9 +75,11 @@ class Mnestra:
 
     @property
     def search_budget_spent(self) -> bool:
+        """An unindexed search has used its time for this run, and `search` now returns nothing."""
         return self._seconds_left <= 0
 
     def list_sessions(self, since: datetime | None, *, hashed: bool = True) -> list[SessionRef]:
+        """Without `hashed` the store reads no text, and each `text_hash` is empty."""
         rows = self._reader.rows(self._queries.list_sessions(hashed=hashed), {"since": since})
         return [_ref(row, row[-1]) for row in rows]
 
@@ -106,9 +116,11 @@ class Mnestra:
         return dict.fromkeys(ids) | {row[0]: SourceState(*row[1:]) for row in rows}
 
     def retired_transcripts(self) -> list[Memory]:
+        """The sessions' memories that are no longer live, without their text."""
         return [_memory(row, {}) for row in self._reader.rows(self._queries.retired_transcripts())]
 
     def search(self, text: str, limit: int, vector: str | None = None) -> list[Hit]:
+        """Best first. Raises `SessionError` if only this query fails, else `OutageError`."""
         if self.search_budget_spent:
             return []
         allowed_ms = self._reader.server.query_timeout_ms
@@ -126,6 +138,7 @@ class Mnestra:
         return [Hit(id_, None) for id_, score in rows if score]  # older stores pad with rows that score 0
 
     def nearest(self, vectors: Sequence[str], model: str | None, limit: int) -> list[dict[UUID, float]]:
+        """For each vector, the cosines of the closest live memories with vectors of the same model."""
         found: list[dict[UUID, float]] = [{} for _ in vectors]
         query = self._queries.nearest()
         for position, id_, cosine in self._cosines(query, vectors=list(vectors), model=model, limit=limit):
@@ -133,6 +146,7 @@ class Mnestra:
         return found
 
     def cosines(self, vector: str, model: str | None, ids: Collection[UUID]) -> dict[UUID, float]:
+        """The cosines of those of the memories whose vectors come from the same model."""
         rows = self._cosines(self._queries.cosines(), vector=vector, model=model, ids=list(ids))
         return {row[0]: row[1] for row in rows}
 

@@ -3,7 +3,7 @@
 import os
 import tomllib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
@@ -24,13 +24,12 @@ from rumen.sources.files.disk import (
     BadRecordError,
     expand,
     files_under,
-    modified,
     read_bytes,
     unknown_version,
 )
-from rumen.sources.files.file_store import SourceKind, UnreadSession
+from rumen.sources.files.file_store import SourceKind
 from rumen.sources.files.jsonfiles import json_records
-from rumen.sources.files.names import id_prefix, id_within, session_id, session_key
+from rumen.sources.files.names import id_within, session_id, session_key
 from rumen.sources.files.own_exports import WRITER, is_own_markdown
 from rumen.sources.siblings import aicx_card
 from rumen.sources.siblings.aicx_card import MAX_CARD_BYTES, Facts, Signal
@@ -44,7 +43,7 @@ _MEMORY_SIGNALS = frozenset({"decision", "insight", "outcome", "result"})
 _MAX_SIGNALS = 200  # of one session
 
 
-def read(path: Path, contents: Contents, settings: Settings) -> Iterable[UnreadSession]:
+def read(path: Path, contents: Contents, settings: Settings) -> None:
     ignored = Ignored(path)
     if catalog := find_catalog(path):
         read_catalog(catalog, contents, ignored)
@@ -58,8 +57,7 @@ def read(path: Path, contents: Contents, settings: Settings) -> Iterable[UnreadS
             sessions[key].append((facts.date, str(card)))
     for key, cards in sessions.items():
         names = [name for _, name in sorted(cards)]
-        newest = max(modified(Path(name)) for name in names)
-        yield UnreadSession(id_prefix(session_id(key)), newest, partial(_read_session, key, names, contents))
+        contents.deferred.append((key, partial(_read_session, key, names, contents)))
 
 
 def _usual_place() -> Path:

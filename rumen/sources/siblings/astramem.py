@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -28,10 +28,9 @@ from rumen.sources.files.disk import (
     expand,
     files_under,
     folder_from_variable,
-    open_file,
     unknown_version,
 )
-from rumen.sources.files.file_store import SourceKind, UnreadSession
+from rumen.sources.files.file_store import SourceKind
 from rumen.sources.files.jsonfiles import JSON_SUFFIXES, json_records
 from rumen.sources.files.names import own_uuid, session_key, stable_id, storable
 from rumen.sources.files.own_exports import WRITER, is_own_record
@@ -235,9 +234,9 @@ class _Session:
         self.start, self.end = min(known, default=None), max(known, default=None)
 
 
-def read(path: Path, contents: Contents, settings: Settings) -> Iterable[UnreadSession]:
+def read(path: Path, contents: Contents, settings: Settings) -> None:
     reader = _Reader(contents)
-    if path.is_dir() or _is_text(path):
+    if path.is_dir() or path.suffix.lower() in JSON_SUFFIXES:
         for file in files_under(path, JSON_SUFFIXES, contents.skips):
             reader.read_file(file)
     else:
@@ -246,19 +245,9 @@ def read(path: Path, contents: Contents, settings: Settings) -> Iterable[UnreadS
         with read_database(path, _TOOL) if plain else read_encrypted(path, _TOOL, key) as database:
             reader.read_tables(path, database)
     reader.add_sessions()
-    return ()
 
 
 KIND = SourceKind("astramem", read, lambda: data_folder() / _DATABASE, inside=(_DATABASE,))
-
-
-def _is_text(path: Path) -> bool:
-    if is_plain_database(path):
-        return False
-    with open_file(path) as stream:
-        head = stream.read(64).decode("utf-8-sig", "replace").lstrip()
-    # An encrypted file begins with random bytes, and so at times with a bracket.
-    return path.suffix.lower() in JSON_SUFFIXES or (head.startswith(("{", "[")) and "\ufffd" not in head)
 
 
 class _Reader:
@@ -300,7 +289,10 @@ class _Reader:
             with self._contents.record(file, line):
                 if not is_own_record(value):
                     record = parse(value)
-                    self._add_atom(record) if isinstance(record, Atom) else self._add_envelope(record)
+                    if isinstance(record, Atom):
+                        self._add_atom(record)
+                    else:
+                        self._add_envelope(record)
 
     def add_sessions(self) -> None:
         contents = self._contents

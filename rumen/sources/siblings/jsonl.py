@@ -1,6 +1,5 @@
 """The output of `mnestra export`, and a small format for anything else."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 from uuid import UUID
@@ -12,7 +11,7 @@ from rumen.settings import Settings
 from rumen.sources.files.contents import SUMMARY_TYPE, Contents
 from rumen.sources.files.dates import OptionalTime
 from rumen.sources.files.disk import BadRecordError, files_under, unknown_version
-from rumen.sources.files.file_store import SourceKind, UnreadSession
+from rumen.sources.files.file_store import SourceKind
 from rumen.sources.files.jsonfiles import JSON_SUFFIXES, json_records
 from rumen.sources.files.names import MAX_NAME_CHARS, own_uuid, session_key, stable_id, storable
 from rumen.sources.files.own_exports import is_own_record
@@ -49,7 +48,7 @@ class _Row(BaseModel):
         return self.private or self.privacy_tags not in (None, False, [], "{}", "[]")
 
 
-def read(path: Path, contents: Contents, settings: Settings) -> Iterable[UnreadSession]:
+def read(path: Path, contents: Contents, settings: Settings) -> None:
     private_sessions: set[str] = set()
     for file in files_under(path, JSON_SUFFIXES, contents.skips):
         for line, value in json_records(file, contents.skips):
@@ -60,7 +59,6 @@ def read(path: Path, contents: Contents, settings: Settings) -> Iterable[UnreadS
                         contents.untagged.setdefault(file, set()).add(_id(row.project, row.id or ""))
     for key in private_sessions:
         contents.withdraw_session(key)
-    return ()
 
 
 KIND = SourceKind("jsonl", read)

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -20,7 +20,7 @@ from rumen.settings import Settings
 from rumen.sources.conversation import shorten
 from rumen.sources.files.contents import SUMMARY_TYPE, Contents
 from rumen.sources.files.dates import OptionalTime
-from rumen.sources.files.file_store import SourceKind, UnreadSession
+from rumen.sources.files.file_store import SourceKind
 from rumen.sources.files.jsonfiles import json_records, parse_json
 from rumen.sources.files.names import stable_id
 from rumen.sources.files.own_exports import WRITER
@@ -89,7 +89,7 @@ class _Item:
         return self.usable and self.state in ("put", "restore")
 
 
-def read(path: Path, contents: Contents, settings: Settings) -> Iterable[UnreadSession]:
+def read(path: Path, contents: Contents, settings: Settings) -> None:
     log = _Log(path, contents)
     if is_plain_database(path) or path.suffix.lower() in (".db", ".sqlite", ".sqlite3"):
         with read_database(path, "MemCommit") as database:
@@ -101,7 +101,6 @@ def read(path: Path, contents: Contents, settings: Settings) -> Iterable[UnreadS
             with contents.record(path, line):
                 log.apply(_Record.model_validate(value), line)
     log.add_to_contents()
-    return ()
 
 
 KIND = SourceKind("memcommit", read, why_not_a_folder="it is a folder, not the log itself")

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import accumulate
@@ -19,7 +19,7 @@ from rumen.settings import Settings
 from rumen.sources.files.contents import SUMMARY_TYPE, Contents
 from rumen.sources.files.dates import OptionalTime, Time, parse_time
 from rumen.sources.files.disk import BadRecordError
-from rumen.sources.files.file_store import SourceKind, UnreadSession
+from rumen.sources.files.file_store import SourceKind
 from rumen.sources.files.jsonfiles import parse_json
 from rumen.sources.files.names import id_within, stable_id
 from rumen.sources.files.sqlite import Database, Row, read_database
@@ -157,7 +157,7 @@ class _Receipt(_Row):
     created_at: Time
 
 
-def read(path: Path, contents: Contents, settings: Settings) -> Iterable[UnreadSession]:
+def read(path: Path, contents: Contents, settings: Settings) -> None:
     project = project_name(str(path.parent.parent if path.parent.name == ".sirius" else path.parent))
     with read_database(path, "Sirius") as database:
         _check_version(path, database)
@@ -181,7 +181,6 @@ def read(path: Path, contents: Contents, settings: Settings) -> Iterable[UnreadS
                     )
     for run, cause in gates.outside_iterations():
         _add_gate_run(run, cause, project, contents)
-    return ()
 
 
 def _nearest_ledger() -> Path:

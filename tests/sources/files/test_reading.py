@@ -3,6 +3,7 @@
 import json
 import os
 from datetime import UTC, datetime
+from pathlib import Path
 from uuid import uuid4
 
 import pytest
@@ -10,12 +11,11 @@ import pytest
 from rumen.checkouts import project_name
 from rumen.errors import BlockedError, UsageError
 from rumen.model import MAX_TEXT_CHARS, Origin
-from rumen.sources.files.contents import Contents
+from rumen.sources.files.contents import Contents, Spool
 from rumen.sources.files.dates import parse_time
 from rumen.sources.files.disk import MAX_PER_FILE, BadRecordError
 from rumen.sources.files.file_store import FileStore
 from rumen.sources.files.jsonfiles import MAX_LINE_BYTES, MAX_VALUES
-from rumen.sources.files.spool import Spool
 from tests.sources import samples, stores
 from tests.sources.stores import Work, opened, texts
 
@@ -90,7 +90,7 @@ def test_a_project_is_named_after_its_folder(place, name):
         (lambda: b"x" * (MAX_LINE_BYTES + 1), "longer than the limit of 32 MiB"),
         (lambda: b"[" * 100_000 + b"]" * 100_000, "nested more than 200 levels"),
         (lambda: b'["\\ud83d",' + b"[" * 300 + b"]" * 301, "nested more than 200 levels"),
-        (lambda: b"[" + b"{}," * MAX_VALUES + b"{}]", "more than 2,000,000 values"),
+        (lambda: b"[" + b"{}," * MAX_VALUES + b"{}]", "limit of 2,000,000 values"),
         (lambda: b'{"content": "caf\xe9 hunter2"}', "not UTF-8"),
         (lambda: b'{"content": "hunter2', "ends too early"),
         (lambda: b'"hunter2"', "not a JSON object"),
@@ -105,6 +105,24 @@ def test_a_bad_line_is_named_but_not_repeated(line, reason, tmp_path):
     assert problem.startswith(f"{tmp_path / 'rows.jsonl'}:2: ")
     assert reason in problem
     assert "hunter2" not in problem
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize(
+    ("name", "layout"), [("rows.jsonl", "{0}"), ("rows.jsonl", "{0}\n{0}\n"), ("rows.json", "[\n{0}\n]")]
+)
+def test_a_file_in_another_encoding_is_refused_with_the_fix(encoding, name, layout, tmp_path):
+    text = layout.format(GOOD.replace("kept", "café au lait"))
+    with pytest.raises(BlockedError, match="not UTF-8; save the file as UTF-8"):
+        opened(source(tmp_path, text.encode(encoding), name))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"])
+def test_an_ignore_list_in_another_encoding_blocks_its_source(encoding, tmp_path):
+    spec = stores.aicx(tmp_path, HISTORY)
+    (Path(spec.partition(":")[2]) / ".aicxignore").write_text("store/\n", encoding)
+    with pytest.raises(BlockedError, match=r"\.aicxignore: not UTF-8"):
+        opened(spec)
 
 
 def test_an_array_is_read_with_line_numbers(tmp_path):
