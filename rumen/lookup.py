@@ -51,7 +51,9 @@ class Lookup:
     def related(self, text: str, project: str | None, limit: int, rows: Sequence[Row]) -> Related:
         """From `rows` come the failures of expired transcripts, and which ones were forgotten."""
         library = self._library
-        notes = [f"Only the first {MAX_TEXT_CHARS:,} characters were read."] * (len(text) > MAX_TEXT_CHARS)
+        notes = []
+        if len(text) > MAX_TEXT_CHARS:
+            notes.append(f"Only the first {MAX_TEXT_CHARS:,} characters were read.")
         text, project = text[:MAX_TEXT_CHARS], library.rules.meant_by(project and plain(project))
         failures = met_before(library, text, project, rows)
         relation = self._finder.related(text, project, limit)

@@ -1,10 +1,12 @@
 """The parts that every text is made of. Its overall shape is declared in `rumen.privacy.own_text`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from typing import Any
 
 from rumen.model import Evidence, Subject, known_project
 from rumen.privacy.scrub import scrub
+from rumen.text.phrases import count
 from rumen.text.sentences import clip
 
 _MAX_NAME_CHARS = 32
@@ -37,9 +39,18 @@ def in_projects(evidence: Iterable[Evidence], most: int = 3) -> str:
         most -= 1
     rest = names[most:]
     if len(rest) > 1 or (rest and len(rest[0]) > len("1 other project")):
-        names[most:] = [f"{len(rest)} other project{'s' * (len(rest) > 1)}"]
+        names[most:] = [count(len(rest), "other project")]
     return f" in {listed(names)}" if names else ""
 
 
 def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def rewording_note(usage: Mapping[str, Any]) -> str | None:
+    """Why the optional model did not do its work, by a report's `llm`."""
+    stopped = usage.get("stopped")
+    if usage.get("fallbacks") and not (usage.get("rewritten") or usage.get("vetoed")):
+        reason = stopped or usage.get("failure") or "no reply was usable"
+        return f"Nothing was reworded by the model: {reason}."
+    return f"The model was not called again: {stopped}." if stopped else None

@@ -1,6 +1,5 @@
 """Every command. Each imports what it needs only when it runs."""
 
-import gc
 import io
 import os
 import signal
@@ -91,7 +90,6 @@ def shared_options(
 
 
 def run_command(arguments: list[str]) -> None:
-    gc.set_threshold(50_000)  # imports and the index make many objects and little garbage
     shared, rest = _split_shared(arguments)
     out = Output(as_json="--json" in shared)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -23,8 +23,7 @@ from rumen.privacy.scrub import plain
 from rumen.rules.block import as_markdown
 from rumen.rules.file import is_outdated_in_file
 from rumen.rules.lines import checked_line
-from rumen.rules.scope import Scope
-from rumen.rules.writing import write_file
+from rumen.rules.scope import Scope, write_file
 from rumen.snags.wording import in_projects
 from rumen.text.phrases import count
 

@@ -149,7 +149,7 @@ def _print_accepted(this: Invocation, project: str | None, all_projects: bool) -
 
 def _write(this: Invocation, file: Path, project: str | None) -> None:
     from rumen.ledger.stored_rules import list_rules
-    from rumen.rules.writing import scope_of_file, write_file
+    from rumen.rules.scope import scope_of_file, write_file
 
     with this.ledger() as ledger:
         changes = write_file(ledger, this.settings(), file, project)

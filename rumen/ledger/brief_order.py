@@ -59,7 +59,9 @@ def snags(
 
 def _flows(rows: list[Any], rename: Rename) -> tuple[Flow, ...]:
     pairs = [(rename(row.lead_project), rename(row.project)) for row in rows if row.state != "dismissed"]
-    counts = Counter((one, other) for one, other in pairs if one and other and cross_project(one, other))
+    counts = Counter(
+        (giver, taker) for giver, taker in pairs if giver and taker and cross_project(giver, taker)
+    )
     return tuple(Flow(*pair, counts[pair]) for pair in sorted(counts, key=lambda pair: (-counts[pair], pair)))
 
 

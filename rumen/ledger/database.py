@@ -43,7 +43,7 @@ class Ledger:
         try:
             with self._engine.begin() as connection:
                 connection.exec_driver_sql(
-                    f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED{', READ ONLY' * read_only};"
+                    f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED{', READ ONLY' if read_only else ''};"
                     f" SET LOCAL statement_timeout = {timeout}; SET LOCAL lock_timeout = {timeout};"
                     f" SET LOCAL idle_in_transaction_session_timeout = {timeout if read_only else idle};"
                     " SET LOCAL jit = off; SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres;"

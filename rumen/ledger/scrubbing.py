@@ -1,4 +1,4 @@
-"""Scrubbing what is stored already: an earlier release knew fewer secrets, and other programs know none."""
+"""Scrubbing rows that are already stored: the scrubber's rules change, and other programs write here too."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping

@@ -211,9 +211,8 @@ class Band:
 
 def stats(ledger: Ledger) -> list[Band]:
     """Verdicts on prior art by similarity, the highest band first."""
-    band = func.least(func.floor(insights.c.similarity * 100 / BAND_PERCENT), 100 // BAND_PERCENT - 1).label(
-        "band"
-    )
+    highest = 100 // BAND_PERCENT - 1
+    band = func.least(func.floor(insights.c.similarity * 100 / BAND_PERCENT), highest).label("band")
     said = func.coalesce(insights.c.verdict, insights.c.state)
     counts = [func.count().filter(said == state) for state in ("useful", "dismissed", "open")]
     statement = (

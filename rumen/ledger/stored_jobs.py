@@ -100,7 +100,7 @@ def had_memories(ledger: Ledger) -> bool:
 
 
 def last_scrub(ledger: Ledger) -> dict[str, Any] | None:
-    """What the last run that ended noted of its scrubbing. An earlier release notes nothing."""
+    """The mark of the last finished run's scrubbing, if it left one."""
     ended = select(jobs.c.report["run"]["scrubbed"]).where(func.jsonb_exists(jobs.c.report, "run"))
     rows = ledger.rows(ended.order_by(jobs.c.started_at.desc().nulls_last()).limit(1))
     return rows[0][0] if rows else None
@@ -135,7 +135,7 @@ def tokens_in_last_day(ledger: Ledger) -> int:
 
 
 def note_learning(ledger: Ledger, job_id: UUID, project_key: str, failure: str, tokens: int) -> None:
-    """How a call to learn went, and tokens to add to the job's. `failure` is empty if it went well."""
+    """Record a model call of nightly learning, and add its tokens. `failure` is empty if it went well."""
     noted = jobs.c.report.op("||")(literal({f"{_LEARNING}{project_key}": failure}, JSONB))
     with ledger.transaction() as connection:
         values = {"report": noted, "llm_tokens": jobs.c.llm_tokens + tokens}
@@ -143,7 +143,7 @@ def note_learning(ledger: Ledger, job_id: UUID, project_key: str, failure: str, 
 
 
 def calls_to_learn(ledger: Ledger) -> list[tuple[str, datetime, str]]:
-    """Each one's project key, time and failure, oldest first."""
+    """The project key, time and failure of each call that `note_learning` recorded, oldest first."""
     has_learnt = cast(jobs.c.report, Text).contains(f'"{_LEARNING}')
     statement = select(*jobs.c["started_at", "report"]).where(has_learnt).order_by("started_at")
     return [
@@ -190,3 +190,11 @@ def prune_idle(ledger: Ledger, retention_days: int, keep: Collection[UUID]) -> i
     )
     with ledger.locked() as connection:
         return connection.execute(delete(jobs).where(jobs.c.id.in_(idle))).rowcount
+
+
+def last_model_use(ledger: Ledger) -> dict[str, Any]:
+    """The report's `llm` of the last run that had something to reword. Most runs have nothing."""
+    usage = jobs.c.report[("run", "llm")]
+    asked = select(usage).where(jobs.c.report[("run", "llm", "fallbacks")].as_integer().is_not(None))
+    rows = ledger.rows(asked.order_by(jobs.c.started_at.desc().nulls_last()).limit(1))
+    return rows[0][0] if rows else {}

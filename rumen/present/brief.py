@@ -19,17 +19,17 @@ from rumen.ledger.stored_rules import list_rules
 from rumen.model import Brief, Rule, Snag, StoredInsight
 from rumen.present.cards import short_id
 from rumen.present.needs import Need, is_not_working, need_of, offers_nothing
-from rumen.present.rewording import rewording_warning
 from rumen.settings import Settings
 from rumen.snags.grouping import retells
 from rumen.snags.shell import steps_of
 from rumen.snags.tally import cost, has_stopped
 from rumen.text.phrases import span
 from rumen.text.words import is_specific, split_words
+from rumen.wording import rewording_note
 
 BRIEF_LIMIT = 5
 _BYTES_A_TOKEN = 4
-_SPARE = 50  # insights to draw on, in place of those that only retell a snag
+_RESERVE = 50  # insights to draw on, in place of those that only retell a snag
 
 
 def gather_brief(
@@ -54,7 +54,7 @@ def gather_brief(
     ids, flows = brief_order.choose(ledger, now, names, since, projects.name)
     snags = order_snags(brief_order.snags(ledger, names, since), rule_of, now)
     found = sorted(
-        list_insights(ledger, ids=ids[: limit + _SPARE]), key=lambda insight: ids.index(insight.id)
+        list_insights(ledger, ids=ids[: limit + _RESERVE]), key=lambda insight: ids.index(insight.id)
     )
     told = [*snags.leading, *snags.working_rules]
     others = [
@@ -253,3 +253,12 @@ def _linter(insight: StoredInsight, snag: Snag) -> list[tuple[object, ...]]:
     )
     steps = ((item.project, step) for item in insight.evidence for step in steps_of(item.command or ""))
     return [(project, step.program, style) for project, step in steps]
+
+
+def rewording_warning(ledger: Ledger, settings: Settings) -> str | None:
+    last = stored_jobs.last_job(ledger, ours=True)
+    # The runs may have other settings than this command, as under systemd.
+    of_the_run = last.report.get("settings", {}).get("llm", "off") if last else "off"
+    if settings.llm == of_the_run == "off":
+        return None
+    return rewording_note(stored_jobs.last_model_use(ledger))

@@ -49,7 +49,7 @@ def evidence_lines(item: Evidence, label: str, *, explained: bool) -> Iterator[s
         return
     if item.neighbour:
         yield "   A neighbour: it shares the topic, but states no problem of yours."
-    yield f"   {'Fix: ' * item.is_fix}“{item.quote}”"
+    yield f"   {'Fix: ' if item.is_fix else ''}“{item.quote}”"
     if item.shared_words:
         yield f"   Shares: {', '.join(item.shared_words)}"
     if explained and item.signals:
@@ -63,7 +63,7 @@ def evidence_lines(item: Evidence, label: str, *, explained: bool) -> Iterator[s
 def _failure_lines(item: Evidence, *, explained: bool) -> Iterator[str]:
     yield f"   Error   {item.quote}  ({item.command})"
     if item.remedy:
-        times = f"  ({item.times_worked} of {item.sessions_hit} times)" * bool(item.sessions_hit)
+        times = f"  ({item.times_worked} of {item.sessions_hit} times)" if item.sessions_hit else ""
         yield f"   Worked  {item.remedy}{times}"
     elif item.sessions_hit:
         yield f"   Remedy  None was seen in the {count(item.sessions_hit, 'session')} that hit it."

@@ -45,9 +45,9 @@ def find_fix(text: Sequence[Sentence], problem: frozenset[str], *, transcript: b
         return None
     later = range(len(text) - 1, stated[0].last, -1)
     corrected = next((index for index in later if takes_back(text[index].text)), -1)
-    standing = [fix for fix in stated if fix.last >= corrected and _is_told_in_full(text, fix)]
+    upheld = [fix for fix in stated if fix.last >= corrected and _is_told_in_full(text, fix)]
     # In a conversation the last word counts.
-    ordered = reversed(standing) if transcript else standing
+    ordered = reversed(upheld) if transcript else upheld
     return max(ordered, key=lambda fix: len(problem & _words(text, fix.first, fix.last)), default=None)
 
 
@@ -92,7 +92,7 @@ def is_asserted(sentence: str, start: int, end: int) -> bool:
 
 
 def fix_offset(sentence: str) -> int:
-    """Where in the sentence its fix is told, so that shortening can spare it."""
+    """Where in the sentence its fix is told, so that shortening can keep it."""
     found = (
         cues.FIX.search(sentence) or cues.CHANGE_MADE.search(sentence) or cues.CHANGE_ADVISED.search(sentence)
     )
@@ -101,7 +101,8 @@ def fix_offset(sentence: str) -> int:
 
 def _stated(text: Sequence[Sentence]) -> Iterator[Fix]:
     for index, sentence in enumerate(text):
-        words = sentence.text + ":" * sentence.text.replace("-", "").isalpha()  # one word is a heading
+        is_heading = sentence.text.replace("-", "").isalpha()  # one word alone
+        words = f"{sentence.text}:" if is_heading else sentence.text
         told = cues.FIX.search(words)
         found = told or (None if sentence.turn else cues.BARE_FIX.search(words))
         if not found or not is_asserted(words, *found.span()):

@@ -161,7 +161,8 @@ def restate(kind: InsightKind, subject: Subject | None, evidence: Sequence[Evide
 
 
 def how_often(evidence: Sequence[Evidence]) -> str:
-    return f"{'at least ' * (len(evidence) >= MAX_SIGHTINGS)}{len(evidence)} times{in_projects(evidence)}"
+    at_least = "at least " if len(evidence) >= MAX_SIGHTINGS else ""
+    return f"{at_least}{len(evidence)} times{in_projects(evidence)}"
 
 
 def timeline(evidence: Sequence[Evidence]) -> str:

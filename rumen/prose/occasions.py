@@ -178,9 +178,11 @@ def goes_on(one: Memory, other: Memory, problem: frozenset[str], clean: Callable
         return False
     earlier, later = (clean(memory.content) for memory in sorted((one, other), key=attrgetter("created_at")))
     requests = prompts(later) if is_conversation(later) else [later]
-    naming = [request for request in requests if same_problem(problem, terms(request))]
-    if not naming:
+    on_the_problem = [request for request in requests if same_problem(problem, terms(request))]
+    if not on_the_problem:
         return False
-    if gap <= SITTING or any(is_document(request) or cues.TAKING_UP.search(request) for request in naming):
+    if gap <= SITTING or any(
+        is_document(request) or cues.TAKING_UP.search(request) for request in on_the_problem
+    ):
         return True
     return not find_fix(sentences(earlier), problem, transcript=is_conversation(earlier))

@@ -150,10 +150,9 @@ def _statements(text: Sequence[Sentence]) -> Iterator[Statement]:
             opens = at == 0 or text[at - 1].turn != sentence.turn
             certainty = POSSIBLE if opens and not cues.ORDER.search(sentence.text) else 0
         if certainty:
-            told = [
-                line for line in text[at : at + 1 + sentence.text.endswith(":")] if line.turn == sentence.turn
-            ]
-            quote = joined(told).removesuffix(" …") + "…" * told[-1].is_cut
+            length = 2 if sentence.text.endswith(":") else 1
+            told = [line for line in text[at : at + length] if line.turn == sentence.turn]
+            quote = joined(told).removesuffix(" …") + ("…" if told[-1].is_cut else "")
             yield Statement(sentence.text, quote, certainty, sentence.speaker)
 
 

@@ -1,4 +1,4 @@
-"""Whose rules a command is about: by default, those of the repository that it runs in."""
+"""Whose rules a command or a file is about: by default, those of the repository around it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,8 +9,9 @@ from rumen.checkouts import checkout_of, folded, is_home, project_at, slashed
 from rumen.errors import UsageError
 from rumen.ledger.database import Ledger
 from rumen.ledger.places import admitted_places, project_rules, read_places
-from rumen.ledger.stored_rules import list_rules
+from rumen.ledger.stored_rules import list_rules, note_written
 from rumen.projects import ProjectRules
+from rumen.rules.file import FileChanges, write_rules
 from rumen.settings import Settings
 
 
@@ -49,6 +50,30 @@ def scope_of(
     return Scope(
         meant, tuple(ProjectRules.of(settings).names(meant)), top_of(folder) if meant == here else None
     )
+
+
+def write_file(ledger: Ledger, settings: Settings, file: Path, project: str | None = None) -> FileChanges:
+    """A file gets the rules of the repository that holds it, and no others."""
+    scope = scope_of_file(ledger, settings, file, project)
+    changes = write_rules(file.expanduser(), list_rules(ledger, projects=scope.names))
+    note_written(ledger, changes.written)
+    return changes
+
+
+def scope_of_file(ledger: Ledger, settings: Settings, file: Path, project: str | None) -> Scope:
+    holder = scope_of(ledger, settings, folder=file.expanduser().resolve().parent)
+    scope = scope_of(ledger, settings, project=project) if project else holder
+    if holder.project not in (None, scope.project):
+        raise UsageError(
+            f"{file} belongs to {holder.project}, so it cannot get the rules of {scope.project}.",
+            "Nothing was changed. Leave out --project, or name a file in that repository.",
+        )
+    if not scope.project:
+        raise UsageError(
+            f"{file} is in no repository that Rumen knows, so it was left alone.",
+            "Run Rumen on a session from there first, or say whose rules it gets with --project.",
+        )
+    return scope
 
 
 def top_of(folder: Path) -> Path:

@@ -38,13 +38,13 @@ class Window:
         return self.now if drained and (self.since is None or self.since <= self.owed) else self.owed
 
 
-def window(now: datetime, standing: str, explicit: str | None, last_done: StoredJob | None) -> Window:
+def window(now: datetime, configured: str, explicit: str | None, last_done: StoredJob | None) -> Window:
     try:
-        length = parse_duration(explicit or standing)
+        length = parse_duration(explicit or configured)
     except ValueError as error:
         raise UsageError(f"The lookback is wrong: {error}.", "Correct --lookback.") from None
     since = now - length if length else None
-    owed = now - (parse_duration(standing) or _USUAL)
+    owed = now - (parse_duration(configured) or _USUAL)
     if last_done and last_done.started_at:
         resume = datetime.fromisoformat(last_done.report.get("resume_from") or now.isoformat())
         owed = min(owed, max(min(last_done.started_at, resume), now - MAX_CATCH_UP))

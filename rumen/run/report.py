@@ -13,12 +13,11 @@ from pydantic_core import to_jsonable_python
 from rumen.ledger.finding import Finding
 from rumen.ledger.reconcile import insight_values
 from rumen.model import MAX_TEXT_CHARS
-from rumen.present.rewording import rewording_note
 from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.mnestra.store import UNINDEXED_SEARCH_SECONDS
 from rumen.text.phrases import count
-from rumen.wording import day
+from rumen.wording import day, rewording_note
 
 MAX_ERRORS = 50
 _PREVIEWED = 10

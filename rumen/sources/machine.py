@@ -32,7 +32,7 @@ def on_any_machine(origin: Origin) -> Origin:
 
 
 def is_elsewhere(origin: Origin) -> bool:
-    """Whether another machine read it. What an earlier release stored names no machine."""
+    """Whether another machine read it. A stored origin may name no machine."""
     return _ON in origin.place and origin.place.partition(_ON)[2] != machine_id()
 
 

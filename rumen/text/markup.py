@@ -51,5 +51,5 @@ def _is_code(line: str, fenced: bool) -> bool:
 def code(text: str) -> str:
     """A Markdown code span that the text, which is one line, cannot close."""
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    padding = " " * (len(fence) > 1)
+    padding = " " if len(fence) > 1 else ""
     return f"{fence}{padding}{text}{padding}{fence}"

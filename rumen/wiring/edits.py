@@ -195,7 +195,7 @@ class TomlServer:
             return text
         # Appended as text, where tomlkit would place it among the other servers and rewrite their spacing.
         newline = "\r\n" if "\r\n" in text else "\n"
-        text += newline * bool(text) + self._table(self.server).replace("\n", newline)
+        text += (newline if text else "") + self._table(self.server).replace("\n", newline)
         _toml(text)  # an inline table of servers cannot be added to
         return text
 

@@ -110,7 +110,8 @@ def _change(edit: Edit, found: list[str] | None, *, remove: bool) -> Change:
         return Change(edit.path, before, before, found)
     if not edited and WHOLE_FILE not in found:
         return Change(edit.path, before, None, found)
-    return Change(edit.path, before, _BOM * (before or "").startswith(_BOM) + edited, found)
+    bom = _BOM if before and before.startswith(_BOM) else ""
+    return Change(edit.path, before, bom + edited, found)
 
 
 def _read(path: Path) -> str | None:

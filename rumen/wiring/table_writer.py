@@ -24,11 +24,15 @@ from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, defused
 from rumen.projects import ProjectRules
 from rumen.rules.scope import known_places
 from rumen.settings import Settings
+from rumen.snags.changes import QUOTES
+from rumen.snags.wording import in_projects
 from rumen.sources.library import Library
 from rumen.sources.opening import open_library
+from rumen.text.markup import code
+from rumen.text.phrases import count
 from rumen.wiring.hook import TOLD
-from rumen.wiring.hook_words import hook_words
 from rumen.wiring.table_reader import FORMAT, HIDING, SCHEMA, NoTableError, Table, table_file
+from rumen.wording import day
 
 _REREAD_SECONDS = 12 * 3_600  # a refresh reads the sources, unless something did so this recently
 _LOCK_SECONDS = 20
@@ -113,11 +117,8 @@ def _from_ledger(folder: Path, ledger: Ledger, settings: Settings) -> Contents:
     with _locked(folder):
         start = _read(folder)
         settings = _as_strict(settings, start)
-        about, rules, ledger = (
-            _about(settings),
-            ProjectRules.of(settings),
-            for_readers(ledger, settings),
-        )
+        about, rules = _about(settings), ProjectRules.of(settings)
+        ledger = for_readers(ledger, settings)
         if about["settings"] != start.about.get("settings"):
             start = Contents(about | {"sources_read_at": 0})
         return _write(folder, _completed(start, known_failures(ledger, rules), ledger, rules))
@@ -142,11 +143,12 @@ def _completed(start: Contents, known: list[KnownFailure], ledger: Ledger, rules
     decided = list_rules(ledger, states=["accepted", "rejected"])
     muted = {key for row in rows if row.dismissed for key in row.signatures}
     muted |= {key for rule in decided if not rule.accepted for key in rule.keys}
-    answers = [one for one in start.answers if not (one.from_ledger or one.key in in_ledger)]
-    for one in known:
-        if one.snag.remedy and one.snag.remedy.harmless and not one.muted and muted.isdisjoint(one.keys):
-            told = (one.keys[0], hook_words(one), json.dumps(one.projects), one.everywhere)
-            answers += (Answer(key, *told, not in_ledger.isdisjoint(one.keys)) for key in one.keys)
+    answers = [answer for answer in start.answers if not (answer.from_ledger or answer.key in in_ledger)]
+    for failure in known:
+        keys, remedy = failure.keys, failure.snag.remedy
+        if remedy and remedy.harmless and not failure.muted and muted.isdisjoint(keys):
+            told = (keys[0], _words_for(failure), json.dumps(failure.projects), failure.everywhere)
+            answers += (Answer(key, *told, not in_ledger.isdisjoint(keys)) for key in keys)
     accepted = [
         replace(
             rule, projects=tuple(rules.name(name) or name for name in rule.projects if rules.admits(name))
@@ -217,3 +219,30 @@ def _write(folder: Path, contents: Contents) -> Contents:
         if time.time() - marker.lstat().st_mtime > _TOLD_SECONDS:
             marker.unlink()
     return contents
+
+
+def _words_for(known: KnownFailure) -> str:
+    """What the hook tells an agent: facts, and never orders.
+
+    For other projects the snag has neither an error nor a failing command.
+    """
+    snag, remedy = known.snag, known.snag.remedy
+    assert remedy
+    sessions = count(snag.sessions_hit, "earlier session") + defused(in_projects(known.projects))
+    happened = f"{sessions} hit this error, last on {day(snag.last_hit)}"
+    failing = _quoted(snag.command) if snag.command else "the command"
+    if remedy.how == "ran":
+        how = f"{failing} passed after this was run"
+    elif remedy.change == QUOTES:
+        how = "it worked once the glob or path was quoted"
+    elif remedy.without:
+        how = f"it worked without {_quoted(remedy.without)}"
+    else:
+        how = f"this worked in place of {failing}"
+    among = f"In {remedy.times} of them" if snag.sessions_hit > 1 else "There"
+    error = f": {_quoted(snag.error)}" if snag.error else "."
+    return f"{happened}{error}\n{among}, {how}: {_quoted(remedy.command)}"
+
+
+def _quoted(text: str) -> str:
+    return code(defused(text))

@@ -15,9 +15,9 @@ from structlog.testing import capture_logs
 from rumen.errors import UsageError
 from rumen.llm.providers import DEFAULT_MODELS
 from rumen.llm.rewrite import MAX_OUTPUT_TOKENS, MAX_THINKING_TOKENS, Rewriter
-from rumen.present.rewording import rewording_note
 from rumen.prose.insights import prior_art, recurring
 from rumen.settings import Settings
+from rumen.wording import rewording_note
 from tests.prose.values import FIX, match, relation, sightings
 
 STRONG = prior_art(relation(match()))

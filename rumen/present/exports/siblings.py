@@ -4,13 +4,13 @@ Each text opens and ends like Rumen's others, so that it is no evidence if an ag
 """
 
 import contextlib
+import itertools
 import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from datetime import UTC
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,7 @@ from rumen.privacy.own_text import NOTES, NOTICED, RECALLS
 from rumen.sources.files.own_exports import WRITER, is_own_atom, is_own_log_record
 from rumen.sources.siblings.aicx_card import sidecar_of
 from rumen.sources.siblings.memcommit import canonical, memory_id
+from rumen.text.phrases import count
 from rumen.version import __version__
 
 _STRAIGHT_QUOTES = str.maketrans("“”", '""')
@@ -65,7 +66,7 @@ def grounds(insight: StoredInsight) -> list[str]:
 def how_it_worked(remedy: Remedy) -> str:
     how = "run in place of the failing command" if remedy.how == "changed" else "run before the retry"
     warning = "" if remedy.harmless else "; it is not known to be harmless, so it is history, not advice"
-    return f"{how}, and seen to work in {remedy.times} session{'s' * (remedy.times != 1)}{warning}"
+    return f"{how}, and seen to work in {count(remedy.times, 'session')}{warning}"
 
 
 def _citation(evidence: Evidence) -> str:
@@ -283,7 +284,7 @@ def write_memcommit(output: Path, insights: Sequence[StoredInsight]) -> None:
 
 def _log(insights: Sequence[StoredInsight]) -> Iterator[str]:
     """Written afresh each time: appending `retract` would keep the withdrawn quote in the file."""
-    lsn, written = count(1), set()
+    lsn, written = itertools.count(1), set()
     schema = _memory("schema", WRITER, _SCHEMA, source="memcommit")
     transactions = [([schema], None), *((_memories(row), row.created_at.timestamp()) for row in insights)]
     for txn, (memories, time) in enumerate(transactions, 1):

@@ -87,7 +87,7 @@ def verbatim(quoted_name: str) -> sql.SQL:
 def choose(overloads: Sequence[Signature]) -> Signature:
     """The longest known overload. A shorter one beside it cannot be called in any spelling."""
     known = [overload for overload in overloads if overload.known()]
-    best = max(known, key=lambda one: (len(one.named), "p_branch_limit" in one.arguments), default=None)
+    best = max(known, key=lambda form: (len(form.named), "p_branch_limit" in form.arguments), default=None)
     if best and sum(overload.accepts(best.named) for overload in overloads) == 1:
         return best
     found = " and ".join(overload.declared for overload in overloads) or "no function of that name"

@@ -41,6 +41,9 @@ _CARD_FOLDERS = ("store", "non-repository-contexts")
 _NOT_CARDS = frozenset({"context-corpus", "canonical-projection-v1", "extracts"})
 _MEMORY_SIGNALS = frozenset({"decision", "insight", "outcome", "result"})
 _MAX_SIGNALS = 200  # of one session
+# Since 0.12 AICX writes no cards, only a catalog with a line that names each session's transcript.
+_SCHEMA = "aicx.catalog.session.v1"
+_AGENTS = {"claude": claude_code.AGENT, "codex": codex.AGENT, "gemini": gemini_cli.AGENT}
 
 
 def read(path: Path, contents: Contents, settings: Settings) -> None:
@@ -200,11 +203,6 @@ class _Session:
     def _add_signal(self, signal: Signal, time: datetime) -> None:
         if signal.kind in (*_MEMORY_SIGNALS, "intent") and len(self._signals) < _MAX_SIGNALS:
             self._signals.setdefault((signal.kind, signal.text.strip()), time)
-
-
-# Since 0.12 AICX writes no cards, only a catalog with a line that names each session's transcript.
-_SCHEMA = "aicx.catalog.session.v1"
-_AGENTS = {"claude": claude_code.AGENT, "codex": codex.AGENT, "gemini": gemini_cli.AGENT}
 
 
 class _Line(BaseModel):

@@ -37,6 +37,11 @@ from rumen.sources.files.own_exports import WRITER, is_own_record
 from rumen.sources.files.sqlite import Database, is_plain_database, read_database, read_encrypted
 from rumen.sources.typed import typed_words
 
+_TOOL = "AstraMem"
+_DATABASE = "memory.sqlite"
+_TYPES = {"summary": SUMMARY_TYPE}  # decision, fact and preference are Mnestra's names already
+_MEMORY_COLUMNS = ("project", "repo", "agent", "session_id", "valid_to", "superseded_by", "archived")
+
 
 def data_folder() -> Path:
     chosen = os.environ.get("ASTRA_MEMORY_DATADIR") or _configured_folder()
@@ -190,12 +195,6 @@ def parse(value: object) -> Atom | Envelope:
     if re.match(r"v(?![01]\.)\d+\.", wire := str(value.get("wire_version"))):
         raise unknown_version(wire, "wire_version v1")
     return Envelope.model_validate(value)
-
-
-_TOOL = "AstraMem"
-_DATABASE = "memory.sqlite"
-_TYPES = {"summary": SUMMARY_TYPE}  # decision, fact and preference are Mnestra's names already
-_MEMORY_COLUMNS = ("project", "repo", "agent", "session_id", "valid_to", "superseded_by", "archived")
 
 
 class _Row(BaseModel):

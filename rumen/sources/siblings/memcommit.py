@@ -26,6 +26,15 @@ from rumen.sources.files.names import stable_id
 from rumen.sources.files.own_exports import WRITER
 from rumen.sources.files.sqlite import is_plain_database, read_database
 
+_BOOKKEEPING = frozenset({"schema", "seal", "compaction", "dream", "receipt"})
+_STEPS = frozenset({"thought", "action", "observation", "message", "result", "error", "trace_end"})
+_NOT_PROSE = frozenset(
+    {"trace", "agent", "run", "runs", "merged", "steps", "tools", "path", "tags", "status"}
+)
+_OUTLINE = _NOT_PROSE | {"task", "results", "errors"}  # all that compaction's default summary holds
+_EXCEPTION = re.compile(r"""(\w+)\((['"])(.*)\2\)""", re.DOTALL)
+_FIRST_FIELDS = ("title", "task", "text", "content", "errors")
+
 
 def canonical(value: object) -> str:
     return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
@@ -37,16 +46,6 @@ def memory_id(memory: Mapping[str, Any]) -> str:
     if memory.get("importance"):
         parts.append(float(memory["importance"]))
     return f"m:{hashlib.sha256(canonical(parts).encode('utf-8', 'replace')).hexdigest()[:16]}"
-
-
-_BOOKKEEPING = frozenset({"schema", "seal", "compaction", "dream", "receipt"})
-_STEPS = frozenset({"thought", "action", "observation", "message", "result", "error", "trace_end"})
-_NOT_PROSE = frozenset(
-    {"trace", "agent", "run", "runs", "merged", "steps", "tools", "path", "tags", "status"}
-)
-_OUTLINE = _NOT_PROSE | {"task", "results", "errors"}  # all that compaction's default summary holds
-_EXCEPTION = re.compile(r"""(\w+)\((['"])(.*)\2\)""", re.DOTALL)
-_FIRST_FIELDS = ("title", "task", "text", "content", "errors")
 
 
 class _Memory(BaseModel):

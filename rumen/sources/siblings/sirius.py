@@ -24,6 +24,12 @@ from rumen.sources.files.jsonfiles import parse_json
 from rumen.sources.files.names import id_within, stable_id
 from rumen.sources.files.sqlite import Database, Row, read_database
 
+MAX_SYMBOL_WORDS = 100
+_LEDGER = ".sirius/sirius.db"
+_FAILURE_WORDS = 8
+_SIGNATURE_GROUPS = 4
+_WORD = re.compile(r"[\w.-]+")
+_TROUBLE = {"error": "The agent failed", "agent_timeout": "The agent timed out"}
 # With any other plan, `reason` only explains the choice of tests.
 _PLANS_WITHOUT_TESTS = ("blocked", "unconfigured")
 _TIME = attrgetter("time")
@@ -117,14 +123,6 @@ def _gate_run(row: Row) -> GateRun:
         raise BadRecordError("the field detail is no JSON object")
     fields = (str(detail.get(name) or "") for name in ("issue", "tier", "result", "plan", "reason"))
     return GateRun(str(row["id"]), parse_time(row["created_at"]), *fields)
-
-
-MAX_SYMBOL_WORDS = 100
-_LEDGER = ".sirius/sirius.db"
-_FAILURE_WORDS = 8
-_SIGNATURE_GROUPS = 4
-_WORD = re.compile(r"[\w.-]+")
-_TROUBLE = {"error": "The agent failed", "agent_timeout": "The agent timed out"}
 
 
 def _json(cell: object) -> object:
