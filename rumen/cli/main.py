@@ -1,5 +1,6 @@
 """The entry point. `rumen hook` runs after each of an agent's commands, so it cannot wait for typer."""
 
+import atexit
 import gc
 import sys
 
@@ -14,6 +15,7 @@ def main() -> None:
         respond(arguments)
     else:
         gc.set_threshold(50_000)  # Rumen makes many lasting objects, and hardly a cycle
+        atexit.register(gc.freeze)  # or Python would collect every module's objects before it ends
         from rumen.cli.app import run_command
 
         run_command(arguments)

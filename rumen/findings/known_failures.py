@@ -102,10 +102,11 @@ def known_failures(ledger: Ledger, rules: ProjectRules, library: Library | None 
             continue
         keys = keys_of(cause)
         is_muted = not muted.isdisjoint(keys)
-        for hits in by_project(cause.hits).values():
-            if (own := tally(hits, met.calendar)).remedy:
-                known.append(KnownFailure(keys, own, projects_of(hits), everywhere=False, muted=is_muted))
         snag = tally(cause.hits, met.calendar)
+        for hits in by_project(cause.hits).values():
+            own = snag if len(hits) == len(cause.hits) else tally(hits, met.calendar)
+            if own.remedy:
+                known.append(KnownFailure(keys, own, projects_of(hits), everywhere=False, muted=is_muted))
         if snag.remedy and snag.remedy.portable and not _is_isolated(rules, cause.hits[0]):
             known.append(
                 KnownFailure(keys, _for_anyone(snag, snag.remedy), (), everywhere=True, muted=is_muted)

@@ -72,7 +72,7 @@ class Admission:
 @dataclass(frozen=True, slots=True)
 class Citations:
     matches: tuple[Match, ...]
-    near_miss: Match | None
+    near_miss: Candidate | None  # only in place of matches
     scored: Sequence[Candidate]  # every candidate that Rumen scored
     given: Sequence[Candidate]  # every candidate that the store scored
 
@@ -143,9 +143,7 @@ class CitationSearch:
             else:
                 break
         matches = self._with_named_fixes(query, chosen, admits)[:limit]
-        # It is shown only in place of matches.
-        missed = scorer.match(query, near_miss) if near_miss and not matches else None
-        return Citations(matches, missed, scored, given)
+        return Citations(matches, None if matches else near_miss, scored, given)
 
     def _seconded(
         self, query: Analysis, scored: Sequence[Candidate], usable: Callable[[Candidate], bool]

@@ -98,7 +98,9 @@ class Finder:
         )
         if passage and not cited.matches and not met_dismissed:
             self._silent[self._why_silent(ref, query, any(map(rules.goes_on, close)))] += 1
-        return Relation(session, passage, cited.matches, cited.near_miss, seen, leans_on, met_dismissed)
+        # A run reports only which memory came close, so no quote is prepared.
+        missed = cited.near_miss and Match(cited.near_miss.memory, cited.near_miss.similarity, {}, (), "", "")
+        return Relation(session, passage, cited.matches, missed, seen, leans_on, met_dismissed)
 
     def _sightings(
         self,
@@ -153,7 +155,8 @@ class Finder:
             lambda candidate: self._may_relate(project, candidate.memory),
             limit,
         )
-        return Relation(session, query.passage, cited.matches, cited.near_miss)
+        missed = cited.near_miss and self._pool.scorer.match(query, cited.near_miss)
+        return Relation(session, query.passage, cited.matches, missed)
 
     def returned_to(self, session: Session, statement: str, later: Sequence[Session]) -> bool:
         """Whether any later session or memory took up this open problem. In doubt, it did."""

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from rumen.model import TurnKind
 from rumen.text.markup import readable_lines
@@ -23,8 +23,7 @@ _JOINED_ITEMS = [
 ]
 
 
-@dataclass(frozen=True, slots=True)
-class Sentence:
+class Sentence(NamedTuple):
     text: str
     turn: int  # which message of a transcript; 0 in any other text
     speaker: TurnKind

@@ -14,13 +14,13 @@ from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import NamedTuple
 
 import msgspec
 
-from rumen.atomic import replacing
 from rumen.model import Origin
 from rumen.privacy.scrub import rules_version
 from rumen.snags import failures
@@ -32,7 +32,7 @@ from rumen.sources.files.disk import UNREADABLE
 from rumen.sources.protocol import Progress
 
 FORMAT = 3  # raise it when a reader or the pass gives something else for the same file
-BYTES_A_PROCESS = 6_000_000  # with less to read, starting one costs more than it saves
+BYTES_A_PROCESS = 12_000_000  # with less to read, starting one costs more than it saves
 _MAX_PROCESSES = 8
 _SERVE = "from rumen.sources.agents.cache import serve; serve()"
 
@@ -148,12 +148,11 @@ class TranscriptCache:
         words = (b"" if at is None else self._spool.get(at).encode() for at in (entry.kept, entry.checkpoint))
         data = b"\n".join([entry.stamp.encode(), msgspec.json.encode(entry.facts), *words])
         path = self._folder / _file_name(entry.file)
-        try:
+        _remove(path)  # first, since it may hold words that the new one leaves out
+        with suppress(OSError):  # half a file fails its seal
             _make_private_folder(self._folder)
-            with replacing(path) as draft:
-                draft.write_bytes(_seal(data) + b"\n" + data)
-        except OSError:
-            _remove(path)  # it may hold words that the new one was to replace
+            with open(path, "xb", opener=partial(os.open, mode=0o600)) as stream:
+                stream.write(_seal(data) + b"\n" + data)
 
 
 def drop_other_sources(database_folder: Path | None, sources: Collection[Origin]) -> None:

@@ -384,7 +384,7 @@ def _lost_its_end(output: str) -> bool:
 def _call(block: Row, folder: str) -> _Call:
     tool, given = str(block.get("name"))[:200], block.get("input")
     arguments = given if isinstance(given, dict) else {}
-    main = next((name for name in _MAIN_ARGUMENTS if arguments.get(name)), "")
+    main = next(filter(arguments.get, _MAIN_ARGUMENTS), "")
     text = str(arguments[main])[:_MAX_TEXT_REMEMBERED] if main else tool
     if tool in _EDITING_TOOLS:
         return _Call("edit", text, tool, (), folder)
@@ -403,9 +403,13 @@ def _message(row: Row) -> Row:
 
 
 def _blocks(content: object) -> list[Row]:
-    parts = content if isinstance(content, list) else [content]
-    blocks = ({"type": "text", "text": part} if isinstance(part, str) else part for part in parts)
-    return [block for block in blocks if isinstance(block, dict)]
+    blocks = []
+    for part in content if isinstance(content, list) else [content]:
+        if isinstance(part, dict):
+            blocks.append(part)
+        elif isinstance(part, str):
+            blocks.append({"type": "text", "text": part})
+    return blocks
 
 
 def _text(block: Row) -> str:
