@@ -170,6 +170,12 @@ COMMAND_RULES = (
         Rule(tuple(names.split()), rf"(?:{names.replace(' ', '|')}){_ARGUMENTS} {flag}{VALUE}", _is_argument)
         for flag, names in _PROGRAMS.items()
     ),
+    # Any program, where the value of a one-letter option or of a variable is random and of mixed case.
+    Rule(
+        (" -", "="),
+        r"(?: -[A-Za-z] |(?<![A-Z_])[A-Z][A-Z_]{0,40}+(?<!ID)=)[\"']?([A-Za-z\d]{12,23})(?![\w./-])",
+        _by_value(_is_mixed),
+    ),
     # Any other program, where a user's name comes first.
     Rule((" -u", " --user"), rf" (?:-[uU]|--user(?:name)?)[ =]{_ARGUMENTS}(?<= )-[pP] {VALUE}", _ODD),
     Rule(

@@ -18,6 +18,10 @@ _REFUSED = re.compile(
     r"|\b(?:api|access|licen[cs]e|secret)[ _-]?(?:key|token)|\bauth (?:fail|error|required)"
     r"|\b(?:invalid|expired|missing|bad|wrong|incorrect|no|revoked)[ _](?:\w+ )?(?:token|key|secret|session)"
     r"|\b(?:token|key|secret|session) (?:\w+ ){0,2}(?:invalid|expired|missing|required|rejected|revoked)"
+    r"|\busername\b|\bsignature\b"
+    # Access, login and password in other languages.
+    r"|zugriff|anmeld|authentifi|passwort|accès|mot de passe|acc?ess?o (?:de)?nega|autentica|contraseña|senha"
+    r"|доступ|парол|аутентиф|авториз|认证|認証|驗證|验证失败|密码|密碼|拒绝访问|未授权|パスワード|인증|비밀번호"
 )
 # A program that deals with logins has these words in its names and paths.
 _NAME_IN_CODE = re.compile(r"(?<!\S)\S*\w/\w\S*|undefined: \S+")
@@ -30,9 +34,14 @@ _LABEL = re.compile(
 _SELECTS = re.compile(r"(?i)(?<![a-z])(?:profile|context|region|host|port|scopes?)=?$")
 _REFERS = re.compile(r"\$\{?[A-Z_]+\}?$|\$\(|[~.]+/[\w./-]*$|(?!.*//)[\w./-]*\.[a-z]{1,5}$")
 _LOGS_IN = re.compile(r"(?i).*(?:auth|log-?in|sign-?in|token|pass|key|secret|unlock).*")
-_PLAIN = re.compile(r"[a-z]+(?:[:_-][a-z]+)*|\d{1,3}")
+_PLAIN = re.compile(r"[a-z]+(?:[:_-][a-z]+)*")
+_CONFIGURES = re.compile(r"config|set|alias|add|log-?in")
 _LONG_VALUE = re.compile(r"(?<![\w+-])[\w+-]{10,}=*")
 _OPAQUE = re.compile(r"(?=.*[a-z][A-Z].*[a-z][A-Z])(?=.*\d)(?!.*[A-Z][a-z]{4})[\w+=-]{10,}")
+# Letters and digits run together, or a UUID. In most commands that is an id, so only a retry's counts.
+_UNREADABLE = re.compile(
+    r"(?=.*\d)(?=.*[A-Za-z])(?!.*[A-Z][a-z]{4})[^\W_]{10,}=*|[\da-fA-F]{8}(?:-[\da-fA-F]{4,12}){4}"
+)
 
 
 class Credentials:
@@ -58,7 +67,8 @@ class Credentials:
         if not self._commands_left:
             return
         self._commands_left -= 1
-        if not (self._refused or any(map(_OPAQUE.fullmatch, _LONG_VALUE.findall(command[:2_000])))):
+        long_values = _LONG_VALUE.findall(command[:2_000])
+        if not (self._refused or any(_looks_secret(value, is_retry=True) for value in long_values)):
             return
         steps = steps_of(command)
         if "<<" in command and any(step.edits for step in steps):  # the lines of a file that it writes
@@ -67,9 +77,11 @@ class Credentials:
             before = self._retried_by(step)
             is_retry = bool(before)
             if is_retry or _may_log_in(step):
-                self._learn(_added(step, self._failed, is_retry=is_retry))
+                names_commits = step.program in ("git", "gh")
+                added = _added(step, self._failed, is_retry=is_retry)
+                self._learn(added, is_retry=is_retry and not names_commits)
             for failed in before:  # the credential that this one replaces
-                self._learn(_added(failed, steps, is_retry=False))
+                self._learn(_added(failed, steps, is_retry=False), is_retry=False)
 
     def hide(self, text: str) -> str:
         return self._pattern.sub(REDACTED, text) if self._pattern else text
@@ -78,15 +90,19 @@ class Credentials:
         suspects = [failed for failed in self._failed if not failed.is_read_only] or self._failed[:1]
         return [failed for failed in suspects if (failed.program, _job(failed)) == (step.program, _job(step))]
 
-    def _learn(self, values: Iterator[str]) -> None:
+    def _learn(self, values: Iterator[str], *, is_retry: bool) -> None:
         for value in values:
             # A refusal may be in any language. After another error, a value's shape must give it away.
-            is_secret = self._refused or _OPAQUE.fullmatch(value)
+            is_secret = self._refused or _looks_secret(value, is_retry=is_retry)
             is_new = value not in self._secrets and value not in REDACTED and REDACTED not in value
             if is_secret and is_new and len(value) >= _SHORTEST and len(self._secrets) < _MAX_SECRETS:
                 self._secrets[value] = None
                 longest_first = sorted(self._secrets, key=len, reverse=True)
                 self._pattern = re.compile("|".join(map(_occurrence, longest_first)))
+
+
+def _looks_secret(value: str, *, is_retry: bool) -> bool:
+    return bool(_OPAQUE.fullmatch(value) or (is_retry and _UNREADABLE.fullmatch(value)))
 
 
 def _occurrence(secret: str) -> str:
@@ -122,7 +138,8 @@ def _added(step: Step, others: Sequence[Step], *, is_retry: bool) -> Iterator[st
             continue
         # Beside a program, a plain word is a subcommand, unless something says that a value follows.
         is_a_value = label or name.startswith("-") or step.program in ("echo", "printf")
-        ends_a_login = word == words[-1] and _LOGS_IN.fullmatch(name) and name != "auth"
+        sets_a_value = any(map(_CONFIGURES.fullmatch, words[1:-2])) and step.program != "git"
+        ends_a_login = word == words[-1] and (sets_a_value or (_LOGS_IN.fullmatch(name) and name != "auth"))
         if _PLAIN.fullmatch(value) and not (is_retry or is_a_value or ends_a_login):
             continue
         new_parts = [part for part in _parts(value) if part not in known_parts]
@@ -134,7 +151,7 @@ def _added(step: Step, others: Sequence[Step], *, is_retry: bool) -> Iterator[st
 
 
 def _holds_nothing(name: str, value: str) -> bool:
-    is_option = re.fullmatch(r"--[a-z-]*|-[A-Za-z]{1,4}|-\d+", value)
+    is_option = re.fullmatch(r"--[a-z-]*|-[A-Za-z]{1,4}|-\d+|\d{1,3}", value)
     return bool(is_option or value in PUBLIC_WORDS or _SELECTS.search(name) or _REFERS.match(value))
 
 

@@ -19,35 +19,45 @@ _LAUNCHER = re.compile(
 )
 _NODE = r"(?:npm|pnpm|yarn|bun)"
 _FILES = r"(?: (?![-/~])(?!\S*\.\./)[\w./*…-]+)*"
-# A project's ordinary steps, whole: one more flag, target or step, and it is none of them.
+_BUILDERS = (
+    rf"(?:{_NODE}|bazel|cabal|cargo|composer|deno|dotnet|dune|go|gradlew?|just|make|mise|mix|mvnw?|nx|rake"
+    r"|rebar3|sbt|stack|swift|task|turbo|zig)"
+)
+# Options that change only how quickly, how loudly or how much of the project a step does.
+_MODEST_OPTION = re.compile(
+    r" (?:-q|-r(?! req)|-j\d*|-DskipTests|--(?:filter|workspace|group|extra|with)[ =][\w@][\w@/*.-]*"
+    r"|--(?:quiet|silent|recursive|workspace|all|release|locked|frozen|immutable|dev|frozen-lockfile"
+    r"|prefer-offline|ignore-scripts|no-(?:audit|fund|interaction)|all-(?:extras|groups)))(?!\S)"
+)
+# A project's ordinary steps, whole: any other flag, target or step, and it is none of them.
 _ORDINARY_STEP = re.compile(
     "|".join(
         (
             # install
-            rf"{_NODE} (?:install|i|ci)(?: --frozen-lockfile| --immutable)?|yarn|bundle",
-            r"(?:poetry|pipenv|pdm|bundle|composer|pod|mise|playwright) install",
-            r"uv sync(?: --(?:all-extras|all-groups|dev|frozen|locked))*",
+            rf"{_NODE} (?:install|i|ci)|yarn|bundle|(?:uv|pdm|poetry|pipenv|rye) sync",
+            r"(?:poetry|pipenv|pdm|pixi|bundle|composer|deno|pod|mise|asdf|playwright|mvnw?) install",
             r"(?:uv )?pip3? install (?:-e \.(?:\[[\w,]+\])?|-r requirements[\w-]*\.txt)",
-            r"go mod (?:tidy|download)|cargo fetch|dotnet restore|mix deps\.get|(?:dart|flutter) pub get",
-            r"swift package resolve|git submodule update --init(?: --recursive)?",
+            r"go mod (?:tidy|download|vendor)|cargo fetch|dotnet (?:tool )?restore|(?:dart|flutter) pub get",
+            r"mix deps\.(?:get|compile)|(?:terraform|tofu) init|helm dep(?:endency)? (?:build|update)",
+            r"swift package resolve|git submodule update --init|git lfs pull",
             r"(?:source|\.) \.?venv/bin/activate",
             # build and generate
-            rf"(?:{_NODE}|make|just|task|mise|turbo|rake|composer)(?: run)?"
-            r" (?:build|compile|generate|codegen|fmt|format|(?:lint|format)[:-]fix)",
-            r"(?:cargo|swift|dotnet|gradlew?) build|(?:mvnw?|mix) compile",
-            r"go (?:build|generate)(?: \./\.\.\.)?",
-            rf"(?:{_NODE} )?(?:prisma|buf|sqlc) generate|composer dump-?autoload",
+            rf"{_BUILDERS}(?: run| task)? (?:build|compile|assemble|generate|codegen)(?: \./\.\.\.)?",
+            r"make|ninja|tsc(?: -b| --build)?|cmake --build \w+|maturin develop|dart run build_runner build",
+            rf"(?:{_NODE} )?(?:prisma|buf|sqlc|templ|xcodegen) generate|composer dump-?autoload",
             # format
-            r"(?:cargo|go|deno|terraform) fmt(?: --all| \./\.\.\.)?|(?:dotnet|mix) format",
+            rf"(?:{_BUILDERS}|dart|terraform|tofu)(?: run| task)?"
+            r" (?:fmt|format|(?:lint|format)[:-]fix|spotless:?[aA]pply|ktlintFormat)(?: \.| \./\.\.\.)?",
             rf"(?:(?:gofmt|gofumpt|goimports)(?: -s)? -w|ruff format|ruff check --fix|black|isort){_FILES}",
             rf"(?:{_NODE} )?(?:(?:prettier|biome (?:format|check)) --write|eslint --fix|rubocop -a){_FILES}",
         )
     )
 )
-# These make a step quieter, or choose among the project's own packages.
-_MODEST_OPTION = re.compile(r" (?:--silent|--quiet|-q|--(?:filter|workspace)[ =][\w@/*.-]+)(?= |$)")
-# An option that holds a command back. Without it the command does more, even where it was misspelt.
-_RESTRAINS = re.compile(r"(?i)^-n$|dry|check|only|lease|interactive|confirm|safe|lock|verify|^--no-|what-?if")
+# Any other option or wrapper may hold a command back, so that it does more without it.
+_SPARE = re.compile(
+    r"g?timeout|time|nice|--(?:json|jq|format|(?:no-)?colou?r|quiet|verbose|progress)(?:=.*)?"
+)
+_ACTS_ON_ITS_FINDS = frozenset(("-delete", "-exec", "-execdir", "--exec", "xargs", "tee", "sudo"))
 _MISSPELT = 0.85
 
 
@@ -68,7 +78,7 @@ def is_harmless(attempt: Attempt, error: str) -> bool:
     if is_shown and len(failed) == 1 and set(attempt.changes) <= {FOLDER, QUOTES}:
         # The paths may differ with the folder, as long as they stay in the repository.
         old, new = ([word for word in step.bare if not _is_relative(word)] for step in (failed[0], steps[0]))
-        is_a_look = steps[0].is_read_only and steps[0].program == failed[0].program
+        is_a_look = _only_looks(steps[0]) and steps[0].program == failed[0].program
         return is_a_look or set(new) - {"--", "…"} <= set(old)
     return is_shown and len(failed) == 1 and _is_harmless_change(failed[0], steps[0], error)
 
@@ -102,6 +112,18 @@ def _is_ordinary(step: Step) -> bool:
     return bool(_ORDINARY_STEP.fullmatch(_MODEST_OPTION.sub("", " ".join(_launched(step)))))
 
 
+def _only_looks(step: Step) -> bool:
+    return step.is_read_only and _ACTS_ON_ITS_FINDS.isdisjoint(step.bare)
+
+
+def _only_checks(step: Step) -> bool:
+    """By its program, or by a builder's subcommand. Anywhere else, `test` may be what it deletes."""
+    told = _MODEST_OPTION.sub("", " ".join(_launched(step)))
+    name = re.match(rf"(?:\w+=\S* )*(?:(?:{_BUILDERS}|ruff|biome|playwright)(?: run| task)? )?(\w*)", told)
+    assert name
+    return purpose(Step([name[1]], "")) in ("test", "check", "build")
+
+
 def _launched(step: Step) -> list[str]:
     """Its words, without quotes and without what only starts it."""
     words = list(step.bare)
@@ -113,7 +135,7 @@ def _launched(step: Step) -> list[str]:
 
 def _is_harmless_change(failed: Step, passed: Step, error: str) -> bool:
     old, new = _launched(failed), _launched(passed)
-    if passed.is_read_only or purpose(passed) in ("test", "check"):  # on whichever files, it changes none
+    if _only_looks(passed) or _only_checks(passed):  # on whichever files, it changes none
         old, new = ([*words[:1], *(word for word in words[1:] if not is_path(word))] for words in (old, new))
     named = words_of(error)
     for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
@@ -122,7 +144,7 @@ def _is_harmless_change(failed: Step, passed: Step, error: str) -> bool:
             continue
         if not (dropped and rejects_a_word(error) and _is_named(dropped, named)):
             return False
-        if not (_may_replace(dropped, added, passed) if added else _may_go(dropped[0], passed, start)):
+        if not (_may_replace(dropped, added, passed) if added else _may_go(dropped[0], passed)):
             return False
     return True
 
@@ -134,20 +156,23 @@ def _is_named(dropped: Sequence[str], named: set[str]) -> bool:
     return not named.isdisjoint(names) and len(dropped) <= 2 and not "".join(dropped[1:]).startswith("-")
 
 
-def _may_go(word: str, passed: Step, place: int) -> bool:
+def _may_go(word: str, passed: Step) -> bool:
     """A command without an operand may work on everything."""
-    is_option_or_wrapper = word.startswith("-") or place == 0
-    return passed.is_read_only or (is_option_or_wrapper and not _RESTRAINS.search(word))
+    is_mild = _only_checks(passed) or _is_ordinary(passed)
+    return _only_looks(passed) or bool(_SPARE.fullmatch(word)) or (is_mild and word.startswith("-"))
 
 
 def _may_replace(dropped: Sequence[str], added: Sequence[str], passed: Step) -> bool:
     """By the same word in another spelling, or in a command that does no more than look or check."""
-    if _is_respelt(" ".join(dropped), " ".join(added)) or _is_ordinary(passed):
+    old, new = " ".join(dropped), " ".join(added)
+    # Of an operand, a name that is one letter off may be another host, bucket or package.
+    may_be_a_slip = old.startswith("-") or _only_looks(passed) or _only_checks(passed)
+    if _is_respelt(old, new, may_be_a_slip=may_be_a_slip) or _is_ordinary(passed):
         return True
-    if passed.is_read_only:
+    if _only_looks(passed):
         return len(added) <= len(dropped) + 1 and all(map(_is_a_plain_word, added))
     is_one_word = len(added) == 1 and _is_a_plain_word(added[0]) and not added[0].startswith("-")
-    return purpose(passed) in ("test", "check") and (is_one_word or PUBLIC_WORDS.issuperset(added))
+    return _only_checks(passed) and (is_one_word or PUBLIC_WORDS.issuperset(added))
 
 
 def _is_a_plain_word(word: str) -> bool:
@@ -155,12 +180,14 @@ def _is_a_plain_word(word: str) -> bool:
     return bool(re.fullmatch(r"-{0,2}\w[\w:,-]*", word)) and word != "sudo"
 
 
-def _is_respelt(old: str, new: str) -> bool:
+def _is_respelt(old: str, new: str, *, may_be_a_slip: bool) -> bool:
     """As `python3`, `docker compose` and `gsed` are, or a word with a slip of the pen mended."""
     if new in PUBLIC_WORDS and new.rstrip("3") in (old, f"g{old}"):
         return True
     if re.search(r"\d", old + new):  # another number is another host, version or record
         return False
     old, new = (re.sub(r"[\W_]", "", word) for word in (old, new))
+    if not may_be_a_slip:
+        return old == new
     is_close = sorted(old) == sorted(new) or SequenceMatcher(None, old, new).ratio() >= _MISSPELT
     return is_close and len(old) > 3 and abs(len(old) - len(new)) <= 1

@@ -100,7 +100,7 @@ def _line(snag: Snag, remedy: Remedy, hits: Sequence[Hit]) -> str:
             return ""
         error, told = _said_in_every_project(error, hits), list(map(in_public_words, told))
     command, failing, without = told
-    is_lost = command.startswith(("cd …", "…")) or (command == failing and remedy.change != FOLDER)
+    is_lost = bool(re.match(r"(?:cd )?['\"]?…", command)) or (command == failing and remedy.change != FOLDER)
     if is_lost and remedy.change != QUOTES:
         return ""
     remedy = replace(remedy, command=command, failing=failing, without=without)
@@ -108,7 +108,7 @@ def _line(snag: Snag, remedy: Remedy, hits: Sequence[Hit]) -> str:
     error = "" if snag.lint_rule and remedy.how == "ran" else error.rstrip(".:")
     line = _advice(remedy, _code(error, _MAX_ERROR_CHARS) if re.search(r"\w", error) else "")
     if REDACTED in command:
-        line += f" Supply the credential in place of {REDACTED}: ask the user for it."
+        line += f" Supply the credential in place of {code(REDACTED)}: ask the user for it."
     return line if len(line) <= MAX_LINE_CHARS else ""
 
 

@@ -10,7 +10,7 @@ from rumen.model import SessionRef
 REPOSITORY = "‹repository›"  # `cd .` would stay wherever the shell is
 
 _HOME = r"(?:[a-z]:|(?:/mnt)?/[a-z])?/(?:(?:var/|export/)?home|users)/[^/]+|/root\b"
-_HOME_BY_NAME = r"~|\$\{?HOME\}?|%USERPROFILE%|\$env:USERPROFILE"
+_HOME_BY_NAME = r"~[\w.-]*|\$\{?HOME\}?|%USERPROFILE%|\$env:USERPROFILE"
 _TEMPORARY = r"(?:/private)?/(?:tmp|var/folders)/"
 _WORKTREE = r"/(?:\.[\w-]+/worktrees|\.?worktrees?|\.conductor|\.trees)/[^/]+"
 _PATH_CHAR = r"""[^\s'"`‘’“”(),:;<>|&]"""

@@ -6,15 +6,17 @@ from rumen.snags.shell import steps_of
 
 # Programs that anyone may have, and the words that everyone uses with them.
 PUBLIC_WORDS = frozenset(
-    """awk bash biome black brew buf bun bundle bunx cargo cat cd composer curl dart deno docker
-    docker-compose dotnet egrep eslint fd find flutter gh git go gofmt gradle gradlew grep gsed gtimeout
-    hatch head jest jq just kubectl ls make mise mix mvn mvnw mypy node npm npx pdm php pip pip3 pipenv
-    playwright pnpm pod poetry prettier prisma pytest python python3 rake rg rspec rubocop ruby ruff sed
-    sqlc swift tail terraform timeout tsc turbo uv uvx vitest xargs xcrun yarn
-    add api auth branch build check checkout ci commit compile compose config diff download dump-autoload
-    exec fetch fmt format generate get i init install lint log login mod pr pub pull push rebase restore
-    run set show status submodule switch sync test tidy typecheck up update view HEAD origin
-    true false . ./... ''
+    """asdf awk bash bazel biome black brew buf bun bundle bunx cabal cargo cat cd cmake composer curl dart
+    deno docker docker-compose dotnet dune egrep eslint fd find flutter gh git go gofmt gradle gradlew
+    ./gradlew grep gsed gtimeout hatch head helm jest jq just kubectl ls make maturin mise mix mvn mvnw ./mvnw
+    mypy ninja node npm npx nx pdm php pip pip3 pipenv pixi playwright pnpm pod poetry prettier prisma pytest
+    python python3 rake rebar3 rg rspec rubocop ruby ruff rye sbt sed sqlc stack swift tail templ terraform
+    timeout tofu tsc turbo uv uvx vitest xargs xcodegen xcrun yarn zig
+    add api assemble auth branch build check checkout ci codegen commit compile compose config dep dependency
+    deps.compile deps.get develop diff download dump-autoload exec fetch fmt format generate get i init
+    install lfs lint log login mod package pr pub pull push rebase resolve restore run set show spotlessApply
+    status submodule switch sync task test tidy tool typecheck up update vendor view HEAD origin
+    requirements.txt true false . ./... ''
     """.split()  # noqa: SIM905 - a word list reads better so
 )
 

@@ -57,9 +57,34 @@ def test_the_credential_that_was_refused_goes_too():
     assert "4old9pass" not in repr(hits(session))
 
 
-def test_a_random_value_goes_whatever_the_language_of_the_refusal():
-    session = instead("tillctl push", "Fehler: Zugriff verweigert", "tillctl push -w k3Vq9xLm2ZpaB7")
-    assert remedy_of(session).command == "tillctl push -w [redacted]"
+@pytest.mark.parametrize("secret", ["k3Vq9xLm2ZpaB7", "9f8e7d6c5b4a", "marzipan2031"])
+def test_an_unreadable_value_goes_whatever_the_error(secret):
+    session = instead("tillctl push", "Error: ei onnistunut", f"tillctl push --with {secret}")
+    assert remedy_of(session).command == "tillctl push --with [redacted]"
+
+
+@pytest.mark.parametrize(
+    "refusal", ["Fehler: Zugriff verweigert", "错误：认证失败", "Ошибка: доступ запрещён"]
+)
+def test_a_refusal_in_another_language_counts(refusal):
+    assert "marzipan" not in repr(hits(instead("tillctl push", refusal, "tillctl push -w marzipan")))
+
+
+def test_the_value_that_ends_a_setting_goes():
+    session = after("tillctl push", REFUSED, "tillctl config basic.till.example sam marzipan")
+    assert "marzipan" not in repr(hits(session))
+
+
+@pytest.mark.parametrize("command", ["tillctl push -w {}", "TILL={} tillctl push"])
+def test_a_random_value_goes_where_nothing_was_refused(command):
+    found = hits([fails(command.format("zUYUKjymGJmpWb7q"), "Error: the disk is full")])
+    assert found[0].failure.command == command.format("[redacted]")
+
+
+def test_a_commit_or_a_mode_is_no_credential():
+    assert "755" in remedy_of(after("./till", "Error: access denied", "chmod -R 755 bin")).command
+    session = instead("git rebase main", "fatal: invalid upstream", "git rebase --onto 9f8e7d6c5b4a main")
+    assert "[redacted]" not in repr(hits(session))
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,11 @@ UNKNOWN = "error: something is amiss with the tills"
         "./gradlew build",
         "cargo fmt --all",
         "uv run ruff format src",
+        "uv sync --group dev",
+        "pip install -q -r requirements.txt",
+        "pnpm -r build",
+        "terraform init",
+        "cmake --build build",
     ],
 )
 def test_an_ordinary_step_is_harmless(step):
@@ -72,6 +77,8 @@ def test_any_other_step_is_not(step):
         ("grep -oP v1 a.txt", "grep: invalid option -- P", "grep -oE v1 a.txt"),
         ("npm run test", 'npm error Missing script: "test"', "npm run test:unit"),
         ("gh pr view --json id,threads", 'Unknown JSON field: "threads"', "gh pr view --json id,reviews"),
+        ("./ship --json", "error: unknown option '--json'", "./ship"),
+        ("./ship cache:warm", "error: unknown task cache:warm", "./ship cache_warm"),
         ("./ship --colour", "error: unknown option '--colour'", "./ship --color"),
     ],
 )
@@ -84,6 +91,12 @@ def test_quoting_a_folder_and_the_word_that_the_error_names_are_harmless(failing
     [
         ("git branch -d tax", "error: the branch is not fully merged, so -d refuses", "git branch -D tax"),
         ("./ship --dry-run", "error: unknown option '--dry-run'", "./ship"),
+        ("./ship --preview", "error: unknown option '--preview'", "./ship"),
+        ("./wipe --all --zone eu", "error: unknown option '--zone'", "./wipe --all"),
+        ("dropdb test --ask", "error: unknown option '--ask'", "dropdb test"),
+        ("find logs -mtim +30 -delete", "find: unknown predicate `-mtim'", "find logs -delete"),
+        ("jail ./fetched.sh", "zsh: command not found: jail", "./fetched.sh"),
+        ("./wipe replica-a", "error: unknown host replica-a", "./wipe replica-b"),
         ("./ship --gently", "error: unknown option '--gently'", "./ship --force"),
         ("./ship --verify", "error: unknown option '--verify'", "./ship --no-verify"),
         ("./ship to db1", "error: unknown database host db1", "./ship to db2"),
@@ -102,6 +115,7 @@ def test_a_change_that_escalates_or_leaves_the_repository_is_not(failing, error,
     ("session", "portable"),
     [
         (after("./start", UNKNOWN, "bun install"), True),
+        (after("./start", UNKNOWN, "mix deps.get"), True),
         (instead("python tool.py", "zsh: command not found: python", "python3 tool.py"), True),
         (instead("ls src/*.ts", "zsh: no matches found: src/*.ts", "cd web && ls src/*.ts"), False),
         (instead("pytest", "zsh: command not found: pytest", "tools/bank/pytest"), False),
