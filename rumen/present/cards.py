@@ -187,7 +187,7 @@ def rule_mention(rule: Rule, day: Day) -> Mention:
     elif not effect.sessions_since:
         verdict = f"Yet to be tried: {before_and_since(effect)}"
     else:
-        verdict = f"Of {day(effect.accepted_at)}: {before_and_since(effect)}"
+        verdict = f"Accepted {day(effect.accepted_at)}: {before_and_since(effect)}"
     return Mention(short_id(rule.id), f"{verdict}. {one_line(rule.line, _MENTION_CHARS)}")
 
 

@@ -10,7 +10,7 @@ from typing import Literal
 from uuid import UUID
 
 from rumen.errors import UsageError
-from rumen.model import MIN_SIGHTINGS, Rule
+from rumen.model import MIN_SIGHTINGS, Rule, known_project
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, defused
 from rumen.rules.history import MAX_QUOTE_CHARS, History, Item, Sighting
 from rumen.rules.own_lines import OwnLine
@@ -74,8 +74,9 @@ def make_digest(
 ) -> Digest:
     page = _Page(history, _known_lines(rules, own_lines, int(max_chars * _SHARE_OF_KNOWN_LINES)))
     items = history.items
-    for message_chars in (MAX_QUOTE_CHARS, _SHORT_MESSAGE_CHARS):
-        texts = {item.id: _text(item, message_chars) for item in items}
+    texts = {item.id: _failed_text(item) for item in history.failed}
+    for chars in (MAX_QUOTE_CHARS, _SHORT_MESSAGE_CHARS):
+        texts |= {item.id: defused(_both_ends(item.latest.text, chars)) for item in history.said}
         if len(text := page.render(items, texts)) <= max_chars:
             break
     else:
@@ -94,7 +95,8 @@ class _Page:
     def __init__(self, history: History, known_lines: str) -> None:
         self._history = history
         self._known_lines = known_lines
-        self._several_projects = len({record.ref.project for record in history.records}) > 1
+        projects = {known_project(record.ref.project) for record in history.records}
+        self._names = {project: defused(name(project)) or "?" for project in projects}
         families = dict.fromkeys(record.family for record in history.records)
         self._numbers = {family: number for number, family in enumerate(families, 1)}
 
@@ -141,8 +143,8 @@ class _Page:
         return f"[{item.id}] ({seen}) {texts[item.id]}"
 
     def _projects(self, item: Item) -> str:
-        projects = dict.fromkeys(defused(name(seen.project)) or "?" for seen in item.sightings)
-        return f", in {' '.join(list(projects)[:5])}" if self._several_projects else ""
+        projects = dict.fromkeys(self._names[seen.project] for seen in item.sightings)
+        return f", in {' '.join(list(projects)[:5])}" if len(self._names) > 1 else ""
 
 
 def _known_lines(rules: Sequence[Rule], own_lines: Sequence[OwnLine], max_chars: int) -> str:
@@ -178,9 +180,7 @@ def _known_lines(rules: Sequence[Rule], own_lines: Sequence[OwnLine], max_chars:
     return "\n\n".join(blocks)
 
 
-def _text(item: Item, message_chars: int) -> str:
-    if item.kind == "said":
-        return defused(_both_ends(item.latest.text, message_chars))
+def _failed_text(item: Item) -> str:
     recurs = item.sessions >= MIN_SIGHTINGS
     examples = _examples(item, _EXAMPLES if recurs else 1)
     return defused(" ‖ ".join(_failure(seen, with_remark=recurs) for seen in examples))
@@ -308,8 +308,8 @@ def _neighbours(items: Sequence[Item]) -> list[list[tuple[int, float]]]:
     for start in range(0, len(items), 500):
         similarities = (vectors[start : start + 500] @ vectors.T).toarray().round(6)
         similarities[families[start : start + 500, None] == families] = 0
-        for own in similarities:
-            sharing = np.flatnonzero(own)
-            best = sharing[np.argsort(-own[sharing], kind="stable")[:_NEIGHBOURS]]
-            found.append([(int(other), float(own[other])) for other in best])
+        for scores in similarities:
+            sharing = np.flatnonzero(scores)
+            best = sharing[np.argsort(-scores[sharing], kind="stable")[:_NEIGHBOURS]]
+            found.append([(int(other), float(scores[other])) for other in best])
     return found

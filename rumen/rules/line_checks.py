@@ -104,7 +104,7 @@ class Projects:
     @cached_property
     def _passed_in(self) -> dict[str | None, list[list[str]]]:
         """Only the calls that followed a failure are kept of a session."""
-        commands = defaultdict(list)
+        commands: dict[str | None, list[list[str]]] = defaultdict(list)
         for seen in (seen for item in self._history.failed for seen in item.sightings):
             commands[seen.project] += [_words_of(relative(ran, seen.session)) for ran in _passed(seen)]
         return commands

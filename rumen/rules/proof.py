@@ -60,10 +60,10 @@ def count_effects(
                 rule = rules.get(key, noted)
                 keys = tuple(dict.fromkeys([*rule.keys, *noted.keys]))
                 rules[key] = replace(rule, keys=keys, watchwords=rule.watchwords or noted.watchwords)
-        known = {rule.line for row in rows if (rule := row.rule) and rule.state not in ("own", "replaced")}
+        known = {row.rule.line for row in rows if row.rule and row.rule.state not in ("own", "replaced")}
         for own in lines_of_projects(records):
-            if own.key not in rules and own.text not in known and (rule := proof.worth_watching(own)):
-                rules[own.key] = rule
+            if own.key not in rules and own.text not in known and (watched := proof.worth_watching(own)):
+                rules[own.key] = watched
         return (proof.finding(key, rule, rows.get(key)) for key, rule in rules.items())
 
     reconcile(ledger, RULES, find)

@@ -46,6 +46,8 @@ def test_the_demo_ignores_the_users_settings_and_its_database_stays(home):
     assert not _servers(home)
     assert demo["brief"]["insights"][0]["snag"]["remedy"]["command"].startswith("uv run pytest")
     assert any("uv run pytest" in rule["line"] for rule in _rumen(home, "--demo", "rules").json["rules"])
+    (reminder,) = [rule for rule in demo["brief"]["proposals"] if rule["kind"] == "reminder"]
+    assert (len(reminder["evidence"]), reminder["cautions"]) == (4, [])
     first = demo["brief"]["insights"][0]["id"]
     assert _rumen(home, "--demo", "insights", "useful", first, **theirs).json["insight"]["state"] == "useful"
     assert _rumen(home, "demo").json["insights_generated"] == demo["insights_generated"] > 0
