@@ -59,13 +59,14 @@ class Cause:
     outcome is hidden; or routine, for one of a call that passed.
     """
 
-    __slots__ = ("exact", "kind", "line", "loose", "rule", "signature")
+    __slots__ = ("detail", "exact", "kind", "line", "loose", "rule", "signature")
 
     def __init__(self, kind: str, line: str, signature: str, rule: str = "") -> None:
         self.kind = kind
         self.line = line
         self.signature = signature
         self.rule = rule
+        self.detail = ""  # the next line that says something, which often has the reason or the remedy
         self.exact = ""  # the signature with the line's numbers, if it has any
         self.loose = ""  # the signature without its details and the command's operands, if it has any
 
@@ -92,9 +93,9 @@ def judge(
     if failed and any(re.search(row[1], output[:100]) for row in formats.MECHANICS):
         return False, []
     works = any(not step.is_read_only for step in steps)
+    if not (works or failed or _may_complain(steps, output[:1_000] + output[-1_000:])):
+        return True, []  # most calls only look
     lines = _lines(output, _EACH_END if works else 1_000)
-    if not (works or failed or any(": " in line[:100] for line in lines)):
-        return True, []
     typed = frozenset(word.strip("'\"") for step in steps for word in step.words)
     causes = _complaints(lines, steps, typed, recorded=bool(failed))
     hidden = failed is not False or hides_exit_code(steps)
@@ -111,10 +112,17 @@ def judge(
     if not failed and outcome == "passed" and all(cause.kind == "error" for cause in causes):
         return True, _few(causes, steps)
     if causes or (failed and not recorded) or (not failed and all(step.prints_files for step in steps)):
-        return not (causes or failed), _few(causes, steps)
+        return not (causes or failed), _detailed(_few(causes, steps), lines, steps)
     if failed or outcome == "failed":
-        return False, _few(_by_its_place([] if cut else lines, steps, typed, summed_up=bool(outcome)), steps)
+        causes = _by_its_place([] if cut else lines, steps, typed, summed_up=bool(outcome))
+        return False, _detailed(_few(causes, steps), lines, steps)
     return _without_a_record(lines, steps, typed, hidden=hidden)
+
+
+def _may_complain(steps: list[Step], output: str) -> bool:
+    speakers = ("sh:", "(eval)", "sage: ", "is not rec", *(f"{step.program}:" for step in steps))
+    is_brief = output.count("\n") <= 2 * _SHORT and not all(step.prints_files for step in steps)
+    return is_brief or any(speaker in output for speaker in speakers)
 
 
 def _is_its_own(steps: list[Step], lines: list[str], output: str) -> bool:
@@ -341,6 +349,14 @@ def _few(causes: list[Cause], steps: list[Step]) -> list[Cause]:
             if cause.kind not in ("lint", "test", "unnamed") and not cause.signature.startswith(_BY_NAME):
                 _vary(cause, {word.lower() for step in steps for word in step.operands})
     return list(kept.values())
+
+
+def _detailed(causes: list[Cause], lines: list[str], steps: list[Step]) -> list[Cause]:
+    for cause in causes[:1]:
+        if cause.kind in ("shell", "error") and cause.line in lines:
+            following = _telling(lines[lines.index(cause.line) + 1 :][:3], steps)
+            cause.detail = next((line for line in following if not re.match(_FRAME, line)), "")
+    return causes
 
 
 def _vary(cause: Cause, operands: set[str]) -> None:

@@ -85,7 +85,8 @@ def does_the_job(step: Step, failed: Step, error: str, output: str) -> bool:
     if step.program == failed.program and _quotes(failed, step):
         return True
     old, new = failed.core, step.core
-    rejected = words_of(error) if rejects_a_word(error) else frozenset()
+    suggests = re.search(r"(?i)you mean|renamed|deprecated|most similar", output)
+    rejected = words_of(error) if suggests or rejects_a_word(error) else frozenset()
     shared = next((word for word in old if word in new), None)
     if shared is None:
         return bool(purpose(step) and rejected.intersection(old))
@@ -107,11 +108,7 @@ def does_the_job(step: Step, failed: Step, error: str, output: str) -> bool:
         return _alike(lost[-1], gained) and not is_path(lost[-1])
     if purpose(step) in ("test", "check") and any(_is_a_file(word) for word in gained) and not rejected:
         return False
-    suggested = not words_of(output).isdisjoint(gained)
-    return all(
-        word not in failed.job or _alike(word, gained) or word in rejected or (suggested and rejected)
-        for word in lost
-    )
+    return all(word not in failed.job or _alike(word, gained) or word in rejected for word in lost)
 
 
 def _is_a_file(word: str) -> bool:
@@ -123,8 +120,11 @@ def _is_a_file(word: str) -> bool:
 
 def _quotes(failed: Step, retry: Step) -> bool:
     """Whether the retry protects a word that the shell had been free to expand."""
-    naked = (word for word in failed.words if re.search(r"[][*?!]|^=", word) and word in failed.bare)
-    return any(word in retry.bare and word not in retry.words for word in naked)
+    if failed.words != retry.words and " ".join(failed.bare) == " ".join(retry.bare):
+        return True
+    naked = (word for word in failed.words if re.search(r"[][*?!({$]|^=", word) and word in failed.bare)
+    protected = [bare for bare, word in zip(retry.bare, retry.words, strict=True) if bare != word]
+    return any(bare.startswith(word) and word not in retry.words for word in naked for bare in protected)
 
 
 def _may_drop(lost: Sequence[str], failed: Step, step: Step, rejected: frozenset[str]) -> bool:
@@ -148,9 +148,7 @@ def changes_between(failed: Step, retry: Step, error: str) -> list[str]:
     changes = [f"-{word}" for word in old if word not in new] + [
         f"+{word}" for word in new if word not in old
     ]
-    if _quotes(failed, retry) or (
-        failed.words != retry.words and " ".join(failed.bare) == " ".join(retry.bare)
-    ):
+    if _quotes(failed, retry):
         return [QUOTES]
     changes += _between_paths(failed, retry, error)
     lost = [word for word in failed.operands if is_path(word) and word not in retry.bare]
@@ -190,14 +188,16 @@ def manner(step: Step) -> list[str]:
     found = []
     for before, word in zip(["", *words], words, strict=False):
         is_value = before[:1] == "-" and not TEXT_FOLLOWS.fullmatch(before)
-        if file_name(word).lower().removesuffix(".exe") == step.program:
+        if "<<" in word:  # a here-document needs a temporary file, and shows its text to a guard
+            found.append("<<")
+        elif file_name(word).lower().removesuffix(".exe") == step.program:
             found.append("/".join(word.replace("\\", "/").split("/")[-3:])[-MAX_WORD_CHARS:])
         elif re.match(r"\w+=", word) and not is_value:
             found.append(word.partition("=")[0] + "=")
         elif (
             len(word) > MAX_WORD_CHARS
             or word.isdigit()
-            or word in ("--", "run", "exec")
+            or word == "--"
             or (step.prints_files and word[:1] not in "-")
         ):
             continue  # what is searched for differs every time
@@ -208,8 +208,11 @@ def manner(step: Step) -> list[str]:
     return found
 
 
+@lru_cache(maxsize=256)
 def names_as_a_step(step: Step) -> list[str]:
     """What it is known by if it ran first. Nothing if it only looked, checked, or was a one-off script."""
+    if step.program in ("export", "unset"):
+        return [f"+{step.program} {word.partition('=')[0]}" for word in step.bare[1:3]]
     if step.is_read_only or step.edits:
         return []
     is_one_off = step.program in ("curl", "wget") or any(

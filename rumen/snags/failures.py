@@ -17,7 +17,7 @@ from rumen.snags.shell import MAX_COMMAND_CHARS, Step, show, steps_of, tool_step
 from rumen.snags.signatures import key_of, signature_of
 from rumen.text.sentences import clip
 
-FORMAT = 3  # of the cache. Raise it when a transcript would give other failures
+FORMAT = 4  # of the cache. Raise it when a transcript would give other failures
 MAX_FAILURES = 200  # different ones in a session, and as many lines and steps that passed
 PASSES = "passes"
 _TURNS_AFTER, _CALLS_AFTER, _STEPS_BEFORE = 5, 2, 3
@@ -49,8 +49,9 @@ class Failure:
     line: int = 0
     next_calls: tuple[str, ...] = ()  # the first two after it, each as `passed: …` or `failed: …`
     in_vain: tuple[str, ...] = ()  # the keys of the changes with which it failed all the same
-    exact: str = ""  # as in its `Cause`
+    exact: str = ""  # these three as in its `Cause`
     loose: str = ""
+    detail: str = ""
     routine: tuple[str, ...] = ()  # of `PASSES`: the keys of lines that came with a pass, and of steps
 
 
@@ -238,6 +239,7 @@ def _described(turn: ToolCall, call: Call, cause: Cause, blamed: list[Step]) -> 
         time=turn.time,
         file=turn.file,
         line=turn.line,
+        detail=cause.detail and _one_line(cause.detail),
         exact=cause.exact if signature == cause.signature else "",
         loose=cause.loose if signature == cause.signature else "",
     )
@@ -275,6 +277,7 @@ def _without(credentials: Credentials, failure: Failure) -> Failure:
         failure = replace(failure, error=error, signature=signature_of(error), exact="", loose="")
     return replace(
         failure,
+        detail=hide(failure.detail),
         command=hide(failure.command),
         attempts=tuple(
             Attempt(old.how, hide(old.command), tuple(map(hide, old.changes)), hide(old.failing))

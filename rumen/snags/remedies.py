@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rumen.model import MIN_SIGHTINGS, Ending, Remedy
-from rumen.snags.changes import FOLDER, QUOTES, TEXT_FOLLOWS, Attempt
+from rumen.snags.changes import FOLDER, QUOTES, TEXT_FOLLOWS, UPKEEP, Attempt
 from rumen.snags.failures import Failure
 from rumen.snags.grouping import Hit, projects_of, typical_hit
 from rumen.snags.harmless import is_harmless, is_portable
@@ -149,7 +149,8 @@ def _remedy(change: str, backers: Sequence[Hit]) -> Remedy | None:
 
     def merit(attempt: Attempt, failure: Failure) -> tuple[float, ...]:
         support = kinds[attempt.changes] * (1 + is_harmless(attempt, failure.error))
-        support *= 1 + (change == FOLDER and attempt.command.startswith("cd "))
+        is_plainest = attempt.command.startswith("cd ") if change == FOLDER else is_portable(attempt)
+        support *= 1 + (is_plainest and (change == FOLDER or change in UPKEEP))
         return (
             support,
             -len(attempt.changes),

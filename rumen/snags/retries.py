@@ -8,17 +8,19 @@ from rumen.model import Ending
 from rumen.snags.causes import IN_A_FILE, Cause
 from rumen.snags.changes import (
     FOLDER,
+    QUOTES,
     Attempt,
     as_a_step,
     changes_between,
     does_the_job,
     purpose,
+    rejects_a_word,
     words_of,
 )
 from rumen.snags.shell import Step, file_name, hides_exit_code, is_path, show
 
 PATIENCE = 15  # calls after a failure, within which a pass is its retry
-_MOST_CHANGES = 5  # words. With more, it is another command
+_MOST_CHANGES = 6  # words. With more, it is another command
 _SOON = 3  # calls
 
 
@@ -48,6 +50,7 @@ class Pending:
         self._ran: list[Attempt] = []
         self._edited: set[str] = set()
         self._working_calls = 0
+        self._got_past = False
         self._moved: Step | None = None  # the last `cd` since
 
     @property
@@ -85,14 +88,14 @@ class Pending:
             return
         self._note(call.steps[: call.steps.index(retry)], passed=True)
         changed = self._changed(failed, retry, call)
-        # A test or a linter that has its say shows that the error no longer keeps it from running.
-        got_further = self.cause.kind not in ("lint", "test") and any(
-            cause.kind in ("lint", "test") for cause in call.causes
-        )
-        if changed and (call.passed or got_further) and (self.cause.kind == "shell" or not self.edited):
+        # A test, a linter or a compiler that has its say shows that the error is out of its way.
+        got_further = not _is_a_finding(self.cause) and any(map(_is_a_finding, call.causes))
+        if changed and (self.cause.kind == "shell" or not self.edited):
+            self._got_past = True  # it may go on to fail for another reason, which edits then mend
+        if changed and self._got_past and (call.passed or got_further):
             self._edited.clear()
             self.ending, self.attempts, self.calls_left = "remedy", (*self._ran[-2:], changed), _SOON
-        elif call.passed and (retry.words == failed.words or self.edited or self._covers(retry, failed)):
+        elif self._is_done(failed, retry, passed=call.passed, got_further=got_further):
             self._end_unchanged(failed, retry, call)
         elif (
             call.passed
@@ -129,11 +132,11 @@ class Pending:
             self.ending = "retried"
         self.calls_left = 0
 
-    def _covers(self, retry: Step, failed: Step) -> bool:
-        """A retry on other files passes without fixing anything."""
-        return set(retry.operands) <= set(failed.operands) and set(retry.bare) - set(retry.operands) <= set(
-            failed.bare
-        )
+    def _is_done(self, failed: Step, retry: Step, *, passed: bool, got_further: bool) -> bool:
+        """A retry on other files, or with other options, may pass without fixing anything."""
+        if retry.words == failed.words:
+            return passed or (got_further and bool(self._ran))
+        return passed and (self.edited or set(retry.bare) <= set(failed.bare))
 
     def _note(self, steps: list[Step], *, passed: bool) -> None:
         pipeline: list[Step] = []
@@ -172,13 +175,17 @@ class Pending:
         if not purpose(retry):
             self._edited -= set(map(file_name, retry.bare)) - set(map(file_name, failed.bare))
         changes = changes_between(failed, retry, self.cause.line)
-        is_a_finding = self.cause.kind in ("lint", "test") or re.search(IN_A_FILE, self.cause.signature)
-        if is_a_finding and purpose(failed):  # a check of less passes too
-            changes = [change for change in changes if change.endswith("=")]
+        is_a_verdict = purpose(failed) == "check" and not rejects_a_word(self.cause.line)
+        if is_a_verdict or (_is_a_finding(self.cause) and purpose(failed)):
+            # A check of less passes too. Only what starts it, or its environment, can be the remedy.
+            starters = {failed.program, retry.program, "run", "exec"} if self.cause.kind != "lint" else set()
+            changes = [change for change in changes if change.endswith("=") or change[1:] in starters]
         moved = None if self.cause.kind == "lint" else self._move(failed, call)
         # Agents put `cd` before any command. Unless the error is about a place, it must be all that changed.
         is_all = not changes and self.is_clear and self.cause.kind in ("shell", "error")
-        if not (is_all or re.search(r"(?i)file|director|path|module|package|project", self.cause.line)):
+        if QUOTES in changes or not (
+            is_all or re.search(r"(?i)file|director|path|module|package|project", self.cause.line)
+        ):
             moved = None
         if moved or self.cause.signature.startswith("cd:"):
             changes.append(FOLDER)
@@ -191,7 +198,7 @@ class Pending:
         }
         command = show([moved, retry] if moved else [retry], keep={change[1:] for change in changes})
         if options:
-            changes += [f"+{name}:" for name in options]
+            changes = [f"+{name}:" for name in options]
             command += f" ({', '.join(f'{name}: {value}' for name, value in options.items())})"
         return (
             Attempt("changed", command, tuple(dict.fromkeys(changes)), show([failed]))
@@ -207,6 +214,10 @@ class Pending:
             return self._moved if self._moved.bare[-1] != was_in[0] else None
         is_elsewhere = call.folder and self.call.folder and was_in == [self.call.folder] != [call.folder]
         return Step(["cd", call.folder], "&&") if is_elsewhere else None
+
+
+def _is_a_finding(cause: Cause) -> bool:
+    return cause.kind in ("lint", "test") or bool(re.search(IN_A_FILE, cause.signature))
 
 
 def culprits(steps: list[Step], cause: Cause) -> list[Step]:

@@ -16,7 +16,7 @@ _MAX_STEPS = 40
 _VIEWERS = frozenset(
     """[ { } awk basename cat cd cmp column cut date df diff dir done du echo export false fd fi file find for
     grep head jq less ls lsof od pgrep popd printenv printf ps pwd read readlink realpath rg sed set sleep
-    sort stat tail tee test tr tree true type uniq wc which while whoami xxd yq
+    sort stat tail tee test tr tree true type uniq unset wc which while whoami xxd yq
     """.split()  # noqa: SIM905 - a word list reads better so
 )
 _VIEWING_PROGRAM = re.compile(r"#|\w+sum$|(?:get|select|sort|where|foreach|format|out|write|test)-\w+$")
@@ -40,7 +40,7 @@ _SUBSTITUTION = rf"""\$\((?>(?:"(?>(?:[^"\\]++|\\.)*)"|{_SINGLE}|\([^()]*+\)|[^(
 _DOUBLE = rf""""(?>(?:{_SUBSTITUTION}|[^"\\$]++|\$|\\.)*)"?"""
 _TOKEN = (
     r"(?P<redirect>[\d&]?>>?(?:&\d| ?[^\s;&|)]+))|(?P<operator>&&|\|\||[;|&\n])"
-    rf"""|(?P<word>(?>(?:{_DOUBLE}|{_SINGLE}|{_SUBSTITUTION}|\\.|[^\s;&|>()'"\\$]++|\$)+))"""
+    rf"""|(?P<word>(?>(?:{_DOUBLE}|{_SINGLE}|{_SUBSTITUTION}|\\.|(?<=/)\([\w.-]+\)|[^\s;&|>()'"\\$]++|\$)+))"""
 )
 
 
@@ -109,7 +109,12 @@ def tool_step(tool: str, argument: str) -> Step:
 @lru_cache(maxsize=256)  # an agent runs the same commands again and again
 def steps_of(command: str) -> list[Step]:
     """Split at operators. Redirections and the bodies of here-documents are left out."""
-    command = command[:MAX_COMMAND_CHARS].replace("\\\n", " ")
+    return list(_steps_of(command[:MAX_COMMAND_CHARS]))
+
+
+@lru_cache(maxsize=256)  # agents repeat their commands
+def _steps_of(command: str) -> list[Step]:
+    command = command.replace("\\\n", " ")
     if "<<" in command:
         command = re.sub(_HEREDOC, r"<<\2\3", command)
     steps: list[Step] = []
@@ -138,6 +143,7 @@ def file_name(path: str) -> str:
     return path.strip("'\"").replace("\\", "/").rstrip("/").rpartition("/")[2]
 
 
+@lru_cache(maxsize=1_024)
 def is_path(word: str) -> bool:
     """It has a slash, a wildcard or a file's ending. A scoped package's name is no path."""
     word = word.strip("'\"`")

@@ -1,5 +1,6 @@
 """A snag as an insight, a failure as prior art, and a recorded fix as a rule."""
 
+import statistics
 from collections.abc import Sequence
 
 from rumen.model import (
@@ -16,7 +17,9 @@ from rumen.privacy.own_text import MAX_OWN_CHARS, NOTICED, RECALLS
 from rumen.privacy.scrub import scrub
 from rumen.snags.changes import FOLDER, QUOTES
 from rumen.snags.grouping import Hit, projects_of, typical_hit
+from rumen.snags.paths import relative
 from rumen.snags.remedies import how_it_ended, showing
+from rumen.snags.signatures import signature_of
 from rumen.text.phrases import count
 from rumen.text.sentences import clip
 from rumen.wording import day, inline, listed, name, where_and_when
@@ -28,7 +31,7 @@ WITHOUT_A_REMEDY = {
     "various": "Sessions got past it in different ways.",
     "unknown": "Few sessions or none were seen to get past it.",
 }
-_MAX_ERROR_CHARS, _MIN_ERROR_CHARS = 160, 60
+_MAX_ERROR_CHARS, _MIN_ERROR_CHARS = 220, 60
 _MAX_COMMAND_CHARS = 60
 
 
@@ -36,14 +39,21 @@ def snag_insight(snag: Snag, hits: Sequence[Hit], identity: str) -> Insight:
     start = f"{NOTICED} {snag.sessions_hit} of {snag.sessions} sessions{in_projects(projects_of(hits))}"
     start += " hit one error"
     last = f", last on {day(snag.last_hit)}."
+    error = f"{snag.error} {_usual_detail(hits)}".strip()
     if snag.remedy:
-        text = _with_remedy(
-            start, snag.error, f"{last} In {count(snag.remedy.times, 'session')}", snag.remedy
-        )
+        text = _with_remedy(start, error, f"{last} In {count(snag.remedy.times, 'session')}", snag.remedy)
     else:
         text = f"{start}{last} {WITHOUT_A_REMEDY[snag.ending]} The error: "
-        text += f"“{clip(inline(snag.error), MAX_OWN_CHARS - len(text) - 2)}”"
+        text += f"“{clip(inline(error), MAX_OWN_CHARS - len(text) - 2)}”"
     return Insight("recurring", identity, text, _confidence(snag.remedy), _timeline(hits, snag.remedy))
+
+
+def _usual_detail(hits: Sequence[Hit]) -> str:
+    """The line that follows the error in most sessions."""
+    details = [relative(hit.failure.detail, hit.session) for hit in reversed(hits)]
+    signatures = list(map(signature_of, details))
+    usual = statistics.mode(signatures)
+    return details[signatures.index(usual)] if 2 * signatures.count(usual) > len(hits) else ""
 
 
 def failure_as_prior_art(earlier: Hit, later: Hit, remedy: Remedy) -> Insight:

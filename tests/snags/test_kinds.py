@@ -10,6 +10,8 @@ from rumen.snags.failures import FailureLog
 from rumen.snags.grouping import Hit, shared_causes, typical_hit
 from rumen.snags.remedies import how_it_ended, worth_telling
 from rumen.snags.signatures import key_of
+from rumen.snags.tally import Calendar, tally
+from rumen.snags.wording import snag_insight
 from tests.snags.support import after, fails, hits, instead, passes, taught
 
 EDIT = ToolCall("edit", "src/cart.py")
@@ -176,6 +178,8 @@ def test_a_line_has_the_part_that_changed_and_no_number_of_one_occasion():
         ("git branch -d tax", "error: branch 'tax' not found", "git branch -a"),
         ("helm upgrade shop ./chart", "Error: UPGRADE FAILED: another is running", "helm rollback shop"),
         ("docker rm web", "Error: cannot remove a running container web", "docker inspect web"),
+        ("git rebase main", "error: could not apply 8aa\nhint: git add, or skip it instead", "git add a.ts"),
+        ("cargo clippy", "error: this borrow is of no use", "cargo clippy --bin till"),
         ("terraform apply", "Error: the quota is used up", "terraform plan"),
         ("cargo publish", "error: the crate exists already", "cargo publish --dry-run"),
         ("rsync -a site/ box:site", "rsync: the disk is full", "rsync -a -n site/ box:site"),
@@ -316,3 +320,60 @@ def test_a_line_that_follows_all_sorts_of_errors_is_no_cause():
     errors = ("error: the disk is full", "error: the port is taken", "error: the key is too short")
     sessions = [[fails("till up", f"{error}\nerror: the till stays shut for today")] for error in errors * 3]
     assert sorted(snags(*sessions)) == sorted(errors)
+
+
+@pytest.mark.parametrize(
+    ("error", "path"),
+    [
+        ("bash: syntax error near unexpected token `('", "app/(shop)/page.tsx"),
+        ("zsh: no matches found: app/(shop)/page.tsx", "app/(shop)/page.tsx"),
+        ("fatal: pathspec 'routes/.tsx' did not match any files", "routes/$id.tsx"),
+        ("fatal: pathspec 'My' did not match any files", "My Notes/a.md"),
+    ],
+)
+def test_brackets_dollars_and_spaces_want_quotes_too(error, path):
+    assert lines(*thrice(instead(f"git add a.ts {path}", error, f"git add a.ts '{path}'")))[0].startswith(
+        "Quote"
+    )
+
+
+@pytest.mark.parametrize(
+    ("failing", "error", "passing", "told"),
+    [
+        (
+            "bun test",
+            "ReferenceError: document is not defined\n at /a/b.ts:1:2",
+            "bun run test",
+            "Use `bun run test`",
+        ),
+        (
+            "go build",
+            "go: cannot write its cache",
+            "export GOCACHE=.cache && go build",
+            "Run `export GOCACHE=.cache`",
+        ),
+        ("tix ship", "ship has been renamed: say `tix publish`", "tix publish", "Use `tix publish`"),
+    ],
+)
+def test_a_runner_an_export_and_a_suggested_name_are_changes(failing, error, passing, told):
+    assert lines(*thrice(instead(failing, error, passing)))[0].startswith(told)
+
+
+@pytest.mark.parametrize(("between", "retry"), [([], "npx tsc"), ([passes("npm ci")], "npm run typecheck")])
+def test_a_change_counts_though_the_compiler_then_finds_faults(between, retry):
+    session = [
+        fails("npm run typecheck", 'npm error Missing script: "typecheck"'),
+        *between,
+        fails(retry, "a.ts(1,2): error TS2322: Type 'string' is not assignable to type 'number'."),
+        EDIT,
+        passes(retry),
+    ]
+    assert len(lines(*thrice(session))) == 1
+
+
+def test_a_snag_is_told_with_the_line_that_usually_follows_its_error():
+    [cause] = shared_causes(
+        hits(*thrice([fails("till up", "Error: the start was refused:\nRun till init once")]))
+    )
+    snag = tally(cause.hits, Calendar([], ()))
+    assert "refused: Run till init once" in snag_insight(snag, cause.hits, "").text
