@@ -90,7 +90,8 @@ def judge(
     `failed` is None where the agent did not record it. With `cut`, the output has lost its end. A call that
     passed may have causes too: lines that come with a pass, or that are unsure.
     """
-    if failed and any(re.search(row[1], output[:100]) for row in formats.MECHANICS):
+    has_run = output.startswith("Exit code")
+    if failed and not has_run and any(re.search(row[1], output[:100]) for row in formats.MECHANICS):
         return False, []
     works = any(not step.is_read_only for step in steps)
     if not (works or failed or _may_complain(steps, output[:1_000] + output[-1_000:])):
@@ -266,9 +267,14 @@ def _unlabelled(line: str, typed: frozenset[str]) -> str:
 
 
 def _telling(lines: list[str], steps: list[Step]) -> list[str]:
-    """Without trailers, tables, quoted code, what a runner echoes, and what a viewer says of a file."""
+    """Without trailers, tables, code, assertions, frames, a runner's echo, or a viewer's word on a file."""
     viewers = tuple(f"{step.program}: " for step in steps if step.prints_files)
     prose = (line for line in lines if re.match(_PROSE, line) and not line.startswith(viewers))
+    prose = (
+        line
+        for line in prose
+        if not (re.search(_ASSERTION, line) or re.match(f"(?=at |File ){_FRAME}", line))
+    )
     return [line for line in prose if not (is_trailer(line) or _outcome([line])[0])]
 
 

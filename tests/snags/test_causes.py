@@ -217,6 +217,7 @@ FAILURES = {
         "PHP Fatal error:  Allowed memory size of 134217728 bytes exhausted",
         "memory size",
     ),
+    "script": ("./ship", "Exit code 1\nFile not found: ship.toml", "ship.toml"),
     "elixir": ("mix test", "** (Mix) Can't continue due to errors on dependencies", "errors on dependencies"),
     "make": ("make lint", "make: *** No rule to make target 'lint'.  Stop.", "No rule"),
     "docker": (
@@ -408,6 +409,7 @@ def test_different_causes_have_different_signatures(command, one, other):
         ("just check", "error: Recipe `check` failed on line 4 with exit code 1"),
         ("python a.py", "Traceback (most recent call last):"),
         ("grep x notes", "Exit code 1"),
+        ("bun test", "error: expect(received).toBe(expected)\nat f (/srv/not-found.ts:1:1)\n 1 fail"),
         ("ls missing", "ls: cannot access 'missing': No such file or directory"),
     ],
 )
