@@ -9,7 +9,14 @@ from uuid import UUID
 
 from rumen.atomic import replacing
 from rumen.errors import UsageError
-from rumen.instruction_files import CODE_SPAN, MAX_FILE_BYTES, holds_line, loaded_files, without_comments
+from rumen.instruction_files import (
+    CODE_SPAN,
+    MAX_FILE_BYTES,
+    holds_line,
+    loaded_files,
+    teaches,
+    without_comments,
+)
 from rumen.model import Rule
 from rumen.privacy.scrub import plain
 from rumen.rules.block import Block, as_markdown, is_receipt_for
@@ -127,13 +134,15 @@ def _obstacle(block: Block, rule: Rule, own: str | None, elsewhere: dict[str, st
     if holds_line(here, line):
         return "Already there"
     for name, text in elsewhere.items():
-        if holds_line(text, line):
+        if teaches(text, line):
             return f"Already in {name}"
     if own:
         return ""
     if block.receipts_for(line) or not set(rule.written).isdisjoint(block.receipts):
         return "Not added again, since its line was edited or deleted by hand"
-    if any(_says(other, rule) for other in block.lines() if not block.receipts_for(other)):
+    unsigned = [other for other in block.lines() if not block.receipts_for(other)]
+    by_people = without_comments("\n\n".join([block.before, *unsigned, block.after]))
+    if teaches(by_people, line) or any(_says(other, rule) for other in unsigned):
         return "Already there in other words. Delete those to get these"
     return ""
 

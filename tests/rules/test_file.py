@@ -336,3 +336,10 @@ def test_any_line_renders_as_text_and_code(line):
     tokens = MarkdownIt().parse(f"- {as_markdown(line + 'x')}")
     assert [token.type for token in tokens[2:-2]] == ["paragraph_open", "inline", "paragraph_close"]
     assert {part.type for part in tokens[3].children} <= {"text", "code_inline"}
+
+
+def test_a_remedy_that_the_file_gives_in_the_users_words_is_not_added(file):
+    file.write_text(own := "Always run `make gen` in a new checkout.\n")
+    changes = Developer(GENERATE).write(file)
+    assert file.read_text() == own
+    assert "other words" in changes.left_alone[0][1]
