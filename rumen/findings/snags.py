@@ -12,7 +12,7 @@ from uuid import UUID
 
 from rumen.findings.known_failures import Failures, group_failures, keys_of
 from rumen.ledger.database import Ledger
-from rumen.ledger.finding import Finding, History, Row, Rows, dismissed_quotes, sessions_with_open_prose
+from rumen.ledger.finding import Finding, Row, Rows, SnagHistory, dismissed_quotes, sessions_with_open_prose
 from rumen.model import MIN_SIGHTINGS, RuleEffect, fingerprint
 from rumen.privacy.scrub import scrub
 from rumen.snags.grouping import Hit, SharedCause, retells, typical_hit
@@ -99,7 +99,7 @@ class _SnagFinder:
             insight,
             signatures=keys,
             snag=snag,
-            history=History(kept, tuple(self._calendar.days(projects))),
+            history=SnagHistory(kept, tuple(self._calendar.days(projects))),
             is_news=snag.sessions_hit > hit_before,
             is_old=snag.last_hit < self._old_before,
         )
@@ -130,7 +130,7 @@ class _SnagFinder:
             yield Finding.of_insight(
                 insight,
                 signatures=keys,
-                history=History((_to_keep(first, whole=True), _to_keep(hit, whole=True))),
+                history=SnagHistory((_to_keep(first, whole=True), _to_keep(hit, whole=True))),
                 is_news=not (row and row.stands),
                 is_old=ref.end < self._old_before,
             )

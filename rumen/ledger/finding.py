@@ -22,14 +22,14 @@ from rumen.snags.tally import Day
 
 
 @dataclass(frozen=True)
-class History:
+class SnagHistory:
     """What a row was worked out from, kept for when the transcripts have expired."""
 
     hits: tuple[Hit, ...] = ()
     days: tuple[Day, ...] = ()
 
 
-HISTORY, TRACE = TypeAdapter(History), TypeAdapter(Trace)
+HISTORY, TRACE = TypeAdapter(SnagHistory), TypeAdapter(Trace)
 SNAG: TypeAdapter[Snag | None] = TypeAdapter(Snag | None)
 
 
@@ -52,7 +52,7 @@ class Finding:
     # Of an insight that rests on failures
     signatures: tuple[str, ...] = ()  # hashed
     snag: Snag | None = None
-    history: History | None = None
+    history: SnagHistory | None = None
     # Of a question
     context: str | None = None
     insight_id: UUID | None = None
@@ -126,7 +126,7 @@ class Row:
         return read_rule(self._stored) if self.columns.get("rule") else None
 
     @cached_property
-    def history(self) -> History:
+    def history(self) -> SnagHistory:
         return HISTORY.validate_python(self.columns.get("snag_history") or {})
 
     @cached_property

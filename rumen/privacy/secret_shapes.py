@@ -12,7 +12,7 @@ import re
 import string
 from collections.abc import Callable, Iterator
 
-from rumen.privacy.secret_values import QUOTED, VALUE, Rule, Span, is_literal, is_odd, is_random, value_of
+from rumen.privacy.secret_values import QUOTED, VALUE, Detector, Span, is_literal, is_odd, is_random, value_of
 from rumen.text.turns import MARKER
 
 _PREFIXES = """
@@ -80,52 +80,52 @@ def _is_url_password(found: re.Match[str]) -> bool:
 
 
 SHAPE_RULES = (
-    Rule(
+    Detector(
         ("private key",),
         r"(?s)-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
         rf".*?(?:-----END [A-Z0-9 ]{{0,40}}-----|(?=\n{MARKER})|\Z)",
     ),
     # The tail of a block whose header was cut off.
-    Rule(
+    Detector(
         ("private key",),
         r"(?>(?:[A-Za-z0-9+/=]{40,}+(?>(?:\s|\\n)*))+)"
         r"(?:[A-Za-z0-9+/=]*+(?>(?:\s|\\n)*)-----END [A-Z ]{0,40}-----)?",
         lambda found: "PRIVATE KEY" in found[0],
     ),
-    Rule(("eyj",), r"eyJ[\w-]{14,}+(?:\.[\w=-]++){0,4}"),
-    Rule(("sk-",), r"sk-(?:ant|proj|svcacct|admin|or-v1)-[\w-]{8,}|sk-[A-Za-z0-9]{32,}"),
-    Rule(("sk-",), r"(?<![A-Za-z0-9])sk-[\w-]{16,}", _has_a_digit),
-    Rule(tuple(map(str.lower, _PREFIXES)), rf"(?:{'|'.join(_PREFIXES)})[\w-]{{10,}}"),
-    Rule(_SHORT_PREFIXES, rf"(?:{'|'.join(_SHORT_PREFIXES)})[A-Za-z0-9]{{30,}}"),
-    Rule(("akia", "asia", "abia", "acca"), r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16,}"),
-    Rule(
+    Detector(("eyj",), r"eyJ[\w-]{14,}+(?:\.[\w=-]++){0,4}"),
+    Detector(("sk-",), r"sk-(?:ant|proj|svcacct|admin|or-v1)-[\w-]{8,}|sk-[A-Za-z0-9]{32,}"),
+    Detector(("sk-",), r"(?<![A-Za-z0-9])sk-[\w-]{16,}", _has_a_digit),
+    Detector(tuple(map(str.lower, _PREFIXES)), rf"(?:{'|'.join(_PREFIXES)})[\w-]{{10,}}"),
+    Detector(_SHORT_PREFIXES, rf"(?:{'|'.join(_SHORT_PREFIXES)})[A-Za-z0-9]{{30,}}"),
+    Detector(("akia", "asia", "abia", "acca"), r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16,}"),
+    Detector(
         ("aiza", "ya29.", "sg.", "hvs.", "akc"),
         r"(?:AIza|ya29\.|hvs\.|\bAKC)[\w-]{20,}|SG\.[\w-]{20,24}\.[\w-]{20,}",
     ),
-    Rule((":aa",), r"\d{8,10}:AA[\w-]{30,}"),
-    Rule(
+    Detector((":aa",), r"\d{8,10}:AA[\w-]{30,}"),
+    Detector(
         ("hooks",),
         r"(?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks)/([\w/-]+)",
     ),
     # Up to the last @, since people leave @, / and # in a password unescaped.
-    Rule(("://",), r"""://[^\s:/"'\[]{0,128}:((?:(?!://)[^\s"`])+)@(?=[\w\[$<{/])""", _is_url_password),
-    Rule(("://",), r"://([\w-]{16,200})@", _has_a_digit),
+    Detector(("://",), r"""://[^\s:/"'\[]{0,128}:((?:(?!://)[^\s"`])+)@(?=[\w\[$<{/])""", _is_url_password),
+    Detector(("://",), r"://([\w-]{16,200})@", _has_a_digit),
     # A database URL that the hook cut inside its password.
-    Rule(
+    Detector(
         ("://",),
         r"(?m)(?:postgres(?:ql)?|mysql|rediss?|mongodb(?:\+srv)?|amqps?)://"
         r"[\w.-]{0,64}:([^\s\d@][^\s@]{0,99})$",
         _is_literal,
     ),
-    Rule(
+    Detector(
         ("authorization",),
         r"""(?i)authorization\\?["']?[ \t]{0,8}[:=][ \t]{0,8}\\?["']?"""
         r"(?:(?P<scheme>basic|bearer|token|bot|apikey)[ ]{1,4})?([\w.~+/=-]{6,})",
         lambda found: _is_literal(found) if found["scheme"] else _has_a_digit(found),
     ),
-    Rule(("bearer",), r"(?i)bearer[ ]{1,4}([\w.~+/=-]{12,})", _has_a_digit),
-    Rule(("cookie:",), r"(?i)cookie:[ ]{0,4}[\w.-]{1,64}=([^\s;\"']{8,}(?:; ?[\w.-]{1,64}=[^\s;\"']+)*)"),
-    Rule(("@tcp(", "@unix("), r"\w:([^\s:]{1,200})@(?:tcp|unix)\(", _is_literal),
+    Detector(("bearer",), r"(?i)bearer[ ]{1,4}([\w.~+/=-]{12,})", _has_a_digit),
+    Detector(("cookie:",), r"(?i)cookie:[ ]{0,4}[\w.-]{1,64}=([^\s;\"']{8,}(?:; ?[\w.-]{1,64}=[^\s;\"']+)*)"),
+    Detector(("@tcp(", "@unix("), r"\w:([^\s:]{1,200})@(?:tcp|unix)\(", _is_literal),
 )
 
 
@@ -167,91 +167,95 @@ _LITERAL, _ODD = _by_value(is_literal), _by_value(is_odd)
 
 COMMAND_RULES = (
     *(
-        Rule(tuple(names.split()), rf"(?:{names.replace(' ', '|')}){_ARGUMENTS} {flag}{VALUE}", _is_argument)
+        Detector(
+            tuple(names.split()), rf"(?:{names.replace(' ', '|')}){_ARGUMENTS} {flag}{VALUE}", _is_argument
+        )
         for flag, names in _PROGRAMS.items()
     ),
     # Any program, where the value of a one-letter option or of a variable is random and of mixed case.
-    Rule(
+    Detector(
         (" -", "="),
         r"(?: -[A-Za-z] |(?<![A-Z_])[A-Z][A-Z_]{0,40}+(?<!ID)=)[\"']?([A-Za-z\d]{12,23})(?![\w./-])",
         _by_value(_is_mixed),
     ),
     # Any other program, where a user's name comes first.
-    Rule((" -u", " --user"), rf" (?:-[uU]|--user(?:name)?)[ =]{_ARGUMENTS}(?<= )-[pP] {VALUE}", _ODD),
-    Rule(
+    Detector((" -u", " --user"), rf" (?:-[uU]|--user(?:name)?)[ =]{_ARGUMENTS}(?<= )-[pP] {VALUE}", _ODD),
+    Detector(
         ("curl", "http ", "https ", "smb", "rpcclient", "lftp"),
         rf"(?:curl|https? |smb|rpcclient|lftp){_ARGUMENTS}(?<=\s)"
         r"(?:-[uUa] ?|--(?:proxy-)?user[ =]|--auth[ =])"
         r"""["']?[\w.@\\/-]{0,64}[:%,]([^\s"']+)""",
         _is_argument,
     ),
-    Rule(
+    Detector(
         ("htpasswd",),
         rf"htpasswd (?=[^\n]{{0,12}}b)-(?:\w*n\w*{_FLAGS}|\w+{_FLAGS} {_WORD}) {_WORD} {VALUE}",
         _is_argument,
     ),
-    Rule(
+    Detector(
         ("net use", "rabbitmqctl", "wpa_passphrase", "mc alias"),
         rf"(?:net user|rabbitmqctl (?:add_user|change_password)|wpa_passphrase|mc alias set \S+ \S+"
         rf"|net use \w:) {_WORD} (?!/){VALUE}",
         _is_argument,
     ),
-    Rule(("vault login",), rf"vault login {VALUE}", _by_value(is_random)),
-    Rule(("securestring",), rf"(?i)To-SecureString(?: -\w{{1,12}}){{0,3}} {QUOTED}", _LITERAL),
-    Rule(
+    Detector(("vault login",), rf"vault login {VALUE}", _by_value(is_random)),
+    Detector(("securestring",), rf"(?i)To-SecureString(?: -\w{{1,12}}){{0,3}} {QUOTED}", _LITERAL),
+    Detector(
         ("sudo -s", "-stdin", "passwd", "--with-token", "secret "),
         rf"(?:echo|printf|yes)(?: -[ne]| [\"']%s(?:\\n)?[\"'])? {VALUE}(?=[\"']? ?\|[^\n|]{{0,200}}?"
         r"(?:sudo -S|(?:password|token)-stdin|passwd(?![\w/])|--with-token|secret (?:set|put|create)))",
         _LITERAL,
     ),
-    Rule(("<<<",), rf"(?:sudo -S|-stdin|--with-token){_ARGUMENTS}<<< ?{VALUE}", _LITERAL),
-    Rule(("pass:",), r""" -pass(?:in|out|word)? ["']?pass:([^\s"']+)""", _LITERAL),
-    Rule(
+    Detector(("<<<",), rf"(?:sudo -S|-stdin|--with-token){_ARGUMENTS}<<< ?{VALUE}", _LITERAL),
+    Detector(("pass:",), r""" -pass(?:in|out|word)? ["']?pass:([^\s"']+)""", _LITERAL),
+    Detector(
         ("sqlplus", "expdp", "impdp", "oracle:", "_auth="),
         rf"""(?:(?:sqlplus|expdp|impdp){_FLAGS} |oracle:\w{{1,8}}:|_AUTH=)\w{{1,40}}/([^\s@"']+)""",
         _LITERAL,
     ),
     # A line of .pgpass.
-    Rule((":5432:", ":6543:", ":*:"), r":(?:5432|6543|\*):[\w*-]{1,63}:[\w.*-]{1,63}:([^\s\"']+)", _LITERAL),
-    Rule(
+    Detector(
+        (":5432:", ":6543:", ":*:"), r":(?:5432|6543|\*):[\w*-]{1,63}:[\w.*-]{1,63}:([^\s\"']+)", _LITERAL
+    ),
+    Detector(
         ("identified",), rf"(?:IDENTIFIED (?:WITH \S{{1,40}} )?BY|identified by(?= ['\"])) {VALUE}", _LITERAL
     ),
-    Rule(
+    Detector(
         ("password",),
         rf"(?i:(?:with|encrypted|(?:role|user) \S{{1,63}}) password|password for \S{{1,99}} =) {QUOTED}",
         _LITERAL,
     ),
     # A user and then a password.
-    Rule(
+    Detector(
         _LOGIN_CLUES,
         r"(?:[aA]uth(?:enticate|entication)?(?: ?[=:] ?)?|[lL]ogin|[sS]ignIn\w{0,24}|[pP]assword|Sequelize"
         r"|WiFi\.begin|Credentials?|getConnection|PDO|mysqli(?:_connect)?)"
         rf"""\((?:[^(),\n]{{1,200}}, ?)?["'][^"'\n]{{1,100}}["'], ?{QUOTED}""",
         lambda found: is_literal(value_of(found)) and " " not in value_of(found),
     ),
-    Rule(
+    Detector(
         ("user(", "connect(", "bind", "_auth("),
         rf"(?:[uU]ser|[cC]onnect|bind\w{{0,2}}|_auth)\([^()\n]{{0,160}}[\"'], ?"
         rf"(?:Some\()?{QUOTED}(?=[\"']\))",
         lambda found: is_odd(value_of(found)) and not re.search(r"@.*\.|/|^[a-z_-]+\d$", value_of(found)),
     ),
-    Rule(
+    Detector(
         ("crypt.", "jwt.", "hmac("),
         rf"(?:[hH]mac\(\S{{1,12}}, |bcrypt\.(?:hash|compare)\w{{0,4}}\(b?"
         rf"|jwt\.(?:sign|verify|encode|decode)\([^()\n]{{1,200}}?, ){QUOTED}",
         _LITERAL,
     ),
-    Rule(
+    Detector(
         ('value="',),
         r"""value="([^"\n]{1,200})"\s{1,40}(?:name|key)="[\w.-]{0,60}(?i:password|secret|token|api_?key)\"""",
         _LITERAL,
     ),
-    Rule(
+    Detector(
         (" as the ", " as my ", " as your "),
         r"""[ "'`]([^\s"'`]{6,200})["'`]? as (?:the|my|your) (?:\w{1,20} )?(?:password|key|token|secret)\b""",
         _ODD,
     ),
-    Rule(
+    Detector(
         ("cred", "login"),
         r"(?i:cred(?:ential)?s|login)(?:\*\*)?(?::|:\*\*| are| is| with| as) "
         r"`?[\w.@-]{1,64}`?(?: / |[/:])`?([^\s`]{1,200})",

@@ -42,7 +42,7 @@ _FAMILIAR = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class Detector:
     """The last group of `pattern` is the secret. It is only tried on text that holds one of `clues`."""
 
     clues: tuple[str, ...]

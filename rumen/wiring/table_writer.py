@@ -41,7 +41,7 @@ _TOLD_SECONDS = 30 * 86_400  # as long as Claude Code keeps a session that could
 log = structlog.get_logger()
 
 
-class Answer(NamedTuple):
+class _AnswerRow(NamedTuple):
     key: str
     failure: str
     words: str
@@ -51,11 +51,11 @@ class Answer(NamedTuple):
 
 
 @dataclass
-class Contents:
+class _TableRows:
     """The rows of `table_reader.SCHEMA`."""
 
     about: dict[str, Any] = field(default_factory=dict)
-    answers: list[Answer] = field(default_factory=list)
+    answers: list[_AnswerRow] = field(default_factory=list)
     rules: list[Rule] = field(default_factory=list)
     places: dict[str, str] = field(default_factory=dict)
     proposals: list[str] = field(default_factory=list)  # the project of each
@@ -103,16 +103,16 @@ def refresh_hook_table(ledger: Ledger, settings: Settings, sources: Settings | N
     return len({answer.failure for answer in table.answers})
 
 
-def _from_sources(folder: Path, ledger: Ledger, settings: Settings, library: Library) -> Contents:
+def _from_sources(folder: Path, ledger: Ledger, settings: Settings, library: Library) -> _TableRows:
     # The slow part comes before the lock, so that no verdict waits for it.
     known = known_failures(ledger, library.rules, library)
     places = places_of_sessions(reversed(library.list_sessions(None, hashed=False)), library.rules)
     with _locked(folder):
-        start = Contents(_about(settings) | {"sources_read_at": time.time()}, places=places)
+        start = _TableRows(_about(settings) | {"sources_read_at": time.time()}, places=places)
         return _write(folder, _completed(start, known, for_readers(ledger, settings), library.rules))
 
 
-def _from_ledger(folder: Path, ledger: Ledger, settings: Settings) -> Contents:
+def _from_ledger(folder: Path, ledger: Ledger, settings: Settings) -> _TableRows:
     """What only the transcripts had shown is kept, unless a privacy setting has changed."""
     with _locked(folder):
         start = _read(folder)
@@ -120,7 +120,7 @@ def _from_ledger(folder: Path, ledger: Ledger, settings: Settings) -> Contents:
         about, rules = _about(settings), ProjectRules.of(settings)
         ledger = for_readers(ledger, settings)
         if about["settings"] != start.about.get("settings"):
-            start = Contents(about | {"sources_read_at": 0})
+            start = _TableRows(about | {"sources_read_at": 0})
         return _write(folder, _completed(start, known_failures(ledger, rules), ledger, rules))
 
 
@@ -128,7 +128,7 @@ def as_strict_as_the_table(settings: Settings, cache: Path) -> Settings:
     return _as_strict(settings, _read(cache))
 
 
-def _as_strict(settings: Settings, old: Contents) -> Settings:
+def _as_strict(settings: Settings, old: _TableRows) -> Settings:
     """The shell of a verdict may lack the privacy settings that the run had. Only a run loosens them."""
     earlier = old.about.get("settings", {})
     names = {name: tuple({*earlier.get(name, ()), *getattr(settings, name)}) for name in HIDING}
@@ -136,7 +136,9 @@ def _as_strict(settings: Settings, old: Contents) -> Settings:
     return settings.model_copy(update=names | {"project_aliases": aliases})
 
 
-def _completed(start: Contents, known: list[KnownFailure], ledger: Ledger, rules: ProjectRules) -> Contents:
+def _completed(
+    start: _TableRows, known: list[KnownFailure], ledger: Ledger, rules: ProjectRules
+) -> _TableRows:
     """Add the known failures and the rules, by the verdicts as they stand now."""
     rows = failure_rows(ledger)
     in_ledger = {key for row in rows for key in row.signatures}
@@ -148,7 +150,7 @@ def _completed(start: Contents, known: list[KnownFailure], ledger: Ledger, rules
         keys, remedy = failure.keys, failure.snag.remedy
         if remedy and remedy.harmless and not failure.muted and muted.isdisjoint(keys):
             told = (keys[0], _words_for(failure), json.dumps(failure.projects), failure.everywhere)
-            answers += (Answer(key, *told, not in_ledger.isdisjoint(keys)) for key in keys)
+            answers += (_AnswerRow(key, *told, not in_ledger.isdisjoint(keys)) for key in keys)
     accepted = [
         replace(
             rule, projects=tuple(rules.name(name) or name for name in rule.projects if rules.admits(name))
@@ -160,7 +162,7 @@ def _completed(start: Contents, known: list[KnownFailure], ledger: Ledger, rules
     places = known_places(ledger, rules, remembered | start.places)
     waiting = (rule for rule in list_rules(ledger, states=["proposed"]) if not rule.quiet)
     proposals = [rules.name(name) or name for rule in waiting for name in rule.projects]
-    return Contents(start.about, answers, accepted, places, proposals)
+    return _TableRows(start.about, answers, accepted, places, proposals)
 
 
 def _about(settings: Settings) -> dict[str, Any]:
@@ -190,14 +192,14 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def _read(folder: Path) -> Contents:
+def _read(folder: Path) -> _TableRows:
     with suppress(NoTableError, sqlite3.Error), closing(Table(str(folder))) as table:
-        answers = [Answer(*row) for row in table.database.execute("SELECT * FROM answers")]
-        return Contents(table.about, answers, places=dict(table.database.execute("SELECT * FROM places")))
-    return Contents()
+        answers = [_AnswerRow(*row) for row in table.database.execute("SELECT * FROM answers")]
+        return _TableRows(table.about, answers, places=dict(table.database.execute("SELECT * FROM places")))
+    return _TableRows()
 
 
-def _write(folder: Path, contents: Contents) -> Contents:
+def _write(folder: Path, contents: _TableRows) -> _TableRows:
     with (
         replacing(Path(table_file(str(folder)))) as draft,
         closing(sqlite3.connect(draft)) as database,

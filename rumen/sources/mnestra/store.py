@@ -27,7 +27,7 @@ _NEUTRAL_QUERY = "error"
 
 
 @dataclass(frozen=True, slots=True)
-class Hit:
+class SearchHit:
     """A row of the store's own search. It may be private or dead: `read_memories` tells."""
 
     id: UUID
@@ -119,7 +119,7 @@ class Mnestra:
         """The sessions' memories that are no longer live, without their text."""
         return [_memory(row, {}) for row in self._reader.rows(self._queries.retired_transcripts())]
 
-    def search(self, text: str, limit: int, vector: str | None = None) -> list[Hit]:
+    def search(self, text: str, limit: int, vector: str | None = None) -> list[SearchHit]:
         """Best first. Raises `SessionError` if only this query fails, else `OutageError`."""
         if self.search_budget_spent:
             return []
@@ -134,8 +134,12 @@ class Mnestra:
             self._seconds_left, rows = 0, []
         self._seconds_left -= time.monotonic() - started
         if self.gives_similarity:
-            return [Hit(id_, min(number, 1.0)) for id_, number in rows if number is not None and number >= 0]
-        return [Hit(id_, None) for id_, score in rows if score]  # older stores pad with rows that score 0
+            return [
+                SearchHit(id_, min(number, 1.0)) for id_, number in rows if number is not None and number >= 0
+            ]
+        return [
+            SearchHit(id_, None) for id_, score in rows if score
+        ]  # older stores pad with rows that score 0
 
     def nearest(self, vectors: Sequence[str], model: str | None, limit: int) -> list[dict[UUID, float]]:
         """For each vector, the cosines of the closest live memories with vectors of the same model."""

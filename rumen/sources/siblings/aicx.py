@@ -32,7 +32,7 @@ from rumen.sources.files.jsonfiles import json_records
 from rumen.sources.files.names import id_within, session_id, session_key
 from rumen.sources.files.own_exports import WRITER, is_own_markdown
 from rumen.sources.siblings import aicx_card
-from rumen.sources.siblings.aicx_card import MAX_CARD_BYTES, Facts, Signal
+from rumen.sources.siblings.aicx_card import MAX_CARD_BYTES, CardFacts, Signal
 from rumen.sources.siblings.aicx_ignore import Ignored
 from rumen.sources.typed import typed_words
 from rumen.text import cues
@@ -102,7 +102,7 @@ def _reading(file: Path, contents: Contents) -> Iterator[None]:
             raise BadRecordError(f"cannot be read: {error.strerror}") from None
 
 
-def _facts(card: Path, contents: Contents) -> Facts | None:
+def _facts(card: Path, contents: Contents) -> CardFacts | None:
     """A card whose sidecar is broken is not read: the sidecar may mark it as an example, or as stale."""
     sidecar = aicx_card.sidecar_of(card)
     with _reading(sidecar if sidecar.exists() else card, contents):
@@ -136,7 +136,7 @@ class _Session:
         self._signals: dict[tuple[str, str], datetime] = {}
         self._has_private = False
 
-    def add(self, facts: Facts, body: str) -> None:
+    def add(self, facts: CardFacts, body: str) -> None:
         if facts.project and not facts.project.startswith("non-repository"):
             self._project = self._project or project_name(facts.project)
         block, rest = aicx_card.split_signals(body)

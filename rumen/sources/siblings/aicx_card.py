@@ -33,7 +33,7 @@ class _TruthStatus(BaseModel):
     stale_against_current_head: bool | None = None
 
 
-class Facts(BaseModel):
+class CardFacts(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     project: str | None = None
@@ -69,7 +69,7 @@ def read_sidecar(card: Path) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def read_facts(card: Path, sidecar: dict[str, Any]) -> Facts:
+def read_facts(card: Path, sidecar: dict[str, Any]) -> CardFacts:
     """The sidecar wins over the header, and the header over the path."""
     fields = sidecar
     if not {"project", "agent", "date", "session_id"} <= sidecar.keys():
@@ -79,14 +79,14 @@ def read_facts(card: Path, sidecar: dict[str, Any]) -> Facts:
         raise unknown_version(version, "card.v1 and card.v2")
     if "date" not in fields:
         raise BadRecordError("not a card: no sidecar, header or file name gives its date")
-    return Facts.model_validate({"session_id": card.stem} | fields)
+    return CardFacts.model_validate({"session_id": card.stem} | fields)
 
 
 def normalised(data: bytes) -> str:
     return decode(data).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def hash_matches(facts: Facts, data: bytes, text: str) -> bool:
+def hash_matches(facts: CardFacts, data: bytes, text: str) -> bool:
     """An editor or Git may have added a BOM or carriage returns, which changes nothing."""
     hashes = (hashlib.sha256(form).hexdigest() for form in (data, text.encode()))
     return not facts.content_sha256 or facts.content_sha256.strip().lower() in hashes

@@ -14,7 +14,7 @@ _NAMES_A_CHECKOUT = re.compile(r"[/~]|[A-Za-z]:")
 
 
 @dataclass(frozen=True, slots=True)
-class _Rule:
+class _Pattern:
     hides: bool  # False for a line that begins with `!`
     matches: Callable[[str], bool]
 
@@ -24,8 +24,8 @@ class Ignored:
 
     def __init__(self, place: Path) -> None:
         self._root = next((folder for folder in (place, *place.parents) if (folder / _NAME).exists()), None)
-        self._cards: list[_Rule] = []
-        self._checkouts: list[_Rule] = []
+        self._cards: list[_Pattern] = []
+        self._checkouts: list[_Pattern] = []
         if self._root:
             self._read(self._root / _NAME)
 
@@ -50,13 +50,13 @@ class Ignored:
 
     def _add(self, pattern: str, *, hides: bool) -> None:
         glob = _with_slashes(pattern)
-        self._cards.append(_Rule(hides, _matcher(glob.lstrip("/"))))
+        self._cards.append(_Pattern(hides, _matcher(glob.lstrip("/"))))
         if _NAMES_A_CHECKOUT.match(pattern):
-            self._checkouts.append(_Rule(hides, _matcher(glob)))
+            self._checkouts.append(_Pattern(hides, _matcher(glob)))
 
 
-def _hides(rules: list[_Rule], path: str) -> bool:
-    return next((rule.hides for rule in reversed(rules) if rule.matches(path)), False)
+def _hides(patterns: list[_Pattern], path: str) -> bool:
+    return next((pattern.hides for pattern in reversed(patterns) if pattern.matches(path)), False)
 
 
 def _with_slashes(path: str) -> str:

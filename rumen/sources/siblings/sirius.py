@@ -36,8 +36,8 @@ _TIME = attrgetter("time")
 
 
 @dataclass(frozen=True, slots=True)
-class Cause:
-    """Failures with equal causes are one problem."""
+class _Problem:
+    """Failures with the same trouble on the same symbols are one problem."""
 
     trouble: str
     symbols: list[str]
@@ -62,8 +62,8 @@ class Gates:
     def __init__(self, path: Path, database: Database, contents: Contents) -> None:
         self._by_iteration: dict[str, GateRun] = {}
         self._by_issue: defaultdict[str, list[GateRun]] = defaultdict(list)
-        self._failures: dict[str, Cause] = {}  # by issue, as are the symbols
-        self._symbols: dict[str, Cause] = {}
+        self._failures: dict[str, _Problem] = {}  # by issue, as are the symbols
+        self._symbols: dict[str, _Problem] = {}
         if not database.columns("policy_events"):
             return
         for row in database.rows("policy_events", ("id", "kind", "detail", "created_at"), ("iteration_id",)):
@@ -88,33 +88,33 @@ class Gates:
         del runs[during]
         return last.tier if last else ""
 
-    def note_failure(self, issue: str, cause: Cause) -> None:
-        self._failures.setdefault(issue, cause)
+    def note_failure(self, issue: str, problem: _Problem) -> None:
+        self._failures.setdefault(issue, problem)
 
     def note_symbols(self, issue: str, symbols: list[str] | None) -> None:
         if symbols:
-            self._symbols.setdefault(issue, Cause(gate_failed(), sorted(set(symbols))))
+            self._symbols.setdefault(issue, _Problem(gate_failed(), sorted(set(symbols))))
 
-    def outside_iterations(self) -> Iterator[tuple[GateRun, Cause | None]]:
-        """Yield each run that no iteration claimed, with its cause if it failed.
+    def outside_iterations(self) -> Iterator[tuple[GateRun, _Problem | None]]:
+        """Yield each run that no iteration claimed, with its problem if it failed.
 
         An event names no symbols, so they come from the issue's iterations and receipts. Failing that, it
         goes on with the failure before it, as long as the gate has not passed in between.
         """
-        causes = self._symbols | self._failures
-        since_passing: defaultdict[str, dict[str, Cause]] = defaultdict(dict)  # by tier, then reason
+        problems = self._symbols | self._failures
+        since_passing: defaultdict[str, dict[str, _Problem]] = defaultdict(dict)  # by tier, then reason
         runs = [*self._by_iteration.values(), *(run for runs in self._by_issue.values() for run in runs)]
         for run in sorted(runs, key=_TIME):
             if run.result == "pass":
                 since_passing[run.tier].clear()
                 yield run, None
             elif run.result == "fail" and run.plan in _PLANS_WITHOUT_TESTS:
-                yield run, Cause(gate_failed(), [run.reason])
+                yield run, _Problem(gate_failed(), [run.reason])
             elif run.result == "fail":
                 ongoing = since_passing[run.tier].setdefault(
-                    run.reason, causes.get(run.issue) or Cause(gate_failed(), [run.issue])
+                    run.reason, problems.get(run.issue) or _Problem(gate_failed(), [run.issue])
                 )
-                yield run, causes.setdefault(run.issue, ongoing)
+                yield run, problems.setdefault(run.issue, ongoing)
 
 
 def _gate_run(row: Row) -> GateRun:
@@ -177,8 +177,8 @@ def read(path: Path, contents: Contents, settings: Settings) -> None:
                     contents.add_memory(
                         id_, text, "receipt", project, receipt.created_at, keys.get(row["id"])
                     )
-    for run, cause in gates.outside_iterations():
-        _add_gate_run(run, cause, project, contents)
+    for run, problem in gates.outside_iterations():
+        _add_gate_run(run, problem, project, contents)
 
 
 def _nearest_ledger() -> Path:
@@ -211,12 +211,12 @@ def _add_iteration(
     trouble = _TROUBLE.get(step.outcome or "")
     if step.gate_result == "fail" or step.outcome == "gate_failed":
         trouble = gate_failed(tier)
-        gates.note_failure(issue, Cause(trouble, symbols))
+        gates.note_failure(issue, _Problem(trouble, symbols))
     gates.note_symbols(issue, step.entities)
     if trouble:
         listed = _listed(symbols, _FAILURE_WORDS)
         text = f"{trouble} on {end:%Y-%m-%d} for {listed} (#{step.id}, {issue})."
-        contents.add_session(key, _signed(text, Cause(trouble, symbols)), project, step.started_at, end)
+        contents.add_session(key, _signed(text, _Problem(trouble, symbols)), project, step.started_at, end)
         return key
     # Work that went well is no problem to look up, so only its memory names the symbols.
     outcome = step.outcome or "ended"
@@ -226,24 +226,24 @@ def _add_iteration(
     return key
 
 
-def _add_gate_run(run: GateRun, cause: Cause | None, project: str | None, contents: Contents) -> None:
+def _add_gate_run(run: GateRun, problem: _Problem | None, project: str | None, contents: Contents) -> None:
     key = f"sirius:{stable_id('gate', run.id, run.issue, run.time)}"
-    if cause:
+    if problem:
         details = ", ".join(filter(None, (f"run #{run.id}", run.plan, run.reason)))
         text = f"{gate_failed(run.tier)} on {run.time:%Y-%m-%d} for {run.issue} ({details})."
-        contents.add_session(key, _signed(text, cause), project, run.time, run.time)
+        contents.add_session(key, _signed(text, problem), project, run.time, run.time)
     else:
         contents.add_session(key, f"Gate run {run.id} passed.", project, run.time, run.time, mirror=False)
 
 
-def _signed(text: str, cause: Cause) -> str:
+def _signed(text: str, problem: _Problem) -> str:
     """Head a failure's text so that a scorer that compares words finds its repeats.
 
-    The signature is equal for one cause. As the first line it outweighs the fixed words and the words that
+    The signature is equal for one problem. As the first line it outweighs the fixed words and the words that
     different symbols share. The text's day and number keep a repeat from reading as a copy, which is also
     why it lists few symbols.
     """
-    number = stable_id(cause.trouble, *cause.symbols).int
+    number = stable_id(problem.trouble, *problem.symbols).int
     signature = "_".join(str(1000 + number // 9000**n % 9000) for n in range(_SIGNATURE_GROUPS))
     return f"F{signature}\n{text}"
 
