@@ -166,7 +166,7 @@ class _Sources:
         usable = self._usable(row)
         for quote in _quotes(row):
             now = usable.get(quote.id)
-            if not now or not _is_same(now, quote.then.text_hash) or _moved(quote.item, now) != quote.item:
+            if not now or not now.is_as_cited(quote.then.text_hash) or _moved(quote.item, now) != quote.item:
                 return True
         return any(_hash_of(usable.get(id_), seen) != seen for id_, seen in row.trace.lost.items())
 
@@ -223,14 +223,14 @@ class _Sources:
 
     def _subject(self, subject: Subject, now: SourceState, *, judged: bool) -> Subject:
         """As its session is now, and without its quote if that is gone."""
-        if not _is_same(now, subject.text_hash):
+        if not now.is_as_cited(subject.text_hash):
             quote = subject.quote if self._stays(subject, subject.session_id, now, judged) else ""
             subject = replace(subject, text_hash=now.whole_hash or now.text_hash, quote=quote)
         return _moved(subject, now)
 
     def _evidence(self, item: Evidence, now: SourceState, *, judged: bool) -> Evidence | None:
         """As its source is now. None if that no longer holds the quote."""
-        if not _is_same(now, item.content_hash):
+        if not now.is_as_cited(item.content_hash):
             if not self._stays(item, item.memory_id, now, judged):
                 return None
             text = self._texts(Origin(item.source, item.place), item.memory_id, bool(now.whole_hash)).public
@@ -293,15 +293,11 @@ def _moved(item: Item, now: SourceState) -> Item:
     return replace(item, project=now.project, folder=folder, place=place)
 
 
-def _is_same(now: SourceState, then: str | None) -> bool:
-    return then is not None and then in (now.text_hash, now.whole_hash)
-
-
 def _hash_of(now: SourceState | None, seen: str | None) -> str | None:
     """`seen` while the source is the same, and None while it is away."""
     if not now:
         return None
-    return seen if _is_same(now, seen) else now.whole_hash or now.text_hash
+    return seen if now.is_as_cited(seen) else now.whole_hash or now.text_hash
 
 
 def holds_quote(text: str, quote: str) -> bool:

@@ -155,7 +155,8 @@ def _assess(ref: SessionRef, attempts: list[Any], redo_before: datetime | None) 
 
 def _is_unchanged(ref: SessionRef, entry: Mapping[str, str]) -> bool:
     """A new release may shorten a transcript in another way. That changes its hash, but not its end."""
-    if entry.get("hash") == ref.text_hash:
+    # A summary is unchanged also where the transcript that was joined to it is absent.
+    if ref.text_hash in (entry.get("hash"), entry.get("hash", "").partition("+")[0]):
         return True
     return ref.shortened and "end" in entry and ref.end <= datetime.fromisoformat(entry["end"])
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from rumen.model import MAX_TEXT_CHARS, Message, ToolCall, Turn, TurnKind, text_hash
+from rumen.model import MAX_TEXT_CHARS, Message, ToolCall, Turn, TurnKind
 from rumen.privacy.own_text import strip_own_text
 from rumen.privacy.scrub import plain, scrub, strip_private
 from rumen.snags.causes import Cause, judge
@@ -257,10 +257,6 @@ def joined_text(summary: str, short_text: str) -> str:
         return summary
     own = split_lines(summary)[0]
     return "\n".join([*turns, *own] if is_conversation(summary) else [*own, *turns])[:MAX_TEXT_CHARS]
-
-
-def joined_hash(of_summary: str, of_transcript: str) -> str:
-    return text_hash(f"{of_summary} {of_transcript}")
 
 
 def claims_fix(text: str) -> bool:

@@ -14,8 +14,9 @@ from rumen.privacy.scrub import scrub
 from rumen.projects import ProjectRules
 from rumen.snags.failures import Failure
 from rumen.sources.agents.transcript_store import TranscriptStore
-from rumen.sources.conversation import joined_hash, joined_text, said_in
+from rumen.sources.conversation import joined_text, said_in
 from rumen.sources.files.file_store import FileStore
+from rumen.sources.machine import joined_hash
 from rumen.sources.mnestra.store import Mnestra
 from rumen.sources.places import Place, Places
 from rumen.sources.protocol import (
@@ -97,12 +98,13 @@ class Library:
                     yield replace(ref, text_hash=own.text_hash, read_from=read_from), failures
 
     def records(self) -> Iterator[SessionRecord]:
-        """Every admitted session of every store, once. One with a transcript has the ref of `failures`."""
+        """Every admitted session of every store, once."""
         with_calls = {ref.key: (ref, failures) for ref, failures in self.failures()}
+        listed = {ref.key: ref for ref in self.list_sessions(None)}
         for key, (ref, _) in with_calls.items():
             if record := next(filter(None, (agent.record(key) for agent in self._agents.values())), None):
-                yield replace(record, ref=ref)
-        refs = [ref for ref in self.list_sessions(None) if not self._transcript(ref.key)]
+                yield replace(record, ref=replace(ref, text_hash=listed.get(key, ref).text_hash))
+        refs = [ref for ref in listed.values() if not self._transcript(ref.key)]
         for start in range(0, len(refs), _SESSIONS_AT_ONCE):
             for session in self.read_sessions(refs[start : start + _SESSIONS_AT_ONCE]):
                 ref, failures = with_calls.get(session.ref.key, (session.ref, None))

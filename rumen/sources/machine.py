@@ -36,6 +36,11 @@ def is_elsewhere(origin: Origin) -> bool:
     return _ON in origin.place and origin.place.partition(_ON)[2] != machine_id()
 
 
+def joined_hash(of_summary: str, of_transcript: str) -> str:
+    """For a session that Mnestra and a transcript both hold. Its parts can be told apart later."""
+    return f"{of_summary}+{machine_id()}+{of_transcript}"
+
+
 def machine_id() -> str:
     """Empty where the data folder cannot be written."""
     file = Path(data_home()) / "machine-id"

@@ -32,6 +32,15 @@ class SourceState:
     whole_hash: str | None = None  # where the text is a digest: a hash of all that it was made from
     folder: str = ""  # where its session began, if known
     origin: Origin | None = None  # the store that holds it now
+    withdrawn_with: str = ""  # how a `joined_hash` begins, if its transcript was taken back
+
+    def is_as_cited(self, cited_hash: str | None) -> bool:
+        """A transcript that has expired, or that another machine has, is taken to be as it was."""
+        if cited_hash is None:
+            return False
+        if not self.whole_hash and cited_hash.startswith(f"{self.text_hash}+"):
+            return not (self.withdrawn_with and cited_hash.startswith(self.withdrawn_with))
+        return cited_hash in (self.text_hash, self.whole_hash)
 
 
 # What became of something that was cited. "expired": its agent cleaned the transcript up, as it does with

@@ -7,10 +7,9 @@ from uuid import UUID
 
 from rumen.model import MNESTRA, SESSION_TYPE, Memory, Origin, SessionRef
 from rumen.sources.agents.transcript_store import TranscriptStore
-from rumen.sources.conversation import joined_hash
 from rumen.sources.files.file_store import FileStore
 from rumen.sources.files.names import id_prefix, session_id
-from rumen.sources.machine import is_elsewhere, on_any_machine
+from rumen.sources.machine import is_elsewhere, joined_hash, on_any_machine
 from rumen.sources.places import Place
 from rumen.sources.protocol import MemoryStore, SourceState, SourceStatus
 
@@ -117,9 +116,17 @@ class StatusCheck:
 
     def _joined(self, statuses: dict[UUID, SourceStatus]) -> dict[UUID, SourceStatus]:
         """What was quoted of a session of Mnestra's may have come from its transcript."""
-        for ref in self.in_mnestra.values():
-            if isinstance(now := statuses.get(ref.id), SourceState) and (own := self.transcript_of(ref.key)):
+        agents = [store for store in self.stores if isinstance(store, TranscriptStore)]
+        cited = [ref for ref in self.in_mnestra.values() if isinstance(statuses.get(ref.id), SourceState)]
+        absent = {session_id(ref.key): ref.end for ref in cited if not self.transcript_of(ref.key)}
+        judged = [self._in(agent, absent, {}) for agent in agents]
+        for ref in cited:
+            now = statuses[ref.id]
+            assert isinstance(now, SourceState)
+            if own := self.transcript_of(ref.key):
                 statuses[ref.id] = replace(now, whole_hash=joined_hash(now.text_hash, own.text_hash))
+            elif {by_agent[session_id(ref.key)] for by_agent in judged} == {"withdrawn"}:
+                statuses[ref.id] = replace(now, withdrawn_with=joined_hash(now.text_hash, ""))
         return statuses
 
     def _without_private(self, statuses: dict[UUID, SourceStatus]) -> dict[UUID, SourceStatus]:

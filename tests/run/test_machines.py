@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from tests.support.cases import POOL, STRANGER
+from tests.support.database import ago
 from tests.support.transcripts import Chat
 
 SNAG = "command not found"
@@ -140,3 +141,23 @@ def test_an_old_transcript_that_outlived_the_shorter_retention_can_still_be_with
     delete(files)
     desk.run()
     assert desk.stored() == (False, False)
+
+
+@pytest.mark.parametrize(
+    ("days", "elsewhere", "stays"),
+    [(40, False, True), (3, True, True), (3, False, False)],
+    ids=["expired", "on another machine", "deleted"],
+)
+def test_a_quote_that_mnestras_summary_lacks_follows_the_transcript(desk, days, elsewhere, stays):
+    desk.db.memory(POOL.memory, created_at=ago(days=80))
+    chat = Chat("/code/billing", days).user(POOL.session)
+    desk.db.session("[user] Go on.", session_id=chat.id, ended_at=chat.time, created_at=chat.time)
+    file = chat.write(desk.root)
+    desk.keep_for(30)
+    desk.run()
+    (quote,) = (row["subject"]["quote"] for row in desk.db.insights())
+    assert quote
+
+    desk.switch_to("desktop") if elsewhere else file.unlink()
+    desk.run()
+    assert [(row["subject"] or {}).get("quote") == quote for row in desk.db.insights()].count(True) == stays
