@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
@@ -94,7 +93,7 @@ def _strings(value: Any) -> Iterator[str]:
 
 def _scrubbed(value: Any, secrets: frozenset[str]) -> Any:
     if isinstance(value, str):
-        clean = _scrub(value)
+        clean = scrub(value)
         return (
             _WORD.sub(lambda word: REDACTED if word[0] in secrets else word[0], clean) if secrets else clean
         )
@@ -107,12 +106,9 @@ def _scrubbed(value: Any, secrets: frozenset[str]) -> Any:
     return value
 
 
-_scrub = lru_cache(maxsize=4096)(scrub)
-
-
 def hidden_words(text: str) -> frozenset[str]:
     """The words that occur in the text only as part of a secret, and are no ordinary short word."""
-    if REDACTED not in (clean := _scrub(text)) or clean == text:
+    if REDACTED not in (clean := scrub(text)) or clean == text:
         return frozenset()
     words = set(_WORD.findall(strip_private(text))) - set(_WORD.findall(clean))
     return frozenset(word for word in words if len(word) >= _MIN_SECRET_CHARS)

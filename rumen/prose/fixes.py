@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 
 from rumen.prose.statements import SURE, certainty_of, same_problem
@@ -40,7 +40,7 @@ def find_fix(text: Sequence[Sentence], problem: frozenset[str], *, transcript: b
     def belongs(fix: Fix) -> bool:
         return _is_for(problem, text, fix, places() if transcript else None)
 
-    stated = list(filter(belongs, _stated(text))) or list(filter(belongs, _implied(text)))
+    stated = list(filter(belongs, _stated(tuple(text)))) or list(filter(belongs, _implied(text)))
     if not stated:
         return None
     later = range(len(text) - 1, stated[0].last, -1)
@@ -99,7 +99,9 @@ def fix_offset(sentence: str) -> int:
     return found.end() if found else 0
 
 
-def _stated(text: Sequence[Sentence]) -> Iterator[Fix]:
+@lru_cache(maxsize=1_024)  # a memory is cited by many sessions
+def _stated(text: tuple[Sentence, ...]) -> list[Fix]:
+    fixes = []
     for index, sentence in enumerate(text):
         is_heading = sentence.text.replace("-", "").isalpha()  # one word alone
         words = f"{sentence.text}:" if is_heading else sentence.text
@@ -122,7 +124,8 @@ def _stated(text: Sequence[Sentence]) -> Iterator[Fix]:
         if cues.UNSURE.search(around) or cues.NOT_YET.search(detail) or detail.endswith("?"):
             continue
         if not takes_back(detail) and terms(f"{words} {detail}"):
-            yield Fix(index, index + lines, found.end())
+            fixes.append(Fix(index, index + lines, found.end()))
+    return fixes
 
 
 def _implied(text: Sequence[Sentence]) -> Iterator[Fix]:

@@ -14,7 +14,9 @@ from rumen.model import MIN_SIGHTINGS, Rule, known_project
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, defused
 from rumen.rules.history import MAX_QUOTE_CHARS, History, Item, Sighting
 from rumen.rules.own_lines import OwnLine
+from rumen.snags.grouping import Hit
 from rumen.snags.paths import relative
+from rumen.snags.remedies import how_it_ended
 from rumen.text.phrases import count
 from rumen.text.sentences import clip
 from rumen.text.words import terms
@@ -232,8 +234,8 @@ def _failure(sighting: Sighting, *, with_remark: bool) -> str:
     later = list(dropwhile(lambda turn: not turn.startswith("error: "), failure.turns))
     if with_remark:
         parts += [shown(turn, _ERROR_CHARS) for turn in later if turn.startswith("agent: ")][:1]
-    if remedy := sighting.evidence("").remedy:
-        parts.append(f"got past it with: {shown(remedy, _ERROR_CHARS)}")
+    if remedy := how_it_ended([Hit(sighting.session, failure)])[1]:
+        parts.append(f"got past it with: {shown(remedy.command, _ERROR_CHARS)}")
     else:
         calls = failure.next_calls or [turn for turn in later if turn.startswith(("passed: ", "failed: "))]
         if with_remark or not failure.edited:
@@ -306,10 +308,12 @@ def _neighbours(items: Sequence[Item]) -> list[list[tuple[int, float]]]:
     families = np.unique([item.latest.family for item in items], return_inverse=True)[1]
     found = []
     for start in range(0, len(items), 500):
-        similarities = (vectors[start : start + 500] @ vectors.T).toarray().round(6)
+        block = vectors[start : start + 500] @ vectors.T
+        block.data = block.data.round(6)
+        similarities = block.toarray()
         similarities[families[start : start + 500, None] == families] = 0
         for scores in similarities:
-            sharing = np.flatnonzero(scores)
+            sharing = np.flatnonzero(scores > 0)
             best = sharing[np.argsort(-scores[sharing], kind="stable")[:_NEIGHBOURS]]
-            found.append([(int(other), float(scores[other])) for other in best])
+            found.append(list(zip(best.tolist(), scores[best].tolist(), strict=True)))
     return found

@@ -93,7 +93,8 @@ class Material:
         if vetted.proposed:
             reconcile(ledger, RULES, find)
         if vetted.unheeded:
-            count_effects(ledger, self._records, vetted.unheeded)
+            sessions = [record.ref for record in self._records]
+            count_effects(ledger, sessions, lambda: self._records, vetted.unheeded)
         waiting = {rule.id: rule for rule in stored_rules.list_rules(ledger, states=["proposed"])}
         for rule, _ in vetted.proposed:
             if rule.id in waiting:
@@ -117,7 +118,9 @@ class Material:
     @cached_property
     def _own_lines(self) -> list[OwnLine]:
         root = self._scope.root
-        return own_lines(self._scope.project, root) if root else lines_of_projects(self.records)
+        if root:
+            return own_lines(self._scope.project, root)
+        return lines_of_projects(record.ref for record in self.records)
 
 
 def offers_of(answer: str) -> list[Offer | UsageError]:

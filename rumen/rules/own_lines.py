@@ -10,11 +10,10 @@ from pathlib import Path
 from rumen.checkouts import checkout_of
 from rumen.instruction_files import FENCED_CODE, MAX_FILE_BYTES, loaded_files, without_comments
 from rumen.ledger.rows import row_id
-from rumen.model import Rule, RuleKind, fingerprint, known_project
+from rumen.model import Rule, RuleKind, SessionRef, fingerprint, known_project
 from rumen.privacy.scrub import scrub
 from rumen.rules.lines import MAX_LINE_CHARS
 from rumen.rules.scope import top_of
-from rumen.sources.protocol import SessionRecord
 from rumen.text.sentences import clip
 
 _BULLET = re.compile(r"^[ \t>]*(?:[-*+]|\d{1,3}[.)]) +")
@@ -54,9 +53,9 @@ def own_lines(project: str | None, folder: Path) -> list[OwnLine]:
     return [OwnLine(line, project, file) for file, text in files.items() for line in _lines(text)]
 
 
-def lines_of_projects(records: Iterable[SessionRecord]) -> list[OwnLine]:
+def lines_of_projects(sessions: Iterable[SessionRef]) -> list[OwnLine]:
     """Of each project, from its latest checkout that is still on this machine."""
-    refs = sorted((record.ref for record in records), key=lambda ref: ref.end, reverse=True)
+    refs = sorted(sessions, key=lambda ref: ref.end, reverse=True)
     tops: dict[str, Path] = {}
     for project, folder in dict.fromkeys((known_project(ref.project), ref.folder) for ref in refs):
         if project and project not in tops and folder and checkout_of(folder).from_git:

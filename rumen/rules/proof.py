@@ -6,7 +6,7 @@ Between two readings by a model, a message in close wording counts too, and is t
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
@@ -16,7 +16,7 @@ from rumen.instruction_files import CODE_SPAN
 from rumen.ledger.database import Ledger
 from rumen.ledger.finding import RULES, Finding, Row, Rows
 from rumen.ledger.reconcile import reconcile
-from rumen.model import MIN_SIGHTINGS, Evidence, Rule, RuleEffect
+from rumen.model import MIN_SIGHTINGS, Evidence, Rule, RuleEffect, SessionRef
 from rumen.rules.history import MAX_QUOTES, History, Item, Sighting, sessions_of
 from rumen.rules.own_lines import OwnLine, lines_in, lines_of_projects
 from rumen.snags.signatures import key_of
@@ -44,10 +44,14 @@ def watchwords(line: str, cited: Collection[Item], history: History) -> tuple[st
 
 
 def count_effects(
-    ledger: Ledger, records: Sequence[SessionRecord], unheeded: Mapping[str, Rule] | None = None
+    ledger: Ledger,
+    sessions: Sequence[SessionRef],
+    records: Callable[[], Sequence[SessionRecord]],
+    unheeded: Mapping[str, Rule] | None = None,
 ) -> None:
     """Bring every accepted rule's counts up to date, and watch the user's own lines that keep coming up.
 
+    The sessions' `records` are asked for only where there is a rule or such a line.
     `unheeded` are rules, by their rows' keys, for which a model has just cited further evidence.
     """
     proof = _Proof(records)
@@ -61,7 +65,7 @@ def count_effects(
                 keys = tuple(dict.fromkeys([*rule.keys, *noted.keys]))
                 rules[key] = replace(rule, keys=keys, watchwords=rule.watchwords or noted.watchwords)
         known = {row.rule.line for row in rows if row.rule and row.rule.state not in ("own", "replaced")}
-        for own in lines_of_projects(records):
+        for own in lines_of_projects(sessions):
             if own.key not in rules and own.text not in known and (watched := proof.worth_watching(own)):
                 rules[own.key] = watched
         return (proof.finding(key, rule, rows.get(key)) for key, rule in rules.items())
@@ -70,7 +74,7 @@ def count_effects(
 
 
 class _Proof:
-    def __init__(self, records: Sequence[SessionRecord]) -> None:
+    def __init__(self, records: Callable[[], Sequence[SessionRecord]]) -> None:
         self._records = records
 
     def finding(self, key: str, rule: Rule, row: Row | None) -> Finding:
@@ -111,7 +115,7 @@ class _Proof:
     def _effect(self, rule: Rule, sure: Sequence[Sighting], guessed: Sequence[Sighting]) -> RuleEffect | None:
         """An agent reads its rules when a session begins, so that is what `since` means."""
         starts: dict[str, datetime] = {}
-        for record in self._records:
+        for record in self._records():
             could_show_it = record.failures is not None or rule.kind == "reminder"
             if could_show_it and _holds_in(rule, record.ref.project):
                 starts[record.family] = max(record.ref.start, starts.get(record.family, record.ref.start))
@@ -147,7 +151,7 @@ class _Proof:
 
     @cached_property
     def _history(self) -> History:
-        return History(self._records)
+        return History(self._records())
 
     @cached_property
     def _by_key(self) -> dict[str, Item]:

@@ -210,7 +210,9 @@ class _Run:
 
         try:
             if not self._dry_run:
-                count_effects(ledger, self._records)
+                # A script's session has failures and no text, so it is not listed with the others.
+                sessions = [*self._all_sessions, *(ref for ref, _ in library.failures())]
+                count_effects(ledger, sessions, lambda: self._records)
                 inputs = snag_inputs(ledger, library, self._settings, span.now.date())
                 if self._snags_are_current(inputs, table_stamp(table_settings)):
                     self._for_next_run[_SNAGS_MADE_FROM] = self._last_report[_SNAGS_MADE_FROM]

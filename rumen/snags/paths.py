@@ -60,6 +60,7 @@ def _homes(folder: str) -> list[str]:
     return [home for home in (theirs and theirs[0], slashed(str(Path.home()))) if home]
 
 
+@lru_cache(maxsize=4_096)
 def _spellings(folder: str) -> str:
     """A pattern for the folder with either slash, and with its drive as Git Bash and WSL write it."""
     drive, *names = folder.split("/")
@@ -67,6 +68,7 @@ def _spellings(folder: str) -> str:
     return r"[/\\]+".join([start, *(re.escape(name).replace(r"\ ", r"\\? ") for name in names)])
 
 
+@lru_cache(maxsize=4_096)
 def _below(root: str) -> str:
     forms = [_spellings(root)]
     for home in _homes(root):
