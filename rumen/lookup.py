@@ -24,6 +24,7 @@ from rumen.snags.wording import hit_evidence
 from rumen.sources.changes import Stamp, Watch
 from rumen.sources.library import Library
 from rumen.sources.opening import open_library
+from rumen.wording import NOT_ADVICE
 
 _MAX_LINES = 200
 _MIN_WORDS = 3  # of a part of an error, before it is taken for the whole
@@ -56,6 +57,8 @@ class Lookup:
             notes.append(f"Only the first {MAX_TEXT_CHARS:,} characters were read.")
         text, project = text[:MAX_TEXT_CHARS], library.rules.meant_by(project and plain(project))
         failures = met_before(library, text, project, rows)
+        if any(item.remedy for item in failures):
+            notes.append(NOT_ADVICE)
         relation = self._finder.related(text, project, limit)
         notes += [scrub(problem) for problem in library.skip_lines()]
         matches = [*failures, *(evidence_of(match, relation.matches) for match in relation.matches)]

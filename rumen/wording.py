@@ -9,6 +9,7 @@ from rumen.privacy.scrub import scrub
 from rumen.text.phrases import count
 from rumen.text.sentences import clip
 
+NOT_ADVICE = "What worked is history, not advice. Unless a rule of the user's says so, check that it is safe."
 _MAX_NAME_CHARS = 32
 # Curly quotes and question marks outside them mark where Rumen's text ends.
 _STRAIGHT = str.maketrans("“”", '""')

@@ -15,6 +15,7 @@ from rumen.ledger.database import NOW, Ledger
 from rumen.ledger.rows import read_rule, rule_values, utc
 from rumen.ledger.tables import IS_RULE, questions
 from rumen.model import Rule, RuleKind, RuleState
+from rumen.projects import ProjectRules
 
 _STATE = questions.c.rule["state"].astext
 # Not a proposal that lost its evidence, or that the user put away undecided.
@@ -29,9 +30,23 @@ def list_rules(
     if states:
         statement = statement.where(_STATE.in_(list(states)))
     rules = [read_rule(row) for row in ledger.rows(statement)]
+    if ledger.privacy.excluded or ledger.privacy.isolated:
+        shown = {rule.id for rule in rules}
+        hidden = (read_rule(row) for row in ledger.whole().rows(statement) if row.id not in shown)
+        rules += filter(None, (_for_its_other_projects(rule, ledger.privacy) for rule in hidden))
     if projects:
         rules = [rule for rule in rules if rule.everywhere or not set(projects).isdisjoint(rule.projects)]
     return sorted(rules, key=lambda rule: (not rule.accepted, rule.quiet, -rule.sessions, rule.line))
+
+
+def _for_its_other_projects(rule: Rule, privacy: ProjectRules) -> Rule | None:
+    """Hiding one of an accepted rule's projects does not take the line from the others."""
+    admitted = tuple(name for name in rule.projects if privacy.admits(name))
+    closed = (name for name in rule.projects if name not in admitted or privacy.is_isolated(name))
+    names_one = any(name.casefold() in rule.line.casefold() for name in closed)
+    if not (rule.accepted and len(rule.projects) > 1 and admitted) or names_one:
+        return None
+    return replace(rule, projects=admitted, evidence=(), cautions=())
 
 
 def get_rule(ledger: Ledger, prefix: str) -> Rule:

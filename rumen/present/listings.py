@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from rumen.model import MNESTRA, Evidence, StoredInsight, StoredQuestion
 from rumen.present.cards import before_and_since, short_id
 from rumen.text.phrases import count
-from rumen.wording import day
+from rumen.wording import NOT_ADVICE, day
 
 if TYPE_CHECKING:
     from rumen.ledger.stored_jobs import StoredJob
@@ -31,6 +31,8 @@ def insight_details(insight: StoredInsight) -> Iterator[str]:
             yield f"  Rule accepted on {day(effect.accepted_at)}: {before_and_since(effect)}"
         if snag.sessions_hit > len(insight.evidence):
             yield f"  These are {len(insight.evidence)} of the {snag.sessions_hit} sessions that hit it."
+    if any(item.remedy for item in insight.evidence):
+        yield f"  {NOT_ADVICE}"
     if insight.dismiss_reason:
         yield f"  Dismissed because: {insight.dismiss_reason}"
     for answer in insight.answers:

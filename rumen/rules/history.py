@@ -12,6 +12,7 @@ from typing import Literal
 
 from rumen.model import SESSION_TYPE, Evidence, SessionRef, known_project
 from rumen.privacy.scrub import scrub
+from rumen.snags.causes import key_in_any_file
 from rumen.snags.failures import Failure
 from rumen.snags.grouping import Hit, shared_causes
 from rumen.snags.remedies import how_it_ended
@@ -80,6 +81,11 @@ class Item:
     @property
     def latest(self) -> Sighting:
         return self.sightings[-1]
+
+    @cached_property
+    def wider_key(self) -> str:
+        """That which it shares with the same fault in other files."""
+        return key_in_any_file(self.latest.failure.signature) if self.latest.failure else self.keys[0]
 
     @cached_property
     def sentences(self) -> list[frozenset[str]]:

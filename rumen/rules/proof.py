@@ -103,7 +103,7 @@ class _Proof:
 
     def _sightings(self, rule: Rule) -> tuple[list[Sighting], list[Sighting]]:
         """Those that are sure, and those that only close wording shows."""
-        sure = {item.id: item for key in rule.keys if (item := self._by_key.get(key))}
+        sure = {item.id: item for key in rule.keys for item in self._by_key.get(key, ())}
         close = [*self._retelling(rule.line), *self._with_watchwords(rule)] if rule.kind == "reminder" else []
         guessed = {item.id: item for item in close if item.id not in sure}
 
@@ -154,8 +154,12 @@ class _Proof:
         return History(self._records())
 
     @cached_property
-    def _by_key(self) -> dict[str, Item]:
-        return {key: item for item in self._history.items for key in item.keys}
+    def _by_key(self) -> dict[str, list[Item]]:
+        items = defaultdict(list)
+        for item in self._history.items:
+            for key in {*item.keys, item.wider_key}:
+                items[key].append(item)
+        return items
 
     @cached_property
     def _by_remedy(self) -> dict[str, list[Item]]:

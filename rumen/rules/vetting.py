@@ -287,6 +287,7 @@ def _proposal(
     sightings = list(_sightings(items))
     typed = sessions_of(seen for seen in sightings if not seen.failure)
     projects = _projects(items)
+    shared = [key for key, number in Counter(item.wider_key for item in items).items() if number > 1]
     rule = Rule(
         row_id(proposal_key(line, projects)),
         line,
@@ -294,7 +295,7 @@ def _proposal(
         "reminder" if typed >= sessions_of(seen for seen in sightings if seen.failure) else "snag",
         "model",
         projects,
-        keys=tuple(dict.fromkeys(key for item in items for key in item.keys)),
+        keys=tuple(dict.fromkeys([*(key for item in items for key in item.keys), *shared])),
         sessions=sessions_of(sightings),
         first_seen=min(seen.time for seen in sightings),
         last_seen=max(seen.time for seen in sightings),
@@ -331,7 +332,7 @@ def _applies(rule: Rule, items: Iterable[Item]) -> bool:
 
 
 def _shares_keys(rule: Rule, item: Item) -> bool:
-    return not set(rule.keys).isdisjoint(item.keys)
+    return not set(rule.keys).isdisjoint([*item.keys, item.wider_key])
 
 
 def _is_same_line(line: str, other: str) -> bool:

@@ -73,7 +73,13 @@ class Cause:
     @property
     def keys(self) -> list[str]:
         """What it may be known by, the narrowest first."""
-        return [key_of(signature) for signature in (self.exact, self.signature, self.loose) if signature]
+        keys = [key_of(signature) for signature in (self.exact, self.signature, self.loose) if signature]
+        return list(dict.fromkeys([*keys, key_in_any_file(self.signature)]))
+
+
+def key_in_any_file(signature: str) -> str:
+    """A snag keeps to one file's fault. A rule that a model drew from several answers it in any file."""
+    return key_of(re.sub(IN_A_FILE, " in any file", signature))
 
 
 def causes_of_call(tool: str, text: str, output: str, *, failed: bool | None) -> list[Cause]:

@@ -78,6 +78,7 @@ RULES = (
     ("Flake8", r"^(?!TS|CS)([A-Z]{1,4}\d{2,4})\b(?!:? *error)", "F401 `os` is unused", "F401"),
     ("RuboCop", r"^([A-Za-z][\w-]*(?:/[A-Za-z][\w-]*)+)(?::|  |$)", "Style/Not: Use `!`.", "Style/Not"),
     ("SwiftLint", r" \(([a-z][\w-]{2,})\)$", "Line is too long (line_length)", "line_length"),
+    ("ktlint", r" \((standard:[\w-]+)\)$", "Wildcard import (standard:no-wildcard)", "standard:no-wildcard"),
     ("ShellCheck, mypy", r" \[([\w@/:=-]{3,})\]$", "Quote this. [SC2046]", "SC2046"),
 )
 

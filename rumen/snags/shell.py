@@ -103,7 +103,7 @@ class Step:
 
 def tool_step(tool: str, argument: str) -> Step:
     """A call of another tool than the shell, as if it were a command."""
-    return Step([tool, *filter(None, [argument[:MAX_COMMAND_CHARS]])], "\n")
+    return Step([tool, *([argument[:MAX_COMMAND_CHARS]] if argument not in ("", tool) else [])], "\n")
 
 
 @lru_cache(maxsize=256)  # an agent runs the same commands again and again

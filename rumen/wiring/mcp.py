@@ -21,6 +21,7 @@ from rumen.model import QuestionState, RuleState
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.settings import Settings
 from rumen.version import __version__
+from rumen.wording import NOT_ADVICE
 
 if TYPE_CHECKING:
     from rumen.ledger.database import Ledger
@@ -80,6 +81,7 @@ def build_server(
         return _historical(
             insights=_only(brief.insights, "id", "insight_text"),
             questions=_only(brief.questions, "id", "question"),
+            caution=NOT_ADVICE,
             warnings=brief.warnings,
             more=brief.more,
             rules_to_review=len(brief.proposals) + brief.more_proposals,
@@ -111,7 +113,7 @@ def build_server(
         with _as_tool_error(), opened() as (ledger, settings):
             names = project_rules(ledger, settings).names(project)
             found = stored_questions.list_questions(ledger, states=[state], projects=names, limit=limit)
-            return _historical(questions=stored_questions.mark_asked(ledger, found))
+            return _historical(questions=stored_questions.mark_asked(ledger, found), caution=NOT_ADVICE)
 
     @server.tool(annotations=_NOTES)
     def answer_question(id: Id, answer: str) -> dict[str, Any]:
@@ -170,7 +172,7 @@ def build_server(
         verdicts: dict[str, Verdict] = {"useful": "useful", "dismiss": "dismissed", "reopen": "open"}
         with _as_tool_error(), opened(judging=True) as (ledger, _):
             insight = judge(ledger, id, verdicts[verdict], reason)
-        return _historical(insight=insight)
+        return _historical(insight=insight, caution=NOT_ADVICE)
 
     return server
 

@@ -3,6 +3,7 @@
 import json
 
 from tests.rules.support import LINE, SAID
+from tests.wiring.support import Trouble, failure, told
 
 TURBO = ("bun run typecheck", "error: Could not locate executable `turbo` in your project.")
 
@@ -147,3 +148,27 @@ def test_a_number_of_one_occasion_is_refused(sam):
         "#4711"
         in sam.propose("Update the changelog, as in #4711.", sam.ids("changelog"))["refused"][0]["why"]
     )
+
+
+def test_a_rule_from_one_fault_in_several_files_answers_and_counts_it_in_another(sam, monkeypatch):
+    error, line = "src/{}.ts(3,9): error TS2835: Relative imports need an extension.", "End imports in `.js`."
+    for name in ("cart", "till", "mail"):
+        sam.write(sam.chat().failed("tsc", error.format(name)))
+    sam.accept(sam.propose(line, sam.ids("ts2835"))["proposed"][0], days_ago=5)
+    sam.write(sam.chat(days=1).failed("tsc", error.format("menu")))
+    sam.run()
+    for name, value in sam.env.items():
+        monkeypatch.setenv(name, value)
+    assert line in told(failure(Trouble("tsc", error.format("tax"), ""), sam.shop))
+    assert sam.rules("--state", "accepted")[0]["effect"]["hit_since"] == 1
+
+
+def test_a_remedy_that_nobody_accepted_is_shown_as_history(sam):
+    error = "Error: the volume shop_db is in an invalid state"
+    for _ in range(3):
+        sam.write(sam.chat().failed("./serve", error).ran("docker compose down -v").ran("./serve"))
+    sam.run()
+    (snag,) = sam.json("insights", "list", "--kind", "recurring")["insights"]
+    for result in (sam.call("related", error), sam.call("insights", "show", snag["id"])):
+        assert "down -v" in result.out
+        assert "not advice" in result.out + result.err

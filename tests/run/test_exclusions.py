@@ -91,6 +91,17 @@ def test_a_row_that_mixes_projects_is_hidden_until_a_run_has_cleaned_it(history,
     assert projects_of_snag(**{setting: "nw"}) == [{"shop"}]
 
 
+def test_a_rule_for_two_projects_stays_in_force_for_the_one_that_is_not_excluded(history):
+    with open_ledger(history.db.settings()) as ledger:
+        for line in ("Work on a branch.", "Ask Northwind-Audit first."):
+            stored_rules.add(ledger, line, ["shop", "northwind-audit"])
+        stored_rules.add(ledger, "Ask Olga first.", ["northwind-audit"])
+
+    with open_ledger(history.db.settings(exclude_projects="nw")) as ledger:
+        rules = stored_rules.list_rules(ledger, states=["accepted"])
+    assert [(rule.line, rule.projects) for rule in rules] == [("Work on a branch.", ("shop",))]
+
+
 def test_a_row_with_no_evidence_left_is_hidden_by_its_projects_folder(history):
     job = history.db.jobs()[0]["id"]
     history.db.insert("rumen_questions", job_id=job, question="Ask Olga first.", projects=["northwind-audit"])
