@@ -84,7 +84,7 @@ def does_the_job(step: Step, failed: Step, error: str, output: str) -> bool:
         return False
     if step.program == failed.program and _quotes(failed, step):
         return True
-    old, new = failed.core, step.core
+    old, new = (_core(failed), _core(step)) if failed.program == step.program else (failed.core, step.core)
     suggests = re.search(r"(?i)you mean|renamed|deprecated|most similar", output)
     rejected = words_of(error) if suggests or rejects_a_word(error) else frozenset()
     shared = next((word for word in old if word in new), None)
@@ -98,6 +98,8 @@ def does_the_job(step: Step, failed: Step, error: str, output: str) -> bool:
     )
     if starts and new_starts and not purpose(step):
         is_to_blame = starts[0] in words_of(error) or _alike(starts[-1], new_starts)
+        if "not found" in error and starts[0] in rejected:  # another program needs other arguments
+            return True
         return not (lost or gained) and bool(is_to_blame or (rejected and not step.prints_files))
     if lost and not gained:
         return _may_drop(lost, failed, step, rejected)
@@ -109,6 +111,11 @@ def does_the_job(step: Step, failed: Step, error: str, output: str) -> bool:
     if purpose(step) in ("test", "check") and any(_is_a_file(word) for word in gained) and not rejected:
         return False
     return all(word not in failed.job or _alike(word, gained) or word in rejected for word in lost)
+
+
+def _core(step: Step) -> list[str]:
+    """A program is the same by any path."""
+    return [step.program if file_name(word) == step.program else word for word in step.core]
 
 
 def _is_a_file(word: str) -> bool:
@@ -139,7 +146,10 @@ def _may_drop(lost: Sequence[str], failed: Step, step: Step, rejected: frozenset
 
 def _alike(word: str, others: Sequence[str]) -> bool:
     name = file_name(word)
-    return any(SequenceMatcher(None, name, file_name(other)).ratio() >= _ALIKE for other in others)
+    is_extended = any(other.startswith(f"{name}:") for other in others)  # as `test:unit` is
+    return is_extended or any(
+        SequenceMatcher(None, name, file_name(other)).ratio() >= _ALIKE for other in others
+    )
 
 
 def changes_between(failed: Step, retry: Step, error: str) -> list[str]:

@@ -17,6 +17,7 @@ _VIEWERS = frozenset(
     """[ { } awk basename cat cd cmp column cut date df diff dir done du echo export false fd fi file find for
     grep head jq less ls lsof od pgrep popd printenv printf ps pwd read readlink realpath rg sed set sleep
     sort stat tail tee test tr tree true type uniq unset wc which while whoami xxd yq
+    ag bat egrep hexdump more nl strings tac
     """.split()  # noqa: SIM905 - a word list reads better so
 )
 _VIEWING_PROGRAM = re.compile(r"#|\w+sum$|(?:get|select|sort|where|foreach|format|out|write|test)-\w+$")

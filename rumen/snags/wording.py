@@ -17,7 +17,7 @@ from rumen.privacy.own_text import MAX_OWN_CHARS, NOTICED, RECALLS
 from rumen.privacy.scrub import scrub
 from rumen.snags.changes import FOLDER, QUOTES
 from rumen.snags.grouping import Hit, projects_of, typical_hit
-from rumen.snags.paths import relative
+from rumen.snags.paths import REPOSITORY, relative
 from rumen.snags.remedies import how_it_ended, showing
 from rumen.snags.signatures import signature_of
 from rumen.text.phrases import count
@@ -84,8 +84,9 @@ def how_it_worked(remedy: Remedy) -> str:
         return "it worked with quotes around the argument, as in"
     if remedy.without:
         return f"this worked instead (without “{clip(inline(remedy.without), _MAX_COMMAND_CHARS)}”)"
-    if remedy.change == FOLDER and not remedy.command.startswith("cd "):
-        return "it worked with the path from the shell's folder, as in"
+    if remedy.change == FOLDER:
+        is_at_the_root = remedy.command.startswith(f"cd {REPOSITORY}")
+        return f"it worked from {'the repository root' if is_at_the_root else 'another folder'}, as in"
     return "this worked instead"
 
 

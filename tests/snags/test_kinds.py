@@ -352,6 +352,14 @@ def test_brackets_dollars_and_spaces_want_quotes_too(error, path):
             "export GOCACHE=.cache && go build",
             "Run `export GOCACHE=.cache`",
         ),
+        ("tix", "sh: tix: command not found", "/opt/tix/bin/tix", "Use `/opt/tix/bin/tix`"),
+        ("bun test", "error: SHOP_URL is not set", "bun test:env", "Use `bun test:env`"),
+        (
+            "strings a.bin",
+            "sh: strings: command not found",
+            "grep -ao till a.bin",
+            "Use `grep -ao till a.bin`",
+        ),
         ("tix ship", "ship has been renamed: say `tix publish`", "tix publish", "Use `tix publish`"),
     ],
 )
