@@ -122,7 +122,7 @@ class SessionRef:
     ended_at: datetime | None = None
     marked_at: datetime | None = None  # when the TypeScript Rumen finished it
     origin: Origin = Origin()
-    shortened: bool = False  # its text is Rumen's own digest, so its hash may change with a release
+    shortened: bool = False  # Rumen made its short text, so its hash may change with a release
     folder: str = ""  # where it began, if known
     transcript_path: str = ""  # as Mnestra records it. Only its text is used: the file is never opened
     resume: str = ""  # the shell command that reopens it in its agent
@@ -178,6 +178,18 @@ class Replacement:
     new: Memory
 
 
+def last_successors(successors: Mapping[UUID, UUID]) -> dict[UUID, UUID]:
+    """For each replaced memory, the end of its chain of replacements."""
+    last: dict[UUID, UUID] = {}
+    for first in successors:
+        current, chain = first, set()
+        while current in successors and current not in chain:
+            chain.add(current)
+            current = last.get(current, successors[current])
+        last.update(dict.fromkeys(chain, current))
+    return last
+
+
 @dataclass(frozen=True, slots=True)
 class Relation:
     """Everything that was found for one session."""
@@ -224,7 +236,8 @@ class Evidence:
     file: str = ""  # the transcript
     line: int = 0
     resume: str = ""
-    sessions_hit: int = 0  # these two in a lookup, where one item stands for all who met the failure
+    # In a lookup, one item stands for all the sessions that met the failure.
+    sessions_hit: int = 0
     times_worked: int = 0
 
     @property
@@ -331,7 +344,7 @@ class Rule:
     sessions: int = 0  # in which its failure or instruction came up
     first_seen: datetime | None = None
     last_seen: datetime | None = None
-    quiet: bool = False  # it has stopped coming up
+    quiet: bool = False  # its failure or instruction has stopped coming up
     evidence: tuple[RuleEvidence, ...] = ()  # some of those sessions, oldest first
     cautions: tuple[str, ...] = ()  # what the user should know before accepting it
     decided_at: datetime | None = None
@@ -398,7 +411,7 @@ class StoredInsight:
     evidence: tuple[Evidence, ...] = ()
     fingerprint: str | None = None
     dismiss_reason: str | None = None
-    answers: tuple[Answer, ...] = ()  # to questions that rested on the same memories
+    answers: tuple[Answer, ...] = ()  # to its own questions
     summary: str | None = None  # the optional model's sentence
     snag: Snag | None = None
     verdict: Literal["useful", "dismissed"] | None = None  # it outlasts a retraction
@@ -447,9 +460,10 @@ class Brief:
     project: str | None = None
     since: datetime | None = None
     last_run_at: datetime | None = None
-    same_linter: Mapping[UUID, tuple[StoredInsight, ...]] = field(default_factory=dict)  # folded into these
+    # `same_linter` and `same_remedy`: by the id of a snag that is shown, the others that its card covers.
+    same_linter: Mapping[UUID, tuple[StoredInsight, ...]] = field(default_factory=dict)
     working_rules: tuple[StoredInsight, ...] = ()  # snags that have not come back since their rule
-    same_remedy: Mapping[UUID, tuple[StoredInsight, ...]] = field(default_factory=dict)  # folded into these
+    same_remedy: Mapping[UUID, tuple[StoredInsight, ...]] = field(default_factory=dict)
     proposals: tuple[Rule, ...] = ()  # they are not among the questions
     more_proposals: int = 0
     rules_in_force: tuple[Rule, ...] = ()  # the accepted ones, and own lines that are not followed

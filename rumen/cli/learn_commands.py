@@ -17,7 +17,8 @@ from rumen.privacy.scrub import plain
 from rumen.text.phrases import count
 
 if TYPE_CHECKING:
-    from rumen.llm.learner import Answer, Learner
+    from rumen.llm.agents import ModelAnswer
+    from rumen.llm.learner import Learner
     from rumen.rules.digest import Digest
     from rumen.rules.learning import Material, Proposals
 
@@ -163,14 +164,14 @@ def _ask_whom(material: "Material", made: "Digest") -> str:
     raise typer.Exit
 
 
-def _with_progress(learner: "Learner", material: "Material", made: "Digest") -> "Answer":
+def _with_progress(learner: "Learner", material: "Material", made: "Digest") -> "ModelAnswer":
     print(plain(f"{learner.name} is reading {_what_goes(material, made)}."), file=sys.stderr)
     with progress_bar() as progress:
         progress("Waiting for the answer, which may take a few minutes", 0, None)
         return learner.ask(made.prompt)
 
 
-def _spent(answer: "Answer", learner: "Learner") -> str:
+def _spent(answer: "ModelAnswer", learner: "Learner") -> str:
     price = f", ${answer.dollars:.2f} at list prices" if answer.dollars else ""
     tokens = f"{answer.input_tokens:,} tokens in and {answer.output_tokens:,} out"
     return f"{learner.name} took {answer.seconds:.0f} s, {tokens}{price}."

@@ -23,7 +23,7 @@ from rumen.privacy.scrub import plain
 from rumen.rules.block import as_markdown
 from rumen.rules.file import is_outdated_in_file
 from rumen.rules.lines import checked_line
-from rumen.rules.scope import Scope, write_file
+from rumen.rules.scope import ProjectScope, write_file
 from rumen.snags.wording import in_projects
 from rumen.text.phrases import count
 
@@ -40,7 +40,7 @@ _FILES = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 _QUOTES_AT_FIRST = 3
 
 
-def review_rules(this: Invocation, scope: Scope, proposals: Sequence[Rule]) -> None:
+def review_rules(this: Invocation, scope: ProjectScope, proposals: Sequence[Rule]) -> None:
     with this.ledger() as ledger:
         insights = list_insights(ledger, ids=[rule.insight_id for rule in proposals if rule.insight_id])
     snags = {insight.id: insight.snag for insight in insights}
@@ -157,7 +157,7 @@ class _Review:
         self.say()
         self.say(f"{accepted} accepted, {rejected} rejected, {left} left for next time.", "bold")
 
-    def offer_file(self, scope: Scope) -> None:
+    def offer_file(self, scope: ProjectScope) -> None:
         write_later = f"`{self._this.program} rules --output FILE`"
         if not scope.root:
             if self._decided["accepted"]:

@@ -7,19 +7,32 @@ A row is found by any of its signatures.
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import date, datetime
 from uuid import UUID
 
 from rumen.findings.known_failures import Failures, group_failures, keys_of
 from rumen.ledger.database import Ledger
-from rumen.ledger.finding import Finding, Row, Rows, SnagHistory, dismissed_quotes, sessions_with_open_prose
-from rumen.model import MIN_SIGHTINGS, RuleEffect, fingerprint
+from rumen.ledger.finding import (
+    SNAGS_AND_RULES,
+    Finding,
+    Row,
+    Rows,
+    SnagHistory,
+    dismissed_quotes,
+    read_rows,
+    sessions_with_open_prose,
+)
+from rumen.model import MIN_SIGHTINGS, RuleEffect, fingerprint, text_hash
 from rumen.privacy.scrub import scrub
+from rumen.settings import Settings
 from rumen.snags.grouping import Hit, SharedCause, retells, typical_hit
 from rumen.snags.remedies import how_it_ended, worth_telling
 from rumen.snags.tally import tally
 from rumen.snags.wording import failure_as_prior_art, snag_insight
 from rumen.sources.library import Library
+from rumen.version import __version__
+
+_INPUT_SETTINGS = {"exclude_projects", "exclude_types", "isolate_projects", "project_aliases"}
 
 
 class BySignature:
@@ -58,6 +71,26 @@ def find_snags(
     found = {finding.key for finding in findings}
     gone = [row.retraction() for row in stored if row.stands and row.key not in found]
     return Snags(findings + gone, failures)
+
+
+def snag_inputs(ledger: Ledger, library: Library, settings: Settings, today: date) -> str:
+    """A hash of all that snags, their rules and the hook's table are made from.
+
+    While it is unchanged, as in most runs, they need not be worked out again.
+    """
+    rows = list(read_rows(ledger, SNAGS_AND_RULES))
+    # The stored hits that still count are among these, so one that is withdrawn or hidden changes the hash.
+    causes = group_failures(library.rules, library, [row for row in rows if row.signatures]).causes
+    hits = sorted((hit.session.id, hit.failure.signature) for cause in causes for hit in cause.hits)
+    said: list[object] = [(row.id, row.verdict, row.forgotten) for row in rows if row.verdict]
+    for rule in filter(None, (row.rule for row in rows)):
+        if rule.accepted:
+            said.append((rule.id, rule.line, rule.projects, rule.everywhere, rule.decided_at, rule.effect))
+        elif rule.state != "proposed" or rule.author != "rumen":
+            said.append((rule.id, rule.state, rule.projects, rule.quiet))
+    sessions = [ref for ref, _ in library.failures()]
+    made_with = (__version__, today, settings.model_dump(include=_INPUT_SETTINGS))
+    return text_hash(repr((made_with, sessions, hits, said, dismissed_quotes(ledger))))
 
 
 class _SnagFinder:

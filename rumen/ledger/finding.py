@@ -44,7 +44,8 @@ class Finding:
     subject: Subject | None = None
     is_news: bool = False  # its row has not told this before: another problem, or another sighting
     is_old: bool = False  # it comes from a backfill, so it is marked as seen
-    lost: Mapping[UUID, str | None] = field(default_factory=dict)  # these two are added to the row's trace
+    # For the row's trace
+    lost: Mapping[UUID, str | None] = field(default_factory=dict)
     due_at: datetime | None = None
     # Of an insight
     score: float = 0

@@ -42,7 +42,7 @@ _GEMINI_POLICY = '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n'
 
 
 @dataclass(frozen=True)
-class Answer:
+class ModelAnswer:
     text: str
     input_tokens: int = 0  # 0 where it was not reported
     output_tokens: int = 0
@@ -54,7 +54,7 @@ def installed() -> list[str]:
     return [agent for agent in AGENTS if shutil.which(agent)]
 
 
-def ask_agent(agent: str, prompt: str, model: str | None, seconds: float) -> Answer:
+def ask_agent(agent: str, prompt: str, model: str | None, seconds: float) -> ModelAnswer:
     if not (program := shutil.which(agent)):
         others = f" These are: {', '.join(installed())}." if installed() else ""
         raise BlockedError(
@@ -160,7 +160,7 @@ class _Process:
         return OutageError(f"{self._name} failed. {quoted}", hint)
 
 
-def _claude(process: _Process, prompt: str, model: list[str]) -> Answer:
+def _claude(process: _Process, prompt: str, model: list[str]) -> ModelAnswer:
     alone = ["--tools", "", "--safe-mode", "--strict-mcp-config", "--no-session-persistence"]
     output = process.run(["-p", *alone, "--system-prompt", SYSTEM, "--output-format", "json", *model], prompt)
     result = next(output.objects(), {})
@@ -169,7 +169,7 @@ def _claude(process: _Process, prompt: str, model: list[str]) -> Answer:
     text = json.dumps(result["structured_output"]) if "structured_output" in result else result.get("result")
     usage, dollars = result.get("usage"), result.get("total_cost_usd")
     sent = _count(usage, "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-    return Answer(
+    return ModelAnswer(
         str(text or output.out),
         sent,
         _count(usage, "output_tokens"),
@@ -177,7 +177,7 @@ def _claude(process: _Process, prompt: str, model: list[str]) -> Answer:
     )
 
 
-def _codex(process: _Process, prompt: str, model: list[str]) -> Answer:
+def _codex(process: _Process, prompt: str, model: list[str]) -> ModelAnswer:
     off = [f"features.{feature}=false" for feature in _CODEX_FEATURES.split()]
     off += ["agents.enabled=false", 'web_search="disabled"', 'approval_policy="never"', "notify=[]"]
     # No setting turns all MCP servers off, so each is named.
@@ -192,12 +192,12 @@ def _codex(process: _Process, prompt: str, model: list[str]) -> Answer:
         raise process.failure(output, next(filter(None, reversed(errors)), None))
     texts = [_at(event, "item", "text") for event in events if _at(event, "item", "type") == "agent_message"]
     usage = next((event["usage"] for event in events if "usage" in event), None)
-    return Answer(
+    return ModelAnswer(
         str(texts[-1] if texts else output.out), _count(usage, "input_tokens"), _count(usage, "output_tokens")
     )
 
 
-def _gemini(process: _Process, prompt: str, model: list[str]) -> Answer:
+def _gemini(process: _Process, prompt: str, model: list[str]) -> ModelAnswer:
     process.write(".gemini/settings.json", json.dumps(_GEMINI_SETTINGS))
     process.env["GEMINI_CLI_TRUST_WORKSPACE"] = "true"  # or it ignores those settings
     session, policy = str(uuid4()), process.write("no-tools.toml", _GEMINI_POLICY)
@@ -211,14 +211,14 @@ def _gemini(process: _Process, prompt: str, model: list[str]) -> Answer:
         raise process.failure(output, _at(result, "error", "message"))
     models = _at(result, "stats", "models")
     usages = [_at(used, "tokens") for used in models.values()] if isinstance(models, dict) else []
-    return Answer(
+    return ModelAnswer(
         str(result.get("response", output.out)),
         sum(_count(usage, "prompt") for usage in usages),
         sum(_count(usage, "candidates", "thoughts") for usage in usages),
     )
 
 
-def _opencode(process: _Process, prompt: str, model: list[str]) -> Answer:
+def _opencode(process: _Process, prompt: str, model: list[str]) -> ModelAnswer:
     agent = {"mode": "primary", "prompt": SYSTEM, "permission": {"*": "deny"}}
     config = {"share": "disabled", "agent": {"rumen": agent}}
     with suppress(KeyError, ValueError, TypeError):  # the user's own may name their provider
@@ -244,12 +244,12 @@ def _opencode(process: _Process, prompt: str, model: list[str]) -> Answer:
     texts = [str(_at(event, "part", "text")) for event in events if event.get("type") == "text"]
     usages = [_at(event, "part", "tokens") for event in events]
     sent = sum(_count(usage, "input") + _count(_at(usage, "cache"), "read", "write") for usage in usages)
-    return Answer(
+    return ModelAnswer(
         "".join(texts) or output.out, sent, sum(_count(usage, "output", "reasoning") for usage in usages)
     )
 
 
-_ASKERS: Mapping[str, Callable[[_Process, str, list[str]], Answer]] = {
+_ASKERS: Mapping[str, Callable[[_Process, str, list[str]], ModelAnswer]] = {
     "claude": _claude,
     "codex": _codex,
     "gemini": _gemini,

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from rumen.errors import OutageError, UsageError
 from rumen.instruction_files import AGENTS
-from rumen.llm.agents import SYSTEM, Answer, ask_agent
+from rumen.llm.agents import SYSTEM, ModelAnswer, ask_agent
 from rumen.llm.providers import (
     FINAL_STATUS,
     connect,
@@ -15,8 +15,6 @@ from rumen.llm.providers import (
     within_deadline,
 )
 from rumen.settings import Settings
-
-__all__ = ["Answer", "Learner"]
 
 MAX_OUTPUT_TOKENS = 16_000  # thinking counts as output
 
@@ -39,7 +37,7 @@ class Learner:
         )
         return f"The {self.choice} API{f' at {urlsplit(address).hostname}' if address else ''}"
 
-    def ask(self, prompt: str) -> Answer:
+    def ask(self, prompt: str) -> ModelAnswer:
         """Tokens that were not reported are estimated."""
         settings, started = self.settings, time.monotonic()
         seconds = settings.learn_timeout_ms / 1000
@@ -54,7 +52,7 @@ class Learner:
             seconds=time.monotonic() - started,
         )
 
-    def _ask_provider(self, prompt: str, seconds: float) -> Answer:
+    def _ask_provider(self, prompt: str, seconds: float) -> ModelAnswer:
         ask = connect(self.settings, self.choice, self.settings.learn_model, seconds, thinking=True)
         try:
             reply = within_deadline(lambda: ask(SYSTEM, prompt, MAX_OUTPUT_TOKENS), seconds)
@@ -66,7 +64,7 @@ class Learner:
                 "Lower --max-chars, or name a model that thinks less in RUMEN_LEARN_MODEL.",
             )
         text = reply.text if isinstance(reply.text, str) else ""
-        return Answer(text, reported_tokens(reply.input_tokens), reported_tokens(reply.output_tokens))
+        return ModelAnswer(text, reported_tokens(reply.input_tokens), reported_tokens(reply.output_tokens))
 
     def _failure(self, error: Exception, seconds: float) -> OutageError:
         """Only the type and the status are told: a server's message may repeat the key or the prompt."""

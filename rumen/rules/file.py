@@ -76,7 +76,8 @@ def write_rules(file: Path, rules: Sequence[Rule]) -> FileChanges:
             if not path.exists():
                 changes.imported = imports_needed(path, _folder_served(path), block.text())
                 block.before = "".join(f"@{name}\n\n" for name in changes.imported)
-            _replace(path, _BOM * text.startswith(_BOM) + block.text())
+            bom = _BOM if text.startswith(_BOM) else ""
+            _replace(path, bom + block.text())
     except UnicodeError:
         raise UsageError(f"{file} is not UTF-8, so it was left alone.", "Save it as UTF-8.") from None
     except OSError as error:

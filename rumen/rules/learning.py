@@ -13,20 +13,23 @@ from rumen.ledger import stored_rules
 from rumen.ledger.database import Ledger
 from rumen.ledger.finding import RULES, Finding, Rows, failure_rows
 from rumen.ledger.reconcile import reconcile
-from rumen.llm.learner import Answer, Learner
+from rumen.llm.agents import ModelAnswer
+from rumen.llm.learner import Learner
 from rumen.model import MIN_SIGHTINGS, Rule
 from rumen.rules.digest import DEFAULT_CHARS, Digest, make_digest
 from rumen.rules.history import History
 from rumen.rules.own_lines import OwnLine, lines_of_projects, own_lines
 from rumen.rules.proof import count_effects
-from rumen.rules.scope import Scope, scope_of
+from rumen.rules.scope import ProjectScope, scope_of
 from rumen.rules.vetting import Offer, Refusal, proposal_key, read_offers, vet
 from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.protocol import SessionRecord
 
 
-def scope_to_learn(ledger: Ledger, settings: Settings, project: str | None, *, all_projects: bool) -> Scope:
+def scope_to_learn(
+    ledger: Ledger, settings: Settings, project: str | None, *, all_projects: bool
+) -> ProjectScope:
     """Inside a repository, other projects' words are sent only when the user says so."""
     scope = scope_of(ledger, settings, project=project, all_projects=all_projects)
     if not (scope.project or all_projects) and checkout_of(str(Path.cwd())).from_git:
@@ -46,13 +49,13 @@ class Proposals:
 class Material:
     """What there is to learn from, in one project or in all that are not isolated."""
 
-    def __init__(self, records: Sequence[SessionRecord], scope: Scope, library: Library) -> None:
+    def __init__(self, records: Sequence[SessionRecord], scope: ProjectScope, library: Library) -> None:
         self._records = records
         self._scope = scope
         self._projects = library.rules
 
     @classmethod
-    def of(cls, library: Library, scope: Scope) -> Self:
+    def of(cls, library: Library, scope: ProjectScope) -> Self:
         return cls(list(library.records()), scope, library)
 
     @cached_property
@@ -131,7 +134,7 @@ def offers_of(answer: str) -> list[Offer | UsageError]:
     return offers
 
 
-def offers_in(answer: Answer, learner: Learner) -> list[Offer | UsageError]:
+def offers_in(answer: ModelAnswer, learner: Learner) -> list[Offer | UsageError]:
     """For a model that has gone: one malformed rule does not cost the others."""
     try:
         return read_offers(answer.text)

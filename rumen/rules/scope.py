@@ -16,7 +16,7 @@ from rumen.settings import Settings
 
 
 @dataclass(frozen=True)
-class Scope:
+class ProjectScope:
     """With no `project`, it is about all of them."""
 
     project: str | None = None
@@ -31,11 +31,11 @@ def scope_of(
     project: str | None = None,
     all_projects: bool = False,
     folder: Path | None = None,
-) -> Scope:
+) -> ProjectScope:
     if project and all_projects:
         raise UsageError("--project and --all-projects contradict each other.", "Give one of them.")
     if all_projects:
-        return Scope()
+        return ProjectScope()
     projects = project_rules(ledger, settings)
     places = known_places(ledger, projects)
     folder = folder or Path.cwd()
@@ -45,9 +45,9 @@ def scope_of(
     if project:
         meant = project if project in known else _known_name(projects.meant_by(project) or project, known)
     if not meant:
-        return Scope()
+        return ProjectScope()
     # A project with no session yet may share its name with another's folder, so only aliases count here.
-    return Scope(
+    return ProjectScope(
         meant, tuple(ProjectRules.of(settings).names(meant)), top_of(folder) if meant == here else None
     )
 
@@ -60,7 +60,7 @@ def write_file(ledger: Ledger, settings: Settings, file: Path, project: str | No
     return changes
 
 
-def scope_of_file(ledger: Ledger, settings: Settings, file: Path, project: str | None) -> Scope:
+def scope_of_file(ledger: Ledger, settings: Settings, file: Path, project: str | None) -> ProjectScope:
     holder = scope_of(ledger, settings, folder=file.expanduser().resolve().parent)
     scope = scope_of(ledger, settings, project=project) if project else holder
     if holder.project not in (None, scope.project):

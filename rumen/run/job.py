@@ -22,8 +22,7 @@ from rumen.errors import BlockedError, RumenError, UsageError
 from rumen.findings.privacy_checks import blind_spots, refuse_near_misses, secret_words
 from rumen.findings.questions import HORIZON, PATIENCE, QUESTIONS_A_RUN, LooseEnds
 from rumen.findings.quotes import check_quotes, due_again
-from rumen.findings.snag_inputs import snag_inputs
-from rumen.findings.snags import find_snags
+from rumen.findings.snags import find_snags, snag_inputs
 from rumen.ledger import claims, stored_jobs, stored_rules
 from rumen.ledger.access import open_ledger
 from rumen.ledger.claims import LeaseLostError, RunStamp, Trigger

@@ -15,7 +15,7 @@ from rumen.llm.providers import estimated_tokens
 from rumen.model import MIN_SIGHTINGS, known_project
 from rumen.privacy.scrub import scrub
 from rumen.rules.learning import Material, offers_in
-from rumen.rules.scope import Scope
+from rumen.rules.scope import ProjectScope
 from rumen.settings import Settings
 from rumen.snags.signatures import key_of
 from rumen.sources.library import Library
@@ -78,10 +78,10 @@ class Learning:
         """False where a cap forbids the call."""
         ledger, settings = self.ledger, self.settings
         if project:
-            material = Material(records, Scope(project, (project,)), self.library)
+            material = Material(records, ProjectScope(project, (project,)), self.library)
         else:
             unplaced = [record for record in records if not known_project(record.ref.project)]
-            material = Material(unplaced, Scope(), self.library)
+            material = Material(unplaced, ProjectScope(), self.library)
         learner, prompt = Learner.named(settings.learn, settings), material.digest(ledger).prompt
         sent = estimated_tokens(prompt)
         if self.calls >= settings.max_llm_calls_hard:

@@ -259,7 +259,7 @@ def merged(of_each_file: Iterable[Iterable[Failure]]) -> tuple[Failure, ...]:
 
 
 def without_credentials(failure: Failure) -> Failure:
-    """For a stored failure whose transcript is gone. An earlier release may have left one in it."""
+    """For a stored failure whose transcript is gone. It may have been stored with a credential."""
     credentials = Credentials()
     credentials.note_failure(steps_of(failure.command), failure.error)
     for attempt in failure.attempts:

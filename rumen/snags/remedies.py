@@ -23,14 +23,14 @@ _NUMBER = re.compile(r"\b[A-Za-z]*\d\w*(?:[.:-]\w*\d\w*)*")  # or a name with on
 def how_it_ended(hits: Sequence[Hit]) -> tuple[Ending, Remedy | None]:
     """What most of the sessions that got past the failure did. They come oldest first."""
     failures = [hit.failure for hit in hits]
-    standing = {change: _standing(change, failures) for failure in failures for change in _votes(failure)}
+    success = {change: _net_success(change, failures) for failure in failures for change in _votes(failure)}
     # A session whose remedy has since stopped working counts as one that was not seen to get past it.
     ended = [
         failure
         for failure in failures
-        if failure.ending != "unknown" and max(map(standing.__getitem__, _votes(failure)), default=1) > 0
+        if failure.ending != "unknown" and max(map(success.__getitem__, _votes(failure)), default=1) > 0
     ]
-    for change in _candidates(standing, ended):
+    for change in _candidates(success, ended):
         backers = [hit for hit in hits if change in _votes(hit.failure)]
         if _is_agreed(change, ended) and (remedy := _remedy(change, backers)):
             # One session is enough only where nothing speaks against it. A test may pass by chance.
@@ -92,11 +92,11 @@ def in_common(text: str, others: Sequence[str], keep: Sequence[str] = ()) -> str
 
 
 def _votes(failure: Failure) -> set[str]:
-    """An earlier release named a dropped `cd` apart."""
+    """The changes that it tried. A stored hit may call a change of folder `-cd`."""
     return {FOLDER if name == "-cd" else name for attempt in failure.attempts for name in attempt.changes}
 
 
-def _standing(change: str, failures: Sequence[Failure]) -> float:
+def _net_success(change: str, failures: Sequence[Failure]) -> float:
     """How much more it worked than failed, since it first worked. Recent sessions count most."""
     balance, has_worked = 0.0, False
     for failure in failures:
@@ -107,13 +107,13 @@ def _standing(change: str, failures: Sequence[Failure]) -> float:
     return balance
 
 
-def _candidates(standing: dict[str, float], ended: Sequence[Failure]) -> list[str]:
+def _candidates(success: dict[str, float], ended: Sequence[Failure]) -> list[str]:
     """The likeliest first. With edits in between, a call may have had no part in it."""
-    weights: dict[str, float] = dict.fromkeys(standing, 0.0)
+    weights: dict[str, float] = dict.fromkeys(success, 0.0)
     for age, failure in enumerate(reversed(ended)):
         for change in _votes(failure):
             weights[change] += _FADING ** (age / 2) * (1 if failure.edited else 2)
-    working = [change for change in sorted(standing) if standing[change] > 0]
+    working = [change for change in sorted(success) if success[change] > 0]
     return sorted(
         working, key=lambda change: (-weights[change], change not in (QUOTES, FOLDER), change[0] != "-")
     )[:3]

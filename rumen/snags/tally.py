@@ -52,7 +52,7 @@ class Calendar:
 
     def days(self, projects: Collection[str | None]) -> list[Day]:
         found = (Day(*key, sessions) for key, sessions in self._days.items() if key[1] in projects)
-        return sorted(found, key=lambda one: (one.day, one.project or "", one.origin.kind, one.origin.place))
+        return sorted(found, key=lambda row: (row.day, row.project or "", row.origin.kind, row.origin.place))
 
     def sessions(self, projects: Collection[str | None], after: datetime | None = None) -> int:
         lists = [self._starts[project] for project in projects]

@@ -152,7 +152,7 @@ def _to_be_believed(
         return {}
     if is_elsewhere(cited):  # it may hold copies, but what it lacks may never have been here
         return {id_: status for id_, status in found.items() if store.knows_any([id_])}
-    # It was moved, or an earlier release recorded no machine. It is the same source if it holds some of them.
+    # It was moved, or was stored without a machine. It is the same source if it holds some of them.
     if store.knows_any(found):
         return found
     if on_any_machine(store.origin) == cited:

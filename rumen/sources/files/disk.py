@@ -116,7 +116,7 @@ def open_file(path: Path) -> io.BufferedReader:
     """Refuse a pipe or a device, since opening one could wait for ever."""
     if not stat.S_ISREG(path.stat().st_mode):
         raise OSError(errno.EINVAL, "not a regular file")
-    return path.open("rb", buffering=2**16)
+    return io.BufferedReader(io.FileIO(path), 2**16)
 
 
 def read_bytes(path: Path, limit: int) -> bytes:

@@ -10,7 +10,7 @@ from pathlib import Path
 from uuid import UUID
 
 from rumen.errors import UsageError
-from rumen.model import Memory, Origin, Replacement, Session, SessionRef
+from rumen.model import Memory, Origin, Replacement, Session, SessionRef, last_successors
 from rumen.settings import Settings
 from rumen.snags.failures import Failure
 from rumen.sources.files.contents import Contents, Entry
@@ -73,15 +73,10 @@ class FileStore:
 
     def replacements(self) -> list[Replacement]:
         contents, pairs = self._contents, []
-        last: dict[UUID, UUID] = {}
+        last = last_successors(contents.successors)
         for id_, old in contents.superseded.items():
-            current, chain = id_, set()
-            while current in contents.successors and current not in chain:  # it may be replaced twice
-                chain.add(current)
-                current = last.get(current, contents.successors[current])
-            last.update(dict.fromkeys(chain, current))
-            if new := contents.memories.get(current):
-                pairs.append(Replacement(self._memory(id_, old), self._memory(current, new)))
+            if new := contents.memories.get(last[id_]):
+                pairs.append(Replacement(self._memory(id_, old), self._memory(last[id_], new)))
         return pairs
 
     def states(self, ids: Collection[UUID]) -> Mapping[UUID, SourceState | None]:
@@ -96,7 +91,7 @@ class FileStore:
         return {id_: self._state(id_) for id_, quote in quotes.items() if not _may_hold(lost, quote)}
 
     def whole_text(self, id_: UUID) -> str:
-        """The scrubbed conversation behind a session or its summary; empty if that is no digest."""
+        """The scrubbed conversation behind a session or its summary; empty if that was not shortened."""
         self._read()
         entry = self._entry(id_)
         return entry.conversation.whole_text() if entry and entry.conversation else ""

@@ -12,7 +12,7 @@ from uuid import UUID
 from psycopg import sql
 
 from rumen.errors import BlockedError, OutageError, SessionError
-from rumen.model import Memory, Origin, Replacement, Session, SessionRef, text_hash
+from rumen.model import Memory, Origin, Replacement, Session, SessionRef, last_successors, text_hash
 from rumen.postgres import Server
 from rumen.sources.mnestra import catalogue
 from rumen.sources.mnestra.queries import Queries
@@ -99,17 +99,10 @@ class Mnestra:
 
     def replacements(self) -> list[Replacement]:
         rows = self._reader.rows(self._queries.superseded(), {"limit": _MAX_REPLACEMENTS})
-        successors: dict[UUID, UUID] = {row[0]: row[-1] for row in rows}
-        live = {memory.id: memory for memory in self.read_memories(set(successors.values()))}
-        pairs = []
-        for row in rows:
-            current, seen = row[0], set()
-            while current in successors and current not in seen:  # a decision may be replaced twice
-                seen.add(current)
-                current = successors[current]
-            if current in live:
-                pairs.append(Replacement(_memory(row, self._fixes), live[current]))
-        return pairs
+        last = last_successors({row[0]: row[-1] for row in rows})
+        live = {memory.id: memory for memory in self.read_memories(set(last.values()))}
+        replaced = (_memory(row, self._fixes) for row in rows)
+        return [Replacement(old, live[last[old.id]]) for old in replaced if last[old.id] in live]
 
     def states(self, ids: Collection[UUID]) -> Mapping[UUID, SourceState | None]:
         rows = self._reader.rows(self._queries.states(), {"ids": list(ids)})
