@@ -10,14 +10,14 @@ from datetime import datetime
 from functools import cached_property
 from typing import Literal
 
-from rumen.model import SESSION_TYPE, Evidence, SessionRef, known_project
+from rumen.model import Evidence, SessionRef, known_project
 from rumen.privacy.scrub import scrub
 from rumen.snags.causes import key_in_any_file
 from rumen.snags.failures import Failure
 from rumen.snags.grouping import Hit, shared_causes
 from rumen.snags.remedies import how_it_ended
 from rumen.snags.signatures import key_of
-from rumen.snags.wording import hit_evidence
+from rumen.snags.wording import hit_evidence, session_evidence
 from rumen.sources.protocol import SessionRecord
 from rumen.text.words import terms
 
@@ -48,21 +48,8 @@ class Sighting:
         if self.failure:
             return replace(hit_evidence(Hit(ref, self.failure)), turns=(), folder=scrub(ref.folder))
         ends = self.text[:MAX_QUOTE_CHARS], self.text[-MAX_QUOTE_CHARS:]
-        return Evidence(
-            memory_id=ref.id,
-            quote=max(ends, key=lambda end: len(terms(end) & terms(line))),
-            project=ref.project and scrub(ref.project),
-            date=self.time,
-            source_type=SESSION_TYPE,
-            content_hash=ref.text_hash,
-            similarity=1.0,
-            occasion=scrub(ref.key),
-            source=ref.origin.kind,
-            place=ref.origin.place,
-            folder=scrub(ref.folder),
-            resume=scrub(ref.resume),
-            typed=True,
-        )
+        quote = max(ends, key=lambda end: len(terms(end) & terms(line)))
+        return replace(session_evidence(ref, quote, self.time), folder=scrub(ref.folder), typed=True)
 
 
 @dataclass(frozen=True)

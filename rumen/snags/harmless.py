@@ -4,7 +4,7 @@ Both are decided by what is allowed. A remedy that fits nothing here waits for t
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from rumen.snags.changes import FOLDER, QUOTES, Attempt, purpose, rejects_a_word, words_of
@@ -149,7 +149,7 @@ def _is_harmless_change(failed: Step, passed: Step, error: str) -> bool:
     return True
 
 
-def _is_named(dropped: Sequence[str], named: Collection[str]) -> bool:
+def _is_named(dropped: Sequence[str], named: frozenset[str]) -> bool:
     """The error names the first word, and the second is at most its value."""
     word = dropped[0].partition("=")[0]
     names = {*word.split(","), word.lstrip("-"), *(word[1:] if re.fullmatch(r"-\w+", word) else ())}

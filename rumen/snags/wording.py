@@ -2,12 +2,15 @@
 
 import statistics
 from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
 
 from rumen.model import (
     SESSION_TYPE,
     Evidence,
     Insight,
     Remedy,
+    SessionRef,
     Snag,
     Subject,
     fingerprint,
@@ -103,26 +106,32 @@ def in_projects(projects: Sequence[str]) -> str:
     return f" in {listed(names)}" if names else ""
 
 
-def hit_evidence(hit: Hit) -> Evidence:
-    failure, ref = hit.failure, hit.session
-    remedy = how_it_ended([hit])[1]
+def session_evidence(ref: SessionRef, quote: str, time: datetime) -> Evidence:
+    """`quote` is scrubbed already."""
     return Evidence(
         memory_id=ref.id,
-        quote=failure.error,
+        quote=quote,
         project=ref.project and scrub(ref.project),
-        date=hit.time,
+        date=time,
         source_type=SESSION_TYPE,
         content_hash=ref.text_hash,
         similarity=1.0,
         occasion=scrub(ref.key),
         source=ref.origin.kind,
         place=ref.origin.place,
+        resume=scrub(ref.resume),
+    )
+
+
+def hit_evidence(hit: Hit) -> Evidence:
+    failure, remedy = hit.failure, how_it_ended([hit])[1]
+    return replace(
+        session_evidence(hit.session, failure.error, hit.time),
         command=failure.command,
         remedy=remedy.command if remedy else None,
         turns=failure.turns,
         file=scrub(failure.file),
         line=failure.line,
-        resume=scrub(ref.resume),
     )
 
 
