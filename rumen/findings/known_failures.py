@@ -32,31 +32,20 @@ def group_failures(rules: ProjectRules, library: Library | None, rows: Sequence[
     for ref, failures in library.failures() if library else ():
         present[ref.id] = ref
         hits += (Hit(ref, failure) for failure in failures)
-    stored = {(hit.session.id, hit.failure.signature): hit for row in rows for hit in row.history.hits}
-    sessions = {hit.session for hit in stored.values()}
-    withdrawn = _withdrawn(library, sessions, present) if library else set()
-    for hit in stored.values():
-        if hit.session.id not in present and hit.session.id not in withdrawn:
-            hits.append(
-                Hit(
-                    replace(hit.session, project=rules.name(hit.session.project)),
-                    without_credentials(hit.failure),
-                )
-            )
+    stored = _stored_hits(rows)
+    hits += remembered_hits(rules, library, rows, present)
 
     within: dict[str | None, list[Hit]] = defaultdict(list)
     for hit in hits:
         if rules.admits(hit.session.project, SESSION_TYPE, hit.session.folder):
             within[hit.session.project if _is_isolated(rules, hit) else None].append(hit)
     keys = {key for row in rows for key in row.signatures}
-    causes = [
-        cause for together in within.values() for cause in shared_causes(together, keys, stored.values())
-    ]
+    causes = [cause for together in within.values() for cause in shared_causes(together, keys, stored)]
     # A source that was moved, or whose machine has a new id, must not have its days counted twice.
     moved = {on_any_machine(ref.origin): ref.origin for ref in present.values()}
     moved |= {
         ref.origin: present[ref.id].origin
-        for ref in sessions
+        for ref in {hit.session for hit in stored}
         if ref.id in present and ref.origin.kind == present[ref.id].origin.kind
     }
     days = {
@@ -68,6 +57,23 @@ def group_failures(rules: ProjectRules, library: Library | None, rows: Sequence[
         sorted(causes, key=lambda cause: (-len(cause.hits), cause.signatures, cause.hits[0].session.id)),
         Calendar(present.values(), days),
     )
+
+
+def remembered_hits(
+    rules: ProjectRules, library: Library | None, rows: Sequence[Row], present: Collection[UUID]
+) -> list[Hit]:
+    """The stored hits of sessions whose transcripts are neither present nor withdrawn."""
+    stored = _stored_hits(rows)
+    withdrawn = _withdrawn(library, {hit.session for hit in stored}, present) if library else set()
+    return [
+        Hit(replace(hit.session, project=rules.name(hit.session.project)), without_credentials(hit.failure))
+        for hit in stored
+        if hit.session.id not in present and hit.session.id not in withdrawn
+    ]
+
+
+def _stored_hits(rows: Sequence[Row]) -> Collection[Hit]:
+    return {(hit.session.id, hit.failure.signature): hit for row in rows for hit in row.history.hits}.values()
 
 
 def _withdrawn(library: Library, sessions: Collection[SessionRef], present: Collection[UUID]) -> set[UUID]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 from uuid import UUID
 
-from rumen.findings.known_failures import Failures, group_failures, keys_of
+from rumen.findings.known_failures import Failures, group_failures, keys_of, remembered_hits
 from rumen.ledger.database import Ledger
 from rumen.ledger.finding import (
     SNAGS_AND_RULES,
@@ -22,7 +22,7 @@ from rumen.ledger.finding import (
     read_rows,
     sessions_with_open_prose,
 )
-from rumen.model import MIN_SIGHTINGS, RuleEffect, fingerprint, text_hash
+from rumen.model import MIN_SIGHTINGS, SESSION_TYPE, RuleEffect, fingerprint, text_hash
 from rumen.privacy.scrub import scrub
 from rumen.settings import Settings
 from rumen.snags.grouping import Hit, SharedCause, retells, typical_hit
@@ -79,16 +79,20 @@ def snag_inputs(ledger: Ledger, library: Library, settings: Settings, today: dat
     While it is unchanged, as in most runs, they need not be worked out again.
     """
     rows = list(read_rows(ledger, SNAGS_AND_RULES))
-    # The stored hits that still count are among these, so one that is withdrawn or hidden changes the hash.
-    causes = group_failures(library.rules, library, [row for row in rows if row.signatures]).causes
-    hits = sorted((hit.session.id, hit.failure.signature) for cause in causes for hit in cause.hits)
+    sessions = [(ref, [failure.signature for failure in failures]) for ref, failures in library.failures()]
+    snags, present = [row for row in rows if row.signatures], {ref.id for ref, _ in sessions}
+    # A stored hit that is withdrawn or hidden leaves this list, and so changes the hash.
+    hits = sorted(
+        (hit.session.id, hit.failure.signature)
+        for hit in remembered_hits(library.rules, library, snags, present)
+        if library.rules.admits(hit.session.project, SESSION_TYPE, hit.session.folder)
+    )
     said: list[object] = [(row.id, row.verdict, row.forgotten) for row in rows if row.verdict]
     for rule in filter(None, (row.rule for row in rows)):
         if rule.accepted:
             said.append((rule.id, rule.line, rule.projects, rule.everywhere, rule.decided_at, rule.effect))
         elif rule.state != "proposed" or rule.author != "rumen":
             said.append((rule.id, rule.state, rule.projects, rule.quiet))
-    sessions = [ref for ref, _ in library.failures()]
     made_with = (__version__, today, settings.model_dump(include=_INPUT_SETTINGS))
     return text_hash(repr((made_with, sessions, hits, said, dismissed_quotes(ledger))))
 

@@ -23,6 +23,7 @@ _PREFIXES = """
 _SHORT_PREFIXES = ("npm_", "hf_", "gsk_", "ntn_", "r8_", "xai-", "pplx-", "dapi", "key-")
 
 _SHORTEST_TOKEN = 24
+_SHORT_TOKEN = r"[\"']?([A-Za-z\d]{12,23})(?![\w./-])"
 _TOKEN_CHARS = f"{string.ascii_letters}{string.digits}+/_-".encode()
 _TOKEN_MASK = bytes(ord("a" if byte in _TOKEN_CHARS else " ") for byte in range(256))
 _PART = re.compile(rf"(?<![A-Za-z0-9])[A-Za-z0-9]{{{_SHORTEST_TOKEN},}}")
@@ -173,11 +174,8 @@ COMMAND_RULES = (
         for flag, names in _PROGRAMS.items()
     ),
     # Any program, where the value of a one-letter option or of a variable is random and of mixed case.
-    Detector(
-        (" -", "="),
-        r"(?: -[A-Za-z] |(?<![A-Z_])[A-Z][A-Z_]{0,40}+(?<!ID)=)[\"']?([A-Za-z\d]{12,23})(?![\w./-])",
-        _by_value(_is_mixed),
-    ),
+    Detector((" -",), rf" -[A-Za-z] {_SHORT_TOKEN}", _by_value(_is_mixed)),
+    Detector(("=",), rf"[A-Z](?<![A-Z_]{{2}})[A-Z_]{{0,40}}+(?<!ID)={_SHORT_TOKEN}", _by_value(_is_mixed)),
     # Any other program, where a user's name comes first.
     Detector((" -u", " --user"), rf" (?:-[uU]|--user(?:name)?)[ =]{_ARGUMENTS}(?<= )-[pP] {VALUE}", _ODD),
     Detector(

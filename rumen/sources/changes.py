@@ -12,7 +12,7 @@ from rumen.model import MNESTRA
 from rumen.postgres import Server
 from rumen.settings import Settings
 from rumen.sources.files.disk import walk
-from rumen.sources.kinds import KINDS, kind_and_path
+from rumen.sources.kinds import KINDS, kind_and_path, kind_named
 from rumen.sources.mnestra import catalogue
 from rumen.sources.mnestra.reader import Reader
 
@@ -51,7 +51,7 @@ class Watch:
             for kind, given in map(kind_and_path, self._specs):
                 if kind == _READS_ELSEWHERE or kind not in KINDS:
                     return None
-                for path in _files(KINDS[kind].locate(given)):
+                for path in _files(kind_named(kind).locate(given)):
                     with suppress(FileNotFoundError):
                         found = os.stat(path)  # noqa: PTH116 - a Path for each file would double the time
                         files[kind, path] = (found.st_ino, found.st_size, found.st_ctime_ns)

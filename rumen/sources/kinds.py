@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from importlib import import_module
 from pathlib import Path
 
 from rumen.errors import BlockedError, UsageError
@@ -15,11 +16,15 @@ from rumen.sources.files.disk import Skips, expand, open_file
 from rumen.sources.files.file_store import FileStore, SourceKind
 from rumen.sources.machine import on_this_machine
 from rumen.sources.protocol import Progress
-from rumen.sources.siblings import aicx, astramem, jsonl, memcommit, sirius
 
 _AGENTS = (claude_code, codex, gemini_cli, opencode)
-_READERS = (astramem, aicx, memcommit, sirius, *_AGENTS, jsonl)
-KINDS: dict[str, SourceKind] = {reader.KIND.name: reader.KIND for reader in _READERS}
+_AGENT_KINDS: dict[str, SourceKind] = {agent.KIND.name: agent.KIND for agent in _AGENTS}
+KINDS = ("astramem", "aicx", "memcommit", "sirius", *_AGENT_KINDS, "jsonl")
+
+
+def kind_named(name: str) -> SourceKind:
+    """One of the `KINDS`. A sibling's models are slow to build, so it is imported only when it is named."""
+    return _AGENT_KINDS.get(name) or import_module(f"rumen.sources.siblings.{name}").KIND
 
 
 def usual_histories() -> list[str]:
@@ -51,7 +56,7 @@ def open_source(spec: str, settings: Settings, progress: Progress | None = None)
             f"Write KIND or KIND:PATH, where KIND is one of {', '.join(KINDS)}.",
         )
     try:
-        path = KINDS[kind].locate(given)
+        path = kind_named(kind).locate(given)
         (os.scandir(path) if path.is_dir() else open_file(path)).close()
     except OSError as error:
         where = f" at {error.filename or given}" if error.filename or given else ""
@@ -61,7 +66,7 @@ def open_source(spec: str, settings: Settings, progress: Progress | None = None)
         ) from None
     contents = Contents(kind, path)
     try:
-        return _read(KINDS[kind], contents, settings, progress)
+        return _read(kind_named(kind), contents, settings, progress)
     except BaseException:
         contents.spool.close()
         raise
@@ -76,7 +81,7 @@ def _read(kind: SourceKind, contents: Contents, settings: Settings, progress: Pr
     else:
         kind.read(path, contents, settings)
     store: FileStore
-    if contents.transcripts or kind.name in (agent.KIND.name for agent in _AGENTS):
+    if contents.transcripts or kind.name in _AGENT_KINDS:
         origin = on_this_machine(origin)
         cache = TranscriptCache(settings.cache_folder(), origin, contents.spool)
         store = TranscriptStore(origin, contents, cache, progress)
