@@ -329,9 +329,11 @@ def _without_a_record(
 ) -> tuple[bool, list[Cause]]:
     """No format fits. The user's own history will tell whether a line comes with failures or with passes."""
     works = any(not step.is_read_only for step in steps)
+    if not (hidden or works):
+        return True, []
     if not hidden:
         passing = _messages(_ends(lines)) if len(lines) > _SHORT else _telling(lines, steps)
-        return True, [Cause("routine", line, _unlabelled(line, typed)) for line in passing if works]
+        return True, [Cause("routine", line, _unlabelled(line, typed)) for line in passing]
     is_alone = len(lines) <= _SHORT and _prints_only_its_work(steps)
     likely = [line for line in _ends(lines) if re.search(_TROUBLE, line) and not re.match(_ASIDE, line)]
     if not (telling := _telling(likely or (lines if is_alone and works else []), steps)):
