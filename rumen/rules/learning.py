@@ -75,7 +75,8 @@ class Material:
         return make_digest(self._history(ledger), self._rules(ledger), self._own_lines, max_chars)
 
     def propose(self, ledger: Ledger, offers: Iterable[Offer | UsageError]) -> Proposals:
-        vetted = vet(offers, self._history(ledger), self._rules(ledger), self._own_lines)
+        projects = sorted({record.ref.project for record in self._records if record.ref.project})
+        vetted = vet(offers, self._history(ledger), self._rules(ledger), self._own_lines, projects)
         proposals = Proposals([], vetted.refused)
         snags = (row for row in failure_rows(ledger) if row.kind == "recurring" and row.stands)
         snag_ids = {

@@ -73,6 +73,15 @@ class Projects:
         places = (place.casefold() for place in _LIKE_A_PLACE.findall(line))
         return self._first_foreign([*named, *places], project)
 
+    def name_among(self, line: str, projects: Iterable[str]) -> str | None:
+        """That of one of the projects, if the line has it and the history does not."""
+        for name in projects:
+            whole = rf"(?<![\w-]){re.escape(name.casefold())}(?![\w-])"
+            is_named = terms(name) and name not in PUBLIC_WORDS and re.search(whole, line.casefold())
+            if is_named and not any(re.search(whole, text) for text in self._texts.values()):
+                return name
+        return None
+
     def maybe_of_another(self, line: str, project: str) -> str | None:
         """Any word of its code that only other projects have, such as a profile, or just a linter's rule."""
         return self._first_foreign(

@@ -100,9 +100,10 @@ def vet(
     history: History,
     rules: Sequence[Rule],
     own_lines: Sequence[OwnLine],
+    projects: Sequence[str],
 ) -> Vetted:
-    """`rules` are the stored ones of the history's projects, in every state."""
-    vetting = _Vetting(history, rules, own_lines)
+    """`rules` are the stored ones of the history's projects, in every state. `projects` are all there are."""
+    vetting = _Vetting(history, rules, own_lines, projects)
     for place, offer in enumerate(offers):
         if isinstance(offer, UsageError):
             vetting.result.refused.append(Refusal("", offer.message))
@@ -118,8 +119,11 @@ def vet(
 
 
 class _Vetting:
-    def __init__(self, history: History, rules: Sequence[Rule], own_lines: Sequence[OwnLine]) -> None:
+    def __init__(
+        self, history: History, rules: Sequence[Rule], own_lines: Sequence[OwnLine], projects: Sequence[str]
+    ) -> None:
         self._history = history
+        self._projects = projects
         self._rules = {rule.id: rule for rule in rules}
         self._own_lines = own_lines
         self._known = Projects(history, own_lines)
@@ -220,8 +224,9 @@ class _Vetting:
         """A rule holds where its evidence is, except where it would name what only another project has."""
         foreign = {project: self._known.of_another(line, project) for project in _projects(items)}
         kept = _outside(items, [project for project, word in foreign.items() if word])
-        if sessions_of(_sightings(kept)) < needed:
-            word = next(filter(None, foreign.values()), "")
+        word = self._known.name_among(line, self._projects)
+        if word or sessions_of(_sightings(kept)) < needed:
+            word = word or next(filter(None, foreign.values()), "")
             raise _RefusedError(f"It names {word}, which belongs to another project. Leave that out.")
         doubtful = [project for project in foreign if self._known.maybe_of_another(line, project)]
         narrower = _outside(kept, doubtful)
@@ -273,8 +278,9 @@ def _require_enough(items: Sequence[Item], unknown: Sequence[str], earlier: int)
 
 def _refuse_numbers_of_one_occasion(line: str, items: Sequence[Item]) -> None:
     for number in _OF_ONE_OCCASION.findall(line):
-        if sessions_of(seen for seen in _sightings(items) if number.lstrip("#") in all_of(seen)) == 1:
-            raise _RefusedError(f"Only one of its sessions has {number}. Leave out numbers of one occasion.")
+        having = sessions_of(seen for seen in _sightings(items) if number.lstrip("#") in all_of(seen))
+        if having == 1 or not (having or number.isdigit()):  # a bare number may be a limit, or a year
+            raise _RefusedError(f"Its sessions do not share {number}. Leave out numbers of one occasion.")
 
 
 def proposal_key(line: str, projects: Iterable[str]) -> str:

@@ -133,6 +133,8 @@ def build_server(
         with _as_tool_error(), opened() as (ledger, settings):
             names = scope_of(ledger, settings, project=project).names
             found = stored_rules.list_rules(ledger, states=[state], projects=names)
+        if state == "accepted" and not names:  # an agent would follow another project's
+            found = [rule for rule in found if rule.everywhere]
         return _historical(
             rules=_only(found, "id", "line", "state", "kind", "projects", "everywhere", "sessions")
         )

@@ -217,6 +217,17 @@ def test_an_agent_lists_rules_and_cannot_accept_one(ann):
     assert ([rule["id"] for rule in proposed], accepted) == ([id_], [])
 
 
+def test_an_agent_outside_any_known_project_is_given_only_the_rules_for_everywhere(ann):
+    cli("rules", "accept", only_rule()["id"])
+    cli("rules", "add", "Be brief.", "--everywhere")
+
+    async def use():
+        async with agent(ann.db) as client:
+            return (await call(client, "list_rules"))["rules"]
+
+    assert [rule["line"] for rule in asyncio.run(use())] == ["Be brief."]
+
+
 @pytest.mark.parametrize(
     "line",
     [

@@ -172,3 +172,10 @@ def test_a_remedy_that_nobody_accepted_is_shown_as_history(sam):
     for result in (sam.call("related", error), sam.call("insights", "show", snag["id"])):
         assert "down -v" in result.out
         assert "not advice" in result.out + result.err
+
+
+def test_a_line_names_no_project_and_no_pull_request_that_its_digest_lacks(sam):
+    sam.says("Rename the ledger.", where=sam.repository("bank-merger"))
+    for extra, why in (("as in bank-merger", "another project"), ("as in #4182", "one occasion")):
+        (refusal,) = sam.propose(f"Keep a changelog, {extra}.", sam.ids("changelog"))["refused"]
+        assert why in refusal["why"]
