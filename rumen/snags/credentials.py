@@ -18,7 +18,7 @@ _REFUSED = re.compile(
     r"|\b(?:api|access|licen[cs]e|secret)[ _-]?(?:key|token)|\bauth (?:fail|error|required)"
     r"|\b(?:invalid|expired|missing|bad|wrong|incorrect|no|revoked)[ _](?:\w+ )?(?:token|key|secret|session)"
     r"|\b(?:token|key|secret|session) (?:\w+ ){0,2}(?:invalid|expired|missing|required|rejected|revoked)"
-    r"|\busername\b|\bsignature\b"
+    r"|read username|request signature"
     # Access, login and password in other languages.
     r"|zugriff|anmeld|authentifi|passwort|accès|mot de passe|acc?ess?o (?:de)?nega|autentica|contraseña|senha"
     r"|доступ|парол|аутентиф|авториз|认证|認証|驗證|验证失败|密码|密碼|拒绝访问|未授权|パスワード|인증|비밀번호"

@@ -95,7 +95,7 @@ def test_a_login_that_holds_no_credential_stays_whole(step):
 
 
 def test_another_error_hides_no_ordinary_value():
-    session = instead("tillctl push", "Error: which till is meant?", "tillctl push -w marzipan")
+    session = instead("tillctl push", "Error: no till has this signature", "tillctl push -w marzipan")
     assert remedy_of(session).command == "tillctl push -w marzipan"
 
 
