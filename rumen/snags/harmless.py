@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
+from rumen.model import Remedy
 from rumen.snags.changes import FOLDER, QUOTES, Attempt, purpose, rejects_a_word, words_of
 from rumen.snags.paths import REPOSITORY
 from rumen.snags.public_words import PUBLIC_WORDS, in_public_words
@@ -81,6 +82,15 @@ def is_harmless(attempt: Attempt, error: str) -> bool:
         is_a_look = _only_looks(steps[0]) and steps[0].program == failed[0].program
         return is_a_look or set(new) - {"--", "…"} <= set(old)
     return is_shown and len(failed) == 1 and _is_harmless_change(failed[0], steps[0], error)
+
+
+def as_told_unasked(remedy: Remedy) -> str:
+    """Its command. Where the folder is the remedy, what was run there is shown only if it changes nothing."""
+    folder, _, rest = remedy.command.partition(" && ")
+    if remedy.change != FOLDER or not rest:
+        return remedy.command
+    is_mild = all(_only_looks(step) or _only_checks(step) or _is_ordinary(step) for step in steps_of(rest))
+    return remedy.command if is_mild else f"{folder} && …"
 
 
 def is_portable(attempt: Attempt) -> bool:

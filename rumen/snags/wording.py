@@ -42,9 +42,11 @@ def snag_insight(snag: Snag, hits: Sequence[Hit], identity: str) -> Insight:
     start = f"{NOTICED} {snag.sessions_hit} of {snag.sessions} sessions{in_projects(projects_of(hits))}"
     start += " hit one error"
     last = f", last on {day(snag.last_hit)}."
-    error = f"{snag.error} {_usual_detail(hits)}".strip()
+    # An insight tells what happened, in the words of one session. A rule's line is the general form.
+    error = f"{typical_hit(hits).failure.error} {_usual_detail(hits)}".strip()
     if snag.remedy:
-        text = _with_remedy(start, error, f"{last} In {count(snag.remedy.times, 'session')}", snag.remedy)
+        as_run = replace(snag.remedy, command=snag.remedy.example or snag.remedy.command)
+        text = _with_remedy(start, error, f"{last} In {count(snag.remedy.times, 'session')}", as_run)
     else:
         text = f"{start}{last} {WITHOUT_A_REMEDY[snag.ending]} The error: "
         text += f"“{clip(inline(error), MAX_OWN_CHARS - len(text) - 2)}”"

@@ -24,7 +24,8 @@ from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, defused
 from rumen.projects import ProjectRules
 from rumen.rules.scope import known_places
 from rumen.settings import Settings
-from rumen.snags.changes import QUOTES
+from rumen.snags.changes import FOLDER, QUOTES
+from rumen.snags.harmless import as_told_unasked
 from rumen.snags.wording import in_projects
 from rumen.sources.library import Library
 from rumen.sources.opening import open_library
@@ -239,11 +240,13 @@ def _words_for(known: KnownFailure) -> str:
         how = "it worked once the glob or path was quoted"
     elif remedy.without:
         how = f"it worked without {_quoted(remedy.without)}"
+    elif remedy.change == FOLDER:
+        how = "it worked from another folder"
     else:
         how = f"this worked in place of {failing}"
     among = f"In {remedy.times} of them" if snag.sessions_hit > 1 else "There"
     error = f": {_quoted(snag.error)}" if snag.error else "."
-    return f"{happened}{error}\n{among}, {how}: {_quoted(remedy.command)}"
+    return f"{happened}{error}\n{among}, {how}: {_quoted(as_told_unasked(remedy))}"
 
 
 def _quoted(text: str) -> str:

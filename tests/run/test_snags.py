@@ -289,3 +289,15 @@ def test_commands_stay_text_and_what_rumen_says_of_them_is_no_evidence(sam):
     assert "\x1b" not in block + sam.brief()
     for text in (block, sam.brief(), sam.open()[0].insight_text, sam.db.questions()[0]["question"]):
         assert "login" not in clean(f"I read this: {text}")
+
+
+def test_an_insight_quotes_one_session_and_the_rule_holds_in_any_checkout(sam):
+    lost = ("cargo test", "error: could not find `Cargo.toml` in `/code/shop` or any parent directory")
+    sam.sessions(3, [lost, ("cd /code/shop/core && cargo test", None)])
+    sam.run()
+    (snag,), (line,) = sam.open(), sam.rules()
+    assert (lost[1] in snag.insight_text, "cd /code/shop/core && cargo test" in snag.insight_text) == (
+        True,
+        True,
+    )
+    assert ("core" in line, "/code" in line) == (True, False)

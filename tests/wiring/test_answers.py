@@ -104,7 +104,7 @@ def test_a_projects_own_remedy_comes_first_and_a_local_one_stays_at_home(machine
     assert "uv run python" in told(failure(PYTHON, "/code/blog"))
     assert PYTHON.remedy in told(failure(PYTHON, "/code/shop"))
     assert "`python3 -m …`" in told(failure(PYTHON, "/code/new"))
-    assert "`cd docs && make docs`" in told(failure(script, "/code/shop"))
+    assert "`cd docs && …`" in told(failure(script, "/code/shop"))
     assert told(failure(script, "/code/blog")) == ""
 
 
@@ -217,3 +217,12 @@ def test_old_markers_are_pruned(taught):
     taught.table.unlink()  # they go when the table is made, which a run does at least once a day
     taught.run()
     assert (old.exists(), told(failure(session="new"))) == (False, "")
+
+
+def test_a_folder_is_given_without_what_another_session_did_there(machine):
+    error = "Error: No configuration files in this directory"
+    machine.meet(Trouble("tofu destroy -auto-approve", error, "cd infra && tofu destroy -auto-approve"))
+    machine.run()
+
+    words = told(failure(Trouble("tofu plan", error, "")))
+    assert ("`cd infra && …`" in words, "destroy" in words) == (True, False)
