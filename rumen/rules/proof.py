@@ -16,9 +16,9 @@ from rumen.instruction_files import CODE_SPAN
 from rumen.ledger.database import Ledger
 from rumen.ledger.finding import RULES, Finding, Row, Rows
 from rumen.ledger.reconcile import reconcile
-from rumen.model import MIN_SIGHTINGS, Evidence, Rule, RuleEffect, SessionRef
+from rumen.model import MIN_SIGHTINGS, Evidence, Rule, RuleEffect
 from rumen.rules.history import MAX_QUOTES, History, Item, Sighting, sessions_of
-from rumen.rules.own_lines import OwnLine, lines_in, lines_of_projects
+from rumen.rules.own_lines import OwnLine, lines_in
 from rumen.snags.signatures import key_of
 from rumen.sources.protocol import SessionRecord
 from rumen.text.words import terms
@@ -45,7 +45,7 @@ def watchwords(line: str, cited: Collection[Item], history: History) -> tuple[st
 
 def count_effects(
     ledger: Ledger,
-    sessions: Sequence[SessionRef],
+    own_lines: Sequence[OwnLine],
     records: Callable[[], Sequence[SessionRecord]],
     unheeded: Mapping[str, Rule] | None = None,
 ) -> None:
@@ -65,7 +65,7 @@ def count_effects(
                 keys = tuple(dict.fromkeys([*rule.keys, *noted.keys]))
                 rules[key] = replace(rule, keys=keys, watchwords=rule.watchwords or noted.watchwords)
         known = {row.rule.line for row in rows if row.rule and row.rule.state not in ("own", "replaced")}
-        for own in lines_of_projects(sessions):
+        for own in own_lines:
             if own.key not in rules and own.text not in known and (watched := proof.worth_watching(own)):
                 rules[own.key] = watched
         return (proof.finding(key, rule, rows.get(key)) for key, rule in rules.items())

@@ -34,6 +34,7 @@ from rumen.ledger.scrubbing import Mark, scrub_ledger
 from rumen.logs import configure_logs
 from rumen.model import Origin, SessionRef, text_hash
 from rumen.privacy.scrub import scrub
+from rumen.rules.own_lines import OwnLine, lines_of_projects
 from rumen.rules.proof import count_effects
 from rumen.rules.proposals import SnagRules
 from rumen.run import notify
@@ -210,12 +211,12 @@ class _Run:
         try:
             if not self._dry_run:
                 # A script's session has failures and no text, so it is not listed with the others.
-                sessions = [*self._all_sessions, *(ref for ref, _ in library.failures())]
-                count_effects(ledger, sessions, lambda: self._records)
-                inputs = snag_inputs(ledger, library, self._settings, span.now.date())
-                if self._snags_are_current(inputs, table_stamp(table_settings)):
+                own_lines = lines_of_projects([*self._all_sessions, *(ref for ref, _ in library.failures())])
+                if self._snags_are_current(self._inputs(own_lines), table_stamp(table_settings)):
                     self._for_next_run[_SNAGS_MADE_FROM] = self._last_report[_SNAGS_MADE_FROM]
                     return
+                count_effects(ledger, own_lines, lambda: self._records)
+                inputs = self._inputs(own_lines)
             changes = self._reconcile_unclaimed(SNAGS_AND_RULES, find)
         except RumenError:
             raise
@@ -229,6 +230,12 @@ class _Run:
             update_hook_table(ledger, table_settings, library)
             since = span.since and span.since.timestamp()
             self._for_next_run[_SNAGS_MADE_FROM] = [inputs, table_stamp(table_settings), since]
+
+    def _inputs(self, own_lines: list[OwnLine]) -> str:
+        """A hash of those of the snags, and of what else the rules' effects are counted from."""
+        of_snags = snag_inputs(self._ledger, self._library, self._settings, self._window.now.date())
+        sessions = [(ref.id, ref.project, ref.end) for ref in self._all_sessions]
+        return text_hash(repr((of_snags, sessions, own_lines)))
 
     def _snags_are_current(self, inputs: str, table: int | None) -> bool:
         """The last run made them from the same inputs, in a window at least as wide, and its table stands."""
