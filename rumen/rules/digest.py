@@ -29,7 +29,7 @@ _SHORT_MESSAGE_CHARS = 260  # when not all fit at the length of a quote
 _COMMAND_CHARS, _ERROR_CHARS, _LINE_CHARS = 110, 200, 240
 _EXAMPLES, _NEXT_CALLS = 3, 2
 # Failures fold by their cause, and wishes in different words do not. So a lone message is the better lead.
-_MESSAGES_SHARE = 3 / 4  # of the room that the recurring failures leave
+_MESSAGES_SHARE = 7 / 8  # of the room that the recurring failures leave
 _SHARE_OF_KNOWN_LINES = 1 / 5  # of the budget, at most
 _MAX_RANKED = 6_000  # items. Older ones that never came up again are left out unread
 _NEIGHBOURS, _ALIKE, _ENOUGH_ALIKE = 20, 0.5, 8
@@ -230,7 +230,7 @@ def _failure(sighting: Sighting, *, with_remark: bool) -> str:
     def shown(text: str, limit: int = _COMMAND_CHARS) -> str:
         return clip(" ".join(relative(text, sighting.session).split()), limit)
 
-    parts = [shown(failure.command), shown(failure.error, _ERROR_CHARS)]
+    parts = [shown(failure.command), shown(f"{failure.error} {failure.detail}", _ERROR_CHARS)]
     later = list(dropwhile(lambda turn: not turn.startswith("error: "), failure.turns))
     if with_remark:
         parts += [shown(turn, _ERROR_CHARS) for turn in later if turn.startswith("agent: ")][:1]

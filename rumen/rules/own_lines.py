@@ -39,7 +39,10 @@ class OwnLine:
     def _written_at(self) -> datetime:
         """When the commit that brought its first words was made, or else when the file last changed."""
         file = Path(self.file)
-        search = ["git", "log", "-1", "--format=%ct", "--no-textconv", "-S", self.text[:40], "--", file.name]
+        # A repository's settings can name programs for each of these, and a partial clone would fetch.
+        no_programs = ["--no-textconv", "--no-ext-diff", "--no-show-signature"]
+        search = ["git", "-c", "protocol.allow=never", "log", *no_programs, "-1", "--format=%ct"]
+        search += ["-S", self.text[:40], "--", file.name]
         try:
             found = subprocess.run(search, cwd=file.parent, capture_output=True, timeout=10).stdout
             return datetime.fromtimestamp(int(found), UTC)
