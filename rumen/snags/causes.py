@@ -29,7 +29,7 @@ _TROUBLE = (
     rf"(?i)\b(?:{_SURE_WORDS}|not|no (?!\w+ (?:applied|found\.|needed))|\w+n't|fail(?:s|ed)?|error|unexpected"
     r"|missing|rejected|ignored|must|needs?|requires?|required|usage|bad|conflict|already)\b"
 )
-_LABELLED = "|".join(row[3] for row in formats.CAUSES if row[0] == "error")
+_LABELLED = "|".join(row[3] for row in formats.CAUSES if row[0] == "error" and not row[2])
 _PARTS_OF_LABELS = ("rror", "RROR", "atal", "ATAL", "anic", "xception", "Denied", "NotFound", "Refused")
 _BY_NAME = ("command not found", "missing module", "no tests ran")  # such a signature is whole
 _PROSE = r"(?![$>+?#=|]|-[^-]|--\W|\d+ +[|│])[^\t]*(?: |[^\x00-\x7f])[^\t]*$"
@@ -209,7 +209,7 @@ def _reported(lines: list[str], typed: frozenset[str], *, every_kind: bool) -> l
     labelled = any(part in text for part in _PARTS_OF_LABELS)
     found: dict[int, Cause | None] = {}
     for kind, _, clue, pattern, _ in formats.CAUSES:
-        if (labelled if kind == "error" else every_kind) and clue in text:
+        if (every_kind or kind == "error") and (clue in text if clue else labelled):
             for match in re.finditer(f"(?m)\n(?:{pattern})", text):
                 at = text.count("\n", 0, match.start())
                 if at not in found:
@@ -224,7 +224,8 @@ def _cause(
     if kind == "test":
         return Cause("test", line, f"test {parts['test'].lower()}")
     if kind == "error":
-        return None if is_trailer(line) or re.search(_ASSERTION, line) else _error(lines, at, typed)
+        at = next(below for below in range(at, len(lines)) if lines[below].endswith(line))
+        return None if is_trailer(line) or re.search(_ASSERTION, line) else _error(line, lines, at, typed)
     if kind == "finding" and line != lines[at]:
         is_a_warning = line.startswith("warning")
         level = r"^(?:(?:[Ee]rror|[Ww]arning|fatal error|[CWEFR]): |(?:error|warning) (?=[A-Z]+\d))"
@@ -253,9 +254,8 @@ def _rule_in(message: str) -> str:
     return " ".join(found.groups()) if found else ""
 
 
-def _error(lines: list[str], at: int, typed: frozenset[str]) -> Cause:
+def _error(line: str, lines: list[str], at: int, typed: frozenset[str]) -> Cause:
     """Any two programs may dereference nil, so an exception is known by the file that raised it too."""
-    line = lines[at]
     signature = _unlabelled(line, typed)
     if not re.search(_OF_THE_MACHINE, line):
         raised = re.search(r"(?:Error|Exception)\b|^panic", line)
@@ -379,9 +379,10 @@ def _vary(cause: Cause, operands: set[str]) -> None:
     if re.search(IN_A_FILE, cause.signature):
         return
     # What follows a whole clause and its colon is a detail, such as the command again.
-    head = re.match(r"(?:\S+ ){3,}?\S+:(?= )|.*", cause.signature)
+    # `Error from the server:` is no clause but a label.
+    head = re.match(r"(?!error )(?:\S+ ){3,}?\S+:(?= )|.*", cause.signature)
     words = head[0].split() if head else []
-    loose = ["‹word›" if word.strip(":,.") in operands else word for word in words]
+    loose = ["‹word›" if word.strip(":,.#") in operands else word for word in words]
     # In `unknown skill: deploy`, the word is all that there is to tell.
     if len(words) - loose.count("‹word›") >= 4 and " ".join(loose) != cause.signature:
         cause.loose = " ".join(loose)

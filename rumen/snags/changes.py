@@ -26,7 +26,12 @@ _NO_SUCH_WORD = re.compile(
     r"(?i)unknown|recogni[sz]ed|invalid|illegal|unexpected|supported|not f(?:ou|i)nd|no such|no module"
     rf"|missing script|no rule|defined|not a \S+ command|^{SHELL}"
 )
-_DOES_LESS = re.compile(r"--(?:dry|help|version|abort|list|collect|what-?if)|--?(?:h|noop|simulate)$")
+_DOES_LESS = re.compile(
+    r"(?i:.*dry.?run|--?what-?if)|--(?:dry|help|version|abort|list|collect|pretend|preview$|preview-only)"
+    r"|--?(?:h|no-?op|simulate)$"
+)
+_ONLY_WATCHES = re.compile(r"time|g?timeout|\d+[sm]?|-v+|--(?:verbose|debug|(?:stack|back)?trace)")
+_PREPARES = re.compile(r"test.*[:-](?:prepare|setup|migrate|seed|reset|up)$")  # as `db:test:prepare` does
 TEXT_FOLLOWS = re.compile(r"-\w*[mce]|--(?:message|title|body|jq)")
 _ALIKE = 0.7
 
@@ -49,6 +54,8 @@ def purpose(step: Step) -> str:
     if "git" in step.job[:2]:  # `git add` installs nothing, and a branch may have any name
         return ""
     telling = [step.program, *(word for word in step.core[:5] if not (is_path(word) or " " in word))]
+    if any(map(_PREPARES.search, telling)):
+        return ""
     telling += (word for word in step.bare if word in ("--check", "--fix", "--write"))
     parts = [part for word in telling for part in re.split("[:-]", word)]
     found = [match.lastgroup or "" for match in map(_PURPOSE.fullmatch, parts) if match]
@@ -75,12 +82,16 @@ def words_of(error: str) -> frozenset[str]:
 
 def does_the_job(step: Step, failed: Step, error: str, output: str) -> bool:
     """Whether the step is the failed one in another form. `error` is the cause's line of the `output`."""
+    if _is_a_namesake(step, failed):
+        return True
     if step.program == "cd" or (step.is_read_only, step.edits) != (failed.is_read_only, failed.edits):
-        return False
-    if purpose(step) != purpose(failed) or not (step.core and failed.core):
         return False
     added = [word for word in step.bare if word not in failed.bare]
     if any(map(_DOES_LESS.match, added)) or ("-n" in added and step.program in ("git", "make", "rsync")):
+        return False
+    if _is_suggested(step, failed, error, output):
+        return True
+    if purpose(step) != purpose(failed) or not (step.core and failed.core):
         return False
     if step.program == failed.program and _quotes(failed, step):
         return True
@@ -98,7 +109,8 @@ def does_the_job(step: Step, failed: Step, error: str, output: str) -> bool:
     )
     if starts and new_starts and not purpose(step):
         is_to_blame = starts[0] in words_of(error) or _alike(starts[-1], new_starts)
-        if "not found" in error and starts[0] in rejected:  # another program needs other arguments
+        is_absent = "not found" in error or (re.match(SHELL, error) and not is_path(starts[0]))
+        if is_absent and starts[0] in rejected:  # another program needs other arguments
             return True
         return not (lost or gained) and bool(is_to_blame or (rejected and not step.prints_files))
     if lost and not gained:
@@ -111,6 +123,29 @@ def does_the_job(step: Step, failed: Step, error: str, output: str) -> bool:
     if purpose(step) in ("test", "check") and any(_is_a_file(word) for word in gained) and not rejected:
         return False
     return all(word not in failed.job or _alike(word, gained) or word in rejected for word in lost)
+
+
+def only_watches(retry: Step, failed: Step) -> bool:
+    """Whether it is the same command, at most timed or made to say more."""
+    rest = [word for word in retry.words if word in failed.words or not _ONLY_WATCHES.fullmatch(word)]
+    return rest == failed.words
+
+
+def _is_a_namesake(step: Step, failed: Step) -> bool:
+    """Another make of the program, with the same arguments: `gojq` for `jq`, or `bash` for `sh`."""
+    is_named_so = step.program.startswith(failed.program) or step.program.endswith(failed.program)
+    is_another = step.program != failed.program and not step.prints_files
+    return is_named_so and is_another and step.words[1:] == failed.words[1:] != []
+
+
+def _is_suggested(step: Step, failed: Step, error: str, output: str) -> bool:
+    """In any language: the error quotes the one word that was replaced, and the output has the new one."""
+    lost = [word for word in failed.bare if word not in step.bare]
+    gained = {word for word in step.bare if word not in failed.bare}
+    if len(lost) != 1 or is_path(lost[0]) or step.program != failed.program or not gained:
+        return False
+    is_quoted = re.search(rf"""(?:['"`‘“„«「]|: ){re.escape(lost[0])}(?![\w:-]| \w)""", error)
+    return bool(is_quoted) and gained <= words_of(output) and purpose(failed) in ("", purpose(step))
 
 
 def _core(step: Step) -> list[str]:
@@ -154,6 +189,8 @@ def _alike(word: str, others: Sequence[str]) -> bool:
 
 def changes_between(failed: Step, retry: Step, error: str) -> list[str]:
     """What differs in how the two are run. Which files they work on, or a message's text, is no change."""
+    if only_watches(retry, failed):
+        return []
     old, new = manner(failed), manner(retry)
     changes = [f"-{word}" for word in old if word not in new] + [
         f"+{word}" for word in new if word not in old
@@ -168,7 +205,7 @@ def changes_between(failed: Step, retry: Step, error: str) -> list[str]:
 
 
 def _between_paths(failed: Step, retry: Step, error: str) -> list[str]:
-    """One file from another folder, or the part of a path that the error names put right."""
+    """One file from another folder, or one part of a path or an address put right."""
     lost, gained = (
         [
             re.split(r"[/\\]+", word.removeprefix("./"))
@@ -182,12 +219,12 @@ def _between_paths(failed: Step, retry: Step, error: str) -> list[str]:
         if short != long and long[-len(short) :] == short and short[-1].strip("."):
             return [FOLDER]
         differing = [(was, now) for was, now in zip(old, new, strict=False) if was != now]
-        if (
-            len(old) == len(new) > 1
-            and len(differing) == 1
-            and differing[0][0] in re.split(r"[^\w.-]", error)
-        ):
-            return [f"-{differing[0][0]}", f"+{differing[0][1]}"]
+        if len(old) == len(new) > 1 and len(differing) == 1:
+            [(was, now)] = differing
+            # A check or a look may just have moved on to the next file.
+            is_the_same_thing = old[-1] == new[-1] and not (purpose(failed) or failed.prints_files)
+            if is_the_same_thing or was in re.split(r"[^\w.-]", error):
+                return [f"-{was}", f"+{now}"]
     return []
 
 

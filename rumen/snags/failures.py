@@ -17,7 +17,7 @@ from rumen.snags.shell import MAX_COMMAND_CHARS, Step, show, steps_of, tool_step
 from rumen.snags.signatures import key_of, signature_of
 from rumen.text.sentences import clip
 
-FORMAT = 4  # of the cache. Raise it when a transcript would give other failures
+FORMAT = 5  # of the cache. Raise it when a transcript would give other failures
 MAX_FAILURES = 200  # different ones in a session, and as many lines and steps that passed
 PASSES = "passes"
 _TURNS_AFTER, _CALLS_AFTER, _STEPS_BEFORE = 5, 2, 3

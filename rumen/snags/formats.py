@@ -18,6 +18,7 @@ PREFIXES = (
     ("Compose", r"[\w.-]+-\d+ +\| ", "web-1  | "),
     ("pytest", r"E   +", "E   "),
     ("npm", r"npm (?:ERR!|error) ", "npm error "),
+    ("Terraform", r"│ (?=\w+: )", "│ "),
     ("Turborepo", r"(?:@[\w./-]++[: ]|[\w./-]++:)[a-z][\w:-]*:(?: |$)", "web:build: "),
 )
 
@@ -69,7 +70,15 @@ CAUSES = (
      r"(?:Uncaught |Unhandled exception\. |Caused by: |Exception in thread \S+ )?"
      r"(?:[\w$]+[.:\\]+)*[A-Z]\w*(?:Error|Exception|Denied|NotFound|Refused)(?: \[\w+\])?: \S",
      "java.io.IOException: disk is full"),
-    ("error", "Ruby", ":in ", r"\S+:\d+:in .*\(\S*Error\)$", "a.rb:1:in 'f': no adapter for pg (LoadError)"),
+    ("error", "Ruby", ":in ", r"\S+:\d+:in .*\(\S*(?:Error|Exception)\)$",
+     "a.rb:1:in 'f': no adapter for pg (LoadError)"),
+    ("error", "Gradle", "went wrong:", r"\* What went wrong:\n(?:.+\n(?=> ))*(?:> )?(?P<line>.+)",
+     "* What went wrong:\nExecution failed for task ':a'.\n> invalid source release: 21"),
+    ("error", "CMake", "CMake Error", r"CMake Error at .*:\n(?P<line>.+)",
+     "CMake Error at CMakeLists.txt:9 (find_package):\n  Qt6 has no configuration file"),
+    ("error", "Elixir", "** (", r"\*\* \([\w.]+\) \S", "** (Mix) The database has no owner"),
+    ("error", "R", "Error in ", r"Error in \S+\(.*\) : \S", "Error in library(sf) : there is no package sf"),
+    ("error", "PDO", "SQLSTATE[", r"SQLSTATE\[\w+\]", "SQLSTATE[HY000] [2002] Connection refused"),
 )
 
 # Where a finding's message has its rule: the tool, the pattern, a sample, and the rule in it.

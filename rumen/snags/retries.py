@@ -13,6 +13,7 @@ from rumen.snags.changes import (
     as_a_step,
     changes_between,
     does_the_job,
+    only_watches,
     purpose,
     rejects_a_word,
     words_of,
@@ -103,6 +104,8 @@ class Pending:
             and (options := changes_between(failed, retry, self.cause.line))
         ):
             self._ran.append(Attempt("ran", show([retry]), tuple(options)))  # it may be the repairing form
+        elif not changed and retry.operands[:1] != failed.operands[:1]:
+            self._note([retry], passed=call.passed)  # another script of one interpreter
 
     def _retries(self, call: Call) -> Iterator[tuple[Step, Step]]:
         for failed in self.culprits if call.tool == self.call.tool else ():
@@ -134,7 +137,7 @@ class Pending:
 
     def _is_done(self, failed: Step, retry: Step, *, passed: bool, got_further: bool) -> bool:
         """A retry on other files, or with other options, may pass without fixing anything."""
-        if retry.words == failed.words:
+        if only_watches(retry, failed):
             return passed or (got_further and bool(self._ran))
         return passed and (self.edited or set(retry.bare) <= set(failed.bare))
 
@@ -168,7 +171,7 @@ class Pending:
             return purpose(step) in ("repair", "install", "generate")
         if re.search(f"{IN_A_FILE}|^undefined: ", self.cause.signature):  # a fault in the code
             return purpose(step) in ("install", "generate") or bool(words_of(self.cause.line) & set(step.job))
-        return purpose(step) != "repair" or self.cause.kind != "test"
+        return purpose(step) != "repair" or "test" not in (self.cause.kind, purpose(self.culprits[0]))
 
     def _changed(self, failed: Step, retry: Step, call: Call) -> Attempt | None:
         # A script that was written to be run in place of inline code is no edit of the project.
@@ -176,7 +179,7 @@ class Pending:
             self._edited -= set(map(file_name, retry.bare)) - set(map(file_name, failed.bare))
         changes = changes_between(failed, retry, self.cause.line)
         is_a_verdict = purpose(failed) == "check" and not rejects_a_word(self.cause.line)
-        if is_a_verdict or (_is_a_finding(self.cause) and purpose(failed)):
+        if is_a_verdict or self.cause.kind == "lint" or (_is_a_finding(self.cause) and purpose(failed)):
             # A check of less passes too. Only what starts it, or its environment, can be the remedy.
             starters = {failed.program, retry.program, "run", "exec"} if self.cause.kind != "lint" else set()
             changes = [change for change in changes if change.endswith("=") or change[1:] in starters]

@@ -16,13 +16,15 @@ _NUMBER = (
 _ABOUT_A_FILE = r"(?i)no such file|does not exist|did not match|path|directory|no matches|enoent"
 _NAMES_A_MODULE = r"(?i)(?:module|package|crate|import|library)(?: named)? ?:? ?$"
 _MISSING_MODULE = (
-    r"(?i)(?:no module named|cannot find (?:module|package)|(?:can't|could not|failed to) resolve(?: import)?"
-    r"""|cannot load such file --|no such module) ['"`‘]?(?![a-z]:|host\b)(@?[a-z][\w./-]*\w)"""
+    r"(?i)(?:no module named|cannot find (?:module|package)|cannot load such file --|no such module"
+    r"|(?:can't|could not|failed to) resolve(?: import|(?= \W)))"
+    r""" ['"`‘]?(?![a-z]:)(@?[a-z][\w./-]*\w)"""
 )
 
 _ALWAYS_A_TRAILER = (
     r"(?i)exit(?:ed)?(?: with)?(?: non-zero| exit)? (?:code|status|\(\d)|to rerun|\*\*\* \["
     r"|previous errors?\b|failed to push some|a complete log|re-?run \w+ (?:using|with)"
+    r"|^(?:\[\w+\] )?(?:for more information|\[help \d)|compiler error output"
 )
 # What a runner says after any failure. A line with no other word names no cause.
 _WORDS_OF_A_TRAILER = frozenset(
@@ -68,14 +70,19 @@ def signature_of(line: str, typed: frozenset[str] = frozenset()) -> str:
     line = re.sub(r"\w+://\S+|\S+ -> \S+|(?<=\bbranch )\S+(?= has| is)", "‹path›", line)
     line = re.sub(_PATH, lambda found: path(found[0], found.start()), line)
     words = ["‹path›" if word == "." else word for word in re.sub(_NUMBER, "#", line).split()]
-    if about_a_file:
-        words[1:] = ["‹path›" if word.strip(":") in typed else word for word in words[1:]]
+    for at in range(1, len(words)) if about_a_file else ():
+        # Within a sentence, a plain word may be in the command by chance, as `verify` or `build` is.
+        is_prose = words[at].isalpha() and at + 1 < len(words) and not words[at - 1].endswith(":")
+        if words[at].strip(":") in typed and not is_prose:
+            words[at] = "‹path›"
     return " ".join(words).replace("‹path›:", "‹path›").lower().rstrip(".:")
 
 
 def numbers_of(line: str) -> str:
     """Those that may name the cause, as a port or a status does: no place in a file, time or small count."""
     line = re.sub(r"://[^\s/]*:(\d+)\S*", r" \1", line)
+    if "onnect" in line:  # then `db.local:5432` is no file and line
+        line = re.sub(r":(?=\d+\b(?!:\d))", " ", line)
     line = re.sub(r"\S*[/\\][^\s:]*|\.[a-z]\w*:[\d:]+|line \d+|\d\d:\d\d:[\d:.]+", " ", line[:MAX_LINE_CHARS])
     return " ".join(re.findall(r"(?<![\w.-])(?:\d+(?:\.\d+)+|\d{2,5})(?![\w-]|\.\d)", line))
 
@@ -94,7 +101,7 @@ def is_trailer(line: str, *, spare_words: int = 1) -> bool:
     """
     if re.search(_ALWAYS_A_TRAILER, line):
         return True
-    if re.search(r"(?i)missing|unknown|not found|[^\W\x00-\x7f]", line):
+    if re.search(r"(?i)missing|unknown|not found|blocked|denied|refused|invalid|[^\W\x00-\x7f]", line):
         return False
     line = re.sub(_QUOTED, lambda found: found[2] if re.fullmatch(r"[\w-]+", found[2]) else " ", line)
     bare = re.sub(rf"\([^()]*\)|{_PATH}|(?<!\w)--?[\w-]+|\S+[#:]\S+|\d\w*", " ", line)
