@@ -24,7 +24,7 @@ class Command:
 
 
 class Event:
-    __slots__ = ("commands", "kind", "loads_files", "new_context", "reply")
+    __slots__ = ("attended", "commands", "kind", "loads_files", "new_context", "reply")
 
     def __init__(
         self,
@@ -37,6 +37,7 @@ class Event:
     ) -> None:
         self.kind = kind
         self.commands = commands
+        self.attended = True  # false where the agent is known to run with no user to read a notice
         self.loads_files = loads_files  # whether the listener gets the instruction files
         self.new_context = new_context  # what the session was told is out of the listener's sight from now on
         self.reply = reply  # for an event that takes no `additionalContext`

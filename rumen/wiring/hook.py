@@ -14,7 +14,7 @@ import zlib
 from rumen.folders import local_choice_file, local_sources_file
 from rumen.wiring.agents import agent_named, last_heard_file, sender_of
 from rumen.wiring.events import Event
-from rumen.wiring.table_reader import Here, HookSettings, Table, open_table
+from rumen.wiring.table_reader import Here, HookSettings, NoTableError, Table, open_table
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,13 +48,16 @@ def respond(arguments: list[str]) -> "NoReturn":
 def _handle(raw: "Raw", settings: HookSettings) -> None:
     agent = settings.agent or sender_of(raw)
     event = agent_named(agent).read(raw)
+    has_table = True
     try:
         if reply := reply_to(raw, event, agent, settings):
             print(json.dumps(reply), flush=True)
+    except NoTableError:
+        has_table = False
     finally:
         if settings.cache_is_on:
             _touch(last_heard_file(agent))
-            _start_what_is_due(raw, event, settings)
+            _start_what_is_due(raw, event, settings, has_table=has_table)
 
 
 def reply_to(raw: "Raw", event: Event, agent: str, settings: HookSettings) -> "Raw":
@@ -73,7 +76,7 @@ def reply_to(raw: "Raw", event: Event, agent: str, settings: HookSettings) -> "R
         lines = _rules(table, here, folder, agent if event.loads_files else None)
         if lines and not told.is_first_wiring("setup" if settings.agent else "other"):
             lines = []
-        notice = _waiting(table, here, settings) if event.kind == "start" else ""
+        notice = _waiting(table, here, settings) if event.kind == "start" and event.attended else ""
     else:
         lines = _answers(table, here, event, told)
         notice = f"Rumen told the agent: {lines[0].splitlines()[-1]}" if lines else ""
@@ -180,8 +183,9 @@ def _waiting(table: Table, here: Here, settings: HookSettings) -> str:
     return f"Rumen proposes {rules} for this project. See `rumen {'' if is_plain else '--local '}review`."
 
 
-def _start_what_is_due(raw: "Raw", event: Event, settings: HookSettings) -> None:
-    if event.kind in ("end", "idle"):
+def _start_what_is_due(raw: "Raw", event: Event, settings: HookSettings, *, has_table: bool) -> None:
+    lacks_local_table = event.kind == "start" and not (has_table or settings.url)  # as after an upgrade
+    if event.kind in ("end", "idle") or lacks_local_table:
         # Transcripts go into a database of the user's only if a setting says so.
         has_local = os.path.exists(local_sources_file()) or os.path.exists(local_choice_file())
         if settings.variables.get("RUMEN_SOURCES") if settings.url else has_local:

@@ -83,7 +83,7 @@ class Here:
 
 
 class Table:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, *, any_format: bool = False) -> None:
         self.folder = folder
         path = table_file(folder)
         if not os.path.isfile(path):
@@ -91,7 +91,7 @@ class Table:
         try:
             self.database = sqlite3.connect(path)
             self.about = json.loads(self.database.execute("SELECT facts FROM about").fetchone()[0])
-            if self.about["format"] != FORMAT:
+            if self.about["format"] != FORMAT and not any_format:
                 raise NoTableError("its table was made by another version of Rumen")
         except (sqlite3.Error, ValueError, TypeError, KeyError):
             raise NoTableError("its table is damaged") from None

@@ -120,7 +120,7 @@ def _from_ledger(folder: Path, ledger: Ledger, settings: Settings) -> _TableRows
         settings = _as_strict(settings, start)
         about, rules = _about(settings), ProjectRules.of(settings)
         ledger = for_readers(ledger, settings)
-        if about["settings"] != start.about.get("settings"):
+        if any(about[key] != start.about.get(key) for key in ("format", "settings")):
             start = _TableRows(about | {"sources_read_at": 0})
         return _write(folder, _completed(start, known_failures(ledger, rules), ledger, rules))
 
@@ -194,7 +194,9 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 def _read(folder: Path) -> _TableRows:
-    with suppress(NoTableError, sqlite3.Error), closing(Table(str(folder))) as table:
+    with suppress(NoTableError, sqlite3.Error), closing(Table(str(folder), any_format=True)) as table:
+        if table.about["format"] != FORMAT:  # an upgrade must not lose its privacy settings
+            return _TableRows(table.about)
         answers = [_AnswerRow(*row) for row in table.database.execute("SELECT * FROM answers")]
         return _TableRows(table.about, answers, places=dict(table.database.execute("SELECT * FROM places")))
     return _TableRows()

@@ -41,7 +41,9 @@ def read(raw: "Raw") -> Event:
         text = next(texts, tool) if tool else raw["tool_input"]["command"]
         return Event("commands", [Command(text, str(raw["error"]), failed=True, tool=tool)])
     if name != "PostToolUse" or tool:
-        return lifecycle(raw)
+        event = lifecycle(raw)
+        event.attended = not os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+        return event
     response = raw["tool_response"]
     streams = [response] if isinstance(response, str) else [response.get("stdout"), response.get("stderr")]
     output = "\n".join(filter(None, streams))
