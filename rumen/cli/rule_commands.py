@@ -162,10 +162,12 @@ def _write(this: Invocation, file: Path, project: str | None) -> None:
 
 
 def _say_what_waits(this: Invocation, found: Sequence[Rule]) -> None:
-    waiting = sum(rule.state == "proposed" for rule in found)
+    waiting = [rule for rule in found if rule.state == "proposed"]
     if waiting and not this.out.as_json:
-        verb = "waits" if waiting == 1 else "wait"
-        print(f"{count(waiting, 'proposal')} {verb} for you: `{this.program} review`.", file=sys.stderr)
+        said = f"{count(len(waiting), 'proposal')} {'waits' if len(waiting) == 1 else 'wait'} for you"
+        if quiet := sum(rule.quiet for rule in waiting):  # set-up and the hook do not announce these
+            said += f" ({quiet} for what has stopped coming up)"
+        print(f"{said}: `{this.program} review`.", file=sys.stderr)
 
 
 def _report(this: Invocation, rule: Rule) -> None:

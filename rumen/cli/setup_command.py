@@ -52,8 +52,13 @@ def setup(
 
 def _set_up(this: Invocation, learn: str | None, *, ask: bool) -> None:
     from rumen.cli.run_commands import histories
-    from rumen.wiring.setup import apply, installed_agents, launcher, plan
+    from rumen.wiring.setup import apply, installed_agents, launcher, plan, runs_from_a_cache
 
+    if runs_from_a_cache():
+        raise UsageError(
+            "This Rumen runs from a cache, so the agents would lose it when that is cleared.",
+            "Install it with `uv tool install` or `pipx install`, and run `rumen setup` again.",
+        )
     agents = installed_agents()
     if not agents:
         raise UsageError(
@@ -192,7 +197,7 @@ def _ledger_steps(this: Invocation, sources: tuple[str, ...]) -> list[str]:
 
     read = f"read {', '.join(sources)}" if sources else "read each session when it ends"
     if this.embedded:
-        return [f"{read}, into a ledger in {data_home()}. Nothing that is read leaves this machine"]
+        return [f"{read}, into a ledger on this machine, in {data_home()}"]
     server = Server.of(this.settings())
     steps = [f"{read}, and keep what it finds, with short quotes, in {server.address}"]
     if due := migrations_due(server):

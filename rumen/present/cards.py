@@ -182,7 +182,9 @@ def failing_rule_card(rule: Rule, day: Day, program: str) -> Card:
 
 def rule_mention(rule: Rule, day: Day) -> Mention:
     effect = rule.effect
-    if not effect:
+    if not effect and rule.sessions:
+        verdict = f"Came up in {count(rule.sessions, 'session')}, not counted since"
+    elif not effect:
         verdict = "Not counted yet"
     elif not effect.sessions_since:
         verdict = f"Yet to be tried: {before_and_since(effect)}"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
@@ -56,6 +57,11 @@ def launcher(options: Sequence[str] = ()) -> Launcher:
     return Launcher(program, tuple(options), has_mcp=find_spec("mcp") is not None)
 
 
+def runs_from_a_cache() -> bool:
+    """As under `uvx` or `pipx run`. Only folders above count, since uv tags every environment as a cache."""
+    return any((folder / "CACHEDIR.TAG").exists() for folder in Path(sys.prefix).resolve().parents)
+
+
 def plan(edits: Iterable[Edit], *, remove: bool = False) -> Plan:
     planned, record = Plan(), _read_record()
     for edit in edits:
@@ -91,6 +97,14 @@ def is_wired(agent: "Agent") -> bool:
     return bool(plan(agent.edits(launcher())[:1], remove=True).changes)
 
 
+def calls_this_rumen(agent: "Agent") -> bool:
+    """Whether a wired agent's hooks name this installation, in a command line or a list of arguments."""
+    rumen = launcher()
+    text = _read(agent.edits(rumen)[0].path) or ""
+    spellings = (shlex.join(rumen.program), rumen.program[0])
+    return any(json.dumps(one, ensure_ascii=only)[:-1] in text for one in spellings for only in (True, False))
+
+
 def last_heard(agent: "Agent") -> datetime | None:
     try:
         return datetime.fromtimestamp(Path(last_heard_file(agent.NAME)).stat().st_mtime, UTC)
@@ -108,6 +122,8 @@ def _change(edit: Edit, found: list[str] | None, *, remove: bool) -> Change:
     edited = edit.removed(text, found) if remove else edit.added(text)
     if edited == text:
         return Change(edit.path, before, before, found)
+    if before is not None and not edit.path.stat().st_mode & 0o222:  # root could write it all the same
+        raise ValueError("it is read-only")
     if not edited and WHOLE_FILE not in found:
         return Change(edit.path, before, None, found)
     bom = _BOM if before and before.startswith(_BOM) else ""
@@ -140,7 +156,7 @@ def _write(change: Change) -> None:
     path = Path(os.path.realpath(change.path))  # people link their settings to a folder of dotfiles
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
     if path.exists():
-        path.open("ab").close()  # a read-only file is refused
+        path.open("ab").close()  # a file that this user may not write is refused
     with replacing(path) as draft:
         draft.write_bytes(change.after.encode())
 

@@ -45,6 +45,12 @@ def only_rule(*words):
     return rule
 
 
+def test_a_proposal_that_the_hook_does_not_announce_is_told_apart(ann, shop):
+    assert "stopped" not in cli("rules", cwd=shop).err
+    ann.db.execute("""UPDATE rumen_questions SET rule = rule || '{"quiet": true}'""")
+    assert "1 proposal waits for you (1 for what has stopped coming up)" in cli("rules", cwd=shop).err
+
+
 def test_a_proposal_has_its_evidence_and_reaches_no_agent_and_no_file(ann, shop):
     rule = only_rule()
     assert (rule["state"], rule["kind"], rule["sessions"], rule["accepted"]) == ("proposed", "snag", 3, False)

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from tests.rules.support import LINE
+from tests.support.command_line import cli
 
 OTHER_WORDS = "what about the release notes?"
 
@@ -17,6 +18,12 @@ def rule(sam):
     (proposed,) = sam.propose(LINE, sam.ids("changelog"))["proposed"]
     sam.accept(proposed, days_ago=5)
     return proposed
+
+
+def test_a_rule_that_was_just_accepted_shows_what_is_known(sam):
+    (proposed,) = sam.propose(LINE, sam.ids("changelog"))["proposed"]
+    assert cli("rules", "accept", proposed["id"], env={"RUMEN_DATABASE_URL": sam.db.url}).code == 0
+    assert "Came up in 3 sessions, not counted since" in sam.brief()
 
 
 def test_a_rule_that_works_shows_its_counts_and_its_cost(sam, rule):

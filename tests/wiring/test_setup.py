@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from rumen.wiring import json_text
 from rumen.wiring.agents import agent_named
 from rumen.wiring.edits import Launcher
-from rumen.wiring.setup import all_agents, apply, is_wired
+from rumen.wiring.setup import all_agents, apply, calls_this_rumen, is_wired, runs_from_a_cache
 from tests.support.command_line import cli
 from tests.wiring.support import TIMEOUT, failure, told
 
@@ -151,6 +151,31 @@ def test_a_link_and_a_mode_are_kept(home):
     assert "SubagentStart" in target.read_text()
 
 
+def test_a_read_only_file_is_left_alone_even_by_root(home):
+    (file := save(home / ".gemini/settings.json", "{}")).chmod(0o444)
+    (problem,) = wire("gemini").problems
+    assert ("read-only" in problem, file.read_text()) == (True, "{}")
+
+
+def test_a_rumen_in_a_cache_wires_nothing(home, monkeypatch):
+    (home / ".codex").mkdir()
+    monkeypatch.setattr(sys, "prefix", str(save(home / "uv/archive/env/CACHEDIR.TAG", "").parent))
+    assert not runs_from_a_cache()
+    save(home / "uv/CACHEDIR.TAG", "")
+    before, refused = files(home), cli("setup", "--yes")
+    assert (refused.code, "uv tool install" in refused.err, files(home)) == (2, True, before)
+
+
+def test_each_agents_wiring_shows_that_rumen_has_moved(home, monkeypatch):
+    here = Launcher(("/o'h mé/rumen",))
+    monkeypatch.setattr("rumen.wiring.setup.launcher", lambda: here)
+    for agent in all_agents():
+        wire(agent.NAME, Launcher(here.program, ("--local",)))
+        assert calls_this_rumen(agent)
+        wire(agent.NAME, Launcher(("/old/o'h mé/rumen",)))
+        assert not calls_this_rumen(agent)
+
+
 KEYS = st.text('a"/\\*,}', max_size=3)
 VALUES = st.recursive(
     KEYS | st.none(),
@@ -182,6 +207,8 @@ def test_one_command_leads_to_proposals_and_plain_commands_follow(history, home,
     assert application.value("SELECT to_regclass('rumen_jobs')") is None
     checks = {check["name"]: check["detail"] for check in cli("doctor", "--json").json["checks"]}
     assert checks["agent_claude"] == "Claude Code is wired. Its hook has not run yet."
+    wire("claude")
+    assert "wired to a Rumen elsewhere" in cli("doctor").out
 
     assert cli("setup", "--remove", "--yes").code == 0
     assert files(home) == before
