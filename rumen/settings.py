@@ -179,7 +179,7 @@ class Settings(BaseModel):
         if self.database_url is None:
             raise UsageError(
                 "No database is set.",
-                "Set RUMEN_DATABASE_URL, DATABASE_URL or SUPABASE_DB_URL, or pass --env-file. "
-                "For the embedded Postgres use `rumen demo`, --demo or --local.",
+                "Start with `rumen setup`, or use --local or `rumen demo`. For a database of your own, "
+                "set RUMEN_DATABASE_URL, DATABASE_URL or SUPABASE_DB_URL, or pass --env-file.",
             )
         return self.database_url.get_secret_value()

@@ -21,6 +21,7 @@ from rumen.model import Rule
 from rumen.privacy.scrub import plain
 from rumen.rules.block import Block, as_markdown, is_receipt_for
 from rumen.rules.hiding import imports_needed
+from rumen.rules.lines import flaw_of
 
 _BOM = "\ufeff"
 _MEANT_FOR = {
@@ -145,6 +146,8 @@ def _obstacle(block: Block, rule: Rule, own: str | None, elsewhere: dict[str, st
     by_people = without_comments("\n\n".join([block.before, *unsigned, block.after]))
     if teaches(by_people, line) or any(_says(other, rule) for other in unsigned):
         return "Already there in other words. Delete those to get these"
+    if flaw := flaw_of(rule.line):  # an earlier release accepted any words
+        return f"{flaw} Not added until `rumen rules accept {rule.id.hex[:8]} --line TEXT` rewords it"
     return ""
 
 

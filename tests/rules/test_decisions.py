@@ -51,6 +51,16 @@ def test_a_proposal_that_the_hook_does_not_announce_is_told_apart(ann, shop):
     assert "1 proposal waits for you (1 for what has stopped coming up)" in cli("rules", cwd=shop).err
 
 
+def test_a_home_folder_that_an_earlier_release_accepted_reaches_no_file(ann, shop):
+    rumen("rules", "accept", only_rule()["id"])
+    ann.db.execute(
+        "UPDATE rumen_questions SET rule = jsonb_set(rule, '{line}', to_jsonb(%s::text))",
+        ["Run `rm -r /Users/ann/shop/tmp` first."],
+    )
+    assert "names a home folder" in cli("rules", "--output", "CLAUDE.md", cwd=shop).out
+    assert not (shop / "CLAUDE.md").exists()
+
+
 def test_a_proposal_has_its_evidence_and_reaches_no_agent_and_no_file(ann, shop):
     rule = only_rule()
     assert (rule["state"], rule["kind"], rule["sessions"], rule["accepted"]) == ("proposed", "snag", 3, False)
