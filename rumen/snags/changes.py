@@ -27,10 +27,14 @@ _NO_SUCH_WORD = re.compile(
     rf"|missing script|no rule|defined|not a \S+ command|^{SHELL}"
 )
 _DOES_LESS = re.compile(
-    r"(?i:.*dry.?run|--?what-?if)|--(?:dry|help|version|abort|list|collect|pretend|preview$|preview-only)"
-    r"|--?(?:h|no-?op|simulate)$"
+    r"(?i:.*dry.?run|--?what-?if)|--(?:dry|help|version|abort|list|collect|pretend|contains|merged)"
+    r"|--?(?:h|no-?op|simulate|preview(?:-only)?)$"
 )
-_ONLY_WATCHES = re.compile(r"time|g?timeout|\d+[sm]?|-v+|--(?:verbose|debug|(?:stack|back)?trace)")
+_ONLY_WATCHES = re.compile(
+    r"time|g?timeout|\d+[sm]?|-v+|-q|verbose"
+    r"|--?(?:verbose|debug|quiet|silent|(?:stack|back)?trace|log-?level|(?:no-)?colou?r)(?:=\w+)?"
+)
+_WRITING_METHODS = frozenset(("POST", "PUT", "PATCH", "DELETE"))
 _PREPARES = re.compile(r"test.*[:-](?:prepare|setup|migrate|seed|reset|up)$")  # as `db:test:prepare` does
 TEXT_FOLLOWS = re.compile(r"-\w*[mce]|--(?:message|title|body|jq)")
 _ALIKE = 0.7
@@ -84,12 +88,11 @@ def does_the_job(step: Step, failed: Step, error: str, output: str) -> bool:
     """Whether the step is the failed one in another form. `error` is the cause's line of the `output`."""
     if _is_a_namesake(step, failed):
         return True
-    if step.program == "cd" or (step.is_read_only, step.edits) != (failed.is_read_only, failed.edits):
+    if step.program == "cd" or _does_less(step, failed):
         return False
-    added = [word for word in step.bare if word not in failed.bare]
-    if any(map(_DOES_LESS.match, added)) or ("-n" in added and step.program in ("git", "make", "rsync")):
+    if (step.is_read_only, step.edits) != (failed.is_read_only, failed.edits):
         return False
-    if _is_suggested(step, failed, error, output):
+    if _replaces_a_quoted_word(step, failed, error, output):
         return True
     if purpose(step) != purpose(failed) or not (step.core and failed.core):
         return False
@@ -126,9 +129,18 @@ def does_the_job(step: Step, failed: Step, error: str, output: str) -> bool:
 
 
 def only_watches(retry: Step, failed: Step) -> bool:
-    """Whether it is the same command, at most timed or made to say more."""
+    """Whether it is the same command, at most timed or made to say more or less."""
     rest = [word for word in retry.words if word in failed.words or not _ONLY_WATCHES.fullmatch(word)]
     return rest == failed.words
+
+
+def _does_less(step: Step, failed: Step) -> bool:
+    """It only rehearses, lists or fetches."""
+    added = [word for word in step.bare if word not in failed.bare]
+    has_dry_n = step.program in ("cargo", "git", "make", "rsync")
+    if any(_DOES_LESS.match(word) or (has_dry_n and re.fullmatch("-[a-z]*n[a-z]*", word)) for word in added):
+        return True
+    return _WRITING_METHODS.isdisjoint(step.bare) and not _WRITING_METHODS.isdisjoint(failed.bare)
 
 
 def _is_a_namesake(step: Step, failed: Step) -> bool:
@@ -138,14 +150,18 @@ def _is_a_namesake(step: Step, failed: Step) -> bool:
     return is_named_so and is_another and step.words[1:] == failed.words[1:] != []
 
 
-def _is_suggested(step: Step, failed: Step, error: str, output: str) -> bool:
-    """In any language: the error quotes the one word that was replaced, and the output has the new one."""
+def _replaces_a_quoted_word(step: Step, failed: Step, error: str, output: str) -> bool:
+    """In any language: the error quotes the one word that was replaced. A subcommand must be offered too."""
     lost = [word for word in failed.bare if word not in step.bare]
     gained = {word for word in step.bare if word not in failed.bare}
     if len(lost) != 1 or is_path(lost[0]) or step.program != failed.program or not gained:
         return False
     is_quoted = re.search(rf"""(?:['"`‘“„«「]|: ){re.escape(lost[0])}(?![\w:-]| \w)""", error)
-    return bool(is_quoted) and gained <= words_of(output) and purpose(failed) in ("", purpose(step))
+    if not is_quoted or purpose(failed) not in ("", purpose(step)):
+        return False
+    is_offered = gained <= words_of(output)
+    is_an_operand = lost[0] in failed.core[2:] and len(step.bare) == len(failed.bare)
+    return is_offered or (is_an_operand and not failed.prints_files and gained <= set(step.operands))
 
 
 def _core(step: Step) -> list[str]:

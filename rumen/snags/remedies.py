@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from rumen.model import MIN_SIGHTINGS, Ending, Remedy
-from rumen.snags.changes import FOLDER, QUOTES, TEXT_FOLLOWS, UPKEEP, Attempt
+from rumen.snags.changes import FOLDER, QUOTES, TEXT_FOLLOWS, UPKEEP, Attempt, purpose
 from rumen.snags.failures import Failure
 from rumen.snags.grouping import Hit, projects_of, typical_hit
 from rumen.snags.harmless import is_harmless, is_portable
 from rumen.snags.paths import relative
+from rumen.snags.public_words import PUBLIC_WORDS
 from rumen.snags.shell import is_path, steps_of
 from rumen.snags.signatures import key_of
 
@@ -190,14 +191,16 @@ def _remedy(change: str, backers: Sequence[Hit]) -> Remedy | None:
 
 
 def _essentials(command: str, counterpart: str) -> list[str]:
-    """The words that name its job, or that set it apart and are no file, number or message."""
+    """The words that name its job, or that set it apart and are no name, file, number or message."""
     kept, shared = [], _WORD.findall(counterpart)
     for step in steps_of(command):
-        kept += [step.words[0], "run", "&&", "|", *step.job[:2]]
+        kept += [step.words[0], "run", "&&", "|", step.program]
+        kept += (word for word in step.job[1:2] if word in PUBLIC_WORDS or purpose(step))
         for before, word, bare in zip(["", *step.words], step.words, step.bare, strict=False):
             is_particular = (
                 step.program == "cd"
                 or is_path(word)
+                or (word in step.job[1:] and word not in PUBLIC_WORDS)
                 or re.search(r"\d", word)
                 or TEXT_FOLLOWS.fullmatch(before)
             )

@@ -107,7 +107,6 @@ def tool_step(tool: str, argument: str) -> Step:
     return Step([tool, *([argument[:MAX_COMMAND_CHARS]] if argument not in ("", tool) else [])], "\n")
 
 
-@lru_cache(maxsize=256)  # an agent runs the same commands again and again
 def steps_of(command: str) -> list[Step]:
     """Split at operators. Redirections and the bodies of here-documents are left out."""
     return list(_steps_of(command[:MAX_COMMAND_CHARS]))

@@ -101,7 +101,7 @@ def is_trailer(line: str, *, spare_words: int = 1) -> bool:
     """
     if re.search(_ALWAYS_A_TRAILER, line):
         return True
-    if re.search(r"(?i)missing|unknown|not found|blocked|denied|refused|invalid|[^\W\x00-\x7f]", line):
+    if re.search(r"(?i)missing|unknown|not f(?:ou|i)nd|blocked|denied|refused|invalid|[^\W\x00-\x7f]", line):
         return False
     line = re.sub(_QUOTED, lambda found: found[2] if re.fullmatch(r"[\w-]+", found[2]) else " ", line)
     bare = re.sub(rf"\([^()]*\)|{_PATH}|(?<!\w)--?[\w-]+|\S+[#:]\S+|\d\w*", " ", line)

@@ -42,6 +42,11 @@ def each_name(failing, error, passing):
         ("fly deploy-app", "Commande inconnue : deploy-app\nEssayez : fly launch", "fly launch", "fly launch"),
         ("npm run types", 'npm error Missing script: "types"\nnpm error\nnpm error Did you mean this?\nnpm error   npm run typecheck # run the "typecheck" package script\nnpm error\nnpm error To see a list of scripts, run:\nnpm error   npm run\nnpm error A complete log of this run can be found in: /a/b.log', "npm run typecheck", "typecheck"),
         ("bin/cake clear_cache", "Unknown command `cake clear_cache`.\nDid you mean: `cache clear_all`?\n\nOther valid choices:\n\n- cache clear", "bin/cake cache clear_all", "clear_all"),
+        ("till stat", "Could not find command \"stat\".\nDid you mean?  \"totals\"", "till totals", "Could not find"),
+        ("git checkout master", "error: pathspec 'master' did not match any file(s) known to git", "git checkout main", "checkout main"),
+        ("docker compose exec app ./@@", 'service "app" is not running', "docker compose exec api ./@@", "exec api"),
+        ("git push", "fatal: The current branch @@ has no upstream branch.", "git push -u origin @@", "-u origin …"),
+        ("find @@ -printf %s", "find: -printf: unknown primary or operator", "gfind @@ -printf %s", "gfind … -printf"),
         ("Rscript @@.R", "Error in library(dplyr) : there is no package called ‘dplyr’\nExecution halted", "pixi run Rscript @@.R", "pixi run"),
         ("pip install shop[@@]", "zsh: no matches found: shop[@@]", "pip install 'shop[@@]'", "Quote"),
         ("rake import[@@]", "zsh: no matches found: import[@@]", "rake import\\[@@\\]", "Quote"),
@@ -160,6 +165,11 @@ def test_no_number_of_one_occasion(failing, error, passing, told):
         ("bundle install", "Could not reach host index.example", "time bundle install", "--local"),
         ("bundle install", "Could not reach host index.example", "sleep 5 && bundle install --verbose", "--local"),
         ("pod install", "[!] CDN: trunk URL couldn't be downloaded", "timeout 300 pod install | tee pod.log", "--repo-update"),
+        ("rsync -av a/ b:", "rsync: connection unexpectedly closed", "rsync -avn a/ b:", "--partial"),
+        ("git branch -d tax", "error: The branch 'tax' is not fully merged.", "git branch --contains tax", "--force"),
+        ("gh api -X DELETE repos/a/b", "gh: The repository is archived", "gh api repos/a/b", "-F force=true"),
+        ("tofu plan", "Error: Error acquiring the state lock", "tofu plan -no-color | tail", "-lock=false"),
+        ("npm ci", "npm error network timeout reached", "npm ci --loglevel verbose", "--prefer-offline"),
         ("nix build", "error: the daemon hung up on us", "nix build; echo $?", "--offline"),
     ],
 )  # fmt: skip
@@ -272,3 +282,9 @@ def test_a_build_is_known_by_its_reason_and_not_by_what_surrounds_it(output, cal
 def test_another_form_of_a_linters_output_is_no_remedy():
     finding = "a.md:3:1: Say it plainly (plain_words)"
     assert lines(*thrice(instead("prose a.md", finding, "prose --output line a.md"))) == []
+
+
+def test_judging_a_remedy_does_not_change_how_its_command_is_read_next():
+    session = instead("zig build", "error: no build.zig file in this directory", "cd core && zig build")
+    first, second = lines(*thrice(session)), lines(*thrice(session))
+    assert first == second != []
