@@ -179,7 +179,7 @@ class Settings(BaseModel):
         if self.database_url is None:
             raise UsageError(
                 "No database is set.",
-                "Start with `rumen setup`, or use --local or `rumen demo`. For a database of your own, "
+                "Start with `rumen setup`, or use --local or --demo. For a database of your own, "
                 "set RUMEN_DATABASE_URL, DATABASE_URL or SUPABASE_DB_URL, or pass --env-file.",
             )
         return self.database_url.get_secret_value()
