@@ -85,7 +85,7 @@ def in_common(text: str, others: Sequence[str], keep: Sequence[str] = ()) -> str
         ending = re.search(r"\w(\.[a-z]{1,5})\W?$", word)
         if re.search(r"\w", told) or told == word:
             words.append(told)
-        elif ending and 2 * sum(ending[1] in other for other in others) > len(others):
+        elif ending and 2 * sum(ending[1] in other for other in others) >= len(others):
             words.append(f"FILE{ending[1]}")
         elif not word.startswith("-") or not keep:
             words.append("…")
@@ -155,6 +155,7 @@ def _remedy(change: str, backers: Sequence[Hit]) -> Remedy | None:
         return (
             support,
             -len(attempt.changes),
+            not attempt.command.endswith("…"),  # what was cut off may be the point
             forms[attempt.command.partition(" && ")[0]],
             -len(attempt.command),
         )
@@ -219,6 +220,7 @@ def _left_out(attempt: Attempt, failure: Failure) -> str:
     """Named only where leaving something out is the whole remedy."""
     if failure.signature.startswith("cd:") and not attempt.command.startswith("cd "):
         return failure.command.partition(" && ")[0] if failure.command.startswith("cd ") else "cd"
-    if any(change.startswith("+") for change in attempt.changes):
+    had_a_file, has_a_file = (any(map(is_path, text.split())) for text in (attempt.failing, attempt.command))
+    if has_a_file > had_a_file or any(change.startswith("+") for change in attempt.changes):
         return ""
     return " ".join(change[1:] for change in attempt.changes[:4])

@@ -288,3 +288,10 @@ def test_judging_a_remedy_does_not_change_how_its_command_is_read_next():
     session = instead("zig build", "error: no build.zig file in this directory", "cd core && zig build")
     first, second = lines(*thrice(session)), lines(*thrice(session))
     assert first == second != []
+
+
+def test_a_script_in_place_of_inline_code_is_more_than_an_option_left_out():
+    failing, error = "ruby -e 'puts 1\nputs 2'", "SyntaxError: the input ends too soon"
+    scripts = "count.rb", f"'{'long ' * 20}.rb'"
+    [line] = lines([fails(failing, error)], *(instead(failing, error, f"ruby {name}") for name in scripts))
+    assert line.startswith("Use `ruby FILE.rb`, not `ruby -e …`")
