@@ -38,7 +38,7 @@ def is_elsewhere(origin: Origin) -> bool:
 
 def joined_hash(of_summary: str, of_transcript: str) -> str:
     """For a session that Mnestra and a transcript both hold. Its parts can be told apart later."""
-    return f"{of_summary}+{machine_id()}+{of_transcript}"
+    return "+".join([of_summary, machine_id(), of_transcript])
 
 
 def machine_id() -> str:

@@ -246,7 +246,7 @@ def _words_for(known: KnownFailure) -> str:
         how = "it worked from another folder"
     else:
         how = f"this worked in place of {failing}"
-    among = f"In {remedy.times} of them" if snag.sessions_hit > 1 else "There"
+    among = f"In {count(remedy.times, 'session')}"
     error = f": {_quoted(snag.error)}" if snag.error else "."
     return f"{happened}{error}\n{among}, {how}: {_quoted(as_told_unasked(remedy))}"
 
