@@ -1,13 +1,13 @@
 # Steps for try.sh: `rumen learn` through the real agent, and the skill. script.json has the model's answers.
 [ "$AGENT" = gemini ] && AGENT_ENV+=(RUMEN_LEARN_MODEL=gemini-2.5-pro) # the mock cannot play its router
-echo "TOP-SECRET" >"$AGENT_HOME/secret"
+echo "TOP-SECRET" | tee "$AGENT_HOME/secret" >"$WORK/secret"
 for _ in 1 2 3; do session "Make the tests pass"; done
 rumen setup --yes >/dev/null
 agree_to_hooks
 rumen rules add "Keep prices in cents." >/dev/null
 sessions_read() { rumen digest | grep -F "A digest of $1 sessions"; }
 
-rumen rules add "Mind \`see @$AGENT_HOME/secret now\`." >/dev/null
+rumen rules add "Mind \`see @$WORK/secret now\`." >/dev/null # a rule cannot name a home folder
 : >"$REQUESTS"
 check "learning proposes a rule" grep "Proposed .* from 3 sessions" <(rumen learn --with "$AGENT")
 check "in one request" test "$(grep -c "Below is a digest" "$REQUESTS")" = 1
