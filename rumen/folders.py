@@ -1,4 +1,4 @@
-"""Where Rumen keeps its files. The hook imports this, so it keeps to the standard library."""
+"""Where Rumen and the agents keep their files. The hook imports this, so it keeps to the standard library."""
 
 import os
 import sys
@@ -41,6 +41,27 @@ def local_choice_file() -> str:
 def setup_record_file() -> str:
     """It exists while `rumen setup` has agents wired."""
     return os.path.join(data_home(), "setup.json")
+
+
+def claude_home() -> str:
+    return _chosen_or("CLAUDE_CONFIG_DIR", "~/.claude")
+
+
+def codex_home() -> str:
+    return _chosen_or("CODEX_HOME", "~/.codex")
+
+
+def gemini_home() -> str:
+    return os.path.join(_chosen_or("GEMINI_CLI_HOME", "~"), ".gemini")
+
+
+def opencode_home() -> str:
+    """It holds the settings. The sessions are elsewhere."""
+    return os.path.join(_chosen_or("XDG_CONFIG_HOME", "~/.config"), "opencode")
+
+
+def _chosen_or(variable: str, usual: str) -> str:
+    return os.environ.get(variable) or os.path.expanduser(usual)
 
 
 def _home(variable: str, *, linux: str, macos: str) -> str:

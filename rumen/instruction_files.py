@@ -7,6 +7,8 @@ import os
 import re
 from functools import lru_cache
 
+from rumen.folders import claude_home, codex_home, gemini_home, opencode_home
+
 AGENTS = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI", "opencode": "OpenCode"}
 FOLLOW_IMPORTS = ("claude", "gemini")
 MAX_FILE_BYTES = 2**20
@@ -165,7 +167,7 @@ class _Files:
 
 
 def _claude(files: _Files, folders: list[str]) -> None:
-    home = _home("CLAUDE_CONFIG_DIR", ".claude")
+    home = claude_home()
     own = files.existing(_above_checkout(folders[0]), "CLAUDE.md", "CLAUDE.local.md")
     own += files.existing(folders, "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
     files.load([os.path.join(home, "CLAUDE.md"), *(own or files.existing(folders, "AGENTS.md"))])
@@ -184,7 +186,7 @@ def _above_checkout(top: str) -> list[str]:
 
 def _codex(files: _Files, folders: list[str]) -> None:
     names = ("AGENTS.override.md", "AGENTS.md")
-    files.load(files.existing([_home("CODEX_HOME", ".codex")], *names)[:1])
+    files.load(files.existing([codex_home()], *names)[:1])
     room = _CODEX_BYTES
     for folder in folders:
         for path in files.existing([folder], *names)[:1]:
@@ -194,7 +196,7 @@ def _codex(files: _Files, folders: list[str]) -> None:
 
 
 def _gemini(files: _Files, folders: list[str]) -> None:
-    home = os.path.join(_home("GEMINI_CLI_HOME", ""), ".gemini")
+    home = gemini_home()
     files.load(files.existing([home, *folders], "GEMINI.md"))
     parent, projects, _ = next(os.walk(os.path.join(home, "tmp")), ("", [], []))
     for project in (os.path.join(parent, name) for name in projects):
@@ -204,13 +206,9 @@ def _gemini(files: _Files, folders: list[str]) -> None:
 
 
 def _opencode(files: _Files, folders: list[str]) -> None:
-    personal = files.existing([_home("XDG_CONFIG_HOME", ".config")], "opencode/AGENTS.md")
+    personal = files.existing([opencode_home()], "AGENTS.md")
     files.load(personal or [os.path.expanduser("~/.claude/CLAUDE.md")])
     files.load(files.existing(folders, "AGENTS.md") or files.existing(folders, "CLAUDE.md"))
-
-
-def _home(variable: str, default: str) -> str:
-    return os.environ.get(variable) or os.path.expanduser(f"~/{default}")
 
 
 def _folders(folder: str, root: str) -> list[str]:

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypedDict
 from uuid import UUID
 
+from rumen.folders import claude_home
 from rumen.model import Turn
 from rumen.sources.agents.transcript import MEMORY_TOOL, Agent, Row, Transcript, options_of
 from rumen.sources.files.disk import (
     BadRecordError,
     Skips,
+    expand,
     files_under,
-    folder_from_variable,
     read_bytes,
     unknown_version,
 )
@@ -425,6 +426,6 @@ AGENT = Agent(_files, _turns, _id_in_name, resume="claude --resume {id}", kept_f
 KIND = SourceKind(
     "claude-code",
     AGENT.read,
-    usual_place=lambda: folder_from_variable("CLAUDE_CONFIG_DIR", "~/.claude") / "projects",
+    usual_place=lambda: expand(claude_home()) / "projects",
     inside=("projects",),
 )

@@ -9,10 +9,11 @@ from pathlib import Path
 from urllib.parse import unquote
 from uuid import UUID
 
+from rumen.folders import codex_home
 from rumen.model import Turn
 from rumen.snags.shell import MAX_COMMAND_CHARS, file_name
 from rumen.sources.agents.transcript import Agent, Row, Transcript, object_in, options_of
-from rumen.sources.files.disk import BadRecordError, Skips, files_under, folder_from_variable
+from rumen.sources.files.disk import BadRecordError, Skips, expand, files_under
 from rumen.sources.files.file_store import SourceKind
 from rumen.sources.files.names import own_uuid
 
@@ -387,4 +388,4 @@ def _remember(held: Row, key: str, value: object) -> None:
 
 
 AGENT = Agent(_files, _turns, _id_in_name, resume="codex resume {id}")
-KIND = SourceKind("codex", AGENT.read, usual_place=lambda: folder_from_variable("CODEX_HOME", "~/.codex"))
+KIND = SourceKind("codex", AGENT.read, usual_place=lambda: expand(codex_home()))

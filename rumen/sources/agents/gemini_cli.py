@@ -9,14 +9,15 @@ from itertools import chain
 from pathlib import Path, PurePath
 from typing import Any
 
+from rumen.folders import gemini_home
 from rumen.model import Message, ToolCall, Turn, text_hash
 from rumen.sources.agents.transcript import MEMORY_TOOL, Agent, Row, Transcript, object_in, options_of
 from rumen.sources.files.disk import (
     BadRecordError,
     Skips,
     decode,
+    expand,
     files_under,
-    folder_from_variable,
     read_bytes,
 )
 from rumen.sources.files.file_store import SourceKind
@@ -244,6 +245,6 @@ AGENT = Agent(
 KIND = SourceKind(
     "gemini-cli",
     AGENT.read,
-    usual_place=lambda: folder_from_variable("GEMINI_CLI_HOME", "~") / ".gemini" / "tmp",
+    usual_place=lambda: expand(gemini_home()) / "tmp",
     inside=(".gemini/tmp", "tmp"),
 )

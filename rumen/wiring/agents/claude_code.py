@@ -2,6 +2,7 @@
 
 import os
 
+from rumen.folders import claude_home
 from rumen.wiring.events import Command, Event, lifecycle, read_end, transcript_row
 
 TYPE_CHECKING = False
@@ -22,10 +23,7 @@ HOOKS = {  # each event, with its matcher
 _SKIP_INSTRUCTION_FILES = ("Explore", "Plan")
 _MAX_BACKGROUND_COMMANDS = 5
 _MAX_OUTPUT_BYTES = 2**16
-
-
-def home() -> str:
-    return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+home = claude_home
 
 
 def read(raw: "Raw") -> Event:

@@ -1,7 +1,6 @@
 """Codex's events, and its set-up."""
 
-import os
-
+from rumen.folders import codex_home
 from rumen.wiring.events import Command, Event, lifecycle, transcript_row
 
 TYPE_CHECKING = False
@@ -17,10 +16,7 @@ HOOKS = {
     "PostToolUse": "Bash",
     "SessionEnd": "",
 }
-
-
-def home() -> str:
-    return os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex")
+home = codex_home
 
 
 def read(raw: "Raw") -> Event:

@@ -1,7 +1,6 @@
 """Gemini CLI's events, and its set-up."""
 
-import os
-
+from rumen.folders import gemini_home
 from rumen.wiring.events import Command, Event, lifecycle
 
 TYPE_CHECKING = False
@@ -18,10 +17,7 @@ HOOKS = {
     "SessionEnd": "",
 }
 _CLOSING_LINES = 5  # Gemini CLI adds the exit code and a few other lines below the output
-
-
-def home() -> str:
-    return os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini")
+home = gemini_home
 
 
 def read(raw: "Raw") -> Event:

@@ -1,7 +1,6 @@
 """OpenCode has no command hooks. Its set-up is a plugin, opencode.js, which sends the events read here."""
 
-import os
-
+from rumen.folders import opencode_home
 from rumen.wiring.events import Command, Event, lifecycle
 
 TYPE_CHECKING = False
@@ -11,10 +10,7 @@ if TYPE_CHECKING:
 
 NAME, TITLE, SOURCE = "opencode", "OpenCode", "opencode"
 NOTE = ""
-
-
-def home() -> str:
-    return os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "opencode")
+home = opencode_home
 
 
 def read(raw: "Raw") -> Event:
