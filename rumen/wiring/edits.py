@@ -49,7 +49,10 @@ class Launcher:
             for event, matcher in matchers.items()
         }
 
-    def server(self) -> Json:
+    def server(self) -> Json | None:
+        """None if the MCP extra is not installed."""
+        if not self.has_mcp:
+            return None
         program, *arguments = self.mcp()
         return {"command": program, "args": arguments}
 

@@ -73,7 +73,8 @@ def edits(rumen: "Launcher") -> "list[Edit]":
     # Claude Code loads a plugin that lies among the user's skills, with no marketplace.
     shipped, plugin = bundled("deploy/claude-code/plugin"), Path(home(), "skills", "rumen")
     copied = [shipped / ".claude-plugin/plugin.json", *sorted(shipped.glob("skills/**/*.md"))]
-    servers = {"mcpServers": {"rumen": rumen.server()} if rumen.has_mcp else {}}
+    server = rumen.server()
+    servers = {"mcpServers": {"rumen": server} if server else {}}
     return [
         JsonEntries(Path(home(), "settings.json"), rumen.hooks(NAME, HOOKS)),
         *(OwnFile(plugin / file.relative_to(shipped), file.read_text("utf-8")) for file in copied),

@@ -37,5 +37,5 @@ def edits(rumen: "Launcher") -> "list[Edit]":
 
     return [
         JsonEntries(Path(home(), "hooks.json"), rumen.hooks(NAME, HOOKS)),
-        TomlServer(Path(home(), "config.toml"), rumen.server() if rumen.has_mcp else None),
+        TomlServer(Path(home(), "config.toml"), rumen.server()),
     ]

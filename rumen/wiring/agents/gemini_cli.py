@@ -54,4 +54,4 @@ def edits(rumen: "Launcher") -> "list[Edit]":
     from rumen.wiring.edits import JsonEntries
 
     hooks = rumen.hooks(NAME, HOOKS, ticks_a_second=1000)
-    return [JsonEntries(Path(home(), "settings.json"), hooks, rumen.server() if rumen.has_mcp else None)]
+    return [JsonEntries(Path(home(), "settings.json"), hooks, rumen.server())]
