@@ -6,7 +6,6 @@ both have the receipt and the hash still fits. A receipt without its line shows 
 deleted that line.
 """
 
-import hashlib
 import re
 import secrets
 from collections.abc import Collection
@@ -14,6 +13,7 @@ from dataclasses import dataclass
 
 from rumen.errors import UsageError
 from rumen.instruction_files import CODE_SPAN, FENCED_CODE
+from rumen.model import text_hash
 from rumen.privacy.own_text import RULES_CLOSE, RULES_OPEN, defused
 
 _OPEN = f"<!-- {RULES_OPEN}. Edit freely: `rumen rules --output` keeps your edits. -->"
@@ -45,7 +45,7 @@ def is_receipt_for(receipt: str, line: str) -> bool:
 
 
 def _hash(line: str) -> str:
-    return hashlib.sha256(line.encode()).hexdigest()[:_HASH_DIGITS]
+    return text_hash(line)[:_HASH_DIGITS]
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """The evidence as one text for a model, within a budget."""
 
 import math
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -121,13 +122,10 @@ class _Page:
         return "\n\n".join([*filter(None, blocks), BRIEF_CLOSE]) + "\n"
 
     def as_many_as_fit(self, ranked: Sequence[Item], texts: Mapping[str, str], max_chars: int) -> list[Item]:
-        fitting, too_many = 0, len(ranked) + 1
-        while too_many - fitting > 1:
-            middle = (fitting + too_many) // 2
-            if len(self.render(ranked[:middle], texts)) <= max_chars:
-                fitting = middle
-            else:
-                too_many = middle
+        def length_with(number: int) -> int:
+            return len(self.render(ranked[:number], texts))
+
+        fitting = bisect_right(range(1, len(ranked) + 1), max_chars, key=length_with)
         return list(ranked[:fitting])
 
     def _by_session(self, items: Sequence[Item], texts: Mapping[str, str]) -> Iterator[str]:
