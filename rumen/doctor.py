@@ -285,7 +285,7 @@ def hook_check(checks: Checks, ledger_settings: Settings, *, has_sources: bool =
         with closing(open_table(settings)) as table:
             if table.database.execute("PRAGMA quick_check").fetchone() != ("ok",):
                 raise sqlite3.DatabaseError
-            (known,) = table.database.execute("SELECT count(DISTINCT failure) FROM answers").fetchone()
+            known = table.about["failures"]
             excluded = table.locate(str(Path.cwd())).excluded
     except (NoTableError, sqlite3.Error, OSError) as error:
         why = error if isinstance(error, NoTableError) else "its table is damaged"
@@ -299,9 +299,9 @@ def hook_check(checks: Checks, ledger_settings: Settings, *, has_sources: bool =
     elif excluded:
         checks.add("hook", "The hook is silent in this folder, which RUMEN_EXCLUDE_PROJECTS covers.")
     elif known:
-        checks.add("hook", f"The hook knows a remedy for {count(known, 'failure')}.")
+        checks.add("hook", f"The hook has a rule for {count(known, 'failure')}.")
     else:
-        checks.add("hook", "The hook is silent: no transcript shows a failure that sessions got past.")
+        checks.add("hook", "No accepted rule answers a failure yet. `rumen learn` proposes some.")
 
 
 def _agents(checks: Checks, ledger_settings: Settings) -> None:

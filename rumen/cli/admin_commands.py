@@ -50,7 +50,7 @@ def hook(
         str | None, typer.Option(help="claude, codex, gemini or opencode. Default: by the event.")
     ] = None,
 ) -> None:
-    """Answer one event of an agent on stdin with what worked before, or nothing. Always exits 0."""
+    """Answer one event of an agent on stdin with your accepted rules, or nothing. Always exits 0."""
     # Declared for `--help`. main.py starts the hook itself, before typer is loaded.
 
 
@@ -61,9 +61,8 @@ def refresh(context: typer.Context) -> None:
 
     this = invocation(context)
     with this.ledger() as ledger:
-        sources = this.source_settings() if this.sources() else None
-        known = refresh_hook_table(ledger, this.ledger_settings(), sources)
-    this.out.result([f"The hook knows {count(known, 'failure')}."], failures=known)
+        known = refresh_hook_table(ledger, this.ledger_settings())
+    this.out.result([f"The hook has a rule for {count(known, 'failure')}."], failures=known)
 
 
 _NONE_YET = "No jobs yet. Start with `rumen run --once`."

@@ -45,7 +45,7 @@ from rumen.sources.library import Library
 from rumen.sources.opening import open_library
 from rumen.sources.protocol import Progress, SessionRecord
 from rumen.text.phrases import count
-from rumen.wiring.table_writer import table_stamp, update_hook_table
+from rumen.wiring.table_writer import update_hook_table
 
 if TYPE_CHECKING:
     from rumen.prose.finder import Finder
@@ -53,7 +53,7 @@ if TYPE_CHECKING:
 _MAX_LOOSE_ENDS = 500  # sessions that are looked at
 # In a job's report: a hash of the sessions that were old enough to ask about.
 _LOOSE_ENDS_CHECKED = "loose_ends_checked"
-# And this: a hash of the snags' inputs, the stamp of the hook's table, and the start of the window.
+# And this: a hash of the snags' inputs, and the start of the window.
 _SNAGS_MADE_FROM = "snags_made_from"
 _RECORDED_SETTINGS = {
     "batch_size",
@@ -202,7 +202,7 @@ class _Run:
 
     def _update_snags(self) -> None:
         ledger, library, span, started = self._ledger, self._library, self._window, time.monotonic()
-        table_settings, inputs = self._options.ledger or self._settings, None
+        inputs = None
 
         def find(rows: Rows) -> list[Finding]:
             snags = find_snags(rows, ledger, library, since=span.since, old_before=span.old_before)
@@ -212,7 +212,7 @@ class _Run:
             if not self._dry_run:
                 # A script's session has failures and no text, so it is not listed with the others.
                 own_lines = lines_of_projects([*self._all_sessions, *(ref for ref, _ in library.failures())])
-                if self._snags_are_current(self._inputs(own_lines), table_stamp(table_settings)):
+                if self._snags_are_current(self._inputs(own_lines)):
                     self._for_next_run[_SNAGS_MADE_FROM] = self._last_report[_SNAGS_MADE_FROM]
                     return
                 count_effects(ledger, own_lines, lambda: self._records)
@@ -227,9 +227,8 @@ class _Run:
         else:
             self._report += RunReport(rules_proposed=changes.questions) + seconds_since(started, "snags")
         if not self._dry_run:
-            update_hook_table(ledger, table_settings, library)
             since = span.since and span.since.timestamp()
-            self._for_next_run[_SNAGS_MADE_FROM] = [inputs, table_stamp(table_settings), since]
+            self._for_next_run[_SNAGS_MADE_FROM] = [inputs, since]
 
     def _inputs(self, own_lines: list[OwnLine]) -> str:
         """A hash of those of the snags, and of what else the rules' effects are counted from."""
@@ -237,11 +236,11 @@ class _Run:
         sessions = [(ref.id, ref.project, ref.end) for ref in self._all_sessions]
         return text_hash(repr((of_snags, sessions, own_lines)))
 
-    def _snags_are_current(self, inputs: str, table: int | None) -> bool:
-        """The last run made them from the same inputs, in a window at least as wide, and its table stands."""
-        last_inputs, last_table, last_since = self._last_report.get(_SNAGS_MADE_FROM, [None] * 3)
+    def _snags_are_current(self, inputs: str) -> bool:
+        """The last run made them from the same inputs, in a window at least as wide."""
+        last_inputs, *_, last_since = self._last_report.get(_SNAGS_MADE_FROM, [None] * 2)
         since = self._window.since
-        is_same = table is not None and (inputs, table) == (last_inputs, last_table)
+        is_same = inputs == last_inputs
         was_as_wide = last_since is None or (since is not None and last_since <= since.timestamp())
         return is_same and was_as_wide and not self._options.redo
 
@@ -335,6 +334,7 @@ class _Run:
         if self._settings.learn != "off":
             self._learn()
         self._scrub(report.scrubbed)  # what this run wrote, before any of it is sent
+        update_hook_table(ledger, self._options.ledger or self._settings, may_loosen=True)
         if undelivered := notify.deliver(ledger, self._settings):
             report.notes.append(undelivered)
         drained = report.ok and not (report.sessions_remaining or report.skipped["held"])
@@ -365,6 +365,7 @@ class _Run:
             if not job_ids or stored_jobs.get_job(self._ledger, str(job_ids[-1])).status == "done":
                 job_ids.append(claims.record_empty(self._ledger, self._stamp, describe(error)))
             stored_jobs.extend_report(self._ledger, job_ids[-1], {"run": self._report.as_dict()})
+            update_hook_table(self._ledger, self._options.ledger or self._settings)
 
     def _reconcile_unclaimed(self, scope: Scope, find: Callable[[Rows], list[Finding]]) -> Changes:
         """Findings that rest on no claim go under the run's last job, or else under a new one."""

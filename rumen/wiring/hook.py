@@ -1,4 +1,4 @@
-"""`rumen hook`: one event of an agent in, and a few lines of history or nothing out.
+"""`rumen hook`: one event of an agent in, and the user's accepted rules or nothing out.
 
 The agent waits for this after every command, so it uses the standard library alone, answers from a file,
 and whatever goes wrong ends in silence and exit code 0.
@@ -79,7 +79,7 @@ def reply_to(raw: "Raw", event: Event, agent: str, settings: HookSettings) -> "R
         notice = _waiting(table, here, settings) if event.kind == "start" and event.attended else ""
     else:
         lines = _answers(table, here, event, told)
-        notice = f"Rumen told the agent: {lines[0].splitlines()[-1]}" if lines else ""
+        notice = f"Rumen told the agent: {lines[0]}" if lines else ""
     reply: Raw = {}
     if notice:
         reply["systemMessage"] = (
@@ -137,17 +137,11 @@ def _answers(table: Table, here: Here, event: Event, told: _Told) -> list[str]:
     answers: list[str] = []
     for command in event.commands:
         for cause in causes_of_call(command.tool, command.text, command.output, failed=command.failed):
-            known = (_answer(table, here, key) for key in cause.keys)
+            known = (table.rule_for(key, here) for key in cause.keys)
             found = len(answers) < MAX_ANSWERS and next(filter(None, known), None)
             if found and told.is_first_time(found[0]):
-                answers.append(found[1])
+                answers.append(f"The user has a rule for this error: {found[1]}")
     return answers
-
-
-def _answer(table: Table, here: Here, key: str) -> tuple[str, str] | None:
-    if rule := table.rule_for(key, here):
-        return rule[0], f"The user has a rule for this error: {rule[1]}"
-    return table.answer(key, here)
 
 
 def _rules(table: Table, here: Here, folder: str, agent: str | None) -> list[str]:

@@ -13,13 +13,10 @@ if TYPE_CHECKING:
     from typing import Any
 
 HIDING = ("exclude_projects", "isolate_projects", "exclude_types")
-FORMAT = 3  # a table of another format is made anew
+FORMAT = 4  # a table of another format is made anew
 SCHEMA = """
 CREATE TABLE about (facts);  -- one JSON object
--- `failure` names the cause, and `key` is one of its signatures. `projects` is a JSON list.
-CREATE TABLE answers (key, failure, words, projects, everywhere, from_ledger);
-CREATE INDEX by_key ON answers (key);
--- Accepted ones. `project` is NULL where one holds everywhere.
+-- Accepted rules. `project` is NULL where one holds everywhere.
 CREATE TABLE rules (id, project, line);
 CREATE TABLE rule_keys (key, id);  -- the signatures of the failures that a rule answers
 CREATE INDEX rules_by_key ON rule_keys (key);
@@ -113,16 +110,6 @@ class Table:
         if isolated and not any(is_named(name, project) for name in self.about["isolated"]):
             project = None  # a clone inside the border has nothing in common with one outside it
         return Here(checkout.root, project, excluded=excluded, isolated=isolated)
-
-    def answer(self, key: str, here: Here) -> tuple[str, str] | None:
-        """The failure's name, and what to say of it. The project's own remedy comes before another's."""
-        query = "SELECT failure, words, projects, everywhere FROM answers WHERE key = ?"
-        found = []
-        for failure, words, listed, everywhere in self.database.execute(query, [key]):
-            projects = json.loads(listed)
-            if here.project in projects or (everywhere and not here.isolated):
-                found.append((here.project not in projects, len(projects), everywhere, failure, words))
-        return min(found)[-2:] if found else None
 
     def rules(self, here: Here) -> list[str]:
         query = """SELECT line FROM rules WHERE project IS NULL OR project = ?

@@ -97,7 +97,7 @@ check "nothing is written into the repository" test -z "$(clean git status --por
 agree_to_hooks
 
 session "Run the tests once"
-check "the remedy reaches the model" saw_once 'npm run codegen'
+check "a proposal is not given at its failure" saw_no "a rule for this error"
 check "a proposal is no rule yet" saw_no "Rules that the user has accepted"
 settle
 check "the session's end is learnt" rule_has '"sessions": 4'

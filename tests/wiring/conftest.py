@@ -14,7 +14,8 @@ def machine(make_db, tmp_path, monkeypatch):
 
 @pytest.fixture
 def taught(machine):
-    """Three sessions in /code/shop got past TIMEOUT, and a run has read them."""
+    """Three sessions in /code/shop got past TIMEOUT, and the user has accepted a rule for it."""
     machine.meet()
     machine.run()
+    machine.rule = machine.teach()
     return machine

@@ -73,6 +73,23 @@ class Machine:
         report = rumen.run_once(self.db.settings(sources=(self.source,), **settings), lookback="all")
         assert report.ok, report.errors
 
+    def propose(self, trouble=TIMEOUT, project="shop"):
+        """A rule for the failure, as a model would propose it. Returns its id."""
+
+        def rumen(*words, stdin=""):
+            return self.db.cli(*words, "--json", env={"RUMEN_SOURCES": self.source}, stdin=stdin).json
+
+        items = rumen("digest", "--project", project)["items"]
+        evidence = [item["id"] for item in items if trouble.error in item["text"]]
+        answer = {"rules": [{"line": f"Avoid `{trouble.command.split()[0]}`.", "evidence": evidence}]}
+        (rule,) = rumen("rules", "propose", "--project", project, stdin=json.dumps(answer))["proposed"]
+        return rule["id"]
+
+    def teach(self, trouble=TIMEOUT, project="shop"):
+        rule = self.propose(trouble, project)
+        assert self.db.cli("rules", "accept", rule, "--line", f"Run `{trouble.remedy}`.").code == 0
+        return rule
+
     def snag(self):
         return str(
             self.db.value("SELECT id FROM rumen_insights WHERE snag IS NOT NULL AND kind = 'recurring'")

@@ -12,7 +12,7 @@ from rumen.snags.causes import causes_of_call
 from rumen.wiring.table_reader import HookSettings, open_table
 from tests.support.command_line import cli
 from tests.support.servers import eventually
-from tests.wiring.support import PYTHON, TIMEOUT, Trouble, failure, reply, start, told
+from tests.wiring.support import PYTHON, Trouble, failure, reply, start, told
 
 # Only the exit code shows that this is a failure.
 WORDLESS = Trouble("make docs", "theme folder is empty, stopping", "make docs THEME=plain")
@@ -118,14 +118,17 @@ def test_with_the_plugin_and_set_up_the_rules_come_once_and_again_after_compacti
         assert [LINE in words for words in both] == [True, False]
 
 
-def test_the_user_hears_of_a_projects_proposals_once_a_day_and_the_agent_never(taught, monkeypatch):
+def test_the_user_hears_of_a_projects_proposals_once_a_day_and_the_agent_never(machine, monkeypatch):
+    machine.meet()
+    machine.run()
+    machine.propose()
     monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", "sdk-cli")  # no user is there to read it
     assert reply(start()) == {}
     monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", "cli")
     assert reply(start("/code/blog")) == {}
     assert reply(start()) == {"systemMessage": "Rumen proposes 1 rule for this project. See `rumen review`."}
     assert reply(start()) == {}
-    os.utime(taught.table.with_name("told") / "proposals", (0, 0))
+    os.utime(machine.table.with_name("told") / "proposals", (0, 0))
     assert reply(start())
 
 
@@ -137,13 +140,14 @@ def test_after_an_upgrade_a_sessions_start_remakes_the_table_no_less_strict(mach
     machine.meet(folder="/code/diary")
     run = ["scan"] if local else ["run", "--once", "--lookback", "all"]
     assert cli(*run, "--source", machine.source, env={"RUMEN_EXCLUDE_PROJECTS": "diary"}).code == 0
+    assert cli(*["--local"] * local, "rules", "add", LINE, "--everywhere").code == 0
     with closing(open_table(HookSettings([]))) as table, table.database:
         table.database.execute("UPDATE about SET facts = json_set(facts, '$.format', 1)")
-    assert told(failure()) == ""
+    assert told(start()) == ""
 
     assert cli("hook", stdin=json.dumps(start())).out == ""
-    assert TIMEOUT.remedy in eventually(lambda: told(failure()))
-    assert told(failure(TIMEOUT, "/code/diary")) == ""
+    assert LINE in eventually(lambda: told(start()))
+    assert told(start("/code/diary")) == ""
 
 
 def test_sessions_that_end_during_a_run_get_one_more_run_which_loosens_no_setting(taught):
@@ -165,8 +169,8 @@ def test_sessions_that_end_during_a_run_get_one_more_run_which_loosens_no_settin
             taught.meet(PYTHON, sessions=1)
             end()
         assert taught.db.value(runs) == before
-    eventually(lambda: PYTHON.remedy in told(failure(PYTHON)))
+    eventually(lambda: taught.db.value(runs) > before)
     with taught.table.with_name("run.running").open("w") as running:
         fcntl.flock(running, fcntl.LOCK_EX)
     assert taught.db.value(runs) == before + 1
-    assert told(failure(TIMEOUT, "/code/diary")) == ""
+    assert "diary" not in str(taught.db.rows("SELECT projects FROM rumen_insights"))

@@ -9,7 +9,7 @@ from mcp import Client, StdioServerParameters
 
 from tests.support.agent import call
 from tests.support.command_line import COMMAND, cli
-from tests.wiring.support import TIMEOUT, failure, told
+from tests.wiring.support import TIMEOUT
 
 SERVERS = Path(__file__).parents[2] / "deploy/claude-code/plugin/.mcp.json"
 
@@ -29,7 +29,6 @@ def test_one_command_leads_to_a_brief_and_the_plugin_needs_no_more(machine, monk
     assert scan.code == 0
     assert f"3 sessions: {TIMEOUT.error}\nNow comparing" in scan.err
     assert TIMEOUT.remedy in scan.out
-    assert TIMEOUT.remedy in told(failure())
     assert cli("--local", "related", TIMEOUT.error, "--json").json["matches"][0]["remedy"] == TIMEOUT.remedy
 
     async def talk():
@@ -43,5 +42,5 @@ def test_one_command_leads_to_a_brief_and_the_plugin_needs_no_more(machine, monk
             return found
 
     assert asyncio.run(talk())["matches"][0]["remedy"] == TIMEOUT.remedy
-    assert told(failure()) == ""
+    assert cli("--local", "insights", "--state", "dismissed", "--json").json["insights"]
     assert machine.db.jobs() == []

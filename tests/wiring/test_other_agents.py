@@ -10,4 +10,5 @@ def test_what_codex_got_past_is_answered_for_claude_code(machine, tmp_path):
         write_rollout(tmp_path, uid(days), ago(days), said("user", "Serve."), *fails, *ran(TIMEOUT.remedy))
     machine.source = f"codex:{tmp_path}"
     machine.run()
+    machine.teach(project=FOLDER.rpartition("/")[2])
     assert TIMEOUT.remedy in told(failure(folder=FOLDER))

@@ -35,7 +35,6 @@ def _doctor(machine, **settings):
 def test_the_plugins_commands_answer_and_are_quiet_without_rumen(taught, tmp_path):
     (tmp_path / "rumen").write_text(f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n')
     (tmp_path / "rumen").chmod(0o755)
-    assert cli("rules", "accept", taught.db.questions()[0]["id"]).code == 0
     hooks = json.loads((PLUGIN / "hooks/hooks.json").read_text())["hooks"]
     piped = {"tool_input": {"command": "timeout 1 make | tail"}, "tool_response": {"stdout": TIMEOUT.error}}
     events = [start() | {"source": "compact"}, failure(hook_event_name="PostToolUse", **piped), failure()]
@@ -126,7 +125,7 @@ def test_another_machine_learns_at_a_sessions_start(taught, monkeypatch, tmp_pat
     assert _hook(start()) == SILENT
     assert eventually(lambda: told(failure())) == words
 
-    taught.db.cli("insights", "dismiss", taught.snag(), env={"XDG_CACHE_HOME": str(tmp_path / "cache")})
+    taught.db.cli("rules", "reject", taught.rule, env={"XDG_CACHE_HOME": str(tmp_path / "cache")})
     assert _hook(start(), XDG_CACHE_HOME=elsewhere)[0] == 0
     eventually(lambda: not told(failure()))
 
@@ -135,7 +134,8 @@ def test_doctor_says_why_it_is_silent(machine, monkeypatch):
     assert "not been made" in _doctor(machine)[1]
     machine.meet()
     machine.run()
-    assert _doctor(machine) == ("ok", "The hook knows a remedy for 1 failure.")
+    machine.teach()
+    assert _doctor(machine) == ("ok", "The hook has a rule for 1 failure.")
     assert "RUMEN_CACHE is off" in _doctor(machine, cache="off")[1]
     assert "another database" in _doctor(machine, database_url=f"{machine.db.url}&application_name=x")[1]
 
