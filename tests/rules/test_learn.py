@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import sys
 
 import pexpect
@@ -11,12 +12,12 @@ from tests.rules.support import LINE
 from tests.support.command_line import COMMAND
 from tests.support.servers import endpoint
 
-_STAND_IN = """#!{python}
+_STAND_IN = """
 import json, os, sys, time
 from pathlib import Path
 here = Path(__file__).parent
 with (here / "calls").open("a") as calls:
-    call = {{"arguments": sys.argv[1:], "prompt": sys.stdin.read(), "folder": os.getcwd()}}
+    call = {"arguments": sys.argv[1:], "prompt": sys.stdin.read(), "folder": os.getcwd()}
     print(json.dumps(call), file=calls)
 script = json.loads((here / "script").read_text())
 time.sleep(script["sleep"])
@@ -29,7 +30,10 @@ class Claude:
     def __init__(self, sam):
         self.folder = sam.folder / "bin"
         self.folder.mkdir()
-        (self.folder / "claude").write_text(_STAND_IN.format(python=sys.executable))
+        (self.folder / "stand_in.py").write_text(_STAND_IN)
+        # A line that starts with #! cannot name a program whose path has a space.
+        program = shlex.join([sys.executable, str(self.folder / "stand_in.py")])
+        (self.folder / "claude").write_text(f'#!/bin/sh\nexec {program} "$@"\n')
         (self.folder / "claude").chmod(0o755)
         (self.folder / "calls").touch()
         self.answer = json.dumps({"rules": ["junk", {"line": LINE, "evidence": sam.ids("changelog")}]})
