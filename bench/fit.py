@@ -13,7 +13,7 @@ from statistics import mean
 from unittest.mock import patch
 
 from bench.offline import Case, Trial
-from rumen.model import MAX_CITATIONS
+from rumen.model.matches import MAX_CITATIONS
 from rumen.prose import index, scorer
 from rumen.prose.citations import SECONDING
 

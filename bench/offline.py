@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rumen.model import Memory
+from rumen.model.sessions import Memory
 from rumen.prose.index import Index
 from rumen.prose.occasions import Occasions
 from rumen.prose.scorer import Candidate, Scorer

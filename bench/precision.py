@@ -21,7 +21,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from uuid import uuid4
 
-from rumen.model import Match, Memory, Relation, Session, SessionRef, text_hash
+from rumen.model.keys import text_hash
+from rumen.model.matches import Match, Relation
+from rumen.model.sessions import Memory, Session, SessionRef
 from rumen.privacy.scrub import scrub
 from rumen.prose.questions import open_problem, questions_for
 from rumen.prose.quotes import evidence_of

@@ -12,7 +12,7 @@ import numpy as np
 
 from bench.offline import Trial, note_id, rows
 from bench.store import stores
-from rumen.model import MAX_CITATIONS
+from rumen.model.matches import MAX_CITATIONS
 
 MODES = {"default": {}, "stored": {"embeddings": "stored"}, "all": {"min_similarity": 0}}
 THRESHOLDS = np.linspace(0, 1, 101)

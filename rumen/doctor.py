@@ -16,7 +16,7 @@ from rumen.ledger import stored_jobs
 from rumen.ledger.access import check_ledger, protections_missing
 from rumen.ledger.claims import assess
 from rumen.ledger.database import Ledger
-from rumen.model import MNESTRA
+from rumen.model.sessions import MNESTRA
 from rumen.postgres import Server
 from rumen.present.brief import failure_warning, rewording_warning, stale_warning
 from rumen.privacy.scrub import scrub

@@ -9,7 +9,8 @@ from threading import Lock
 from rumen.errors import OutageError, UsageError
 from rumen.findings.known_failures import group_failures, keys_of
 from rumen.ledger.finding import Row
-from rumen.model import MAX_TEXT_CHARS, Evidence
+from rumen.model.evidence import Evidence
+from rumen.model.sessions import MAX_TEXT_CHARS
 from rumen.privacy.own_text import clean
 from rumen.privacy.scrub import plain, scrub
 from rumen.prose.finder import Finder

@@ -20,7 +20,7 @@ from pydantic import (
 
 from rumen.errors import UsageError
 from rumen.folders import cache_folder
-from rumen.model import LearnerName
+from rumen.model.rules import LearnerName
 from rumen.variables import GENERAL_DATABASE_NAMES, Variables, parse_aliases, parse_list, parse_names
 
 MAX_BATCH_SIZE = 1_000

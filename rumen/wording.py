@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from rumen.model import Evidence, Subject, known_project
+from rumen.model.evidence import Evidence, Subject
+from rumen.model.sessions import known_project
 from rumen.privacy.scrub import scrub
 from rumen.text.phrases import count
 from rumen.text.sentences import clip

@@ -10,7 +10,7 @@ import typer
 
 from rumen.cli.invocation import AllProjects, Limit, Project, Since, invocation, moment
 from rumen.errors import UsageError
-from rumen.model import Brief
+from rumen.model.brief import Brief
 from rumen.text.phrases import count
 
 BriefFormat = Literal["terminal", "markdown", "html", "json"]

@@ -6,7 +6,7 @@ import typer
 
 from rumen.cli.invocation import Id, Limit, Project, Since, invocation, listing, moment
 from rumen.errors import UsageError
-from rumen.model import InsightKind
+from rumen.model.findings import InsightKind
 from rumen.present.cards import short_id
 from rumen.present.listings import insight_details, insight_lines, question_details, question_lines
 from rumen.text.phrases import count

@@ -14,7 +14,8 @@ import typer
 
 from rumen.errors import BlockedError, UsageError
 from rumen.folders import local_choice_file
-from rumen.model import MNESTRA, text_hash
+from rumen.model.keys import text_hash
+from rumen.model.sessions import MNESTRA
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.privacy.scrub import plain
 from rumen.variables import Variables

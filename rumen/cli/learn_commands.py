@@ -10,7 +10,8 @@ import typer
 from rumen.cli.invocation import AllProjects, Invocation, Project, invocation, progress_bar
 from rumen.errors import UsageError
 from rumen.instruction_files import AGENTS
-from rumen.model import MIN_SIGHTINGS, LearnerName
+from rumen.model.matches import MIN_SIGHTINGS
+from rumen.model.rules import LearnerName
 from rumen.present.cards import one_line, short_id
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.privacy.scrub import plain

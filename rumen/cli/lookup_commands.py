@@ -11,7 +11,7 @@ import typer
 from rumen.cli.invocation import Invocation, MinSimilarity, Sources, invocation, listing
 from rumen.errors import BlockedError, UsageError, install_hint
 from rumen.folders import local_choice_file, local_sources_file
-from rumen.model import MAX_TEXT_CHARS
+from rumen.model.sessions import MAX_TEXT_CHARS
 from rumen.wiring.table_reader import HookSettings
 
 if TYPE_CHECKING:

@@ -14,7 +14,8 @@ from rumen.errors import UsageError
 from rumen.instruction_files import loaded_files, loaded_text, teaches
 from rumen.ledger import stored_rules
 from rumen.ledger.stored_insights import list_insights
-from rumen.model import Rule, Snag
+from rumen.model.rules import Rule
+from rumen.model.snags import Snag
 from rumen.present import cards
 from rumen.present.cards import one_line, short_id
 from rumen.present.terminal import labelled

@@ -9,7 +9,8 @@ import typer
 
 from rumen.cli.invocation import AllProjects, Id, Invocation, Project, invocation, listing
 from rumen.errors import UsageError
-from rumen.model import Rule, RuleState, known_project
+from rumen.model.rules import Rule, RuleState
+from rumen.model.sessions import known_project
 from rumen.present.cards import short_id
 from rumen.privacy.own_text import RULES_CLOSE, RULES_OPEN
 from rumen.privacy.scrub import plain

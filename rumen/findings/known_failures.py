@@ -8,7 +8,8 @@ from uuid import UUID
 
 from rumen.ledger.database import Ledger
 from rumen.ledger.finding import Row, failure_rows
-from rumen.model import SESSION_TYPE, KnownFailure, Origin, Remedy, SessionRef, Snag
+from rumen.model.sessions import SESSION_TYPE, Origin, SessionRef
+from rumen.model.snags import KnownFailure, Remedy, Snag
 from rumen.projects import ProjectRules
 from rumen.snags.failures import without_credentials
 from rumen.snags.grouping import Hit, SharedCause, by_project, projects_of, shared_causes

@@ -11,7 +11,8 @@ from rumen.defects import describe, log_failure
 from rumen.errors import RumenError
 from rumen.ledger.finding import Finding, Row, Rows
 from rumen.ledger.traces import alike, question_sketch
-from rumen.model import Insight, Question, Session
+from rumen.model.findings import Insight, Question
+from rumen.model.sessions import Session
 from rumen.prose import questions
 
 if TYPE_CHECKING:

@@ -18,7 +18,9 @@ from rumen.ledger.database import Ledger
 from rumen.ledger.finding import DUE, QUOTING, Finding, Row, read_rows, with_ids
 from rumen.ledger.reconcile import clear_due, reconcile
 from rumen.ledger.tables import insights, questions
-from rumen.model import MIN_SIGHTINGS, SESSION_TYPE, Evidence, Origin, Session, SessionRef, Subject
+from rumen.model.evidence import Evidence, Subject
+from rumen.model.matches import MIN_SIGHTINGS
+from rumen.model.sessions import SESSION_TYPE, Origin, Session, SessionRef
 from rumen.privacy.scrub import REDACTED, scrub
 from rumen.projects import ProjectRules
 from rumen.prose.insights import restate, still_recurs

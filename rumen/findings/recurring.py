@@ -5,7 +5,10 @@ from dataclasses import dataclass, replace
 
 from rumen.ledger.finding import Finding, Row, Rows
 from rumen.ledger.traces import Trace, alike, home, sketches
-from rumen.model import Evidence, Insight, Relation, fingerprint
+from rumen.model.evidence import Evidence
+from rumen.model.findings import Insight
+from rumen.model.keys import fingerprint
+from rumen.model.matches import Relation
 from rumen.projects import ProjectRules
 from rumen.prose import insights
 

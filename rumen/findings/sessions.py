@@ -14,17 +14,11 @@ from rumen.findings.questions import Questions
 from rumen.findings.recurring import Problems
 from rumen.ledger.finding import Finding, Row, Rows, Scope, bearing_on
 from rumen.ledger.traces import Trace, alike, sketch, sketches
-from rumen.model import (
-    MAX_CITATIONS,
-    Evidence,
-    Insight,
-    Origin,
-    Question,
-    Relation,
-    SessionRef,
-    Subject,
-    fingerprint,
-)
+from rumen.model.evidence import Evidence, Subject
+from rumen.model.findings import Insight, Question
+from rumen.model.keys import fingerprint
+from rumen.model.matches import MAX_CITATIONS, Relation
+from rumen.model.sessions import Origin, SessionRef
 from rumen.prose import insights, questions
 from rumen.sources.library import Library
 

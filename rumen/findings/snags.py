@@ -22,7 +22,10 @@ from rumen.ledger.finding import (
     read_rows,
     sessions_with_open_prose,
 )
-from rumen.model import MIN_SIGHTINGS, SESSION_TYPE, RuleEffect, fingerprint, text_hash
+from rumen.model.keys import fingerprint, text_hash
+from rumen.model.matches import MIN_SIGHTINGS
+from rumen.model.rules import RuleEffect
+from rumen.model.sessions import SESSION_TYPE
 from rumen.privacy.scrub import scrub
 from rumen.settings import Settings
 from rumen.snags.grouping import Hit, SharedCause, retells, typical_hit

@@ -13,7 +13,9 @@ from rumen.ledger.database import Ledger
 from rumen.ledger.rows import read_insight
 from rumen.ledger.stored_insights import Rename, dismissals, narrowed
 from rumen.ledger.tables import FROM_FAILURES, insights
-from rumen.model import Flow, StoredInsight, cross_project
+from rumen.model.brief import Flow
+from rumen.model.sessions import cross_project
+from rumen.model.stored import StoredInsight
 
 RECURRING_BONUS = 0.1
 # After a week without a verdict, an insight's rank falls by this much a day, to make room for new ones.

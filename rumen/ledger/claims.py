@@ -17,7 +17,7 @@ from rumen.errors import RumenError
 from rumen.ledger.database import NOW, Ledger
 from rumen.ledger.reconcile import Changes
 from rumen.ledger.tables import jobs
-from rumen.model import SessionRef
+from rumen.model.sessions import SessionRef
 from rumen.version import __version__
 
 Trigger = Literal["manual", "schedule"]

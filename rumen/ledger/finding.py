@@ -16,7 +16,10 @@ from rumen.ledger.database import Ledger
 from rumen.ledger.rows import EVIDENCE, SUBJECT, read_rule, row_id
 from rumen.ledger.tables import FROM_FAILURES, IS_RULE, insights, questions
 from rumen.ledger.traces import Trace
-from rumen.model import WITHDRAWN, Evidence, Insight, InsightKind, Question, QuestionKind, Rule, Snag, Subject
+from rumen.model.evidence import Evidence, Subject
+from rumen.model.findings import WITHDRAWN, Insight, InsightKind, Question, QuestionKind
+from rumen.model.rules import Rule
+from rumen.model.snags import Snag
 from rumen.snags.grouping import Hit
 from rumen.snags.tally import Day
 

@@ -12,7 +12,8 @@ from sqlalchemy import select, update
 from rumen.checkouts import checkout_of, is_home, path_parts, places_of, slashed
 from rumen.ledger.database import Ledger
 from rumen.ledger.tables import jobs
-from rumen.model import SessionRef, text_hash
+from rumen.model.keys import text_hash
+from rumen.model.sessions import SessionRef
 from rumen.privacy.scrub import scrub
 from rumen.projects import ProjectRules
 from rumen.settings import Settings

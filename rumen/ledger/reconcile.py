@@ -21,7 +21,8 @@ from rumen.ledger.finding import HISTORY, SNAG, TRACE, Finding, Row, Rows, Scope
 from rumen.ledger.rows import EVIDENCE, SUBJECT, rule_values
 from rumen.ledger.tables import insights, questions
 from rumen.ledger.traces import Trace
-from rumen.model import MAX_CITATIONS, Rule
+from rumen.model.matches import MAX_CITATIONS
+from rumen.model.rules import Rule
 
 MAX_TRIES = 20
 _ROWS_A_STATEMENT = 500  # so that none comes near the statement timeout

@@ -7,7 +7,10 @@ from uuid import NAMESPACE_URL, UUID, uuid5
 from pydantic import TypeAdapter
 
 from rumen.errors import UsageError
-from rumen.model import WITHDRAWN, Evidence, Rule, RuleEvidence, StoredInsight, StoredQuestion, Subject
+from rumen.model.evidence import Evidence, Subject
+from rumen.model.findings import WITHDRAWN
+from rumen.model.rules import Rule, RuleEvidence
+from rumen.model.stored import StoredInsight, StoredQuestion
 from rumen.privacy.own_text import ASKS
 from rumen.privacy.scrub import scrub
 

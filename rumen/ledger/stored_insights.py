@@ -17,7 +17,8 @@ from rumen.ledger.reconcile import Changes, reconcile
 from rumen.ledger.rows import read_insight, users_words, utc
 from rumen.ledger.tables import FROM_FAILURES, IS_RULE, insights, questions
 from rumen.ledger.traces import home
-from rumen.model import MIN_SIGHTINGS, Answer, StoredInsight
+from rumen.model.matches import MIN_SIGHTINGS
+from rumen.model.stored import Answer, StoredInsight
 
 Verdict = Literal["useful", "dismissed", "open"]
 Rename = Callable[[str | None], str | None]  # from any of a project's names to its present one

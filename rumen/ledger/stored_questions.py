@@ -10,7 +10,7 @@ from sqlalchemy import case, func, select, text, update
 from rumen.ledger.database import NOW, Ledger
 from rumen.ledger.rows import read_question, users_words, utc
 from rumen.ledger.tables import questions
-from rumen.model import StoredQuestion
+from rumen.model.stored import StoredQuestion
 
 # Other programs may store an answer without setting `state`.
 _STATE = case((questions.c.answer.is_not(None), "answered"), else_=questions.c.state)

@@ -14,7 +14,7 @@ from rumen.errors import UsageError
 from rumen.ledger.database import NOW, Ledger
 from rumen.ledger.rows import read_rule, rule_values, utc
 from rumen.ledger.tables import IS_RULE, questions
-from rumen.model import Rule, RuleKind, RuleState
+from rumen.model.rules import Rule, RuleKind, RuleState
 from rumen.projects import ProjectRules
 
 _STATE = questions.c.rule["state"].astext

@@ -7,7 +7,8 @@ from typing import Self
 from uuid import UUID
 from zlib import crc32
 
-from rumen.model import Evidence, Subject, text_hash
+from rumen.model.evidence import Evidence, Subject
+from rumen.model.keys import text_hash
 from rumen.text.words import terms
 
 # A text's words, each as one of so few numbers that every number stands for dozens of words.

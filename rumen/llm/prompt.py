@@ -5,7 +5,10 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from rumen.model import MAX_CITATIONS, MAX_QUOTE_CHARS, Evidence, Insight, Subject, known_project
+from rumen.model.evidence import MAX_QUOTE_CHARS, Evidence, Subject
+from rumen.model.findings import Insight
+from rumen.model.matches import MAX_CITATIONS
+from rumen.model.sessions import known_project
 from rumen.privacy.own_text import NOTICED, RECALLS
 from rumen.privacy.scrub import plain
 from rumen.prose.insights import how_often, leading

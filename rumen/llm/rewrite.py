@@ -14,7 +14,7 @@ from rumen.llm.providers import (
     reported_tokens,
     within_deadline,
 )
-from rumen.model import Insight
+from rumen.model.findings import Insight
 from rumen.settings import Settings
 
 MAX_OUTPUT_TOKENS = 400

@@ -16,7 +16,10 @@ from rumen.ledger.places import project_rules
 from rumen.ledger.stored_insights import list_insights, with_answers
 from rumen.ledger.stored_questions import list_questions, mark_asked
 from rumen.ledger.stored_rules import list_rules
-from rumen.model import Brief, Rule, Snag, StoredInsight
+from rumen.model.brief import Brief
+from rumen.model.rules import Rule
+from rumen.model.snags import Snag
+from rumen.model.stored import StoredInsight
 from rumen.present.cards import short_id
 from rumen.present.needs import Need, is_not_working, need_of, offers_nothing
 from rumen.settings import Settings

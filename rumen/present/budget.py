@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import fields, replace
 from itertools import filterfalse
 
-from rumen.model import Brief
+from rumen.model.brief import Brief
 from rumen.present.needs import is_not_working
 from rumen.present.outline import Shortened
 

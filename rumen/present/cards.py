@@ -6,17 +6,12 @@ from datetime import datetime
 from pathlib import PurePath
 from uuid import UUID
 
-from rumen.model import (
-    MIN_SIGHTINGS,
-    Evidence,
-    Remedy,
-    Rule,
-    RuleEffect,
-    RuleEvidence,
-    Snag,
-    StoredInsight,
-    known_project,
-)
+from rumen.model.evidence import Evidence
+from rumen.model.matches import MIN_SIGHTINGS
+from rumen.model.rules import Rule, RuleEffect, RuleEvidence
+from rumen.model.sessions import known_project
+from rumen.model.snags import Remedy, Snag
+from rumen.model.stored import StoredInsight
 from rumen.privacy.scrub import plain
 from rumen.snags.wording import in_projects
 from rumen.text.phrases import count

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rumen.model import Brief, Evidence, Flow, known_project
+from rumen.model.brief import Brief, Flow
+from rumen.model.evidence import Evidence
+from rumen.model.sessions import known_project
 from rumen.present.cards import project_name
 from rumen.present.outline import COMMAND, Outline
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN

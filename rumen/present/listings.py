@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rumen.model import MNESTRA, Evidence, StoredInsight, StoredQuestion
+from rumen.model.evidence import Evidence
+from rumen.model.sessions import MNESTRA
+from rumen.model.stored import StoredInsight, StoredQuestion
 from rumen.present.cards import before_and_since, short_id
 from rumen.text.phrases import count
 from rumen.wording import NOT_ADVICE, day

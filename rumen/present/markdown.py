@@ -3,7 +3,7 @@
 import re
 
 from rumen.errors import UsageError
-from rumen.model import Brief
+from rumen.model.brief import Brief
 from rumen.present.budget import shorten
 from rumen.present.cards import Card
 from rumen.present.outline import COMMAND, Outline

@@ -2,7 +2,8 @@
 
 from enum import IntEnum
 
-from rumen.model import Rule, StoredInsight, StoredQuestion
+from rumen.model.rules import Rule
+from rumen.model.stored import StoredInsight, StoredQuestion
 from rumen.prose.insights import fix_of, leading
 
 

@@ -5,17 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from rumen.model import (
-    MNESTRA,
-    WITHDRAWN,
-    Brief,
-    Evidence,
-    Rule,
-    StoredInsight,
-    StoredQuestion,
-    Subject,
-    known_project,
-)
+from rumen.model.brief import Brief
+from rumen.model.evidence import Evidence, Subject
+from rumen.model.findings import WITHDRAWN
+from rumen.model.rules import Rule
+from rumen.model.sessions import MNESTRA, known_project
+from rumen.model.stored import StoredInsight, StoredQuestion
 from rumen.present import cards
 from rumen.present.cards import (
     NAME_CHARS,

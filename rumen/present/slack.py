@@ -8,7 +8,7 @@ import re
 from html import escape
 from typing import Any
 
-from rumen.model import Brief
+from rumen.model.brief import Brief
 from rumen.present.budget import shorten
 from rumen.present.cards import Card
 from rumen.present.outline import Outline

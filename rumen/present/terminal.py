@@ -7,7 +7,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from rumen.model import Brief
+from rumen.model.brief import Brief
 from rumen.present.cards import Card, Line
 from rumen.present.outline import Outline
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN

@@ -6,7 +6,8 @@ from datetime import timedelta
 from itertools import compress
 from uuid import UUID
 
-from rumen.model import TRANSCRIPT_TYPES, Match, Memory, Session, SessionRef, cross_project
+from rumen.model.matches import Match
+from rumen.model.sessions import TRANSCRIPT_TYPES, Memory, Session, SessionRef, cross_project
 from rumen.projects import ProjectRules
 from rumen.prose.analysis import Analysis
 from rumen.prose.occasions import copies, goes_on, is_own

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from rumen.model import Memory, Replacement, SessionRef
+from rumen.model.sessions import Memory, Replacement, SessionRef
 from rumen.privacy.own_text import clean
 from rumen.prose.analysis import Analysis
 from rumen.prose.scorer import CITABLE, Scorer

@@ -11,17 +11,9 @@ from functools import cached_property
 from typing import Literal
 from uuid import UUID
 
-from rumen.model import (
-    MAX_CITATIONS,
-    MAX_TEXT_CHARS,
-    Match,
-    Memory,
-    Relation,
-    Session,
-    SessionRef,
-    cross_project,
-    text_hash,
-)
+from rumen.model.keys import text_hash
+from rumen.model.matches import MAX_CITATIONS, Match, Relation
+from rumen.model.sessions import MAX_TEXT_CHARS, Memory, Session, SessionRef, cross_project
 from rumen.privacy.own_text import clean
 from rumen.prose.analysis import Analysis
 from rumen.prose.citations import SHORTLIST, Admission, Citations, CitationSearch

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from rumen.model import TRANSCRIPT_TYPES, Memory
+from rumen.model.sessions import TRANSCRIPT_TYPES, Memory
 from rumen.privacy.own_text import strip_own_text
 from rumen.privacy.scrub import strip_private
 from rumen.prose.chatter import Chatter

@@ -5,18 +5,11 @@ from collections.abc import Sequence
 from datetime import timedelta
 from statistics import median
 
-from rumen.model import (
-    DECISION_TYPES,
-    MIN_SIGHTINGS,
-    TRANSCRIPT_TYPES,
-    Evidence,
-    Insight,
-    InsightKind,
-    Relation,
-    Subject,
-    fingerprint,
-    known_project,
-)
+from rumen.model.evidence import Evidence, Subject
+from rumen.model.findings import Insight, InsightKind
+from rumen.model.keys import fingerprint
+from rumen.model.matches import MIN_SIGHTINGS, Relation
+from rumen.model.sessions import DECISION_TYPES, TRANSCRIPT_TYPES, known_project
 from rumen.privacy.own_text import NOTICED, RECALLS
 from rumen.prose import statements
 from rumen.prose.quotes import compose, evidence_of, subject_of

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from operator import attrgetter
 
-from rumen.model import TRANSCRIPT_TYPES, Memory, SessionRef, cross_project, known_project
+from rumen.model.sessions import TRANSCRIPT_TYPES, Memory, SessionRef, cross_project, known_project
 from rumen.prose.fixes import find_fix
 from rumen.prose.statements import same_problem
 from rumen.sources.typed import is_document, prompts

@@ -7,7 +7,7 @@ from uuid import UUID
 
 import numpy as np
 
-from rumen.model import (
+from rumen.model.sessions import (
     DERIVED_TYPES,
     SESSION_TYPE,
     TRANSCRIPT_TYPES,

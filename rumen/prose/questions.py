@@ -4,18 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
-from rumen.model import (
-    MAX_QUOTE_CHARS,
-    MAX_TEXT_CHARS,
-    Insight,
-    Match,
-    Question,
-    QuestionKind,
-    Relation,
-    Session,
-    cross_project,
-    fingerprint,
-)
+from rumen.model.evidence import MAX_QUOTE_CHARS
+from rumen.model.findings import Insight, Question, QuestionKind
+from rumen.model.keys import fingerprint
+from rumen.model.matches import Match, Relation
+from rumen.model.sessions import MAX_TEXT_CHARS, Session, cross_project
 from rumen.privacy.own_text import ASKS, NOTES, clean
 from rumen.prose.fixes import is_asserted
 from rumen.prose.insights import how_often, leading, timeline

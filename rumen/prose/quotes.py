@@ -3,16 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rumen.model import (
-    MAX_QUOTE_CHARS,
-    PLAN_TYPES,
-    Evidence,
-    Match,
-    Relation,
-    Session,
-    Subject,
-    text_hash,
-)
+from rumen.model.evidence import MAX_QUOTE_CHARS, Evidence, Subject
+from rumen.model.keys import text_hash
+from rumen.model.matches import Match, Relation
+from rumen.model.sessions import PLAN_TYPES, Session
 from rumen.privacy.own_text import MAX_OWN_CHARS
 from rumen.privacy.scrub import scrub
 from rumen.prose.fixes import NAMED_FIX, Fix, find_fix, fix_offset, takes_back

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from rumen.model import MIN_SIGHTINGS, TRANSCRIPT_TYPES, Match, Memory
+from rumen.model.matches import MIN_SIGHTINGS, Match
+from rumen.model.sessions import TRANSCRIPT_TYPES, Memory
 from rumen.prose.analysis import Analysis
 from rumen.prose.occasions import LONGEST
 from rumen.prose.scorer import WORDS_WEIGHT, Candidate, Scorer, similarity_of

@@ -8,7 +8,8 @@ from uuid import UUID
 
 import numpy as np
 
-from rumen.model import DECISION_TYPES, TRANSCRIPT_TYPES, Match, Memory, Signal
+from rumen.model.matches import Match, Signal
+from rumen.model.sessions import DECISION_TYPES, TRANSCRIPT_TYPES, Memory
 from rumen.privacy.own_text import clean
 from rumen.privacy.scrub import strip_private
 from rumen.prose.analysis import Analysis

@@ -7,7 +7,9 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from math import hypot, sqrt
 
-from rumen.model import Evidence, Match, Memory, TurnKind
+from rumen.model.evidence import Evidence
+from rumen.model.matches import Match
+from rumen.model.sessions import Memory, TurnKind
 from rumen.privacy.scrub import strip_private
 from rumen.text import cues
 from rumen.text.sentences import Sentence, joined, sentences

@@ -10,7 +10,7 @@ from uuid import UUID
 
 import numpy as np
 
-from rumen.model import TRANSCRIPT_TYPES, Memory, Session
+from rumen.model.sessions import TRANSCRIPT_TYPES, Memory, Session
 from rumen.prose.analysis import Analysis
 from rumen.prose.embedder import Embedder
 from rumen.prose.pool import Pool

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 from rumen.errors import UsageError
 from rumen.instruction_files import CODE_SPAN, FENCED_CODE
-from rumen.model import text_hash
+from rumen.model.keys import text_hash
 from rumen.privacy.own_text import RULES_CLOSE, RULES_OPEN, defused
 
 _OPEN = f"<!-- {RULES_OPEN}. Edit freely: `rumen rules --output` keeps your edits. -->"

@@ -11,7 +11,9 @@ from typing import Literal
 from uuid import UUID
 
 from rumen.errors import UsageError
-from rumen.model import MIN_SIGHTINGS, Rule, known_project
+from rumen.model.matches import MIN_SIGHTINGS
+from rumen.model.rules import Rule
+from rumen.model.sessions import known_project
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, defused
 from rumen.rules.history import MAX_QUOTE_CHARS, History, Item, Sighting
 from rumen.rules.own_lines import OwnLine

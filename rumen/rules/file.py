@@ -17,7 +17,7 @@ from rumen.instruction_files import (
     teaches,
     without_comments,
 )
-from rumen.model import Rule
+from rumen.model.rules import Rule
 from rumen.privacy.scrub import plain
 from rumen.rules.block import Block, as_markdown, is_receipt_for
 from rumen.rules.hiding import imports_needed

@@ -10,7 +10,8 @@ from datetime import datetime
 from functools import cached_property
 from typing import Literal
 
-from rumen.model import Evidence, SessionRef, known_project
+from rumen.model.evidence import Evidence
+from rumen.model.sessions import SessionRef, known_project
 from rumen.privacy.scrub import scrub
 from rumen.snags.causes import key_in_any_file
 from rumen.snags.failures import Failure

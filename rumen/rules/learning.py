@@ -15,7 +15,8 @@ from rumen.ledger.finding import RULES, Finding, Rows, failure_rows
 from rumen.ledger.reconcile import reconcile
 from rumen.llm.agents import ModelAnswer
 from rumen.llm.learner import Learner
-from rumen.model import MIN_SIGHTINGS, Rule
+from rumen.model.matches import MIN_SIGHTINGS
+from rumen.model.rules import Rule
 from rumen.rules.digest import DEFAULT_CHARS, Digest, make_digest
 from rumen.rules.history import History
 from rumen.rules.own_lines import OwnLine, lines_of_projects, own_lines

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from rumen.instruction_files import CODE_SPAN
-from rumen.model import known_project
+from rumen.model.sessions import known_project
 from rumen.rules.history import History, Sighting
 from rumen.rules.own_lines import OwnLine
 from rumen.snags.paths import relative

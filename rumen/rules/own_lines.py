@@ -10,7 +10,9 @@ from pathlib import Path
 from rumen.checkouts import checkout_of
 from rumen.instruction_files import FENCED_CODE, MAX_FILE_BYTES, loaded_files, without_comments
 from rumen.ledger.rows import row_id
-from rumen.model import Rule, RuleKind, SessionRef, fingerprint, known_project
+from rumen.model.keys import fingerprint
+from rumen.model.rules import Rule, RuleKind
+from rumen.model.sessions import SessionRef, known_project
 from rumen.privacy.scrub import scrub
 from rumen.rules.lines import MAX_LINE_CHARS
 from rumen.rules.scope import top_of

@@ -16,7 +16,9 @@ from rumen.instruction_files import CODE_SPAN
 from rumen.ledger.database import Ledger
 from rumen.ledger.finding import RULES, Finding, Row, Rows
 from rumen.ledger.reconcile import reconcile
-from rumen.model import MIN_SIGHTINGS, Evidence, Rule, RuleEffect
+from rumen.model.evidence import Evidence
+from rumen.model.matches import MIN_SIGHTINGS
+from rumen.model.rules import Rule, RuleEffect
 from rumen.rules.history import MAX_QUOTES, History, Item, Sighting, sessions_of
 from rumen.rules.own_lines import OwnLine, lines_in
 from rumen.snags.signatures import key_of

@@ -9,7 +9,9 @@ from uuid import UUID
 from rumen.findings.known_failures import keys_of
 from rumen.findings.snags import BySignature, Snags
 from rumen.ledger.finding import Finding, Row, Rows
-from rumen.model import MIN_SIGHTINGS, Rule, fingerprint
+from rumen.model.keys import fingerprint
+from rumen.model.matches import MIN_SIGHTINGS
+from rumen.model.rules import Rule
 from rumen.projects import ProjectRules
 from rumen.rules.lines import flaw_of
 from rumen.snags.grouping import Hit, SharedCause, one_a_session

@@ -15,7 +15,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from rumen.errors import UsageError
 from rumen.instruction_files import holds_line
 from rumen.ledger.rows import row_id
-from rumen.model import MIN_SIGHTINGS, Evidence, Rule, fingerprint
+from rumen.model.evidence import Evidence
+from rumen.model.keys import fingerprint
+from rumen.model.matches import MIN_SIGHTINGS
+from rumen.model.rules import Rule
 from rumen.privacy.own_text import defused
 from rumen.privacy.scrub import REDACTED, scrub
 from rumen.rules.history import MAX_QUOTES, History, Item, Sighting, sessions_of

@@ -11,7 +11,7 @@ from rumen.ledger import claims
 from rumen.ledger.claims import Assessment, Job, RunStamp, Status, assess
 from rumen.ledger.database import Ledger
 from rumen.ledger.stored_jobs import StoredJob
-from rumen.model import Origin, SessionRef
+from rumen.model.sessions import Origin, SessionRef
 from rumen.settings import Settings, parse_duration
 
 MAX_CATCH_UP = timedelta(days=30)

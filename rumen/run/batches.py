@@ -22,7 +22,8 @@ from rumen.ledger.database import Ledger
 from rumen.ledger.finding import Finding, Rows
 from rumen.ledger.reconcile import Changes, reconcile
 from rumen.ledger.stored_insights import dismissals
-from rumen.model import MAX_TEXT_CHARS, Insight, Session, SessionRef
+from rumen.model.findings import Insight
+from rumen.model.sessions import MAX_TEXT_CHARS, Session, SessionRef
 from rumen.privacy.scrub import scrub
 from rumen.prose import insights, questions
 from rumen.prose.finder import Finder

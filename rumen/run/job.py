@@ -32,7 +32,8 @@ from rumen.ledger.places import new_names, remember_places
 from rumen.ledger.reconcile import Changes, reconcile
 from rumen.ledger.scrubbing import Mark, scrub_ledger
 from rumen.logs import configure_logs
-from rumen.model import Origin, SessionRef, text_hash
+from rumen.model.keys import text_hash
+from rumen.model.sessions import Origin, SessionRef
 from rumen.privacy.scrub import scrub
 from rumen.rules.own_lines import OwnLine, lines_of_projects
 from rumen.rules.proof import count_effects

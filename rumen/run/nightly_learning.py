@@ -12,7 +12,8 @@ from rumen.ledger import stored_jobs
 from rumen.ledger.database import Ledger
 from rumen.llm.learner import MAX_OUTPUT_TOKENS, Learner
 from rumen.llm.providers import estimated_tokens
-from rumen.model import MIN_SIGHTINGS, known_project
+from rumen.model.matches import MIN_SIGHTINGS
+from rumen.model.sessions import known_project
 from rumen.privacy.scrub import scrub
 from rumen.rules.learning import Material, offers_in
 from rumen.rules.scope import ProjectScope

@@ -12,7 +12,7 @@ from pydantic_core import to_jsonable_python
 
 from rumen.ledger.finding import Finding
 from rumen.ledger.reconcile import insight_values
-from rumen.model import MAX_TEXT_CHARS
+from rumen.model.sessions import MAX_TEXT_CHARS
 from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.mnestra.store import UNINDEXED_SEARCH_SECONDS

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 
-from rumen.model import Ending, Message, ToolCall, Turn
+from rumen.model.sessions import Message, ToolCall, Turn
+from rumen.model.snags import Ending
 from rumen.privacy.scrub import REDACTED, scrub
 from rumen.snags.causes import Cause, judge
 from rumen.snags.changes import Attempt, manner, names_as_a_step

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from uuid import UUID
 
-from rumen.model import MIN_SIGHTINGS, SessionRef
+from rumen.model.matches import MIN_SIGHTINGS
+from rumen.model.sessions import SessionRef
 from rumen.snags.changes import FOLDER, UPKEEP, Attempt, words_of
 from rumen.snags.failures import PASSES, Failure
 from rumen.snags.signatures import key_of

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
-from rumen.model import Remedy
+from rumen.model.snags import Remedy
 from rumen.snags.changes import FOLDER, QUOTES, Attempt, purpose, rejects_a_word, words_of
 from rumen.snags.paths import REPOSITORY
 from rumen.snags.public_words import PUBLIC_WORDS, in_public_words

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from rumen.model import MIN_SIGHTINGS, Remedy, Snag
+from rumen.model.matches import MIN_SIGHTINGS
+from rumen.model.snags import Remedy, Snag
 from rumen.privacy.own_text import defused
 from rumen.privacy.scrub import REDACTED
 from rumen.snags.changes import FOLDER, QUOTES, UPKEEP

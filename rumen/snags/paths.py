@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from rumen.checkouts import checkout_of, is_home, slashed
-from rumen.model import SessionRef
+from rumen.model.sessions import SessionRef
 
 REPOSITORY = "‹repository›"  # `cd .` would stay wherever the shell is
 

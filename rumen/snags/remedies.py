@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rumen.model import MIN_SIGHTINGS, Ending, Remedy
+from rumen.model.matches import MIN_SIGHTINGS
+from rumen.model.snags import Ending, Remedy
 from rumen.snags.changes import FOLDER, QUOTES, TEXT_FOLLOWS, UPKEEP, Attempt, purpose
 from rumen.snags.failures import Failure
 from rumen.snags.grouping import Hit, projects_of, typical_hit

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from rumen.model import Ending
+from rumen.model.snags import Ending
 from rumen.snags.causes import IN_A_FILE, Cause
 from rumen.snags.changes import (
     FOLDER,

@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 
-from rumen.model import Origin, SessionRef, Snag
+from rumen.model.sessions import Origin, SessionRef
+from rumen.model.snags import Snag
 from rumen.snags.grouping import Hit, typical_hit
 from rumen.snags.paths import relative
 from rumen.snags.remedies import how_it_ended, showing

@@ -5,17 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from rumen.model import (
-    SESSION_TYPE,
-    Evidence,
-    Insight,
-    Remedy,
-    SessionRef,
-    Snag,
-    Subject,
-    fingerprint,
-    known_project,
-)
+from rumen.model.evidence import Evidence, Subject
+from rumen.model.findings import Insight
+from rumen.model.keys import fingerprint
+from rumen.model.sessions import SESSION_TYPE, SessionRef, known_project
+from rumen.model.snags import Remedy, Snag
 from rumen.privacy.own_text import MAX_OWN_CHARS, NOTICED, RECALLS
 from rumen.privacy.scrub import scrub
 from rumen.snags.changes import FOLDER, QUOTES

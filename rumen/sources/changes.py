@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from rumen.errors import RumenError
-from rumen.model import MNESTRA
+from rumen.model.sessions import MNESTRA
 from rumen.postgres import Server
 from rumen.settings import Settings
 from rumen.sources.files.disk import walk

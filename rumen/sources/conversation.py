@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from rumen.model import MAX_TEXT_CHARS, Message, ToolCall, Turn, TurnKind
+from rumen.model.sessions import MAX_TEXT_CHARS, Message, ToolCall, Turn, TurnKind
 from rumen.privacy.own_text import strip_own_text
 from rumen.privacy.scrub import plain, scrub, strip_private
 from rumen.snags.causes import Cause, judge

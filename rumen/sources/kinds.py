@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from rumen.errors import BlockedError, UsageError
-from rumen.model import Origin
+from rumen.model.sessions import Origin
 from rumen.settings import Settings
 from rumen.sources.agents import claude_code, codex, gemini_cli, opencode
 from rumen.sources.agents.cache import TranscriptCache

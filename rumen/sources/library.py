@@ -8,7 +8,7 @@ from heapq import merge
 from itertools import islice
 from uuid import UUID
 
-from rumen.model import MNESTRA, Memory, Message, Origin, Replacement, Session, SessionRef
+from rumen.model.sessions import MNESTRA, Memory, Message, Origin, Replacement, Session, SessionRef
 from rumen.privacy.own_text import clean
 from rumen.privacy.scrub import scrub
 from rumen.projects import ProjectRules

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from rumen.atomic import replacing
 from rumen.folders import data_home
-from rumen.model import Origin
+from rumen.model.sessions import Origin
 
 _ON = "@"  # in an origin's place, between the path's hash and the machine's id
 # An agent goes by the file's time, and Rumen by the times inside it.

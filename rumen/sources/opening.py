@@ -6,7 +6,7 @@ from pathlib import Path
 from uuid import UUID
 
 from rumen.errors import UsageError
-from rumen.model import MNESTRA
+from rumen.model.sessions import MNESTRA
 from rumen.postgres import Server
 from rumen.projects import ProjectRules
 from rumen.settings import Settings

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rumen.checkouts import flattened, folded, folder_name, is_flattened, is_named, slashed
-from rumen.model import SessionRef, known_project
+from rumen.model.sessions import SessionRef, known_project
 from rumen.projects import ProjectRules
 from rumen.sources.protocol import Workplace
 from rumen.sources.repositories import COMMON_NAMES, Repository, find_repositories

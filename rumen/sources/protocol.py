@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal, Protocol
 from uuid import UUID
 
-from rumen.model import Memory, Message, Origin, Replacement, Session, SessionRef
+from rumen.model.sessions import Memory, Message, Origin, Replacement, Session, SessionRef
 from rumen.snags.failures import Failure
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from uuid import UUID
 
-from rumen.model import MNESTRA, SESSION_TYPE, Memory, Origin, SessionRef
+from rumen.model.sessions import MNESTRA, SESSION_TYPE, Memory, Origin, SessionRef
 from rumen.sources.agents.transcript_store import TranscriptStore
 from rumen.sources.files.file_store import FileStore
 from rumen.sources.files.names import id_prefix, session_id

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from rumen.model import TurnKind
+from rumen.model.sessions import TurnKind
 from rumen.text.markup import readable_lines
 from rumen.text.turns import parse_turns
 

@@ -2,7 +2,7 @@
 
 import re
 
-from rumen.model import Message, ToolCall, Turn, TurnKind
+from rumen.model.sessions import Message, ToolCall, Turn, TurnKind
 
 _KINDS: dict[str, TurnKind] = {"user": "user", "assistant": "agent", "tool": "command", "system": "note"}
 _MARKERS = {kind: f"[{name}]" for name, kind in _KINDS.items()}

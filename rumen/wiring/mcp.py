@@ -17,7 +17,8 @@ from pydantic import Field
 from pydantic_core import to_jsonable_python
 
 from rumen.errors import BlockedError, RumenError
-from rumen.model import QuestionState, RuleState
+from rumen.model.rules import RuleState
+from rumen.model.stored import QuestionState
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.settings import Settings
 from rumen.version import __version__

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rumen.folders import cache_folder
-from rumen.model import WITHDRAWN
+from rumen.model.findings import WITHDRAWN
 from tests.support.cases import CERTIFICATE, IMAGE, LEFT_OPEN, POOL, furnish
 from tests.support.database import ago
 from tests.support.transcripts import Chat

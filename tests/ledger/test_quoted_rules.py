@@ -7,7 +7,9 @@ import pytest
 from rumen.ledger.access import open_ledger
 from rumen.ledger.finding import SNAGS_AND_RULES, Finding
 from rumen.ledger.reconcile import reconcile
-from rumen.model import SESSION_TYPE, Evidence, Rule
+from rumen.model.evidence import Evidence
+from rumen.model.rules import Rule
+from rumen.model.sessions import SESSION_TYPE
 from rumen.sources.opening import open_library
 from tests.support.transcripts import Chat
 from tests.support.user import User

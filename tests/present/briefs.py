@@ -6,17 +6,10 @@ from datetime import UTC, datetime, timedelta
 
 from rich.console import Console
 
-from rumen.model import (
-    Answer,
-    Brief,
-    Evidence,
-    Flow,
-    Rule,
-    RuleEvidence,
-    StoredInsight,
-    StoredQuestion,
-    Subject,
-)
+from rumen.model.brief import Brief, Flow
+from rumen.model.evidence import Evidence, Subject
+from rumen.model.rules import Rule, RuleEvidence
+from rumen.model.stored import Answer, StoredInsight, StoredQuestion
 from rumen.present import terminal
 from rumen.prose.insights import restate
 

@@ -1,6 +1,6 @@
 from html.parser import HTMLParser
 
-from rumen.model import Flow
+from rumen.model.brief import Flow
 from rumen.present import html
 from rumen.present.html import MAX_FLOWS, MAX_LANES, flow_chart, timeline
 from tests.present.briefs import MARKUP, crowded, everywhere, evidence

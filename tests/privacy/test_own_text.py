@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rumen.llm.prompt import apply_reply
-from rumen.model import Replacement
+from rumen.model.sessions import Replacement
 from rumen.present.exports.siblings import retrieval_result
 from rumen.present.markdown import escape
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, defused, strip_own_text

@@ -7,7 +7,7 @@ import random
 import uuid
 from datetime import UTC, datetime, timedelta
 
-from rumen.model import Memory
+from rumen.model.sessions import Memory
 from rumen.privacy.own_text import clean
 from rumen.prose.index import Index
 from rumen.prose.occasions import Occasions

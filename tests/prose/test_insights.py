@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from rumen.model import text_hash
+from rumen.model.keys import text_hash
 from rumen.prose import insights, questions
 from rumen.prose.insights import merge_sightings, prior_art, recurring, restate, same_problem
 from rumen.prose.quotes import evidence_of

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rumen.model import SESSION_TYPE
+from rumen.model.sessions import SESSION_TYPE
 from tests.prose.cases import AGAIN, NOTES, transcript
 from tests.prose.support import FIXES, PROBLEM, fill, ids, opened, relate
 from tests.support.database import GENERATIONS

@@ -5,7 +5,8 @@ from uuid import uuid4
 
 import pytest
 
-from rumen.model import Match, Memory
+from rumen.model.matches import Match
+from rumen.model.sessions import Memory
 from rumen.prose.quotes import evidence_of
 
 PROBLEM = "EADDRINUSE on port 3000 when restarting the dev server."

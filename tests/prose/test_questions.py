@@ -1,6 +1,6 @@
 import pytest
 
-from rumen.model import MAX_TEXT_CHARS, Replacement
+from rumen.model.sessions import MAX_TEXT_CHARS, Replacement
 from rumen.prose.insights import prior_art, recurring
 from rumen.prose.questions import left_open, make_rule, open_problem, questions_for, rank
 from tests.prose.values import FIX, OPEN, PROBLEM, match, relation, session, sightings, transcript

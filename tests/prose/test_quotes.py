@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rumen.model import MAX_QUOTE_CHARS, text_hash
+from rumen.model.evidence import MAX_QUOTE_CHARS
+from rumen.model.keys import text_hash
 from rumen.prose.quotes import evidence_of, subject_of
 from tests.prose.values import FIX, PROBLEM, match, relation, transcript
 

@@ -4,7 +4,9 @@ import re
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
-from rumen.model import Match, Memory, Relation, Session, SessionRef, text_hash
+from rumen.model.keys import text_hash
+from rumen.model.matches import Match, Relation
+from rumen.model.sessions import Memory, Session, SessionRef
 from rumen.privacy.scrub import scrub
 from rumen.text.words import terms
 

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 from rumen.errors import UsageError
 from rumen.instruction_files import AGENTS, holds_line, loaded_files, loaded_text
-from rumen.model import Rule
+from rumen.model.rules import Rule
 from rumen.rules.block import as_markdown
 from rumen.rules.file import is_outdated_in_file, write_rules
 from tests.test_instruction_files import save, shop  # noqa: F401

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
-from rumen.model import SessionRef, ToolCall
+from rumen.model.sessions import SessionRef, ToolCall
 from rumen.snags.failures import FailureLog
 from rumen.snags.grouping import Hit, shared_causes
 from rumen.snags.lessons import lessons

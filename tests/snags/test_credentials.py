@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from rumen.model import Message
+from rumen.model.sessions import Message
 from rumen.snags.failures import without_credentials
 from rumen.snags.remedies import Attempt
 from rumen.sources.conversation import shorten

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from rumen.model import ToolCall
+from rumen.model.sessions import ToolCall
 from rumen.snags.causes import causes_of_call
 from rumen.snags.failures import FailureLog
 from rumen.snags.grouping import Hit, shared_causes, typical_hit

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rumen.model import Message, ToolCall
+from rumen.model.sessions import Message, ToolCall
 from rumen.snags.grouping import shared_causes
 from rumen.snags.remedies import how_it_ended
 from tests.snags.support import ending, fails, hits, passes

@@ -7,7 +7,8 @@ from contextlib import ExitStack, closing
 import pytest
 
 from rumen.errors import BlockedError
-from rumen.model import SESSION_TYPE, text_hash
+from rumen.model.keys import text_hash
+from rumen.model.sessions import SESSION_TYPE
 from rumen.postgres import Server
 from rumen.sources.kinds import KINDS
 from rumen.sources.mnestra.store import Mnestra

@@ -10,7 +10,8 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from rumen.errors import BlockedError, UsageError
-from rumen.model import Evidence, StoredInsight, StoredQuestion, Subject
+from rumen.model.evidence import Evidence, Subject
+from rumen.model.stored import StoredInsight, StoredQuestion
 from rumen.present.exports import siblings
 from rumen.present.exports.siblings import how_it_worked
 from rumen.present.exports.writing import holds_only, json_line, replace_export

@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from rumen.model import Origin
+from rumen.model.sessions import Origin
 from rumen.privacy.scrub import rules_version
 from rumen.snags import failures
 from rumen.sources.agents.reading import Checkpoint, Facts, read

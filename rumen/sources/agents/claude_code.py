@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, TypedDict
 from uuid import UUID
 
 from rumen.folders import claude_home
-from rumen.model import Turn
+from rumen.model.sessions import Turn
 from rumen.sources.agents.transcript import MEMORY_TOOL, Agent, Row, Transcript, options_of
 from rumen.sources.files.disk import (
     BadRecordError,

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from uuid import UUID
 
 from rumen.folders import codex_home
-from rumen.model import Turn
+from rumen.model.sessions import Turn
 from rumen.snags.shell import MAX_COMMAND_CHARS, file_name
 from rumen.sources.agents.transcript import Agent, Row, Transcript, object_in, options_of
 from rumen.sources.files.disk import BadRecordError, Skips, expand, files_under

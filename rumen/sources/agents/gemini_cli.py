@@ -10,7 +10,8 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from rumen.folders import gemini_home
-from rumen.model import Message, ToolCall, Turn, text_hash
+from rumen.model.keys import text_hash
+from rumen.model.sessions import Message, ToolCall, Turn
 from rumen.sources.agents.transcript import MEMORY_TOOL, Agent, Row, Transcript, object_in, options_of
 from rumen.sources.files.disk import (
     BadRecordError,

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from rumen.model import Turn, text_hash
+from rumen.model.keys import text_hash
+from rumen.model.sessions import Turn
 from rumen.settings import Settings
 from rumen.sources.agents.transcript import (
     MEMORY_TOOL,

@@ -9,7 +9,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from rumen.model import ToolCall, Turn
+from rumen.model.sessions import ToolCall, Turn
 from rumen.sources.agents.transcript import Header, LooksBackError, Transcript, TranscriptFile
 from rumen.sources.conversation import Keeper, Kept
 from rumen.sources.files.jsonfiles import checksum_before

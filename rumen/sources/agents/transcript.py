@@ -9,7 +9,7 @@ from typing import Any, Literal
 from uuid import UUID
 
 from rumen.checkouts import project_name, repository_of
-from rumen.model import MAX_TEXT_CHARS, Message, ToolCall, Turn
+from rumen.model.sessions import MAX_TEXT_CHARS, Message, ToolCall, Turn
 from rumen.settings import Settings
 from rumen.sources.files.contents import Contents
 from rumen.sources.files.dates import optional_time

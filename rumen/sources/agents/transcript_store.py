@@ -8,7 +8,8 @@ from functools import cached_property, partial
 from uuid import UUID
 
 from rumen.checkouts import project_name
-from rumen.model import Origin, SessionRef, text_hash
+from rumen.model.keys import text_hash
+from rumen.model.sessions import Origin, SessionRef
 from rumen.privacy.scrub import plain
 from rumen.snags.failures import Failure, merged
 from rumen.sources.agents.cache import Entry, TranscriptCache

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 from uuid import UUID
 
 from rumen.errors import OutageError
-from rumen.model import DECISION_TYPES, MAX_TEXT_CHARS, SESSION_TYPE, text_hash
+from rumen.model.keys import text_hash
+from rumen.model.sessions import DECISION_TYPES, MAX_TEXT_CHARS, SESSION_TYPE
 from rumen.privacy.scrub import scrub
 from rumen.sources.conversation import Conversation
 from rumen.sources.files.disk import Skips, reason_of

@@ -10,7 +10,7 @@ from pathlib import Path
 from uuid import UUID
 
 from rumen.errors import UsageError
-from rumen.model import Memory, Origin, Replacement, Session, SessionRef, last_successors
+from rumen.model.sessions import Memory, Origin, Replacement, Session, SessionRef, last_successors
 from rumen.settings import Settings
 from rumen.snags.failures import Failure
 from rumen.sources.files.contents import Contents, Entry

@@ -5,7 +5,7 @@
 
 from psycopg import sql
 
-from rumen.model import DECISION_TYPES, MAX_TEXT_CHARS, SESSION_TYPE, TRANSCRIPT_TYPES
+from rumen.model.sessions import DECISION_TYPES, MAX_TEXT_CHARS, SESSION_TYPE, TRANSCRIPT_TYPES
 from rumen.sources.mnestra.catalogue import EDGES, ITEMS, SESSIONS, Shape
 
 _CONTENT = f"substr(m.content, 1, {MAX_TEXT_CHARS})"

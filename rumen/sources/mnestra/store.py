@@ -12,7 +12,8 @@ from uuid import UUID
 from psycopg import sql
 
 from rumen.errors import BlockedError, OutageError, SessionError
-from rumen.model import Memory, Origin, Replacement, Session, SessionRef, last_successors, text_hash
+from rumen.model.keys import text_hash
+from rumen.model.sessions import Memory, Origin, Replacement, Session, SessionRef, last_successors
 from rumen.postgres import Server
 from rumen.sources.mnestra import catalogue
 from rumen.sources.mnestra.queries import Queries

@@ -14,7 +14,8 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from rumen.checkouts import project_name
 from rumen.errors import BlockedError
-from rumen.model import Message, ToolCall, Turn, text_hash
+from rumen.model.keys import text_hash
+from rumen.model.sessions import Message, ToolCall, Turn
 from rumen.privacy.scrub import plain, strip_private
 from rumen.settings import Settings
 from rumen.sources.agents import claude_code, codex, gemini_cli

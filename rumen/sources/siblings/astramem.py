@@ -17,7 +17,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from rumen.checkouts import project_name
 from rumen.errors import BlockedError
-from rumen.model import MAX_TEXT_CHARS, Message, Turn, text_hash
+from rumen.model.keys import text_hash
+from rumen.model.sessions import MAX_TEXT_CHARS, Message, Turn
 from rumen.settings import Settings
 from rumen.sources.conversation import shorten
 from rumen.sources.files.contents import SUMMARY_TYPE, Contents, Entry

@@ -15,7 +15,7 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from rumen.checkouts import project_name
-from rumen.model import DECISION_TYPES, Message, ToolCall, Turn
+from rumen.model.sessions import DECISION_TYPES, Message, ToolCall, Turn
 from rumen.settings import Settings
 from rumen.sources.conversation import shorten
 from rumen.sources.files.contents import SUMMARY_TYPE, Contents

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from rumen.errors import BlockedError
-from rumen.model import text_hash
+from rumen.model.keys import text_hash
 from rumen.sources.agents.gemini_cli import AGENT
 from rumen.sources.agents.transcript import Transcript
 from tests.sources.chats import FOLDER, message, shell, tool, write_chat

@@ -10,7 +10,7 @@ import pytest
 
 from rumen.checkouts import project_name
 from rumen.errors import BlockedError, UsageError
-from rumen.model import MAX_TEXT_CHARS, Origin
+from rumen.model.sessions import MAX_TEXT_CHARS, Origin
 from rumen.sources.files.contents import Contents, Spool
 from rumen.sources.files.dates import parse_time
 from rumen.sources.files.disk import MAX_PER_FILE, BadRecordError
