@@ -25,7 +25,7 @@ from rumen.privacy.scrub import REDACTED, scrub
 from rumen.projects import ProjectRules
 from rumen.prose.insights import restate, still_recurs
 from rumen.sources.library import Library
-from rumen.sources.protocol import SourceState, SourceStatus
+from rumen.sources.protocol import EMPTIED, SourceState, SourceStatus, Unknown
 from rumen.text.phrases import count
 
 # Where a quote may skip part of its source.
@@ -53,12 +53,12 @@ def check_quotes(ledger: Ledger, library: Library, *, dry_run: bool = False) -> 
         changes = reconcile(ledger, with_ids(stale), lambda now: filter(None, map(sources.revised, now)))
         retracted = changes.retracted
 
-    unchecked: dict[tuple[str, Origin], set[Row]] = defaultdict(set)
+    unchecked: dict[tuple[Unknown, Origin], set[Row]] = defaultdict(set)
     for row in rows:
         for status, origin in sources.doubts(row):
             unchecked[status, origin].add(row)
     warnings = [_warning(status, origin, unchecked[status, origin]) for status, origin in unchecked]
-    emptied = {origin for status, origin in unchecked if status == "emptied"}
+    emptied = {origin for status, origin in unchecked if status == EMPTIED}
     mnestra = library.mnestra
     if mnestra and mnestra.origin not in emptied and _lost_its_memories(ledger, library):
         warnings.append("The mnestra source is suddenly empty, as during a restore, so its sessions wait.")
@@ -95,10 +95,8 @@ def _lost_its_memories(ledger: Ledger, library: Library) -> bool:
     return all(store.is_empty() for store in library.stores) and stored_jobs.had_memories(ledger)
 
 
-def _warning(status: str, origin: Origin, rows: set[Row]) -> str:
-    why = f"The {origin.kind} source is suddenly empty, as during a restore, so nothing was retracted."
-    if status == "unknown":
-        why = f"A {origin.kind} source is not part of this run, or could not be read whole."
+def _warning(status: Unknown, origin: Origin, rows: set[Row]) -> str:
+    why = status.warning.format(kind=origin.kind)
     lists = []
     for table, noun in ((insights, "insight"), (questions, "question")):
         if ids := sorted(str(row.id)[:8] for row in rows if row.table is table):
@@ -158,10 +156,10 @@ class _Sources:
             statuses = library.statuses(store.origin, lost)
             self._back |= {id_: status for id_, status in statuses.items() if isinstance(status, SourceState)}
 
-    def doubts(self, row: Row) -> Iterator[tuple[str, Origin]]:
+    def doubts(self, row: Row) -> Iterator[tuple[Unknown, Origin]]:
         for quote in _quotes(row):
             status = self._statuses[quote.origin, quote.id]
-            if isinstance(status, str) and status in ("emptied", "unknown") and quote.id in self._usable(row):
+            if isinstance(status, Unknown) and status.warning and quote.id in self._usable(row):
                 yield status, quote.origin
 
     def have_changed(self, row: Row) -> bool:

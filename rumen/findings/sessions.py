@@ -21,6 +21,7 @@ from rumen.model.matches import MAX_CITATIONS, Relation
 from rumen.model.sessions import Origin, SessionRef
 from rumen.prose import insights, questions
 from rumen.sources.library import Library
+from rumen.sources.protocol import Unknown
 
 if TYPE_CHECKING:
     from rumen.prose.finder import Finder
@@ -194,7 +195,7 @@ class _Session:
             statuses = self._merger.library.statuses(
                 Origin(item.source, item.place), {item.memory_id: item.date}
             )
-            if statuses[item.memory_id] in ("expired", "unknown", "emptied", "elsewhere"):
+            if isinstance(statuses[item.memory_id], Unknown):
                 return True
         return False
 

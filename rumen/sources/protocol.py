@@ -43,11 +43,17 @@ class SourceState:
         return cited_hash in (self.text_hash, self.whole_hash)
 
 
-# What became of something that was cited. "expired": its agent cleaned the transcript up, as it does with
-# all of that age. "emptied": its store holds nothing at all, which is more likely a restore than a wish.
-# "unknown": its source is not part of this run, or could not be read whole. "elsewhere": another
-# machine read it, and is the one to judge.
-SourceStatus = SourceState | Literal["withdrawn", "expired", "emptied", "unknown", "elsewhere"]
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """No store can tell what became of a source, so it is taken to be as it was."""
+
+    warning: str = ""  # none for a transcript that has expired, or that another machine read
+
+
+UNREAD = Unknown("A {kind} source is not part of this run, or could not be read whole.")
+EMPTIED = Unknown("The {kind} source is suddenly empty, as during a restore, so nothing was retracted.")
+# What became of something that was cited: it is present, it is gone (or private, or excluded), or unknown.
+SourceStatus = SourceState | Literal["withdrawn"] | Unknown
 # Takes a stage's name, how far it is, and its total where known.
 Progress = Callable[[str, int, int | None], None]
 

@@ -1,4 +1,4 @@
-"""What became of something that was cited: it stands, was withdrawn, has expired, or nobody can tell."""
+"""What became of something that was cited: it is present, it is gone, or no store can tell."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ from rumen.sources.files.file_store import FileStore
 from rumen.sources.files.names import id_prefix, session_id
 from rumen.sources.machine import is_elsewhere, joined_hash, on_any_machine
 from rumen.sources.places import Place
-from rumen.sources.protocol import MemoryStore, SourceState, SourceStatus
+from rumen.sources.protocol import EMPTIED, UNREAD, MemoryStore, SourceState, SourceStatus, Unknown
 
 
 @dataclass(frozen=True)
@@ -54,8 +54,7 @@ class StatusCheck:
                 statuses[id_] = self._transcript(ref.key)
             else:
                 said = {by_source[session_id(ref.key)] for by_source in judged}
-                doubts: tuple[SourceStatus, ...] = ("elsewhere", "expired", "unknown", "emptied", "withdrawn")
-                statuses[id_] = next((status for status in doubts if status in said), "unknown")
+                statuses[id_] = "withdrawn" if said == {"withdrawn"} else Unknown()
         return statuses
 
     def _judge(
@@ -66,7 +65,7 @@ class StatusCheck:
         quotes: Mapping[UUID, str],
     ) -> dict[UUID, SourceStatus]:
         statuses: dict[UUID, SourceStatus] = dict.fromkeys(
-            dates, "elsewhere" if is_elsewhere(origin) else "unknown"
+            dates, Unknown() if is_elsewhere(origin) else UNREAD
         )
         for store in stores:
             found = _to_be_believed(store, origin, self._in(store, dates, quotes))
@@ -98,9 +97,9 @@ class StatusCheck:
                     else "withdrawn"
                 )
             elif isinstance(store, TranscriptStore) and store.has_expired(id_, date):
-                statuses[id_] = "expired"
+                statuses[id_] = Unknown()
             else:
-                statuses[id_] = "emptied" if emptied else "withdrawn" if id_ in known else "unknown"
+                statuses[id_] = EMPTIED if emptied else "withdrawn" if id_ in known else UNREAD
         return statuses
 
     def _places(self, store: MemoryStore, ids: list[UUID]) -> dict[UUID, Place]:
@@ -156,5 +155,5 @@ def _to_be_believed(
     if store.knows_any(found):
         return found
     if on_any_machine(store.origin) == cited:
-        return {id_: status for id_, status in found.items() if status in ("expired", "emptied")}
+        return {id_: status for id_, status in found.items() if status in (Unknown(), EMPTIED)}
     return {}

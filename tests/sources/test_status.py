@@ -6,10 +6,12 @@ import pytest
 
 from rumen.errors import UsageError
 from rumen.sources.opening import EXPORT_WITH_TAGS
-from rumen.sources.protocol import SourceState
+from rumen.sources.protocol import EMPTIED, UNREAD, SourceState, Unknown
 from tests.sources.samples import ago, iso, uid, write_lines
 from tests.sources.stores import append
 from tests.support.transcripts import Chat, library_of
+
+EXPIRED = Unknown()
 
 
 def cited(root, *chats, **settings):
@@ -27,11 +29,11 @@ def statuses(root, refs, transcripts=False, **settings):
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
-        (None, ["withdrawn", "expired"]),
-        ('{"cleanupPeriodDays": 7}', ["expired", "expired"]),
+        (None, ["withdrawn", EXPIRED]),
+        ('{"cleanupPeriodDays": 7}', [EXPIRED, EXPIRED]),
         ('\ufeff{"cleanupPeriodDays": 365}', ["withdrawn", "withdrawn"]),
-        ('{"cleanupPeriodDays": "soon"}', ["withdrawn", "expired"]),
-        ("[", ["withdrawn", "expired"]),
+        ('{"cleanupPeriodDays": "soon"}', ["withdrawn", EXPIRED]),
+        ("[", ["withdrawn", EXPIRED]),
     ],
 )
 def test_a_transcript_that_vanishes_at_its_agents_age_has_expired(tmp_path, settings, expected):
@@ -61,7 +63,7 @@ def test_a_joined_sessions_transcript_is_judged_under_mnestras_id(db, tmp_path):
     db.execute("UPDATE memory_items SET privacy_tags = '{x}' WHERE source_session_id = %s", [chats[2].id])
     for chat in chats[:3]:
         chat.path(tmp_path).unlink()
-    expected = ["withdrawn", "expired", "withdrawn", "stands"]
+    expected = ["withdrawn", EXPIRED, "withdrawn", "stands"]
     assert statuses(tmp_path, refs, transcripts=True, db=db) == statuses(tmp_path, own, db=db) == expected
     assert statuses(tmp_path, refs, db=db) == ["stands", "stands", "withdrawn", "stands"]
 
@@ -73,10 +75,10 @@ def test_a_half_written_file_is_in_doubt_and_a_bad_line_shields_nothing(tmp_path
     half.write_bytes(half.read_bytes()[:40])
     gone.unlink()
     append(damaged, "not json\n")
-    assert statuses(tmp_path, refs) == ["unknown", "withdrawn", "stands"]
+    assert statuses(tmp_path, refs) == [UNREAD, "withdrawn", "stands"]
     half.unlink()
     damaged.unlink()
-    assert statuses(tmp_path, refs) == ["emptied"] * 3
+    assert statuses(tmp_path, refs) == [EMPTIED] * 3
 
 
 NOTES = {
@@ -104,9 +106,9 @@ def test_a_file_that_was_moved_or_keeps_a_bad_line_is_still_followed(tmp_path, m
     dates, quotes = {m.id: m.created_at for m in memories}, {m.id: m.content for m in memories}
     with library_of(tmp_path, sources=[f"jsonl:{file}", f"jsonl:{other}"]) as library:
         kept, *rest = library.statuses(memories[0].origin, dates, quotes=quotes).values()
-    assert (type(kept), rest) == (SourceState, ["withdrawn", "withdrawn", "unknown"])
+    assert (type(kept), rest) == (SourceState, ["withdrawn", "withdrawn", UNREAD])
     with library_of(tmp_path, sources=[f"jsonl:{other}"]) as library:
-        assert set(library.statuses(memories[0].origin, dates).values()) == {"unknown"}
+        assert set(library.statuses(memories[0].origin, dates).values()) == {UNREAD}
 
 
 def exported(db, file, leaving_out=()):
