@@ -1,66 +1,98 @@
-"""Every command. Each imports what it needs only when it runs."""
+"""The list of commands. Only the module of the command that is called is imported."""
 
 import io
 import os
+import pkgutil
 import signal
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Collection
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from rumen.cli import (
-    admin_commands,
-    brief_commands,
-    insight_commands,
-    learn_commands,
-    lookup_commands,
-    rule_commands,
-    run_commands,
-    setup_command,
-)
-from rumen.cli.invocation import Invocation, Output, invocation
-from rumen.cli.main import OPTIONS_WITH_VALUE
+from rumen.cli.arguments import command_name, split_shared
+from rumen.cli.output import Output
 from rumen.errors import RumenError, UsageError, disk_full
+from rumen.privacy.scrub import scrub
 from rumen.version import __version__
 
-_SHARED_FLAGS = ("--json", "--demo", "--local")
+# Each command's function or group in this package, and its help.
+COMMANDS = {
+    "setup": ("setup_command:setup", "Read your agents' histories, and wire each agent to Rumen."),
+    "demo": (
+        "scan_commands:demo",
+        "Run the job on sample data in an embedded Postgres, and show the brief.",
+    ),
+    "scan": (
+        "scan_commands:scan",
+        "Read your agents' histories on this machine into the --local ledger, and show your brief.",
+    ),
+    "run": ("run_commands:run", "Relate recent sessions to older memories: on a schedule, or --once."),
+    "brief": (
+        "brief_commands:brief",
+        "The morning page: proposed rules, rules that are not working, fixes and open questions.",
+    ),
+    "review": (
+        "review:review",
+        "Go through the proposed rules: one key accepts, edits, rejects or skips each.",
+    ),
+    "learn": (
+        "learn_commands:learn",
+        "Have your own agent read the digest and word rules, for you to review.",
+    ),
+    "digest": (
+        "learn_commands:digest",
+        "What you typed and what failed, as one text for a model. By default, this repository's.",
+    ),
+    "related": (
+        "lookup_commands:related",
+        "Have I met this before? Looks for prior art now, and writes nothing.",
+    ),
+    "migrate": (
+        "admin_commands:migrate",
+        "Create Rumen's three tables, or adopt the TypeScript Rumen's with their rows.",
+    ),
+    "doctor": ("admin_commands:doctor", "Check the connection, the store, the privileges and recent runs."),
+    "export": (
+        "export_command:export",
+        "Write the insights and questions for a sibling store, or for people and scripts.",
+    ),
+    "mcp": (
+        "mcp_command:mcp",
+        "Serve the brief, prior art, questions and feedback to an agent, over stdio.",
+    ),
+    "hook": (
+        "hook_commands:hook",
+        "Answer one event of an agent on stdin with your accepted rules, or nothing. Always exits 0.",
+    ),
+    "refresh": (
+        "hook_commands:refresh",
+        "Bring the table that this machine's hook answers from up to date.",
+    ),
+    "rules": ("rule_commands:app", "Print the accepted rules, or decide on one."),
+    "insights": ("insight_commands:insights", "List insights, explain one, and give feedback."),
+    "questions": ("insight_commands:questions", "List questions, and answer them."),
+    "jobs": ("job_commands:jobs", "List jobs, and explain a run."),
+}
 _EPILOG = "Every command also takes --json, --env-file, --database-url, --demo and --local."
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-_COMMANDS: list[Callable[..., None]] = [
-    setup_command.setup,
-    run_commands.demo,
-    run_commands.scan,
-    run_commands.run,
-    brief_commands.brief,
-    brief_commands.review,
-    learn_commands.learn,
-    learn_commands.digest,
-    lookup_commands.related,
-    admin_commands.migrate,
-    admin_commands.doctor,
-    lookup_commands.export,
-    lookup_commands.mcp,
-    admin_commands.hook,
-    admin_commands.refresh,
-]
-for command in _COMMANDS:
-    app.command(epilog=_EPILOG)(command)
-rule_commands.app.command()(learn_commands.propose)
-for name, group in (
-    ("rules", rule_commands.app),
-    ("insights", insight_commands.insights),
-    ("questions", insight_commands.questions),
-    ("jobs", admin_commands.jobs),
-):
-    app.add_typer(group, name=name, epilog=_EPILOG)
+
+def build_app(to_load: Collection[str | None] = COMMANDS) -> typer.Typer:
+    """The other commands get only a name and a help line, for `rumen --help`."""
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback(invoke_without_command=True)(shared_options)
+    for name, (target, summary) in COMMANDS.items():
+        command = pkgutil.resolve_name(f"rumen.cli.{target}") if name in to_load else lambda: None
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, help=summary, epilog=_EPILOG)
+        else:
+            app.command(name, help=summary, epilog=_EPILOG)(command)
+    return app
 
 
-@app.callback(invoke_without_command=True)
 def shared_options(
     context: typer.Context,
     as_json: Annotated[bool, typer.Option("--json", help="Print exactly one JSON object.")] = False,
@@ -71,18 +103,19 @@ def shared_options(
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     """Finds where you met the same problem before, in your coding agents' memory."""
-    this = invocation(context)
+    out: Output = context.obj
     if version:
-        this.out.result([f"rumen {__version__}"], version=__version__)
+        out.result([f"rumen {__version__}"], version=__version__)
         raise typer.Exit
     if context.invoked_subcommand is None:
         raise UsageError("No command was given.", "Try `rumen setup`, `rumen demo`, or `rumen --help`.")
     if demo and local:
         raise UsageError("--demo and --local are two different databases.", "Give one of them.")
+    from rumen.cli.invocation import Invocation  # `--help` and `--version` do without the settings
     from rumen.logs import configure_logs
 
     configure_logs()
-    this.env_file, this.database_url = env_file, database_url
+    this = context.obj = Invocation(out, context.with_resource(ExitStack()), env_file, database_url)
     this.embedded = "demo" if demo else "local" if local else None
     # Set-up makes that choice itself.
     if not (demo or database_url or context.invoked_subcommand == "setup") and this.has_chosen_local():
@@ -90,7 +123,7 @@ def shared_options(
 
 
 def run_command(arguments: list[str]) -> None:
-    shared, rest = _split_shared(arguments)
+    shared, rest = split_shared(arguments)
     out = Output(as_json="--json" in shared)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # cron's locale may not have every character
@@ -100,8 +133,8 @@ def run_command(arguments: list[str]) -> None:
 
 def _run(arguments: list[str], out: Output) -> int:
     try:
-        with ExitStack() as cleanup:
-            code = app(arguments, prog_name="rumen", standalone_mode=False, obj=Invocation(out, cleanup))
+        app = build_app([command_name(arguments)])
+        code = app(arguments, prog_name="rumen", standalone_mode=False, obj=out)
         sys.stdout.flush()
     except BrokenPipeError:  # `| head` has what it wanted
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -114,8 +147,6 @@ def _run(arguments: list[str], out: Output) -> int:
 
 
 def _explain(error: Exception) -> RumenError:
-    from rumen.privacy.scrub import scrub
-
     if isinstance(error, RumenError):
         return error
     if isinstance(error, typer.TyperException):
@@ -127,22 +158,3 @@ def _explain(error: Exception) -> RumenError:
     return RumenError(
         f"Rumen hit a defect: {type(error).__name__}.", "Please report it, with the trace above."
     )
-
-
-def _split_shared(arguments: list[str]) -> tuple[list[str], list[str]]:
-    """The shared options work after the command as well as before it."""
-    shared: list[str] = []
-    rest: list[str] = []
-    remaining = iter(arguments)
-    for argument in remaining:
-        if argument == "--":
-            rest += [argument, *remaining]
-        elif argument in OPTIONS_WITH_VALUE and (value := next(remaining, None)) is not None:
-            shared.append(f"{argument}={value}")
-        elif argument in _SHARED_FLAGS or (
-            "=" in argument and argument.partition("=")[0] in OPTIONS_WITH_VALUE
-        ):
-            shared.append(argument)
-        else:
-            rest.append(argument)
-    return shared, rest

@@ -1,23 +1,32 @@
 """`rumen insights` and `rumen questions`."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from rumen.cli.invocation import Id, Limit, Project, Since, invocation, listing, moment
+from rumen.cli.invocation import Id, Limit, Project, Since, invocation, moment
+from rumen.cli.output import listing
 from rumen.errors import UsageError
+from rumen.ledger import stored_insights, stored_questions
+from rumen.ledger.places import project_rules
+from rumen.ledger.stored_insights import (
+    Verdict,
+    dismiss_adopted,
+    get_insight,
+    judge,
+    list_insights,
+    with_answers,
+)
+from rumen.ledger.stored_questions import get_question, list_questions, mark_asked
 from rumen.model.findings import InsightKind
 from rumen.present.cards import short_id
 from rumen.present.listings import insight_details, insight_lines, question_details, question_lines
+from rumen.rules import answers
 from rumen.text.phrases import count
-
-if TYPE_CHECKING:
-    from rumen.ledger.stored_insights import Verdict
-
 
 State = Literal["open", "useful", "dismissed", "retracted", "all"]
 
-insights = typer.Typer(help="List insights, explain one, and give feedback.")
+insights = typer.Typer()
 
 
 @insights.callback(invoke_without_command=True)
@@ -33,9 +42,6 @@ def list_(
     """List insights, newest first."""
     if context.invoked_subcommand:
         return
-    from rumen.ledger.places import project_rules
-    from rumen.ledger.stored_insights import list_insights, with_answers
-
     this = invocation(context)
     states = ["open", "useful"] if state is None else [] if state == "all" else [state]
     with this.ledger() as ledger:
@@ -51,8 +57,6 @@ def list_(
 @insights.command()
 def show(context: typer.Context, id_: Id) -> None:
     """Show an insight's evidence, and explain each score signal by signal."""
-    from rumen.ledger.stored_insights import get_insight
-
     this = invocation(context)
     with this.ledger() as ledger:
         insight = get_insight(ledger, id_)
@@ -82,8 +86,6 @@ def dismiss(
     if id_:
         _judge(context, id_, "dismissed", reason)
         return
-    from rumen.ledger.stored_insights import dismiss_adopted
-
     this = invocation(context)
     with this.ledger() as ledger:
         dismissed = dismiss_adopted(ledger, reason)
@@ -101,8 +103,6 @@ def reopen(context: typer.Context, id_: Id) -> None:
 @insights.command()
 def forget(context: typer.Context, id_: Id) -> None:
     """Erase an insight's quotes for good. It never comes back."""
-    from rumen.ledger import stored_insights
-
     this = invocation(context)
     with this.ledger(judging=True) as ledger:
         insight, others = stored_insights.forget(ledger, id_)
@@ -115,8 +115,6 @@ def forget(context: typer.Context, id_: Id) -> None:
 @insights.command()
 def stats(context: typer.Context) -> None:
     """Show the useful share by similarity, to help choose a threshold."""
-    from rumen.ledger import stored_insights
-
     this = invocation(context)
     with this.ledger() as ledger:
         bands = stored_insights.stats(ledger)
@@ -129,9 +127,7 @@ def stats(context: typer.Context) -> None:
     this.out.result(lines if bands else ["No insights yet."], bands=bands)
 
 
-def _judge(context: typer.Context, id_: str, verdict: "Verdict", reason: str | None = None) -> None:
-    from rumen.ledger.stored_insights import judge
-
+def _judge(context: typer.Context, id_: str, verdict: Verdict, reason: str | None = None) -> None:
     this = invocation(context)
     with this.ledger(judging=True) as ledger:
         insight = judge(ledger, id_, verdict, reason)
@@ -140,7 +136,7 @@ def _judge(context: typer.Context, id_: str, verdict: "Verdict", reason: str | N
 
 QuestionState = Literal["open", "answered", "dismissed", "retracted", "all"]
 
-questions = typer.Typer(help="List questions, and answer them.")
+questions = typer.Typer()
 
 
 @questions.callback(invoke_without_command=True)
@@ -154,9 +150,6 @@ def questions_list(
     """List questions, newest first."""
     if context.invoked_subcommand:
         return
-    from rumen.ledger.places import project_rules
-    from rumen.ledger.stored_questions import list_questions, mark_asked
-
     this = invocation(context)
     with this.ledger() as ledger:
         names = project_rules(ledger, this.settings()).names(project)
@@ -168,8 +161,6 @@ def questions_list(
 @questions.command("show")
 def show_question(context: typer.Context, id_: Id) -> None:
     """Show a question with what it rests on."""
-    from rumen.ledger.stored_questions import get_question, mark_asked
-
     this = invocation(context)
     with this.ledger() as ledger:
         (question,) = mark_asked(ledger, [get_question(ledger, id_)])
@@ -181,8 +172,6 @@ def answer(
     context: typer.Context, id_: Id, words: Annotated[list[str], typer.Argument(metavar="TEXT")]
 ) -> None:
     """Answer a question. A plain yes or no to a proposed rule decides it."""
-    from rumen.rules import answers
-
     this = invocation(context)
     with this.ledger(judging=True) as ledger:
         answered = answers.answer(ledger, id_, " ".join(words))
@@ -193,8 +182,6 @@ def answer(
 @questions.command("dismiss")
 def dismiss_question(context: typer.Context, id_: Id) -> None:
     """Put a question away unanswered. It is not asked again."""
-    from rumen.ledger import stored_questions
-
     this = invocation(context)
     with this.ledger() as ledger:
         question = stored_questions.dismiss(ledger, id_)

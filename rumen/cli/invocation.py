@@ -1,9 +1,11 @@
-"""What every command shares: its options, its output, and the database that they lead to."""
+"""What every command shares: its options, and the settings and the ledger that they lead to.
 
-import json
+Two kinds of import wait until they are needed: the database drivers, which an idle `rumen mcp` does without,
+and `rumen.embedded`, which cannot be imported on Windows.
+"""
+
 import os
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -12,19 +14,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from rumen.cli.output import Output
 from rumen.errors import BlockedError, UsageError
 from rumen.folders import local_choice_file
 from rumen.model.keys import text_hash
 from rumen.model.sessions import MNESTRA
-from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
-from rumen.privacy.scrub import plain
+from rumen.settings import Settings, parse_duration
 from rumen.variables import Variables
 
 if TYPE_CHECKING:
     from rumen.ledger.database import Ledger
-    from rumen.settings import Settings
-    from rumen.sources.protocol import Progress
-
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="The id, or a unique prefix of it.")]
 Limit = Annotated[int, typer.Option(min=1, max=100_000, help="Show at most this many.")]
@@ -40,8 +39,6 @@ Sources = Annotated[
 
 def moment(since: str | None) -> datetime | None:
     """A date without a zone is in the machine's."""
-    from rumen.settings import parse_duration
-
     if since is None:
         return None
     try:
@@ -55,56 +52,6 @@ def moment(since: str | None) -> datetime | None:
         raise UsageError(
             "--since is neither a duration nor a date.", "Write it like 7d or 2026-03-01."
         ) from None
-
-
-@dataclass
-class Output:
-    as_json: bool = False
-    sent: bool = False
-
-    def result(self, lines: Iterable[str], /, **values: object) -> None:
-        if self.as_json:
-            self.json({"ok": True, **values})
-        else:
-            for line in lines:
-                print(plain(line))
-
-    def json(self, value: object) -> None:
-        from pydantic_core import to_jsonable_python
-
-        print(json.dumps(to_jsonable_python(value)), flush=True)
-        self.sent = True
-
-    def error(self, message: str, hint: str, exit_code: int) -> None:
-        """The one place where an error is printed."""
-        message, hint = plain(message), plain(hint)
-        from rumen.logs import write_or_drop
-
-        as_json = json.dumps({"ok": False, "error": message, "hint": hint, "exit_code": exit_code})
-        stdout_works = write_or_drop(sys.stdout, f"{as_json}\n" if self.as_json and not self.sent else "")
-        if not (self.as_json and stdout_works):
-            write_or_drop(sys.stderr, f"Error: {message}\n{hint}".rstrip() + "\n")
-
-
-def listing(entries: Iterable[Iterable[str]], nothing: str = "") -> Iterator[str]:
-    """Put Rumen's opening and closing lines around the entries, so that a paste of them is no evidence."""
-    lines = [line for entry in entries for line in (*entry, "")]
-    yield from [BRIEF_OPEN, "", *lines, BRIEF_CLOSE] if lines else [nothing]
-
-
-@contextmanager
-def progress_bar() -> Iterator["Progress"]:
-    """On a terminal only. It leaves no trace when the run ends."""
-    if not sys.stderr.isatty():
-        yield lambda *_: None
-        return
-    from rich import console, progress
-
-    columns = (progress.TextColumn("{task.description}"), progress.BarColumn(), progress.MofNCompleteColumn())
-    stderr = console.Console(stderr=True)
-    with progress.Progress(*columns, progress.TimeElapsedColumn(), console=stderr, transient=True) as bar:
-        task = bar.add_task("Starting", total=None)
-        yield lambda stage, done, total: bar.update(task, description=stage, completed=done, total=total)
 
 
 @dataclass
@@ -151,16 +98,14 @@ class Invocation:
         """Take a command's flags. One that was left out leaves the setting alone."""
         self.flags |= {name: value for name, value in flags.items() if value is not None and value != []}
 
-    def settings(self, **overrides: object) -> "Settings":
-        from rumen.settings import Settings
-
+    def settings(self, **overrides: object) -> Settings:
         given = {"env_file": self.env_file, "database_url": self.database_url}
         values = {name: value for name, value in given.items() if value} | self.flags | overrides
         if self.embedded == "demo":  # it would share the cache of --local
             values["cache"] = "off"
         return Settings(**values)
 
-    def source_settings(self) -> "Settings":
+    def source_settings(self) -> Settings:
         """The settings for reading. Their database is where Mnestra is, which --local does without."""
         if self.embedded == "demo":
             from rumen.embedded.sample_transcripts import sample_source
@@ -189,7 +134,7 @@ class Invocation:
 
         return last_sources()
 
-    def ledger_settings(self) -> "Settings":
+    def ledger_settings(self) -> Settings:
         return self.settings(database_url=self.start_embedded()) if self.embedded else self.settings()
 
     @contextmanager

@@ -3,25 +3,27 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from rumen.cli.invocation import AllProjects, Invocation, Project, invocation, progress_bar
+from rumen.atomic import replacing
+from rumen.cli.invocation import AllProjects, Invocation, Project, invocation
+from rumen.cli.output import progress_bar
 from rumen.errors import UsageError
 from rumen.instruction_files import AGENTS
+from rumen.llm.agents import ModelAnswer, installed
+from rumen.llm.learner import Learner
 from rumen.model.matches import MIN_SIGHTINGS
 from rumen.model.rules import LearnerName
 from rumen.present.cards import one_line, short_id
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.privacy.scrub import plain
+from rumen.rules.digest import Digest
+from rumen.rules.learning import Material, Proposals, offers_in, offers_of, scope_to_learn
+from rumen.rules.vetting import MAX_ANSWER_BYTES, SHAPE
+from rumen.sources.opening import open_library
 from rumen.text.phrases import count
-
-if TYPE_CHECKING:
-    from rumen.llm.agents import ModelAnswer
-    from rumen.llm.learner import Learner
-    from rumen.rules.digest import Digest
-    from rumen.rules.learning import Material, Proposals
 
 MaxChars = Annotated[int, typer.Option(min=2_000, max=10_000_000, help="The digest's size budget.")]
 DigestFile = Annotated[Path | None, typer.Option("--output", "-o", help="Write the digest to this file.")]
@@ -38,7 +40,6 @@ def digest(
         int | None, typer.Option(min=1, help="Only this page of the instructions and the digest.")
     ] = None,
 ) -> None:
-    """What you typed and what failed, as one text for a model. By default, this repository's."""
     this = invocation(context)
     material = material_of(this, project, all_projects)
     with this.ledger() as ledger:
@@ -55,9 +56,6 @@ def digest(
 
 def propose(context: typer.Context, project: Project = None, all_projects: AllProjects = False) -> None:
     """Check a model's rules, given as JSON on stdin, and keep those that the digest bears out."""
-    from rumen.rules.learning import offers_of
-    from rumen.rules.vetting import MAX_ANSWER_BYTES, SHAPE
-
     this = invocation(context)
     if sys.stdin.isatty():
         raise UsageError("The rules come on standard input.", f"Pipe in {SHAPE}.")
@@ -83,10 +81,6 @@ def learn(
     max_chars: MaxChars = 120_000,
     output: DigestFile = None,
 ) -> None:
-    """Have your own agent read the digest and word rules, for you to review."""
-    from rumen.llm.learner import Learner
-    from rumen.rules.learning import Proposals, offers_in
-
     this = invocation(context)
     settings = this.settings()
     choice = with_ or settings.learn
@@ -114,10 +108,7 @@ def learn(
     this.out.result(lines, **vars(proposals), spent=spent)
 
 
-def material_of(this: Invocation, project: str | None, all_projects: bool) -> "Material":
-    from rumen.rules.learning import Material, scope_to_learn
-    from rumen.sources.opening import open_library
-
+def material_of(this: Invocation, project: str | None, all_projects: bool) -> Material:
     with this.ledger() as ledger:
         scope = scope_to_learn(ledger, this.settings(), project, all_projects=all_projects)
     with progress_bar() as progress, open_library(this.source_settings(), progress) as library:
@@ -125,8 +116,6 @@ def material_of(this: Invocation, project: str | None, all_projects: bool) -> "M
 
 
 def _write(file: Path, text: str) -> None:
-    from rumen.atomic import replacing
-
     path = file.expanduser().resolve()
     if path.exists() and not path.is_file():
         raise UsageError(f"{file} is not a regular file.", "Check --output.")
@@ -137,15 +126,13 @@ def _write(file: Path, text: str) -> None:
         raise UsageError(f"Cannot write {file}: {error.strerror}.", "Check --output.") from None
 
 
-def _what_goes(material: "Material", made: "Digest") -> str:
+def _what_goes(material: Material, made: Digest) -> str:
     projects = sorted({one_line(record.ref.project or "", 48) for record in material.records} - {""})
     where = ", ".join(projects) if 0 < len(projects) <= 5 else count(len(projects), "project")
     return f"{len(made.prompt):,} characters from {count(len(material.records), 'session')} in {where}"
 
 
-def _ask_whom(material: "Material", made: "Digest") -> str:
-    from rumen.llm.agents import installed
-
+def _ask_whom(material: Material, made: Digest) -> str:
     if not (agents := installed()):
         raise UsageError(
             "None of Claude Code, Codex, Gemini CLI and OpenCode is on PATH.",
@@ -165,20 +152,20 @@ def _ask_whom(material: "Material", made: "Digest") -> str:
     raise typer.Exit
 
 
-def _with_progress(learner: "Learner", material: "Material", made: "Digest") -> "ModelAnswer":
+def _with_progress(learner: Learner, material: Material, made: Digest) -> ModelAnswer:
     print(plain(f"{learner.name} is reading {_what_goes(material, made)}."), file=sys.stderr)
     with progress_bar() as progress:
         progress("Waiting for the answer, which may take a few minutes", 0, None)
         return learner.ask(made.prompt)
 
 
-def _spent(answer: "ModelAnswer", learner: "Learner") -> str:
+def _spent(answer: ModelAnswer, learner: Learner) -> str:
     price = f", ${answer.dollars:.2f} at list prices" if answer.dollars else ""
     tokens = f"{answer.input_tokens:,} tokens in and {answer.output_tokens:,} out"
     return f"{learner.name} took {answer.seconds:.0f} s, {tokens}{price}."
 
 
-def proposal_lines(proposals: "Proposals", program: str) -> Iterator[str]:
+def proposal_lines(proposals: Proposals, program: str) -> Iterator[str]:
     if proposals.proposed or proposals.refused:
         yield BRIEF_OPEN
         for rule in proposals.proposed:

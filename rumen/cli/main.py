@@ -4,12 +4,12 @@ import atexit
 import gc
 import sys
 
-OPTIONS_WITH_VALUE = ("--env-file", "--database-url")
+from rumen.cli.arguments import command_name
 
 
 def main() -> None:
     arguments = sys.argv[1:]
-    if _command(arguments) == "hook" and "--help" not in arguments:
+    if command_name(arguments) == "hook" and "--help" not in arguments:
         from rumen.wiring.hook import respond
 
         respond(arguments)
@@ -19,8 +19,3 @@ def main() -> None:
         from rumen.cli.app import run_command
 
         run_command(arguments)
-
-
-def _command(arguments: list[str]) -> str | None:
-    after = zip(["", *arguments], arguments, strict=False)
-    return next((word for last, word in after if word[:1] != "-" and last not in OPTIONS_WITH_VALUE), None)

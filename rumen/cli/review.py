@@ -1,19 +1,22 @@
 """`rumen review`: each proposed rule with its reasons, and one key to decide."""
 
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
+import typer
 from rich.console import Console
 from rich.text import Text
 
-from rumen.cli.invocation import Invocation
+from rumen.cli.invocation import AllProjects, Invocation, Project, invocation
 from rumen.cli.keyboard import Keyboard, open_keyboard
 from rumen.errors import UsageError
 from rumen.instruction_files import loaded_files, loaded_text, teaches
 from rumen.ledger import stored_rules
 from rumen.ledger.stored_insights import list_insights
+from rumen.ledger.stored_rules import list_rules
 from rumen.model.rules import Rule
 from rumen.model.snags import Snag
 from rumen.present import cards
@@ -24,7 +27,7 @@ from rumen.privacy.scrub import plain
 from rumen.rules.block import as_markdown
 from rumen.rules.file import is_outdated_in_file
 from rumen.rules.lines import checked_line
-from rumen.rules.scope import ProjectScope, write_file
+from rumen.rules.scope import ProjectScope, scope_of, write_file
 from rumen.snags.wording import in_projects
 from rumen.text.phrases import count
 
@@ -39,6 +42,33 @@ _KEYS = {
 }
 _FILES = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 _QUOTES_AT_FIRST = 3
+_WITHOUT_A_TERMINAL = (
+    "list --state proposed",
+    "accept ID [--line TEXT] [--everywhere]",
+    "reject ID",
+    "--output FILE",
+)
+
+
+def review(context: typer.Context, project: Project = None, all_projects: AllProjects = False) -> None:
+    this = invocation(context)
+    with this.ledger() as ledger:
+        scope = scope_of(ledger, this.settings(), project=project, all_projects=all_projects)
+        proposals = list_rules(ledger, states=["proposed"], projects=scope.names)
+        elsewhere = len(list_rules(ledger, states=["proposed"])) - len(proposals)
+    where = f" in {scope.project}" if scope.project else ""
+    lines = [f"{count(len(proposals), 'proposal') if proposals else 'No proposals'} to review{where}."]
+    others = (
+        [f"Other projects have {elsewhere}: `{this.program} review --all-projects`."] if elsewhere else []
+    )
+    if proposals and sys.stdin.isatty() and sys.stdout.isatty() and not this.out.as_json:
+        review_rules(this, scope, proposals)
+        this.out.result(others)
+        return
+    commands = [f"{this.program} rules {words}" for words in _WITHOUT_A_TERMINAL]
+    if proposals:
+        lines += ["The review needs a terminal. Without one, use:", *(f"  {line}" for line in commands)]
+    this.out.result([*lines, *others], rules=proposals, commands=commands)
 
 
 def review_rules(this: Invocation, scope: ProjectScope, proposals: Sequence[Rule]) -> None:

@@ -7,13 +7,22 @@ from typing import Annotated, Literal
 
 import typer
 
-from rumen.cli.invocation import AllProjects, Id, Invocation, Project, invocation, listing
+from rumen.checkouts import checkout_of
+from rumen.cli.invocation import AllProjects, Id, Invocation, Project, invocation
+from rumen.cli.learn_commands import propose
+from rumen.cli.output import listing
 from rumen.errors import UsageError
+from rumen.ledger import stored_rules
+from rumen.ledger.stored_rules import list_rules
 from rumen.model.rules import Rule, RuleState
 from rumen.model.sessions import known_project
 from rumen.present.cards import short_id
 from rumen.privacy.own_text import RULES_CLOSE, RULES_OPEN
 from rumen.privacy.scrub import plain
+from rumen.rules.block import as_markdown
+from rumen.rules.file import is_outdated_in_file
+from rumen.rules.lines import checked_line
+from rumen.rules.scope import scope_of, scope_of_file, write_file
 from rumen.text.phrases import count
 
 State = Annotated[
@@ -24,7 +33,7 @@ Everywhere = Annotated[
     typer.Option("--everywhere", help="Your rule in every project, and in no repository's file."),
 ]
 
-app = typer.Typer(help="Print the accepted rules, or decide on one.")
+app = typer.Typer()
 
 
 @app.callback(invoke_without_command=True)
@@ -72,9 +81,6 @@ def accept(
     everywhere: Everywhere = False,
 ) -> None:
     """Accept a rule. From now on your agents start with it."""
-    from rumen.ledger import stored_rules
-    from rumen.rules.lines import checked_line
-
     this = invocation(context)
     line = None if line is None else checked_line(line)
     with this.ledger(judging=True) as ledger:
@@ -85,8 +91,6 @@ def accept(
 @app.command()
 def reject(context: typer.Context, id_: Id) -> None:
     """Reject a rule. It is not proposed again, and the hook is silent on it."""
-    from rumen.ledger import stored_rules
-
     this = invocation(context)
     with this.ledger(judging=True) as ledger:
         rule = stored_rules.reject(ledger, stored_rules.get_rule(ledger, id_))
@@ -101,11 +105,6 @@ def add(
     everywhere: Everywhere = False,
 ) -> None:
     """Add a rule of your own, as accepted."""
-    from rumen.checkouts import checkout_of
-    from rumen.ledger import stored_rules
-    from rumen.rules.lines import checked_line
-    from rumen.rules.scope import scope_of
-
     this = invocation(context)
     line = checked_line(" ".join(words))
     if project and everywhere:
@@ -122,20 +121,18 @@ def add(
     _report(this, rule)
 
 
+app.command()(propose)
+
+
 def _in_scope(
     this: Invocation, states: Sequence[RuleState], project: str | None, all_projects: bool
 ) -> tuple[list[Rule], str | None]:
-    from rumen.ledger.stored_rules import list_rules
-    from rumen.rules.scope import scope_of
-
     with this.ledger() as ledger:
         scope = scope_of(ledger, this.settings(), project=project, all_projects=all_projects)
         return list_rules(ledger, states=states, projects=scope.names), scope.project
 
 
 def _print_accepted(this: Invocation, project: str | None, all_projects: bool) -> None:
-    from rumen.rules.block import as_markdown
-
     found, project = _in_scope(this, ["proposed", "accepted"], project, all_projects)
     accepted = [rule for rule in found if rule.accepted]
     lines = [
@@ -149,9 +146,6 @@ def _print_accepted(this: Invocation, project: str | None, all_projects: bool) -
 
 
 def _write(this: Invocation, file: Path, project: str | None) -> None:
-    from rumen.ledger.stored_rules import list_rules
-    from rumen.rules.scope import scope_of_file, write_file
-
     with this.ledger() as ledger:
         changes = write_file(ledger, this.settings(), file, project)
         names = scope_of_file(ledger, this.settings(), file, project).names
@@ -172,8 +166,6 @@ def _say_what_waits(this: Invocation, found: Sequence[Rule]) -> None:
 
 
 def _report(this: Invocation, rule: Rule) -> None:
-    from rumen.rules.file import is_outdated_in_file
-
     lines = [f"Rule {short_id(rule.id)} is {rule.state} for {_place(rule)}: {rule.line}"]
     if is_outdated_in_file(rule):
         lines.append(f"A file may still hold it. `{this.program} rules --output FILE` updates that.")

@@ -1,24 +1,33 @@
-"""`rumen run`, `scan` and `demo`."""
+"""`rumen run`, and the single run that `scan`, `demo` and `setup` start too."""
 
-import logging
 import sys
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
+import structlog
 import typer
 
-from rumen.cli.brief_commands import print_brief
-from rumen.cli.invocation import Invocation, MinSimilarity, Sources, invocation, listing, progress_bar
-from rumen.cli.learn_commands import material_of
+from rumen.cli.invocation import Invocation, MinSimilarity, Sources, invocation
+from rumen.cli.output import listing, progress_bar
 from rumen.errors import OutageError, RumenError, UsageError
+from rumen.findings.privacy_checks import refuse_near_misses
+from rumen.folders import cache_folder
+from rumen.ledger.access import open_ledger
+from rumen.ledger.stored_insights import list_insights
+from rumen.present.listings import report_lines
 from rumen.privacy.scrub import plain
-
-if TYPE_CHECKING:
-    from rumen.run.job import Options
-    from rumen.run.report import RunReport
+from rumen.run.job import Options, run_job, stop_on_signals
+from rumen.run.notify import ping
+from rumen.run.report import RunReport
+from rumen.settings import Settings
+from rumen.sources.kinds import usual_histories
+from rumen.sources.opening import open_library
+from rumen.wiring.setup import all_agents, last_heard
+from rumen.wiring.table_reader import HIDING
+from rumen.wiring.table_writer import as_strict_as_the_table
 
 _EARLY_SNAGS = 3
 
@@ -40,10 +49,6 @@ def run(
     schedule: Annotated[str | None, typer.Option(help="Crontab syntax. Default: '0 3 * * *'.")] = None,
     timezone: Annotated[str | None, typer.Option(help="The schedule's zone. Default: the machine's.")] = None,
 ) -> None:
-    """Relate recent sessions to older memories: on a schedule, or --once."""
-    from rumen.present.listings import report_lines
-    from rumen.run.job import Options, stop_on_signals
-
     if not once and (dry_run or redo):
         raise UsageError("--dry-run and --redo are for a single run.", "Add --once.")
     this = invocation(context)
@@ -57,66 +62,17 @@ def run(
     if not once:
         _serve(this, options)
         return
-    report = _run_once(this, options)
+    report = run_once(this, options)
     values = report.as_dict()
     best = ([f"{row['confidence']:.2f}  {row['insight_text']}"] for row in report.preview)
     this.out.result([*report_lines(values), *(["", *listing(best)] if report.preview else [])], **values)
     raise typer.Exit(0 if report.ok else 1)
 
 
-def demo(context: typer.Context) -> None:
-    """Run the job on sample data in an embedded Postgres, and show the brief."""
-    from rumen.embedded.sample_transcripts import RECORDED_ANSWER, write_sample
-    from rumen.rules.learning import offers_of
-    from rumen.run.job import Options
-
-    this = invocation(context)
-    this.embedded = "demo"
-    # The same result for everyone, and nothing sent anywhere, whatever the user has set up.
-    this.flags |= _defaults_but("database_url", "pg_bin")
-    this.start_embedded(fresh=True)
-    write_sample()
-    report = _run_once(this, Options())
-    material = material_of(this, "billing", all_projects=False)
-    with this.ledger() as ledger:
-        material.propose(ledger, offers_of(RECORDED_ANSWER))
-    hint = (
-        "No model was called: the rule that a model worded comes from a recorded answer.\n"
-        "This database stays. Try `rumen --demo review`, or `rumen --demo brief --format html`."
-    )
-    _end_with_brief(this, report, hint)
-
-
-def scan(context: typer.Context, sources: Sources = None) -> None:
-    """Read your agents' histories on this machine into the --local ledger, and show your brief."""
-    from rumen.logs import configure_logs
-
-    this = invocation(context)
-    if this.embedded == "demo":
-        raise UsageError("`rumen scan` keeps what it finds in the --local ledger.", "Leave out --demo.")
-    this.embedded = "local"
-    this.given(sources=sources)
-    chosen = histories(this)
-    if not chosen:
-        raise UsageError(
-            "No history of Claude Code, Codex, Gemini CLI or OpenCode was found in its usual place.",
-            "Name one with --source KIND:PATH, or see sample data with `rumen demo`.",
-        )
-    this.flags["sources"] = chosen
-    configure_logs(logging.WARNING)
-    print(plain(f"Reading {', '.join(chosen)}. Nothing that is read leaves this machine."), file=sys.stderr)
-    report = read_all_history(this)
-    this.choose_local()
-    hint = f"`{this.program} review` shows the rules that Rumen proposes. `rumen setup` wires your agents."
-    _end_with_brief(this, report, hint)
-
-
 def histories(
     this: Invocation, kinds: Collection[str] | None = None, *, also_new: bool = False
 ) -> tuple[str, ...]:
     """The sources that are set. Else those of the last local run, and the usual histories of `kinds`."""
-    from rumen.sources.kinds import usual_histories
-
     known = this.sources()
     if this.settings().sources and not also_new:
         return known
@@ -124,20 +80,16 @@ def histories(
     return (*known, *sorted(kind for kind in new if kinds is None or kind in kinds))
 
 
-def read_all_history(this: Invocation) -> "RunReport":
+def read_all_history(this: Invocation) -> RunReport:
     """A look at the whole past is no nightly run: it tells no monitor or channel, and pays no model."""
-    from rumen.run.job import Options, stop_on_signals
-
     this.flags |= {"healthcheck_url": None, "webhook_url": None, "llm": "off", "learn": "off"}
     if this.embedded:
         this.flags["embeddings"] = "none"
-    return _run_once(this, Options("all", stop=stop_on_signals(), after_snags=lambda: _tell_snags(this)))
+    return run_once(this, Options("all", stop=stop_on_signals(), after_snags=lambda: _tell_snags(this)))
 
 
 def _tell_snags(this: Invocation) -> None:
     """They are known well before the prose has been compared, so the user need not wait for that."""
-    from rumen.ledger.stored_insights import list_insights
-
     with this.ledger() as ledger:
         found = list_insights(ledger, states=["open"], kind="recurring")
     snags = sorted((row.snag for row in found if row.snag), key=lambda snag: -snag.sessions_hit)
@@ -151,11 +103,6 @@ def _tell_snags(this: Invocation) -> None:
 
 def _prepare_background_run(this: Invocation) -> None:
     """In an agent's environment it may lack a privacy setting. It must not pass for the nightly run."""
-    from rumen.folders import cache_folder
-    from rumen.wiring.setup import all_agents, last_heard
-    from rumen.wiring.table_reader import HIDING
-    from rumen.wiring.table_writer import as_strict_as_the_table
-
     cache = Path(cache_folder(None if this.embedded else this.settings().database()))
     strict = as_strict_as_the_table(this.settings(), cache)
     this.flags |= strict.model_dump(include={*HIDING, "project_aliases"})
@@ -163,36 +110,17 @@ def _prepare_background_run(this: Invocation) -> None:
     this.flags["sources"] = histories(this, [agent.SOURCE for agent in all_agents() if last_heard(agent)])
 
 
-def _end_with_brief(this: Invocation, report: "RunReport", hint: str) -> None:
-    from rumen.present.brief import gather_brief, mark_shown
-    from rumen.present.listings import report_lines
-
-    with this.ledger() as ledger:
-        brief = gather_brief(ledger, this.settings())
-        mark_shown(ledger, brief)
-    values = report.as_dict()
-    this.out.result([*report_lines(values | {"near_miss": None}), hint, ""], **values, brief=brief)
-    if not this.out.as_json:
-        print_brief(brief, this.program)
-    raise typer.Exit(0 if report.ok else 1)
-
-
-def _defaults_but(*kept: str) -> dict[str, object]:
-    from rumen.settings import Settings
-
+def default_settings_except(*kept: str) -> dict[str, object]:
     return Settings.model_construct().model_dump(exclude={"env_file", *kept})
 
 
-def _run_once(this: Invocation, options: "Options") -> "RunReport":
-    from rumen.run.job import run_job
-    from rumen.run.notify import ping
-
+def run_once(this: Invocation, options: Options) -> RunReport:
     try:
         settings, ledger = this.source_settings(), this.ledger_settings()
     except RumenError:
         if not (options.dry_run or this.embedded == "demo"):
             with suppress(UsageError):  # the monitor's own address may be what is wrong
-                ping(this.settings(**_defaults_but("healthcheck_url")), ok=False)
+                ping(this.settings(**default_settings_except("healthcheck_url")), ok=False)
         raise
     with progress_bar() as progress:
         report = run_job(settings, replace(options, ledger=ledger, progress=progress))
@@ -208,14 +136,8 @@ def _remember_sources(this: Invocation) -> None:
         remember_sources(this.sources())
 
 
-def _serve(this: Invocation, options: "Options") -> None:
-    import structlog
-
-    from rumen.findings.privacy_checks import refuse_near_misses
-    from rumen.ledger.access import open_ledger
-    from rumen.run.job import run_job
-    from rumen.run.schedule import serve
-    from rumen.sources.opening import open_library
+def _serve(this: Invocation, options: Options) -> None:
+    from rumen.run.schedule import serve  # slow to import, and a single run needs no scheduler
 
     settings, ledger = this.source_settings(), this.ledger_settings()
     try:  # what needs a person ends the command now; a server that is away may be back in time

@@ -8,16 +8,32 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rumen.cli.invocation import Invocation, Sources, invocation
+from rumen.cli.run_commands import histories, read_all_history
 from rumen.errors import RumenError, UsageError
 from rumen.folders import data_home, local_choice_file
+from rumen.ledger.migrations import holds_mnestra_or_rumen, migrate, migrations_due
+from rumen.ledger.stored_rules import list_rules
+from rumen.logs import configure_logs
+from rumen.postgres import Server
 from rumen.privacy.scrub import plain
+from rumen.sources.kinds import from_anywhere
 from rumen.text.phrases import count
+from rumen.variables import Variables, usual_settings_file
+from rumen.wiring.agents import MODULES
+from rumen.wiring.edits import Edit, SettingsLines
+from rumen.wiring.setup import (
+    Plan,
+    all_agents,
+    apply,
+    installed_agents,
+    is_wired,
+    launcher,
+    plan,
+    runs_from_a_cache,
+)
 
 if TYPE_CHECKING:
-    from rumen.variables import Variables
     from rumen.wiring.agents import Agent
-    from rumen.wiring.edits import Edit, SettingsLines
-    from rumen.wiring.setup import Plan
 
 # An agent may be started without the user's shell, and its hooks and runs need these all the same.
 _KEPT_FROM_THE_SHELL = ("EXCLUDE_PROJECTS", "ISOLATE_PROJECTS", "EXCLUDE_TYPES", "PROJECT_ALIASES", "PG_BIN")
@@ -34,9 +50,6 @@ def setup(
     ] = False,
     sources: Sources = None,
 ) -> None:
-    """Read your agents' histories, and wire each agent to Rumen."""
-    from rumen.logs import configure_logs
-
     this = invocation(context)
     if this.embedded == "demo":
         raise UsageError("Agents cannot be wired to the demo's database.", "Leave out --demo.")
@@ -51,9 +64,6 @@ def setup(
 
 
 def _set_up(this: Invocation, learn: str | None, *, ask: bool) -> None:
-    from rumen.cli.run_commands import histories
-    from rumen.wiring.setup import apply, installed_agents, launcher, plan, runs_from_a_cache
-
     if runs_from_a_cache():
         raise UsageError(
             "This Rumen runs from a cache, so the agents would lose it when that is cleared.",
@@ -102,9 +112,6 @@ def _set_up(this: Invocation, learn: str | None, *, ask: bool) -> None:
 
 
 def _remove(this: Invocation, *, ask: bool) -> None:
-    from rumen.wiring.edits import SettingsLines
-    from rumen.wiring.setup import all_agents, apply, launcher, plan
-
     edits: list[Edit] = [edit for agent in all_agents() for edit in agent.edits(launcher())]
     edits.append(SettingsLines(_settings_file(this.variables()), {}))
     if steps := _file_steps(plan(edits, remove=True)):
@@ -116,11 +123,8 @@ def _remove(this: Invocation, *, ask: bool) -> None:
     _finish(this, [*done.problems, f"{said} The ledger and your rules stay."], done, [])
 
 
-def _database(this: Invocation, variables: "Variables") -> str | None:
+def _database(this: Invocation, variables: Variables) -> str | None:
     """None for the local ledger. An application's DATABASE_URL must never get Rumen's tables."""
-    from rumen.ledger.migrations import holds_mnestra_or_rumen
-    from rumen.postgres import Server
-
     if this.embedded == "local":
         return None
     in_file = variables.database_in_file()
@@ -146,19 +150,14 @@ def _database(this: Invocation, variables: "Variables") -> str | None:
 
 
 def _learner(learn: str | None) -> str | None:
-    from rumen.wiring.agents import MODULES
-
     if learn and learn not in (*MODULES, "api"):
         raise UsageError(f"--learn does not know {learn[:40]!r}.", f"Give {', '.join(MODULES)} or api.")
     return learn
 
 
 def _settings_lines(
-    variables: "Variables", url: str | None, sources: tuple[str, ...], learn: str | None
-) -> "SettingsLines":
-    from rumen.sources.kinds import from_anywhere
-    from rumen.wiring.edits import SettingsLines
-
+    variables: Variables, url: str | None, sources: tuple[str, ...], learn: str | None
+) -> SettingsLines:
     values = {name: variables.shell.get(name) for name in (f"RUMEN_{key}" for key in _KEPT_FROM_THE_SHELL)}
     if url:
         values["RUMEN_DATABASE_URL"] = None if url == variables.database_in_file() else url
@@ -173,28 +172,21 @@ def _settings_lines(
     return SettingsLines(_settings_file(variables), wanted)
 
 
-def _settings_file(variables: "Variables") -> Path:
-    from rumen.variables import usual_settings_file
-
+def _settings_file(variables: Variables) -> Path:
     return Path(variables.env_file or usual_settings_file()).expanduser().absolute()
 
 
-def _is_ours(variables: "Variables", name: str) -> bool:
-    from rumen.wiring.edits import SettingsLines
-
+def _is_ours(variables: Variables, name: str) -> bool:
     return name in variables.file and SettingsLines.has_line(
         _settings_file(variables).read_text("utf-8-sig"), name
     )
 
 
-def _sources_are_ours(variables: "Variables") -> bool:
+def _sources_are_ours(variables: Variables) -> bool:
     return "RUMEN_SOURCES" not in variables.shell and _is_ours(variables, "RUMEN_SOURCES")
 
 
 def _ledger_steps(this: Invocation, sources: tuple[str, ...]) -> list[str]:
-    from rumen.ledger.migrations import migrations_due
-    from rumen.postgres import Server
-
     read = f"read {', '.join(sources)}" if sources else "read each session when it ends"
     if this.embedded:
         return [f"{read}, into a ledger on this machine, in {data_home()}"]
@@ -208,7 +200,7 @@ def _ledger_steps(this: Invocation, sources: tuple[str, ...]) -> list[str]:
     return steps
 
 
-def _file_steps(planned: "Plan") -> list[str]:
+def _file_steps(planned: Plan) -> list[str]:
     return [f"{change.verb} {change.path}" for change in planned.changes]
 
 
@@ -228,11 +220,6 @@ def _confirm(steps: list[str], *, ask: bool) -> None:
 
 def _first_run(this: Invocation) -> tuple[int, list[str]]:
     """Return how many proposals wait, and what went wrong."""
-    from rumen.cli.run_commands import read_all_history
-    from rumen.ledger.migrations import migrate
-    from rumen.ledger.stored_rules import list_rules
-    from rumen.postgres import Server
-
     if this.embedded:
         _tell("Starting the ledger. The first time, this downloads Postgres.")
         this.start_embedded()
@@ -250,9 +237,7 @@ def _first_run(this: Invocation) -> tuple[int, list[str]]:
         return sum(not rule.quiet for rule in list_rules(ledger, states=["proposed"])), errors
 
 
-def _wired(agents: list["Agent"], done: "Plan") -> list[str]:
-    from rumen.wiring.setup import is_wired, launcher
-
+def _wired(agents: list["Agent"], done: Plan) -> list[str]:
     wired = [agent for agent in agents if is_wired(agent)]
     lines = ["Mend that, and run `rumen setup` again."] if done.problems else []
     if wired:
@@ -271,7 +256,7 @@ def _wired(agents: list["Agent"], done: "Plan") -> list[str]:
     return lines
 
 
-def _finish(this: Invocation, lines: list[str], done: "Plan", errors: list[str], **values: object) -> None:
+def _finish(this: Invocation, lines: list[str], done: Plan, errors: list[str], **values: object) -> None:
     problems = [*errors, *done.problems]
     changed = [str(change.path) for change in done.changes]
     this.out.result(lines, ok=not problems, changed=changed, problems=problems, **values)

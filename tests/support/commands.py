@@ -2,12 +2,12 @@
 
 import typer
 
-from rumen.cli.app import app
+from rumen.cli.app import build_app
 
 
 def commands(group=None, path=()):
     """Each leaf command by its words, such as `insights show`."""
-    group = group or typer.main.get_command(app)
+    group = group or typer.main.get_command(build_app())
     found = {}
     for name, command in group.commands.items():
         words = (*path, name)

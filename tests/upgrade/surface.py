@@ -15,9 +15,9 @@ import rumen
 from rumen.settings import OTHER_NAMES
 
 try:
-    from rumen.cli.app import app
+    from rumen.cli import app as command_line
 except ImportError:  # 0.1.0
-    from rumen.cli.main import app
+    from rumen.cli import main as command_line
 
 COLUMNS = """
 SELECT table_name || '.' || column_name || ' ' || udt_name AS fact
@@ -37,6 +37,7 @@ def declared():
     facts += [f"RunReport {one.name}" for one in dataclasses.fields(rumen.RunReport)]
     facts += [f"setting {name}" for name in rumen.Settings.model_fields]
     facts += [f"setting {name} as {other}" for name, others in OTHER_NAMES.items() for other in others]
+    app = getattr(command_line, "app", None) or command_line.build_app()  # the first until 0.3.0
     return sorted([*facts, *_commands(typer.main.get_command(app), "rumen")])
 
 
