@@ -62,7 +62,7 @@ class Lookup:
             notes.append(NOT_ADVICE)
         relation = self._finder.related(text, project, limit)
         notes += [scrub(problem) for problem in library.skip_lines()]
-        matches = [*failures, *(evidence_of(match, relation.matches) for match in relation.matches)]
+        matches = [*failures, *map(evidence_of, relation.matches)]
         miss = evidence_of(relation.near_miss) if relation.near_miss and not matches else None
         keys = [
             *(item.occasion for item in failures),

@@ -30,9 +30,7 @@ def prior_art(relation: Relation) -> Insight | None:
     if not relation.matches:
         return None
     subject = subject_of(relation)
-    evidence = tuple(
-        evidence_of(match, relation.everything, relation.matches[0]) for match in relation.matches
-    )
+    evidence = tuple(evidence_of(match, relation.matches[0]) for match in relation.matches)
     return Insight(
         kind="prior_art",
         fingerprint=fingerprint("prior_art", relation.session.ref.key),
@@ -44,7 +42,7 @@ def prior_art(relation: Relation) -> Insight | None:
 
 
 def recurring(relation: Relation) -> Insight | None:
-    seen = [evidence_of(match, relation.everything) for match in relation.sightings]
+    seen = [evidence_of(match) for match in relation.sightings]
     evidence = merge_sightings((), seen)
     if not still_recurs(evidence) or 2 * sum(map(_is_problem, seen)) < len(seen):
         return None

@@ -185,4 +185,4 @@ def goes_on(one: Memory, other: Memory, problem: frozenset[str], clean: Callable
         is_document(request) or cues.TAKING_UP.search(request) for request in on_the_problem
     ):
         return True
-    return not find_fix(sentences(earlier), problem, transcript=is_conversation(earlier))
+    return not find_fix(sentences(earlier), problem)

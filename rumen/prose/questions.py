@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from rumen.model.evidence import MAX_QUOTE_CHARS
 from rumen.model.findings import Insight, Question, QuestionKind
@@ -10,9 +10,9 @@ from rumen.model.keys import fingerprint
 from rumen.model.matches import Match, Relation
 from rumen.model.sessions import MAX_TEXT_CHARS, Session, cross_project
 from rumen.privacy.own_text import ASKS, NOTES, clean
-from rumen.prose.fixes import is_asserted
+from rumen.prose.fixes import fix_offset, is_asserted
 from rumen.prose.insights import how_often, leading, timeline
-from rumen.prose.quotes import compose, disowns, evidence_with, quote_of, subject_of, subject_with
+from rumen.prose.quotes import compose, evidence_with, quote_of, subject_of, subject_with
 from rumen.prose.statements import by_statement
 from rumen.text import cues
 from rumen.text.sentences import Sentence, clip, sentences
@@ -45,10 +45,10 @@ def _apply_fix(relation: Relation, prior: Insight | None) -> Question | None:
     # The match may rest on another part of the session, so the memory is read anew for this problem.
     about = terms(problem)
     for match in elsewhere:
-        quote = quote_of(match, about, relation.everything)
+        quote = quote_of(match, about)
         if not quote.fix or len(quote.topic & about) < _MIN_SHARED_TERMS:
             continue
-        if disowns(clean(relation.session.text), quote.fix, about):  # the session has tried it already
+        if _was_tried(quote.fix, about, relation.session):
             continue
         subject, fix = subject_with(relation.session, problem), evidence_with(match, quote)
         start = f"{ASKS} your session {where_and_when(subject)} left a problem open"
@@ -66,6 +66,17 @@ def _apply_fix(relation: Relation, prior: Insight | None) -> Question | None:
             insight_fingerprint=prior.fingerprint if prior else None,
         )
     return None
+
+
+def _was_tried(fix: str, problem: frozenset[str], session: Session) -> bool:
+    """Whether the session names this remedy, and says in that sentence or the next that it did not help."""
+    remedy = terms(fix[fix_offset(fix) :]) - problem or terms(fix) - problem
+    said = [sentence.text for sentence in sentences(clean(session.text))]
+    return bool(remedy) and any(
+        len(remedy & terms(f"{before} {sentence}")) >= min(2, len(remedy) / 2)
+        for before, sentence in pairwise(["", *said])
+        if cues.CORRECTION.search(sentence)
+    )
 
 
 def _superseded(relation: Relation) -> Question | None:

@@ -108,10 +108,8 @@ TAKING_UP = Cue(r"review|continu(?:e|ing)|resume|carry on|pick(?:ing)? up|follow
 CHANGE_TOLD = Cue(
     rf"(?:^|(?<=[:—–-] ))(?:i |i've |we )?(?:{_CHANGED}|created|updated|implemented|extracted|returns|now)"
 )
-CAUSE = Cue(r"root cause|cause:|the cause|caused by|because|due to|turned out|culprit|ursache")
 RULE = Cue(r"^(?:always|never|prefer|use|avoid|do not|don't)|prefers?|convention|policy|decided|we use")
 WISH = Cue(rf"{_CLAUSE}(?:add|implement|support|expose|allow|document|create)|feature request|would be nice")
-REPORT = Cue(r"to reproduce|repro steps|(?:expected|actual) (?:result|behaviou?r)s?|expected:|test ?case")
 
 # These say that something was fixed, and how.
 FIX = Cue(
@@ -142,18 +140,9 @@ FIX = Cue(
     r"|(?:solucionado|resuelto|corregido|arreglado|corrigido|resolvido) (?:al|con|com|\w+ndo)\b"
     r"|(?:て|で|により)(?:解決|修正|解消)(?:した|しました|済み)|通过.{1,60}(?:解决|修复)了?",
 )
-# These say so without saying how. The next sentence often does.
-BARE_FIX = Cue(rf"^(?:(?:i|we) )?(?:finally )?{_FIXED}{_NO_ADJECTIVE}(?= \S+ \S)")
 # What was fixed, where the sentence says.
 FIXED_THING = Cue(
     rf"{_FIXED} (?!(?:by|with|via|in|after|using|it|this|that)\b)(.+?)(?= by | with | via |[:;,]|$)"
-)
-# A change, which is the fix only where a note tells of a problem, then of this, then of no more trouble.
-CHANGE_MADE = Cue(rf"(?:{_CLAUSE}|so )(?:(?:i|we)(?:'ve| have)? )?{_CHANGED}(?= \S+ \S)")
-CHANGE_ADVISED = Cue(rf"(?:^|(?<=[;:—–] )|so )(?:always )?{_CHANGE}(?= \S+ \S)")
-PURPOSE = Cue(r"to (?:fix|stop|avoid|prevent)|instead|no more|no longer|no \w+ since|gone|since then")
-PROBING = Cue(
-    r"logging|logs?|debug\w*|repro\w*|tracing|ticket|to (?:see|test|check|find|confirm|rule)|a test"
 )
 
 UNSURE = Cue(

@@ -3,8 +3,6 @@
 from datetime import UTC, datetime
 from uuid import uuid4
 
-import pytest
-
 from rumen.model.matches import Match
 from rumen.model.sessions import Memory
 from rumen.prose.quotes import evidence_of
@@ -20,11 +18,6 @@ def _evidence(content):
 def test_a_short_note_is_quoted_whole_but_not_called_a_fix():
     note = f"{PROBLEM} Killed the zombie with lsof."
     assert (_evidence(note).quote, _evidence(note).is_fix) == (note, False)
-
-
-@pytest.mark.parametrize("rest", ["We should pick a random one.", "Is nodemon to blame?", "My code:"])
-def test_a_plan_a_question_or_a_lead_in_is_left_out(rest):
-    assert _evidence(f"{PROBLEM} {rest}").quote == PROBLEM
 
 
 def test_a_css_position_is_no_fix():

@@ -16,8 +16,6 @@ from tests.prose.values import FIX, PROBLEM, match, relation, transcript
         "The fix was to raise statement_timeout.",
         "\n## Solution\n- raise **statement_timeout** to a minute",
         "Raising statement_timeout fixed it.",
-        "Raised statement_timeout to a minute.",
-        "Set statement_timeout to a minute to avoid it.",
         "Fixed by adding an index. That didn't help. The real fix was raising statement_timeout.",
         "Fixed by raising statement_timeout. Shall I open a pull request?",
         "Lösung: statement_timeout erhöhen.",
@@ -63,22 +61,6 @@ def test_a_symptom_a_plan_or_a_corrected_claim_is_no_fix(rest):
 
 def test_a_todo_is_no_fix():
     assert not evidence_of(match(f"{PROBLEM}. Fix: raise statement_timeout.", kind="todo")).is_fix
-
-
-@pytest.mark.parametrize(
-    ("words", "project", "days", "stands"),
-    [
-        ("Raising statement_timeout did not help, so I reverted it.", "billing", 10, False),
-        ("Reverted the statement_timeout change.", "billing", 10, False),
-        ("Tried raising statement_timeout. That didn't help.", "billing", 10, False),
-        ("Raising statement_timeout did not help.", "billing", 50, True),
-        ("Raising statement_timeout did not help.", "blog", 10, True),
-        ("Adding an index did not help.", "billing", 10, True),
-    ],
-)
-def test_a_later_memory_of_its_project_can_take_a_fix_back(words, project, days, stands):
-    item = evidence_of(match(f"{PROBLEM}. {FIX}"), [match(f"{PROBLEM}. {words}", project, days)])
-    assert (item.is_fix, "statement_timeout" in item.quote) == (stands, stands)
 
 
 def test_a_session_that_shares_no_word_with_its_match_is_not_quoted():
