@@ -116,9 +116,9 @@ def shared_options(
 
     configure_logs()
     this = context.obj = Invocation(out, context.with_resource(ExitStack()), env_file, database_url)
-    this.embedded = "demo" if demo else "local" if local else None
-    # Set-up makes that choice itself.
-    if not (demo or database_url or context.invoked_subcommand == "setup") and this.has_chosen_local():
+    if demo or local:
+        this.embedded = "demo" if demo else "local"
+    elif context.invoked_subcommand != "setup" and this.is_local_by_default():  # set-up chooses anew
         this.embedded = "local"
 
 

@@ -4,7 +4,6 @@ Two kinds of import wait until they are needed: the database drivers, which an i
 and `rumen.embedded`, which cannot be imported on Windows.
 """
 
-import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from rumen.cli.output import Output
+from rumen.database_choice import LOCAL, choose_database, local_is_chosen
 from rumen.errors import BlockedError, UsageError
 from rumen.folders import local_choice_file
 from rumen.model.keys import text_hash
@@ -67,24 +67,34 @@ class Invocation:
     @property
     def program(self) -> str:
         """The words that begin a command on this ledger, for the hints that Rumen prints."""
-        needs_flag = self.embedded == "demo" or (self.embedded == "local" and not self.has_chosen_local())
+        needs_flag = self.embedded == "demo" or (self.embedded == "local" and not self.is_local_by_default())
         return f"rumen --{self.embedded}" if needs_flag else "rumen"
 
     def variables(self) -> Variables:
         return Variables(str(self.env_file or ""))
 
-    def has_chosen_local(self) -> bool:
-        """Whether a command with no flag means the local ledger. A database that is set comes first."""
-        choice = Path(local_choice_file())
-        if not os.path.isfile(choice):  # noqa: PTH113 - this one never raises
-            return False
-        url = self.variables().database()
-        return not url or (
-            not self.variables().own_database() and text_hash(url) in choice.read_text().split()
+    def use_database(self, choice: str | None) -> None:
+        """Take what `choose_database` returned. Beside the local ledger, --database-url names Mnestra."""
+        if choice == LOCAL:
+            self.embedded = "local"
+        else:
+            self.database_url = choice
+
+    def is_local_by_default(self) -> bool:
+        """Whether a command without `--local` means the local ledger too."""
+
+        def is_rumens(url: str) -> bool:
+            return text_hash(url) not in Path(local_choice_file()).read_text().split()
+
+        has_local = local_is_chosen()
+        return (
+            has_local
+            and choose_database(self.variables(), self.database_url, has_local=True, is_rumens=is_rumens)
+            == LOCAL
         )
 
     def choose_local(self, *, pass_over: str | None = None) -> None:
-        """Not where a database is set, since losing that setting must stay an error.
+        """Make the local ledger the default, unless a database is set: losing that must stay an error.
 
         `pass_over` is the URL of an application's database, which the shell happens to name.
         """

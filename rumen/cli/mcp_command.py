@@ -1,13 +1,11 @@
 """`rumen mcp`. Every session of an agent starts it, so it imports no database driver."""
 
-import os
 from typing import Annotated
 
 import typer
 
 from rumen.cli.invocation import Sources, invocation
 from rumen.errors import UsageError, install_hint
-from rumen.folders import local_choice_file, local_sources_file
 from rumen.wiring.table_reader import HookSettings
 
 
@@ -28,9 +26,7 @@ def mcp(
     this.given(sources=sources)
     if auto and not (this.embedded or this.database_url):
         this.settings()  # a wrong one is named here, where the hook would be silent
-        this.database_url = HookSettings([f"--env-file={this.env_file or ''}"]).url
-        if not this.database_url and any(map(os.path.exists, (local_sources_file(), local_choice_file()))):
-            this.embedded = "local"
+        this.use_database(HookSettings([f"--env-file={this.env_file or ''}"]).database)
     if not this.embedded:
         this.settings().database()
     build_server(this.source_settings, this.ledger_settings).run()

@@ -9,6 +9,7 @@ import typer
 
 from rumen.cli.invocation import Invocation, Sources, invocation
 from rumen.cli.run_commands import histories, read_all_history
+from rumen.database_choice import LOCAL, choose_database
 from rumen.errors import RumenError, UsageError
 from rumen.folders import data_home, local_choice_file
 from rumen.ledger.migrations import holds_mnestra_or_rumen, migrate, migrations_due
@@ -76,8 +77,8 @@ def _set_up(this: Invocation, learn: str | None, *, ask: bool) -> None:
             "Install one and try again, or see sample data with `rumen demo`.",
         )
     variables = this.variables()
-    url = _database(this, variables)
-    this.database_url, this.embedded = url, None if url else "local"
+    this.use_database(_database(this, variables))
+    url = this.database_url = None if this.embedded else this.database_url
     also_new = _sources_are_ours(variables) and not this.flags.get("sources")
     sources = histories(this, [agent.SOURCE for agent in agents], also_new=also_new)
     options = ["--env-file", str(_settings_file(variables))] if variables.env_file else []
@@ -124,29 +125,31 @@ def _remove(this: Invocation, *, ask: bool) -> None:
 
 
 def _database(this: Invocation, variables: Variables) -> str | None:
-    """None for the local ledger. An application's DATABASE_URL must never get Rumen's tables."""
-    if this.embedded == "local":
-        return None
+    flag = LOCAL if this.embedded else this.database_url
+    choice = choose_database(
+        variables, flag, for_agents=True, has_local=True, is_rumens=lambda url: _may_hold_ledger(this, url)
+    )
     in_file = variables.database_in_file()
-    if url := this.database_url or variables.own_database():
-        if in_file and url != in_file and not _is_ours(variables, "RUMEN_DATABASE_URL"):
-            raise UsageError(
-                f"{_settings_file(variables)} names another database, which the agents would use.",
-                "Change that file, or unset RUMEN_DATABASE_URL and leave out --database-url.",
-            )
-        return url
-    if not (url := variables.database()):
-        return None
+    if in_file and choice not in (LOCAL, in_file) and not _is_ours(variables, "RUMEN_DATABASE_URL"):
+        raise UsageError(
+            f"{_settings_file(variables)} names another database, which the agents would use.",
+            "Change that file, or unset RUMEN_DATABASE_URL and leave out --database-url.",
+        )
+    return choice
+
+
+def _may_hold_ledger(this: Invocation, url: str) -> bool:
+    """An application's DATABASE_URL must never get Rumen's tables."""
     try:
-        if holds_mnestra_or_rumen(Server.of(this.settings())):
-            return url
+        if holds_mnestra_or_rumen(Server.of(this.settings(database_url=url))):
+            return True
     except RumenError as error:
         raise UsageError(
             f"This shell names a database, and Rumen cannot tell whether it is Mnestra's: {error.message}",
             "If it is an application's, run `rumen --local setup`.",
         ) from None
     _tell("The database that this shell names holds no Mnestra, so Rumen leaves it alone.")
-    return None
+    return False
 
 
 def _learner(learn: str | None) -> str | None:

@@ -5,7 +5,8 @@ import os
 import sqlite3
 
 from rumen.checkouts import checkout_of, folded, is_named, project_at, slashed
-from rumen.folders import cache_folder, local_choice_file, local_sources_file
+from rumen.database_choice import LOCAL, choose_database, local_exists
+from rumen.folders import cache_folder
 from rumen.variables import Variables, parse_aliases, parse_names
 
 TYPE_CHECKING = False
@@ -36,7 +37,11 @@ class HookSettings:
         self.variables = Variables(_option(arguments, "--env-file"))
         self.agent = _option(arguments, "--agent")
         self.cache_is_on = self.variables.get("RUMEN_CACHE") != "off"
-        self.url = None if "--local" in arguments else _option(arguments, "--database-url") or self._url()
+        flag = LOCAL if "--local" in arguments else _option(arguments, "--database-url")
+        self.database = choose_database(
+            self.variables, flag, for_agents=True, has_local=local_exists(), is_rumens=_has_table
+        )
+        self.url = None if self.database == LOCAL else self.database
 
     def are_kept_by(self, made_with: "dict[str, Any]") -> bool:
         """Whether a table that was made with those settings hides all that these do."""
@@ -47,13 +52,10 @@ class HookSettings:
         aliases = parse_aliases(self.variables.get("RUMEN_PROJECT_ALIASES") or "")
         return aliases.items() <= dict(made_with["project_aliases"]).items()
 
-    def _url(self) -> str | None:
-        if url := self.variables.own_database():
-            return url
-        # An agent hands its whole environment on, so this one may be its application's.
-        url = self.variables.database()
-        has_local = os.path.exists(local_sources_file()) or os.path.exists(local_choice_file())
-        return None if has_local and not os.path.exists(table_file(cache_folder(url))) else url
+
+def _has_table(url: str) -> bool:
+    """The hook opens no connection, so it knows Rumen's database by the table that a run there left."""
+    return os.path.exists(table_file(cache_folder(url)))
 
 
 def _option(arguments: list[str], name: str) -> str:

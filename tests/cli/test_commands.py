@@ -120,3 +120,11 @@ def test_jobs_show_explains_a_silent_run_with_its_near_miss(db):
     db.run(min_similarity=1)
     out = db.cli("jobs", "show").out
     assert all(words in out for words in ("1 had no match", "1 held no text", "near miss", str(memory)))
+
+
+def test_help_and_an_idle_mcp_server_load_no_database_driver():
+    script = (
+        "import sys; from rumen.cli.app import build_app; build_app([]); print('pydantic' in sys.modules);"
+        "build_app(['mcp']); import rumen.wiring.mcp; print('psycopg' in sys.modules)"
+    )
+    assert subprocess.check_output([COMMAND[0], "-c", script], text=True).split() == ["False", "False"]
