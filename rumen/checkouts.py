@@ -15,11 +15,12 @@ if TYPE_CHECKING:
 _MAX_FILE_BYTES = 2**18
 _MAX_NAME_CHARS = 300
 _HOME = r"(?i)(?:[a-z]:|/mnt/[a-z])?(?:/(?:var/)?(?:home|users)(?:/[^/]+)?|/root|(?:/private)?/tmp)?|~"
-# Where tools put worktrees. `root` is the main checkout. Where only `name` is known, it is in `pool`.
+# Where tools put worktrees: the one list of them. Each pattern ends at the worktree's top. `root` is the
+# main checkout. Where only `name` is known, it is in `pool`.
 _LAYOUTS = (
     r"(?P<pool>.*/\.codex/worktrees)/[^/]+/(?P<name>[^/]+)",
-    r"(?P<root>.+?)(?:/\.[\w-]+/worktrees|/\.(?:worktrees?|conductor|trees)|[._-]+worktrees|/worktrees)/.+",
-    r"(?P<pool>.*?/(?:conductor/workspaces|[\w.-]*worktrees))/(?P<name>[^/]+)/.+",
+    r"(?P<root>.+?)(?:/\.[\w-]+/worktrees|/\.(?:worktrees?|conductor|trees)|[._-]+worktrees|/worktrees)/[^/]+",
+    r"(?P<pool>.*?/(?:conductor/workspaces|[\w.-]*worktrees))/(?P<name>[^/]+)/[^/]+",
 )
 
 
@@ -98,15 +99,52 @@ def is_home(folder: str) -> bool:
 
 
 def root_by_layout(folder: str) -> str:
-    if not any(word in folder for word in ("tree", "conductor")):
-        return folder
+    """The main checkout of a folder in a well-known kind of worktree, and else the folder."""
+    return (_worktree_of(folder) or ("", folder))[1]
+
+
+@lru_cache(maxsize=4_096)
+def tops_of(folder: str, project: str = "") -> tuple[str, ...]:
+    """The top of the checkout that holds the folder, and that of the main one, longest first.
+
+    Both may be gone. Then a folder above that has the project's name is taken for the top.
+    """
+    folder = slashed(folder)
+    parts = folder.split("/")
+    upwards = [above for end in range(len(parts), 1, -1) if not is_home(above := "/".join(parts[:end]))]
+    if not upwards:
+        return ()
+    main, worktree = checkout_of(folder).root, _worktree_of(folder)
+    tops = [above for above in upwards if not above.startswith("//") and os.path.exists(f"{above}/.git")]
+    if worktree:
+        tops = [*(top for top in tops if len(top) > len(worktree[0])), worktree[0]]
+    elif main == folder:
+        tops += [above for above in upwards if above.lower().endswith(f"/{project.lower()}")]
+        main = tops[0] if tops else folder
+    return tuple(sorted({tops[0] if tops else folder, main}, key=len, reverse=True))
+
+
+def path_in_repository(path: str, folder: str, project: str = "") -> str | None:
+    """A file's path from the top of the repository that holds the folder, or None if it lies outside."""
+    path = slashed(path)
+    tops = tops_of(folder, project)
+    worktree = _worktree_of(path.rpartition("/")[0])
+    if worktree and worktree[1] in tops:  # the session may edit another worktree of its repository
+        tops = (worktree[0],)
+    return next((path[len(top) + 1 :] for top in tops if path.startswith(f"{top}/")), None)
+
+
+def _worktree_of(folder: str) -> tuple[str, str] | None:
+    """By the folder's text alone: the top of the worktree that holds it, and its main checkout."""
+    if "tree" not in folder and "conductor" not in folder:
+        return None
     for layout in _LAYOUTS:
         if found := re.match(layout, folder):
             if "name" in found.groupdict():
-                return f"{found['pool']}/{found['name']}"
+                return found[0], f"{found['pool']}/{found['name']}"
             if not is_home(found["root"].removesuffix("/.claude").rstrip("/")):
-                return found["root"].rstrip("/")
-    return folder
+                return found[0], found["root"].rstrip("/")
+    return None
 
 
 def is_named(name: str, project: str | None, folder: str = "") -> bool:

@@ -64,6 +64,8 @@ class ToolCall:
     options: tuple[tuple[str, str], ...] = ()  # its other short arguments, such as a sandbox's flag, by name
     folder: str = ""  # where it ran
     cut: bool = False  # the agent dropped the end of the output
+    branch: str = ""
+    agent: str = ""  # the subagent that made it, where the row says so
 
 
 Turn = Message | ToolCall
@@ -71,14 +73,18 @@ Turn = Message | ToolCall
 
 @dataclass(frozen=True, slots=True)
 class Action:
-    """What an agent did, as a record keeps it: scrubbed, and without an edit's text or any output."""
+    """What an agent did, as a record keeps it: scrubbed, and without an edit's text or any output.
+
+    An edit's path is whole, with forward slashes: `checkouts.path_in_repository` makes it relative. A command
+    in the background stands twice: where it began, with no outcome, and where its end was seen.
+    """
 
     kind: Literal["command", "edit", "tool", "finish"]  # `finish` ends a turn that the user did not interrupt
     text: str = ""  # the command line, the edited path, or another tool's name and main arguments
-    failed: bool = False
+    failed: bool | None = False  # what the agent's own record says; None if it has none
     time: datetime | None = None
     folder: str = ""  # where it ran
-    branch: str = ""
+    branch: str = ""  # empty where the agent does not record it
     agent: str = ""  # the subagent that made it, or empty for the session's own agent
 
 

@@ -1,19 +1,20 @@
-"""The one pass over a session's turns, and what it keeps: the user's words, the failures, and a short text.
+"""The one pass over a session's turns. It keeps the user's words, actions, failures, a short text.
 
 Only what is kept is scrubbed. The short text has the shape that Mnestra's hook gives a session.
 """
 
 import hashlib
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
-from rumen.model.sessions import MAX_TEXT_CHARS, Message, ToolCall, Turn, TurnKind
+from rumen.model.sessions import MAX_TEXT_CHARS, Action, Message, ToolCall, Turn, TurnKind
 from rumen.privacy.own_text import strip_own_text
 from rumen.privacy.scrub import plain, scrub, strip_private
 from rumen.snags.causes import Cause, judge
 from rumen.snags.failures import Failure, FailureLog
 from rumen.snags.shell import steps_of
+from rumen.sources.actions import ActionLog, action_of
+from rumen.sources.files.names import whole_words
 from rumen.sources.typed import is_document, prompts
 from rumen.text import cues
 from rumen.text.turns import is_conversation, marker_of, said, split_lines
@@ -30,7 +31,6 @@ _FIRST_ERRORS, _LAST_ERRORS = 6, 4
 _COMPARED_CHARS = 80
 _MAX_PRIVATE_DEPTH = 10
 _END = " \x01"  # `plain` removes it, so no text holds it
-_WORD = re.compile(r"[!-~]*")  # keys are ASCII, and Chinese has no spaces to cut at
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,7 +114,7 @@ class Outline:
 
     def _line(self, kind: TurnKind, text: str) -> Line:
         self.lines += 1
-        head = _head(text, _KEY_MESSAGE_CHARS + _PAST_THE_CUT)
+        head = whole_words(text, _KEY_MESSAGE_CHARS + _PAST_THE_CUT)
         # A long message may take back its own claim at its very end.
         may_be_taken_back = len(head) < len(text) and claims_fix(head)
         if may_be_taken_back and (found := cues.CORRECTION.search(text[-_KEY_MESSAGE_CHARS:])):
@@ -123,34 +123,30 @@ class Outline:
 
 
 @dataclass(frozen=True, slots=True)
-class Kept:
-    """What a pass has kept so far. All of it is scrubbed."""
+class Record:
+    """What is kept of one transcript or conversation. All of it is scrubbed."""
 
     said: tuple[Message, ...] = ()
+    actions: tuple[Action, ...] = ()
     failures: tuple[Failure, ...] = ()
     outline: Outline = field(default_factory=Outline)
 
 
-class Keeper:
+class RecordBuilder:
     """Takes a session's turns in order, in bounded memory."""
 
-    def __init__(self, earlier: Kept | None = None, whole_hash: str = "") -> None:
-        """It can go on from what another had kept when it was `settled`."""
-        earlier = earlier or Kept()
-        self.whole_hash = whole_hash  # changes with any turn, even one that is not kept
+    def __init__(self, subagent: str = "") -> None:
+        self.whole_hash = ""  # changes with any turn, even one that is not kept
         self.private = PrivateBlocks()
-        self._said = list(earlier.said)
-        self._outline = replace(earlier.outline, errors=list(earlier.outline.errors))
-        self._log = FailureLog(earlier.failures)
+        self._said: list[Message] = []
+        self.actions = ActionLog(subagent)
+        self._outline = Outline()
+        self._log = FailureLog()
 
-    @property
-    def settled(self) -> bool:
-        return self._log.settled and not self.private.depth
-
-    @property
-    def saw_credentials(self) -> bool:
-        """Then earlier turns may have held them too."""
-        return bool(self._log.credentials)
+    def add_action(self, action: Action) -> None:
+        """For an action that has no turn: the end of one, or a call whose output is not to be read."""
+        if not self.private.depth:
+            self.actions.add(replace(action, text=_public(action.text)))
 
     def add(self, turn: Turn, *, counts: bool = True) -> None:
         """A turn that was rewound or copied does not count, but may open a <private> block all the same."""
@@ -162,21 +158,28 @@ class Keeper:
         if public is None or not counts:
             return
         if isinstance(public, ToolCall):
-            causes = self._log.add(public) if public.text else _causes_in(public.output, failed=public.failed)
+            if public.text:
+                self.actions.add(action_of(public))
+                causes = self._log.add(public)
+            else:
+                causes = _causes_in(public.output, failed=public.failed)
             if causes and public.kind == "command":
                 self._outline.add_errors("command", causes)
         elif public.kind == "note":  # a title, which the agent wrote
-            self._outline.title = Line(0, "agent", _head(public.text, _KEY_MESSAGE_CHARS + _PAST_THE_CUT))
+            self._outline.title = Line(
+                0, "agent", whole_words(public.text, _KEY_MESSAGE_CHARS + _PAST_THE_CUT)
+            )
         else:
             self._log.add(public)
             self._outline.add_message(public)
             if public.kind == "user" and len(self._said) < MAX_SAID and not is_document(public.text):
                 self._said.append(replace(public, text=_shortened(public.text, MAX_SAID_CHARS)))
 
-    def kept(self) -> Kept:
+    def record(self) -> Record:
         hide = self._log.credentials.hide
         said = [replace(message, text=hide(message.text)) for message in self._said]
-        return Kept(tuple(said), self._log.failures(), self._outline.scrubbed(hide))
+        actions = self.actions.actions(hide)
+        return Record(tuple(said), actions, self._log.failures(), self._outline.scrubbed(hide))
 
 
 class PrivateBlocks:
@@ -219,6 +222,7 @@ class Conversation:
     whole_hash: str
     turns: Callable[[], Iterable[Turn]]  # reads them again
     failures: tuple[Failure, ...] | None = None  # None where no command was recorded
+    actions: tuple[Action, ...] = ()
 
     def whole_text(self) -> str:
         return whole_text(self.turns())
@@ -234,13 +238,13 @@ def whole_text(turns: Iterable[Turn]) -> str:
 
 def shorten(turns: Iterable[Turn], again: Callable[[], Iterable[Turn]]) -> tuple[str, Conversation]:
     """The short text of a conversation that is no agent's transcript."""
-    keeper, ran_commands = Keeper(), False
+    builder, ran_commands = RecordBuilder(), False
     for turn in turns:
-        keeper.add(turn)
+        builder.add(turn)
         ran_commands |= turn.kind == "command" and bool(turn.text)
-    kept = keeper.kept()
-    failures = kept.failures if ran_commands else None
-    return kept.outline.text(), Conversation(keeper.whole_hash, again, failures)
+    record = builder.record()
+    failures = record.failures if ran_commands else None
+    return record.outline.text(), Conversation(builder.whole_hash, again, failures, record.actions)
 
 
 def said_in(summary: str) -> list[str]:
@@ -280,15 +284,7 @@ def _with_correction(text: str, limit: int) -> str:
     return f"{_shortened(text, limit)} {found[0][:60]}" if found else _shortened(text, limit)
 
 
-def _head(text: str, limit: int) -> str:
-    """Cut between words, since half a key is no longer known for one."""
-    if len(text) <= limit:
-        return text
-    broken = _WORD.match(text[limit::-1])
-    return text[: limit + 1 - (broken.end() if broken else 0)]
-
-
 def _shortened(text: str, limit: int) -> str:
     # Secrets go first: their patterns rely on line breaks and on what follows them.
-    text = " ".join(scrub(_head(text, limit + _PAST_THE_CUT)).split())
-    return text if len(text) <= limit else f"{_head(text, limit).rstrip() or text[:limit]} …"
+    text = " ".join(scrub(whole_words(text, limit + _PAST_THE_CUT)).split())
+    return text if len(text) <= limit else f"{whole_words(text, limit).rstrip() or text[:limit]} …"

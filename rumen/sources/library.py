@@ -16,6 +16,7 @@ from rumen.snags.failures import Failure
 from rumen.sources.agents.transcript_store import TranscriptStore
 from rumen.sources.conversation import joined_text, said_in
 from rumen.sources.files.file_store import FileStore
+from rumen.sources.files.names import session_id
 from rumen.sources.machine import joined_hash
 from rumen.sources.mnestra.store import Mnestra
 from rumen.sources.places import Place, Places
@@ -109,7 +110,11 @@ class Library:
             for session in self.read_sessions(refs[start : start + _SESSIONS_AT_ONCE]):
                 ref, failures = with_calls.get(session.ref.key, (session.ref, None))
                 said = tuple(Message("user", text, ref.start) for text in said_in(session.text))
-                yield SessionRecord(ref, said, failures, clean(session.text), ref.key)
+                files = (
+                    store for store in self.stores if failures is not None and isinstance(store, FileStore)
+                )
+                actions = next(filter(None, (store.actions(session_id(ref.key)) for store in files)), ())
+                yield SessionRecord(ref, said, failures, clean(session.text), ref.key, actions)
 
     def memories(self, limit: int) -> Iterator[Memory]:
         """The newest `limit` memories of all stores together, newest first. Excluded ones count too."""

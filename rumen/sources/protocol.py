@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal, Protocol
 from uuid import UUID
 
-from rumen.model.sessions import Memory, Message, Origin, Replacement, Session, SessionRef
+from rumen.model.sessions import Action, Memory, Message, Origin, Replacement, Session, SessionRef
 from rumen.snags.failures import Failure
 
 
@@ -67,6 +67,7 @@ class SessionRecord:
     failures: tuple[Failure, ...] | None  # None where no tool call was recorded
     text: str  # shortened, for comparing prose
     family: str  # the key of the session that it was forked from, through any number of forks; or its own
+    actions: Sequence[Action] = ()  # in order, with its subagents'. Each failure has an index among them
 
 
 class MemoryStore(Protocol):

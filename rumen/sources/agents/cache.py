@@ -24,20 +24,19 @@ import msgspec
 from rumen.model.sessions import Origin
 from rumen.privacy.scrub import rules_version
 from rumen.snags import failures
-from rumen.sources.agents.reading import Checkpoint, Facts, read
+from rumen.sources.agents.reading import Facts, read
 from rumen.sources.agents.transcript import TranscriptFile
-from rumen.sources.conversation import Kept
+from rumen.sources.conversation import Record
 from rumen.sources.files.contents import Spool
 from rumen.sources.files.disk import UNREADABLE
 from rumen.sources.protocol import Progress
 
-FORMAT = 3  # raise it when a reader or the pass gives something else for the same file
+FORMAT = 4  # raise it when a reader or the pass gives something else for the same file
 BYTES_A_PROCESS = 12_000_000  # with less to read, starting one costs more than it saves
 _MAX_PROCESSES = 8
 _SERVE = "from rumen.sources.agents.cache import serve; serve()"
 
-_FACTS, _KEPT = msgspec.json.Decoder(Facts), msgspec.json.Decoder(Kept)
-_CHECKPOINT = msgspec.json.Decoder(Checkpoint | None)
+_FACTS, _KEPT = msgspec.json.Decoder(Facts), msgspec.json.Decoder(Record)
 
 
 class _Stored(NamedTuple):
@@ -45,13 +44,11 @@ class _Stored(NamedTuple):
 
     facts: bytes
     kept: bytes = b""
-    checkpoint: bytes = b""
 
 
 class _Job(NamedTuple):
     file: TranscriptFile
     left_out: frozenset[int] = frozenset()
-    checkpoint: bytes = b""
 
 
 @dataclass(slots=True)
@@ -62,7 +59,6 @@ class Entry:
     stamp: str  # changes with the file; empty if that cannot be read
     facts: Facts
     kept: int | None
-    checkpoint: int | None  # only while it has yet to be saved
     saved: bool
 
 
@@ -87,9 +83,9 @@ class TranscriptCache:
             stamp = _stamp(file)  # before reading, so that a line added meanwhile is read next time
             old_stamp, stored = self._load(file)
             if stored and stamp == old_stamp:
-                note(number, self._entry(file, stamp, stored._replace(checkpoint=b""), saved=True))
+                note(number, self._entry(file, stamp, stored, saved=True))
             elif stored:
-                jobs[number] = _Job(file, _FACTS.decode(stored.facts).left_out, stored.checkpoint), stamp
+                jobs[number] = _Job(file, _FACTS.decode(stored.facts).left_out), stamp
             else:
                 jobs[number] = _Job(file), stamp
         for number, stored in zip(jobs, _read_all([job for job, _ in jobs.values()]), strict=True):
@@ -109,17 +105,17 @@ class TranscriptCache:
         for (entry, _), stored in zip(stale, readings, strict=True):
             new = self._entry(entry.file, entry.stamp, stored, saved=False)
             entry.stamp, entry.facts, entry.kept = new.stamp, new.facts, new.kept
-            entry.checkpoint, entry.saved = new.checkpoint, False
+            entry.saved = False
 
-    def kept(self, entry: Entry) -> Kept:
-        return Kept() if entry.kept is None else _KEPT.decode(self._spool.get(entry.kept))
+    def kept(self, entry: Entry) -> Record:
+        return Record() if entry.kept is None else _KEPT.decode(self._spool.get(entry.kept))
 
     def save(self, entries: Collection[Entry], shown: Collection[Entry]) -> None:
         """Store what is new, with no word of a transcript that is not shown, and drop everything else."""
         with_words = set(map(id, shown))
         for entry in entries:
             if entry.kept is not None and id(entry) not in with_words:
-                entry.kept, entry.checkpoint, entry.saved = None, None, False
+                entry.kept, entry.saved = None, False
             if entry.stamp and not entry.saved:
                 self._store(entry)
                 entry.saved = True
@@ -130,8 +126,8 @@ class TranscriptCache:
         facts = _FACTS.decode(stored.facts)
         # A disk that failed once may work the next time.
         unreadable = any(reason.startswith(UNREADABLE) for _, reason in facts.problems)
-        kept, checkpoint = (self._spool.put(data.decode()) if data else None for data in stored[1:])
-        return Entry(file, "" if unreadable else stamp, facts, kept, checkpoint, saved)
+        kept = self._spool.put(stored.kept.decode()) if stored.kept else None
+        return Entry(file, "" if unreadable else stamp, facts, kept, saved)
 
     def _load(self, file: TranscriptFile) -> tuple[str, _Stored | None]:
         if self._folder:
@@ -145,8 +141,8 @@ class TranscriptCache:
     def _store(self, entry: Entry) -> None:
         if not self._folder:
             return
-        words = (b"" if at is None else self._spool.get(at).encode() for at in (entry.kept, entry.checkpoint))
-        data = b"\n".join([entry.stamp.encode(), msgspec.json.encode(entry.facts), *words])
+        words = b"" if entry.kept is None else self._spool.get(entry.kept).encode()
+        data = b"\n".join([entry.stamp.encode(), msgspec.json.encode(entry.facts), words])
         path = self._folder / _file_name(entry.file)
         _remove(path)  # first, since it may hold words that the new one leaves out
         with suppress(OSError):  # half a file fails its seal
@@ -165,9 +161,7 @@ def drop_other_sources(database_folder: Path | None, sources: Collection[Origin]
 
 
 def _read(job: _Job) -> _Stored:
-    reading = read(job.file, job.left_out, _CHECKPOINT.decode(job.checkpoint or b"null"))
-    checkpoint = msgspec.json.encode(reading.checkpoint) if reading.checkpoint else b""
-    return _Stored(msgspec.json.encode(reading.facts), msgspec.json.encode(reading.kept), checkpoint)
+    return _Stored(*map(msgspec.json.encode, read(job.file, job.left_out)))
 
 
 def _read_all(jobs: Sequence[_Job]) -> Iterator[_Stored]:
@@ -176,7 +170,7 @@ def _read_all(jobs: Sequence[_Job]) -> Iterator[_Stored]:
     The processes are started afresh. A fork is unsafe beside threads, and `multiprocessing` would otherwise
     run the caller's script again.
     """
-    sizes = {job.file.path: _size(job.file.path) for job in jobs if not job.checkpoint}
+    sizes = {job.file.path: _size(job.file.path) for job in jobs}
     count = min(_cores(), _MAX_PROCESSES, len(jobs), 1 + sum(sizes.values()) // BYTES_A_PROCESS)
     if count < 2:
         yield from map(_read, jobs)

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
@@ -11,8 +11,8 @@ from typing import Any, Literal, NamedTuple, TypedDict
 from uuid import UUID
 
 from rumen.folders import claude_home
-from rumen.model.sessions import Turn
-from rumen.sources.agents.transcript import MEMORY_TOOL, Agent, Row, Transcript, options_of
+from rumen.model.sessions import Message
+from rumen.sources.agents.transcript import Agent, Event, Row, Transcript, options_of, without_output
 from rumen.sources.files.disk import (
     BadRecordError,
     Skips,
@@ -29,8 +29,9 @@ _USUALLY_KEPT = timedelta(days=30)
 _EDITING_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
 _SHELL_TOOLS = frozenset({"Bash", "PowerShell"})
 _MAIN_ARGUMENTS = ("command", "file_path", "notebook_path", "task_id", "bash_id", "skill", "url", "pattern")
+_INTERRUPTED = "[Request interrupted"
 _BY_A_RULE = "Permission to use"
-_REFUSED = ("The user doesn't want", "[Request interrupted", "Permission for this", _BY_A_RULE)
+_REFUSED = ("The user doesn't want", _INTERRUPTED, "Permission for this", _BY_A_RULE)
 _NEVER_RAN = re.compile(r"<tool_use_error>(.*?)(?:</tool_use_error>|\Z)", re.DOTALL)
 _CANCELLED = ("Sibling tool call", "Cancelled")
 _REASON_FOR_REFUSING = re.compile(r"(?:the user said|reason for the rejection):\s*(.+)", re.DOTALL)
@@ -99,6 +100,7 @@ class _Call(NamedTuple):
     tool: str
     options: tuple[tuple[str, str], ...] = ()
     folder: str = ""
+    branch: str = ""
 
 
 class _EndedTask(NamedTuple):
@@ -126,10 +128,11 @@ def _kept_for(source: Path) -> timedelta | None:
     return _USUALLY_KEPT
 
 
-def _turns(transcript: Transcript) -> Iterator[Turn]:
+def _turns(transcript: Transcript) -> Iterator[Event]:
     rows = _Rows(transcript)
     yield from transcript.each_row(rows.turns, _Row)
     yield from rows.unread_tasks()
+    yield from rows.end_of_turn()
 
 
 class _Branches:
@@ -151,12 +154,10 @@ class _Branches:
         self._linked |= known is not None
         if prompt:
             if known is None:
-                self._transcript.looks_back()
                 edited_the_first_prompt = parent is None and self._linked
                 known = _ROOT if edited_the_first_prompt else len(self._lines) - 1
             self._parents.append(known)
             self._lines.append(self._transcript.line)
-            self._transcript.begins_a_prompt()
         if isinstance(id_ := row.get("uuid"), str):
             self.prompt_of[id_[:100]] = len(self._lines) - 1
 
@@ -180,11 +181,12 @@ class _Rows:
         self._calls: dict[str, _Call] = {}  # by id, also that of a task in the background
         self._unread: dict[str, _EndedTask] = {}  # by the task's id
         self._typed_command = ""  # what the user ran with `!`; its output comes in the next row
+        self._has_replied = False  # the last row was the agent's words, with no call
         self._titles: dict[str, str] = {}
         self._queue: deque[str] = deque(maxlen=100)  # typed while the agent was busy
         self._last_queued: deque[str] = deque(maxlen=10)
 
-    def turns(self, row: Row) -> list[Turn]:
+    def turns(self, row: Row) -> list[Event]:
         kind = str(row.get("type")).strip().lower()
         aside = self._of_subagent or row.get("isSidechain") is True or bool(row.get("agentId"))
         if kind not in ("user", "assistant"):
@@ -193,19 +195,32 @@ class _Rows:
             self._branches.add(row, prompt=False)
             return list(self._other(kind, row))
         message = _message(row)
+        blocks, prompt = _blocks(message["content"]), False
+        turns = self.end_of_turn(blocks) if kind == "user" and not aside else []
         self._header(row)
-        turns: list[Turn] = []
-        prompt = False
+        self._transcript.subagent = str(row.get("agentId") or "subagent") if aside else ""
         if not (row.get("isMeta") or row.get("isCompactSummary") or message.get("model") == "<synthetic>"):
-            prompt = self._content(_blocks(message["content"]), turns, by_user=kind == "user")
+            prompt = self._content(blocks, turns, by_user=kind == "user")
+            if kind == "assistant" and blocks and not aside:
+                self._has_replied = blocks[-1].get("type") == "text"
         if aside:  # a subagent's prompt and report were written by one model for another
-            return [turn for turn in turns if turn.kind not in ("user", "agent")]
+            return [turn for turn in turns if not isinstance(turn, Message)]
         self._branches.add(row, prompt=prompt)
         if self._titles and (title := self._titles.pop(str(row.get("uuid")), None)):
             turns.append(self._transcript.message("note", title))
         return turns
 
-    def _other(self, kind: str, row: Row) -> Iterator[Turn]:
+    def end_of_turn(self, next_blocks: Sequence[Row] = ()) -> list[Event]:
+        """Not every release records it. A reply ended its turn unless a result or an interruption follows."""
+        has_replied, self._has_replied = self._has_replied, False
+        if not has_replied or any(
+            block.get("type") == "tool_result" or _text(block).startswith(_INTERRUPTED)
+            for block in next_blocks
+        ):
+            return []
+        return [self._transcript.end_of_turn()]
+
+    def _other(self, kind: str, row: Row) -> Iterator[Event]:
         transcript = self._transcript
         if kind == "summary" and isinstance(title := row.get("summary"), str):
             # A file may hold other sessions' titles. One counts only if the row that it names is here.
@@ -213,7 +228,6 @@ class _Rows:
             if not isinstance(last_row, str) or last_row[:100] in self._branches.prompt_of:
                 yield transcript.message("note", title)
             elif len(self._titles) < _MAX_REMEMBERED and len(title) < _MAX_TEXT_REMEMBERED:
-                transcript.looks_back()
                 self._titles[last_row[:100]] = title
         elif kind == "pr-link" and isinstance(repository := row.get("prRepository"), str):
             if not transcript.header.ran_elsewhere:
@@ -228,14 +242,12 @@ class _Rows:
                 self._queue.append(text)
             elif operation == "popAll":  # back into the editor
                 self._queue.clear()
-            elif not self._queue:
-                transcript.looks_back()
-            else:
+            elif self._queue:
                 oldest = self._queue.popleft()
                 if operation == "remove":  # after a `dequeue` comes an ordinary row
                     yield from self._said_meanwhile(text or oldest)
 
-    def _said_meanwhile(self, text: str) -> Iterator[Turn]:
+    def _said_meanwhile(self, text: str) -> Iterator[Event]:
         """Newer releases record such a prompt twice."""
         self._note_ended_tasks(text)
         if (words := typed_words(text).strip()) and words not in self._last_queued:
@@ -256,18 +268,20 @@ class _Rows:
             header.parent = header.session or transcript.path.parent.parent.name
         if isinstance(source := row.get("forkedFrom"), dict) and isinstance(source.get("sessionId"), str):
             header.forked_from = source["sessionId"]
+        branch = row.get("gitBranch")
+        transcript.branch = branch if isinstance(branch, str) and branch != "HEAD" else ""
         if isinstance(folder := row.get("cwd"), str):
             transcript.works_in(folder)
-            if folder == header.folder and row.get("gitBranch") not in (None, "", "HEAD"):
+            if folder == header.folder and transcript.branch:
                 header.in_repository = True
 
-    def _content(self, blocks: list[Row], turns: list[Turn], *, by_user: bool) -> bool:
+    def _content(self, blocks: list[Row], turns: list[Event], *, by_user: bool) -> bool:
         """Add the turns. Return whether the user could rewind to here: notices may hang anywhere."""
         transcript, said, has_result, is_command = self._transcript, [], False, False
         for block in blocks:
             kind = block.get("type")
             if kind == "tool_use":
-                self._remember(str(block.get("id")), _call(block, transcript.header.present_folder))
+                self._remember(str(block.get("id")), _call(block, transcript))
             elif kind == "tool_result":
                 has_result = True
                 turns += self._result(block)
@@ -294,27 +308,23 @@ class _Rows:
         if len(self._calls) > _MAX_REMEMBERED:
             del self._calls[next(iter(self._calls))]
 
-    def _result(self, block: Row) -> Iterator[Turn]:
-        call = self._calls.get(str(block.get("tool_use_id"))[:100])
-        if call is None:
-            self._transcript.looks_back()
-            call = _Call("command", "", "")
+    def _result(self, block: Row) -> Iterator[Event]:
+        call = self._calls.get(str(block.get("tool_use_id"))[:100]) or _Call("command", "", "")
         failed, output = block.get("is_error") is True, _all_text(block.get("content"))
         if output.startswith(_REFUSED):
             if reason := _REASON_FOR_REFUSING.search(strip_reminders(output)):
                 yield self._transcript.message("user", reason[1].partition("\n\nNote: ")[0])
             elif output.startswith(_BY_A_RULE):
                 yield self._never_ran(call, output)
-        elif call.tool.startswith("mcp__") and MEMORY_TOOL.search(call.tool):
-            return
         elif never_ran := _NEVER_RAN.match(output):
             if not never_ran[1].startswith(_CANCELLED):
                 yield self._never_ran(call, never_ran[1])
         elif call.tool in ("TaskOutput", "BashOutput") and not failed:
-            if (finished := _FINISHED.search(output)) and (started := self._background(call.text)):
-                yield self._ended(started, _SHELL_TAG.sub("", finished[2]), failed=finished[1] != "0")
+            if (finished := _FINISHED.search(output)) and (awaited := self._background(call.text)):
+                yield self._ended(awaited, _SHELL_TAG.sub("", finished[2]), failed=finished[1] != "0")
         elif background := _IN_BACKGROUND.match(output):  # that it started does not mean that it passed
             self._remember(background[1], call)
+            yield without_output(self._ended(call, "", failed=None))
         elif read := next(
             (id_ for id_, task in self._unread.items() if task.file in call.text and not failed), None
         ):
@@ -326,7 +336,7 @@ class _Rows:
             yield from self.unread_tasks() if call.kind != "tool" else ()
             yield self._ended(call, output, failed=failed)
 
-    def _never_ran(self, call: _Call, reason: str) -> Turn:
+    def _never_ran(self, call: _Call, reason: str) -> Event:
         """The reason is the agent's own, so it must not be judged as a shell's output."""
         return self._ended(
             call._replace(kind="tool") if call.kind == "command" else call, reason, failed=True
@@ -340,10 +350,8 @@ class _Rows:
             if task in self._calls and status in ("completed", "failed"):
                 file = re.split(r"[/\\]", told.get("output-file", ""))[-1] or f"{task}.output"
                 self._unread[task] = _EndedTask(self._calls.pop(task), status == "failed", file)
-            elif "command" in told.get("summary", "") and task not in self._unread:
-                self._transcript.looks_back()
 
-    def unread_tasks(self) -> list[Turn]:
+    def unread_tasks(self) -> list[Event]:
         """The agent has gone on without looking at their output. Rumen opens no file that a row names."""
         tasks, self._unread = self._unread.values(), {}
         return [self._ended(task.call, "", failed=task.failed, cut=True) for task in tasks]
@@ -351,11 +359,9 @@ class _Rows:
     def _background(self, task: str) -> _Call | None:
         if task in self._unread:
             return self._unread.pop(task).call
-        if task not in self._calls:
-            self._transcript.looks_back()
         return self._calls.pop(task, None)
 
-    def _ended(self, call: _Call, output: str, *, failed: bool, cut: bool = False) -> Turn:
+    def _ended(self, call: _Call, output: str, *, failed: bool | None, cut: bool = False) -> Event:
         output = strip_reminders(output) if failed or call.kind == "command" else ""
         if preview := _PREVIEW.match(output):
             output, cut = preview[1], True
@@ -369,6 +375,7 @@ class _Rows:
             tool=call.tool,
             options=call.options,
             folder=call.folder,
+            branch=call.branch,
             cut=cut,
         )
 
@@ -382,15 +389,16 @@ def _lost_its_end(output: str) -> bool:
     return 0 <= whole - _MAX_OUTPUT_CHARS < _FRAME_CHARS
 
 
-def _call(block: Row, folder: str) -> _Call:
+def _call(block: Row, transcript: Transcript) -> _Call:
+    folder, branch = transcript.header.present_folder, transcript.branch
     tool, given = str(block.get("name"))[:200], block.get("input")
     arguments = given if isinstance(given, dict) else {}
     main = next(filter(arguments.get, _MAIN_ARGUMENTS), "")
     text = str(arguments[main])[:_MAX_TEXT_REMEMBERED] if main else tool
     if tool in _EDITING_TOOLS:
-        return _Call("edit", text, tool, (), folder)
+        return _Call("edit", text, tool, (), folder, branch)
     in_a_shell = tool in _SHELL_TOOLS or (main == "command" and tool.startswith("mcp__"))
-    return _Call("command" if in_a_shell else "tool", text, tool, options_of(arguments, main), folder)
+    return _Call("command" if in_a_shell else "tool", text, tool, options_of(arguments, main), folder, branch)
 
 
 def _message(row: Row) -> Row:

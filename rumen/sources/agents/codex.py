@@ -10,9 +10,17 @@ from urllib.parse import unquote
 from uuid import UUID
 
 from rumen.folders import codex_home
-from rumen.model.sessions import Turn
 from rumen.snags.shell import MAX_COMMAND_CHARS, file_name
-from rumen.sources.agents.transcript import Agent, Row, Transcript, object_in, options_of
+from rumen.sources.agents.transcript import (
+    Agent,
+    Event,
+    Row,
+    Transcript,
+    object_in,
+    options_of,
+    patched_files,
+    without_output,
+)
 from rumen.sources.files.disk import BadRecordError, Skips, expand, files_under
 from rumen.sources.files.file_store import SourceKind
 from rumen.sources.files.names import own_uuid
@@ -33,7 +41,6 @@ _CUT_NOTICE = re.compile(r"\A(?:(?:Warning: truncated output|Total output lines:
 _EXIT = re.compile(r"(?im)^\W{0,9}(?:process )?exit(?:ed with)?(?:[ _]code)?[:= ]+(-?\d{1,10})\W{0,9}$")
 _PROCESS = re.compile(r"(?i)session[ _]id\W{1,3}(\d+)")
 _CELL = re.compile(r"Script running with cell ID (\S+)")
-_PATCHED = re.compile(r"\*\*\* (?:Add|Update|Delete) File: (.{1,1000}?)(?:\n|\\n)")
 _COMPUTED = re.compile(r"""["'`]\s*\+|\$\{""")
 _SCRIPT_OPTION = re.compile(r"""\b(workdir|sandbox_permissions)"?\s*:\s*["']([^"'\\]{1,1000})["']""")
 _SCRIPT_CALL = re.compile(r"tools\.(?:exec_command|write_stdin)\(")
@@ -41,6 +48,7 @@ _SCRIPT_ARGUMENT = re.compile(
     r"""\bcmd"?\s*:\s*(?:("(?>(?:[^"\\]|\\.)*)")|'([^'\\]*+)'|`((?>(?:[^`\\$]|\$(?!\{))*))`)\s*[,}]"""
     r"""|\bsession_id"?\s*:\s*(\d+)"""
 )
+_SWITCHES_BRANCH = re.compile(r"\b(?:git|gh)\b[^;&|\n]{0,200} (?:switch|checkout) (?!-- )")
 _MAX_OPEN = 200  # calls and processes, so that a file of any size is read in bounded memory
 _MAX_OUTPUT_CHARS = 2_000_000  # gathered from later calls. A cut in the middle could drop a <private> tag
 
@@ -59,7 +67,7 @@ def _id_in_name(file: Path) -> UUID | None:
     return own_uuid(file.name.removesuffix(".zst").removesuffix(".jsonl")[-36:])
 
 
-def _turns(transcript: Transcript) -> Iterator[Turn]:
+def _turns(transcript: Transcript) -> Iterator[Event]:
     return _Rows(transcript).turns()
 
 
@@ -69,15 +77,16 @@ class _Rows:
         self._commands = _Commands(transcript)
         self._prompt_lines: deque[int] = deque(maxlen=_MAX_ROLLBACK)
         self._taken_back: list[range] = []
+        self._has_replied = False  # the last item was the agent's answer
         transcript.taken_back = self._taken_back.copy
 
-    def turns(self) -> Iterator[Turn]:
+    def turns(self) -> Iterator[Event]:
         yield from self._transcript.each_row(self._row)
-        yield from self._commands.flush()
+        yield from self._end_turn()
         if self._transcript.line and not (self._transcript.header.session or self._transcript.header.end):
             self._transcript.note("left out: it has no header of a Codex rollout")
 
-    def _row(self, row: Row) -> Iterator[Turn]:
+    def _row(self, row: Row) -> Iterator[Event]:
         kind, payload = row.get("type"), row.get("payload")
         if kind not in ("session_meta", "turn_context", "response_item", "event_msg"):
             return
@@ -107,12 +116,13 @@ class _Rows:
         # A review's rollout may be filed under its parent's id, and is then all there is of that session.
         transcript.header.parent = None if parent == str(named) else parent
         transcript.header.in_repository = bool(meta.get("git"))
+        transcript.branch = _field(meta, "git", "branch") or ""
         if remote := _field(meta, "git", "repository_url"):
             transcript.has_remote(remote)
 
-    def _begin_turn(self, payload: Row) -> Iterator[Turn]:
+    def _begin_turn(self, payload: Row) -> Iterator[Event]:
         """A fork's copies of its parent's turns get new times, but keep their ids."""
-        yield from self._commands.flush()
+        yield from self._end_turn()
         transcript, id_ = self._transcript, _field(payload, "turn_id") or "0"
         if own_uuid(id_):
             transcript.header.step = id_
@@ -120,10 +130,18 @@ class _Rows:
             origin = transcript.header.forked_from or transcript.header.parent or transcript.header.session
             transcript.header.step = "" if id_.isdigit() else f"{origin} {id_}"
 
-    def _event(self, event: Row) -> Iterator[Turn]:
+    def _end_turn(self) -> Iterator[Event]:
+        yield from self._commands.flush()
+        if self._has_replied:
+            yield self._transcript.end_of_turn()
+        self._has_replied = False
+
+    def _event(self, event: Row) -> Iterator[Event]:
         kind = event.get("type")
         if kind == "task_started":
             yield from self._begin_turn(event)
+        elif kind == "turn_aborted":
+            self._has_replied = False
         elif kind == "exec_command_end":
             yield from self._commands.record(event)
         elif kind == "item_completed" and _field(event, "item", "type") == "CommandExecution":
@@ -132,18 +150,18 @@ class _Rows:
             yield from self._commands.file_change(event["item"])
         elif kind == "thread_rolled_back" and isinstance(count := event.get("num_turns"), int):
             self._commands = _Commands(self._transcript)
-            if count > len(self._prompt_lines):
-                self._transcript.looks_back()
             if lines := [self._prompt_lines.pop() for _ in range(min(count, len(self._prompt_lines)))]:
                 self._taken_back.append(range(lines[-1], self._transcript.line))
 
-    def _item(self, item: Row) -> Iterator[Turn]:
+    def _item(self, item: Row) -> Iterator[Event]:
         kind, role = item.get("type"), str(item.get("role")).strip().lower()
         if kind in ("function_call", "custom_tool_call", "local_shell_call"):
+            self._has_replied = False
             yield from self._commands.call(item)
         elif kind in ("function_call_output", "custom_tool_call_output"):
             yield from self._commands.result(item)
         elif kind == "message" and role == "assistant":
+            self._has_replied = item.get("phase") != "commentary"
             yield self._transcript.message("agent", "\n".join(_texts_in(item.get("content"))))
         elif kind == "message" and role == "user":
             yield from self._prompt(
@@ -152,11 +170,10 @@ class _Rows:
         elif kind == "message" and role not in ("developer", "system"):
             raise BadRecordError("the field role is unknown")
 
-    def _prompt(self, typed: list[str]) -> Iterator[Turn]:
+    def _prompt(self, typed: list[str]) -> Iterator[Event]:
         if typed:
+            yield from self._end_turn() if self._has_replied else ()
             self._prompt_lines.append(self._transcript.line)
-            if self._commands.are_over:
-                self._transcript.begins_a_prompt()
             yield self._transcript.message(
                 "user", self._transcript.typed("\n".join(typed).rpartition(_REQUEST)[2])
             )
@@ -193,17 +210,13 @@ class _Commands:
         self._polled: _Process | None = None  # its script did not print whether it has ended
         self._told: deque[str] = deque(maxlen=_MAX_OPEN)  # the ids of the last calls that ended
 
-    @property
-    def are_over(self) -> bool:
-        return not (self._calls or self._running)
-
-    def call(self, call: Row) -> Iterator[Turn]:
+    def call(self, call: Row) -> Iterator[Event]:
         tool, given = call.get("name") or call.get("type"), call.get("arguments") or call.get("action")
         text = str(call.get("input") or "")
         fields = object_in(given)
         if tool in _SHELL_TOOLS:
             text = _command_line(fields.get("cmd") or fields.get("command"))
-        made = _Call([], _PATCHED.findall(text or str(fields.get("input"))))
+        made = _Call([], patched_files(text or str(fields.get("input"))))
         if tool == "exec":
             made.patched = [path for path in made.patched if not _COMPUTED.search(path)]
         if tool == "wait":
@@ -214,11 +227,15 @@ class _Commands:
             made.processes = self._in_script(text)
         elif tool in _SHELL_TOOLS and not made.patched:
             made.processes = [_Process(text[:MAX_COMMAND_CHARS], _slim(fields))]
+        elif not made.patched:  # Codex records no outcome of its other tools
+            name = str(tool)[:200]
+            other = self._transcript.call("tool", name, failed=None, tool=name, options=options_of(fields))
+            yield without_output(other)
         if made.patched or any(process is not self._polled for process in made.processes):
             yield from self.flush()
         _remember(self._calls, str(call.get("call_id") or call.get("id")), made)
 
-    def result(self, result: Row) -> Iterator[Turn]:
+    def result(self, result: Row) -> Iterator[Event]:
         id_, output = str(result.get("call_id")), result.get("output")
         if not (call := self._calls.pop(id_, None)) or not (call.processes or call.patched):
             return
@@ -238,10 +255,10 @@ class _Commands:
             for process in call.processes:
                 yield from self._advance(process, outcome)
 
-    def record(self, record: Row) -> Iterator[Turn]:
+    def record(self, record: Row) -> Iterator[Event]:
         """Take Codex's own record of a command's end. Only some files have it, but it has the exit code."""
         command = _command_line(record.get("command"))
-        if _PATCHED.search(command) or record.get("source") == "unified_exec_interaction":
+        if patched_files(command) or record.get("source") == "unified_exec_interaction":
             return
         if str(record.get("call_id") or record.get("id")) in self._told and not self._running:
             return
@@ -257,7 +274,7 @@ class _Commands:
             code = int(record.get("status") == "failed") if code is None else code
             yield from self._advance(process, {"output": record.get("aggregated_output"), "exit_code": code})
 
-    def file_change(self, change: Row) -> Iterator[Turn]:
+    def file_change(self, change: Row) -> Iterator[Event]:
         """Take Codex's own record of a patch. It has the real paths, also where a script computed them."""
         for call in self._calls.values():
             call.patched = []
@@ -266,7 +283,7 @@ class _Commands:
             error = str(change.get("stderr") or "")
             yield self._transcript.call("edit", path, error, failed=status == "failed", tool="apply_patch")
 
-    def flush(self) -> Iterator[Turn]:
+    def flush(self) -> Iterator[Event]:
         """Codex has moved on, so the process that it last waited for is taken to have ended."""
         if process := self._polled:
             yield from self._tell(process, failed=None)
@@ -288,7 +305,7 @@ class _Commands:
                 )
         return processes
 
-    def _script_ended(self, call: _Call) -> Iterator[Turn]:
+    def _script_ended(self, call: _Call) -> Iterator[Event]:
         """A script prints what it likes of each command: the whole result, or only the output."""
         processes, printed = call.processes, call.printed
         if len(processes) == 1 and not any("output" in object_in(part) for part in printed):
@@ -299,12 +316,14 @@ class _Commands:
             whole = object_in(part)
             yield from self._advance(process, whole if "output" in whole else _from_last_lines(part))
 
-    def _advance(self, process: _Process, outcome: Row) -> Iterator[Turn]:
+    def _advance(self, process: _Process, outcome: Row) -> Iterator[Event]:
         if len(process.output) < _MAX_OUTPUT_CHARS:
             process.output += _CUT_NOTICE.sub("", str(outcome.get("output") or ""))
         if (code := outcome.get("exit_code")) is not None:
             yield from self._tell(process, failed=str(code) != "0")
         elif id_ := outcome.get("session_id"):
+            if process.command and self._running.get(str(id_)) is not process:
+                yield without_output(self._call_of(process, failed=None))
             _remember(self._running, str(id_), process)
             self._polled = None if process is self._polled else self._polled
         elif any(process is running for running in self._running.values()):
@@ -312,23 +331,28 @@ class _Commands:
         else:
             yield from self._tell(process, failed=None)
 
-    def _tell(self, process: _Process, *, failed: bool | None) -> Iterator[Turn]:
+    def _tell(self, process: _Process, *, failed: bool | None) -> Iterator[Event]:
         self._running = {id_: other for id_, other in self._running.items() if other is not process}
         self._polled = None if process is self._polled else self._polled
         if process.command and not process.told:
             process.told = True
-            yield self._transcript.call(
-                "command",
-                process.command,
-                process.output,
-                failed=failed,
-                tool="exec_command",
-                options=options_of(process.arguments, "workdir"),
-                folder=str(process.arguments.get("workdir") or ""),
-            )
+            yield self._call_of(process, failed=failed)
+            if not failed and _SWITCHES_BRANCH.search(process.command):
+                self._transcript.branch = ""  # Codex records only the branch on which it began
 
-    def _edits(self, call: _Call) -> Iterator[Turn]:
-        return (self._transcript.call("edit", path.strip(), tool="apply_patch") for path in call.patched)
+    def _call_of(self, process: _Process, *, failed: bool | None) -> Event:
+        return self._transcript.call(
+            "command",
+            process.command,
+            process.output,
+            failed=failed,
+            tool="exec_command",
+            options=options_of(process.arguments, "workdir"),
+            folder=str(process.arguments.get("workdir") or ""),
+        )
+
+    def _edits(self, call: _Call) -> Iterator[Event]:
+        return (self._transcript.call("edit", path, tool="apply_patch") for path in call.patched)
 
 
 def _texts_in(content: object) -> list[str]:

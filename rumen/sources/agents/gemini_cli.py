@@ -11,8 +11,8 @@ from typing import Any
 
 from rumen.folders import gemini_home
 from rumen.model.keys import text_hash
-from rumen.model.sessions import Message, ToolCall, Turn
-from rumen.sources.agents.transcript import MEMORY_TOOL, Agent, Row, Transcript, object_in, options_of
+from rumen.model.sessions import Action, Message, ToolCall
+from rumen.sources.agents.transcript import Agent, Event, Row, Transcript, object_in, options_of
 from rumen.sources.files.disk import (
     BadRecordError,
     Skips,
@@ -51,17 +51,17 @@ def _files(folder: Path, skips: Skips) -> Iterator[Path]:
             yield file
 
 
-def _turns(transcript: Transcript) -> Iterator[Turn]:
+def _turns(transcript: Transcript) -> Iterator[Event]:
     return _Chat(transcript).turns()
 
 
 class _Chat:
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
-        self._messages: dict[str, list[Turn]] = {}  # by id, in order
+        self._messages: dict[str, list[Event]] = {}  # by id, in order
         self._header: Row = {}
 
-    def turns(self) -> Iterator[Turn]:
+    def turns(self) -> Iterator[Event]:
         transcript = self._transcript
         yield from transcript.each_row(self._replay)
         if not transcript.header.session:
@@ -79,8 +79,7 @@ class _Chat:
         transcript.header.scripted = self._header.get("kind") == "subagent"
         if isinstance(title := self._header.get("summary"), str):
             yield transcript.message("note", title)
-        turns = chain.from_iterable(self._messages.values())
-        for turn in turns:
+        for turn in chain.from_iterable(self._messages.values()):
             if isinstance(turn, ToolCall):  # the project's folder was not known when it was made
                 yield replace(
                     turn,
@@ -88,7 +87,7 @@ class _Chat:
                     if transcript.header.folder
                     else turn.folder,
                 )
-            elif turn.text:
+            elif turn.text or isinstance(turn, Action):
                 yield turn
 
     def _replay(self, row: Row) -> tuple[()]:
@@ -139,23 +138,28 @@ class _Chat:
     def _add(self, message: Row) -> None:
         """A message is written again, whole, each time that it grows."""
         transcript, kind = self._transcript, str(message.get("type")).strip().lower()
-        turns: list[Turn] = []
+        turns: list[Event] = []
         if kind in ("user", "gemini"):
             transcript.set_time(message.get("timestamp"))
             words = self._words(message.get("content"), by_user=kind == "user")
             turns.append(transcript.message("user" if kind == "user" else "agent", words))
             for call in map(object_in, _list(message.get("toolCalls"))):
                 turns += self._call(call)
+            if kind == "gemini" and words.strip() and not message.get("toolCalls"):
+                turns.append(transcript.end_of_turn())
+        elif _text(message.get("content")).startswith("Request cancelled") and self._messages:
+            last = next(reversed(self._messages.values()))
+            last[:] = [turn for turn in last if turn.kind != "finish"]
         elif kind not in _NOTICES:
             raise BadRecordError(f"a message has the unknown type {kind[:40]!r}")
         self._messages[str(message.get("id") or len(self._messages))] = turns
 
-    def _call(self, call: Row) -> Iterator[Turn]:
+    def _call(self, call: Row) -> Iterator[Event]:
         given, status = object_in(call.get("args")), call.get("status")
         if isinstance(path := given.get("file_path") or given.get("absolute_path"), str):
             self._look_for_root(path)
         tool = str(call.get("name"))[:200]
-        if status not in ("success", "error") or MEMORY_TOOL.search(tool):
+        if status not in ("success", "error"):
             return
         responses = (object_in(object_in(part).get("functionResponse")) for part in _list(call.get("result")))
         answers = (object_in(response.get("response")) for response in responses)

@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Literal
 
 from rumen.model.keys import text_hash
-from rumen.model.sessions import Turn
 from rumen.settings import Settings
 from rumen.sources.agents.transcript import (
-    MEMORY_TOOL,
     Agent,
+    Event,
     Row,
     Transcript,
     TranscriptFile,
     object_in,
     options_of,
+    patched_files,
 )
 from rumen.sources.files.contents import Contents
 from rumen.sources.files.disk import BadRecordError, Skips, folder_from_variable, reason_of
@@ -73,7 +73,7 @@ def _files(folder: Path, skips: Skips) -> tuple[()]:
     return ()
 
 
-def _turns(transcript: Transcript) -> Iterator[Turn]:
+def _turns(transcript: Transcript) -> Iterator[Event]:
     with read_database(transcript.path, "OpenCode") as database:
         # `opencode run` has nobody to ask, and denies the agent its tool for that.
         permission = "s.permission" if "permission" in database.columns("session") else "NULL"
@@ -98,7 +98,7 @@ def _topmost(database: Database, session: str) -> str:
     return session
 
 
-def _messages(transcript: Transcript, database: Database, revert: Row) -> Iterator[Turn]:
+def _messages(transcript: Transcript, database: Database, revert: Row) -> Iterator[Event]:
     """After `/undo`, the rows stay until the next prompt, and `revert` names the first that was undone."""
     for message_id, created, message, part_id, part in database.query(_PARTS, transcript.inside):
         if message_id == revert.get("messageID") and revert.get("partID") in (None, part_id):
@@ -112,7 +112,7 @@ def _messages(transcript: Transcript, database: Database, revert: Row) -> Iterat
             )
 
 
-def _part(transcript: Transcript, created: object, message: Row, part: Row) -> Iterator[Turn]:
+def _part(transcript: Transcript, created: object, message: Row, part: Row) -> Iterator[Event]:
     header, role, text = transcript.header, message.get("role"), part.get("text")
     created = object_in(message.get("time")).get("created") or created
     transcript.set_time(created)
@@ -121,6 +121,9 @@ def _part(transcript: Transcript, created: object, message: Row, part: Row) -> I
         transcript.works_in(folder)
     if part.get("type") == "tool":
         yield from _call(transcript, str(part.get("tool"))[:200], object_in(part.get("state")))
+    elif part.get("type") == "step-finish" and part.get("reason") == "stop":
+        if not (message.get("error") or message.get("summary") is True):
+            yield transcript.end_of_turn()
     # A subagent's prompt and report were written by one model for another.
     elif part.get("type") == "text" and isinstance(text, str) and not header.parent:
         if part.get("synthetic") or part.get("ignored") or message.get("summary") is True:
@@ -133,28 +136,30 @@ def _part(transcript: Transcript, created: object, message: Row, part: Row) -> I
             yield transcript.message("user", transcript.typed(text))
 
 
-def _call(transcript: Transcript, tool: str, state: Row) -> Iterator[Turn]:
+def _call(transcript: Transcript, tool: str, state: Row) -> Iterator[Event]:
     status, arguments = state.get("status"), object_in(state.get("input"))
     output = str(state.get("output") or state.get("error") or "")
     if status == "error" and _REFUSED.match(output):
         if feedback := output.partition("feedback: ")[2]:
             yield transcript.message("user", feedback)
-    elif status in ("completed", "error") and not MEMORY_TOOL.search(tool):
+    elif status in ("completed", "error"):
         main = next((name for name in _MAIN_ARGUMENTS if arguments.get(name)), "")
         kind: Literal["command", "edit", "tool"] = "edit" if tool in _EDITING_TOOLS else "tool"
         failed: bool | None = status == "error"
         if tool == "bash" and status == "completed":  # whatever its exit code
             code = object_in(state.get("metadata")).get("exit")
             kind, failed = "command", None if code is None else code != 0
-        yield transcript.call(
-            kind,
-            str(arguments[main])[:_MAX_TEXT_CHARS] if main else tool,
-            output,
-            failed=failed,
-            tool=tool,
-            options=() if kind == "edit" else options_of(arguments, main, "workdir"),
-            folder=str(arguments.get("workdir") or ""),
-        )
+        patched = patched_files(str(arguments.get("patchText"))) if kind == "edit" else []
+        for text in patched or [str(arguments[main])[:_MAX_TEXT_CHARS] if main else tool]:
+            yield transcript.call(
+                kind,
+                text,
+                output,
+                failed=failed,
+                tool=tool,
+                options=() if kind == "edit" else options_of(arguments, main, "workdir"),
+                folder=str(arguments.get("workdir") or ""),
+            )
 
 
 def _record(data: bytes | None) -> Row:

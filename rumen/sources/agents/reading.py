@@ -1,25 +1,21 @@
-"""Reading one transcript: from its start, or from where an earlier reading of it left off."""
+"""Reading one transcript, from its start to its end."""
 
 import hashlib
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from rumen.model.sessions import ToolCall, Turn
-from rumen.sources.agents.transcript import Header, LooksBackError, Transcript, TranscriptFile
-from rumen.sources.conversation import Keeper, Kept
-from rumen.sources.files.jsonfiles import checksum_before
+from rumen.model.sessions import Action, ToolCall, Turn
+from rumen.sources.agents.transcript import Event, Header, Transcript, TranscriptFile, without_output
+from rumen.sources.conversation import Record, RecordBuilder
 from rumen.sources.files.names import MAX_NAME_CHARS, storable
 from rumen.sources.typed import holds_a_dialogue, inner_openings, is_for_a_program
 
-# Only later rows tell that earlier ones were rewound, so turns wait before they are kept. At the first
-# prompt after so many characters they are kept, and a checkpoint is made.
-CHECKPOINT_CHARS = 500_000
-_MAX_WAITING_CHARS = 16_000_000  # with no prompt in sight
+# Only later rows tell that earlier ones were rewound, so turns are held until the file ends. A file with
+# more than this is read twice instead.
+MAX_HELD_CHARS = 16_000_000
 _CHARS_A_TURN = 200
 # What Rumen prints is an old error, not one that this session met.
 _RUNS_RUMEN = re.compile(
@@ -48,149 +44,100 @@ class Facts:
     damaged: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Checkpoint:
-    """The reading as it was before a prompt's line."""
-
-    line: int
-    facts: Facts
-    kept: Kept
-    checksum: int | None = None  # of the lines before
-
-
-@dataclass(frozen=True, slots=True)
-class Reading:
-    facts: Facts
-    kept: Kept
-    checkpoint: Checkpoint | None
-
-
-def read(file: TranscriptFile, left_out: frozenset[int], checkpoint: Checkpoint | None = None) -> Reading:
+def read(file: TranscriptFile, left_out: frozenset[int]) -> tuple[Facts, Record]:
     """The steps that are `left_out` belong to an earlier session, of which this one is a fork."""
-    fits = checkpoint and checkpoint.facts.left_out == left_out and checkpoint.checksum is not None
-    if checkpoint and fits and checkpoint.checksum == checksum_before(file.path, checkpoint.line):
-        with suppress(LooksBackError):
-            later = _Pass(file, checkpoint)
-            reading = later.read()
-            if not (later.keeper.saw_credentials or later.kept_what_was_rewound):
-                return reading
-    start = Checkpoint(1, Facts(left_out=left_out), Kept())
-    first = _Pass(file, start)
-    reading = first.read()
-    if first.kept_what_was_rewound:  # a rewind went back further than turns wait
-        return _Pass(file, start, list(first.transcript.taken_back())).read()
-    return reading
+    transcript = Transcript(file.path, file.inside)
+    held = _held(_events(file, transcript))
+    rewound = _edges(transcript.taken_back())
+    subagent = (file.inside or file.path.stem) if transcript.header.parent else ""
+    if held is None:
+        transcript = Transcript(file.path, file.inside)
+    facts, builder = Facts(transcript.header, left_out=left_out), RecordBuilder(subagent)
+    step_times: dict[int, int] = {}
+    is_own = True  # the last turn was neither rewound nor copied
+    for event, step in _events(file, transcript) if held is None else held:
+        if isinstance(event, Action):
+            if is_own:
+                builder.add_action(event)
+            continue
+        is_rewound = bisect_right(rewound, event.line) % 2 == 1
+        if event.kind == "note":
+            builder.add(event, counts=not is_rewound)
+            continue
+        number = _step_number(step, event) if step else None
+        if number is not None:
+            step_times.setdefault(number, int(event.time.timestamp()) if event.time else 0)
+        is_own = not (is_rewound or number in left_out)
+        is_markup = (
+            event.kind == "agent" and facts.header.scripted and is_for_a_program(event.text, scripted=True)
+        )
+        facts.has_turns = True
+        facts.called_tools |= isinstance(event, ToolCall)
+        facts.prompts += is_own and event.kind == "user"
+        if is_own and left_out and not is_markup:
+            facts.own_start = facts.own_start or event.time
+        builder.add(event, counts=is_own and not is_markup)
+    facts.steps, facts.step_times = list(step_times), list(step_times.values())
+    return _completed(facts, transcript, builder), builder.record()
 
 
 def all_turns(file: TranscriptFile) -> Iterator[Turn]:
     """The turns as they were written, with those that were rewound or copied."""
-    return (turn for turn in file.agent.turns(Transcript(file.path, file.inside)) if not _runs_rumen(turn))
+    events = _events(file, Transcript(file.path, file.inside))
+    return (event for event, _ in events if not isinstance(event, Action))
 
 
-class _Pass:
-    def __init__(self, file: TranscriptFile, start: Checkpoint, rewound: list[range] | None = None) -> None:
-        self._file, self._start, self._rewound = file, start, rewound
-        self._facts = deepcopy(start.facts)
-        self.transcript = Transcript(file.path, file.inside, self._facts.header, start.line)
-        self.keeper = Keeper(start.kept, start.facts.whole_hash)
-        self._steps = dict(zip(start.facts.steps, start.facts.step_times, strict=True))
-        self._waiting: list[tuple[Turn, str]] = []  # each with its step
-        self._kept_before: list[tuple[int, list[int]]] = []  # a line, and what was known to be rewound then
-        self._checkpoint = start if start.line > 1 else None
-
-    def read(self) -> Reading:
-        transcript, chars = self.transcript, 0
-        for turn in self._file.agent.turns(transcript):
-            if _runs_rumen(turn):
-                continue
-            at_a_prompt = transcript.prompt_line == turn.line and turn.kind == "user"
-            if chars > (CHECKPOINT_CHARS if at_a_prompt else _MAX_WAITING_CHARS):
-                is_first_of_its_line = self._waiting[-1][0].line < turn.line if self._waiting else True
-                self._keep_waiting(turn.line)
-                if not at_a_prompt or (is_first_of_its_line and self._make_checkpoint(turn.line)):
-                    chars = 0
-            self._waiting.append((turn, transcript.header.step))
-            chars += len(turn.text) + _CHARS_A_TURN + (len(turn.output) if isinstance(turn, ToolCall) else 0)
-        self._keep_waiting(transcript.line + 1)
-        if self._facts.has_turns and transcript.header.end is None:
-            transcript.skips.lost(transcript.path, None, "no message has a timestamp")
-        checkpoint = None if self.keeper.saw_credentials else self._checkpoint
-        if checkpoint and checkpoint.checksum is None:
-            checkpoint = replace(checkpoint, checksum=checksum_before(self._file.path, checkpoint.line))
-        return Reading(self._facts_so_far(), self.keeper.kept(), checkpoint)
-
-    @property
-    def kept_what_was_rewound(self) -> bool:
-        """Or left out what the user has returned to since."""
-        rewound = list(self.transcript.taken_back())
-        return any(_edges(rewound, line) != edges for line, edges in self._kept_before)
-
-    def _keep_waiting(self, before_line: int) -> None:
-        facts = self._facts
-        rewound = self.transcript.taken_back() if self._rewound is None else self._rewound
-        edges = _edges(rewound, before_line)
-        self._kept_before.append((before_line, edges))
-        for turn, step in self._waiting:
-            if turn.kind == "note":
-                self.keeper.add(turn, counts=not bisect_right(edges, turn.line) % 2)
-                continue
-            facts.has_turns = True
-            counts = not (self._is_copied(turn, step) or bisect_right(edges, turn.line) % 2)
-            if isinstance(turn, ToolCall):
-                facts.called_tools = True
-            elif turn.kind == "agent" and facts.header.scripted:
-                counts = counts and not is_for_a_program(turn.text, scripted=True)
-            elif turn.kind == "user" and counts:
-                facts.prompts += 1
-            if counts and facts.left_out:
-                facts.own_start = facts.own_start or turn.time
-            self.keeper.add(turn, counts=counts)
-        self._waiting.clear()
-
-    def _is_copied(self, turn: Turn, step: str) -> bool:
-        if not step:
-            return False
-        # With the text, since ids such as `1` would make any two transcripts forks of each other.
-        name = f"{step}\0{turn.text[:200]}".encode("utf-8", "replace")
-        number = int.from_bytes(hashlib.blake2b(name, digest_size=7).digest())
-        self._steps.setdefault(number, int(turn.time.timestamp()) if turn.time else 0)
-        return number in self._facts.left_out
-
-    def _make_checkpoint(self, line: int) -> bool:
-        if not self.keeper.settled or self.transcript.skips.listed(self._file.path):
-            return False
-        self._checkpoint = Checkpoint(line, self._facts_so_far(), self.keeper.kept())
-        return True
-
-    def _facts_so_far(self) -> Facts:
-        facts, skips = self._facts, self.transcript.skips
-        header = deepcopy(facts.header)
-        header.session, header.parent = _name(header.session), _name(header.parent)
-        header.forked_from, header.step = _name(header.forked_from), storable(header.step)
-        handed = [] if facts.called_tools else self.transcript.raw_prompts
-        return replace(
-            facts,
-            header=header,
-            whole_hash=self.keeper.whole_hash,
-            marks_private=facts.marks_private or self.keeper.private.spanned,
-            steps=list(self._steps),
-            step_times=list(self._steps.values()),
-            quoted=sorted({*facts.quoted, *(number for text in handed for number in inner_openings(text))}),
-            holds_dialogue=facts.holds_dialogue or any(map(holds_a_dialogue, handed)),
-            problems=[(skip.line, skip.reason) for skip in skips.listed(self._file.path)],
-            damaged=bool(skips.losses),
+def _events(file: TranscriptFile, transcript: Transcript) -> Iterator[tuple[Event, str]]:
+    """Yield what the reader finds, each with its step."""
+    for event in file.agent.turns(transcript):
+        runs_rumen = event.kind == "command" and "rumen" in event.text and _RUNS_RUMEN.search(event.text)
+        yield (
+            without_output(event) if runs_rumen else event,
+            transcript.header.step,
         )
 
 
-def _runs_rumen(turn: Turn) -> bool:
-    return turn.kind == "command" and "rumen" in turn.text and bool(_RUNS_RUMEN.search(turn.text))
+def _held(events: Iterable[tuple[Event, str]]) -> list[tuple[Event, str]] | None:
+    """All the events, or None if they are too many to hold. Either way the file is read to its end."""
+    held, chars = [], 0
+    for event, step in events:
+        chars += _CHARS_A_TURN + len(event.text) + (len(event.output) if isinstance(event, ToolCall) else 0)
+        if chars <= MAX_HELD_CHARS:
+            held.append((event, step))
+    return held if chars <= MAX_HELD_CHARS else None
 
 
-def _edges(ranges: Iterable[range], before_line: int) -> list[int]:
+def _step_number(step: str, turn: Turn) -> int:
+    # With the text, since ids such as `1` would make any two transcripts forks of each other.
+    name = f"{step}\0{turn.text[:200]}".encode("utf-8", "replace")
+    return int.from_bytes(hashlib.blake2b(name, digest_size=7).digest())
+
+
+def _completed(facts: Facts, transcript: Transcript, builder: RecordBuilder) -> Facts:
+    """Add what is known only at the end of the file."""
+    header, skips = facts.header, transcript.skips
+    if facts.has_turns and header.end is None:
+        skips.lost(transcript.path, None, "no message has a timestamp")
+    if builder.actions.is_cut:
+        transcript.note("it has more actions than Rumen keeps, so the last ones are left out")
+    header.session, header.parent = _name(header.session), _name(header.parent)
+    header.forked_from, header.step = _name(header.forked_from), ""
+    prompts = [] if facts.called_tools else transcript.raw_prompts
+    return replace(
+        facts,
+        whole_hash=builder.whole_hash,
+        marks_private=builder.private.spanned,
+        quoted=sorted({number for text in prompts for number in inner_openings(text)}),
+        holds_dialogue=any(map(holds_a_dialogue, prompts)),
+        problems=[(skip.line, skip.reason) for skip in skips.listed(transcript.path)],
+        damaged=bool(skips.losses),
+    )
+
+
+def _edges(ranges: Iterable[range]) -> list[int]:
     """The ends of the ranges, joined where they overlap. A line in one has an odd number at or below it."""
-    clipped = (range(lines.start, min(lines.stop, before_line)) for lines in ranges)
     edges: list[int] = []
-    for lines in sorted(filter(None, clipped), key=lambda lines: lines.start):
+    for lines in sorted(filter(None, ranges), key=lambda lines: lines.start):
         if edges and lines.start <= edges[-1]:
             edges[-1] = max(edges[-1], lines.stop)
         else:

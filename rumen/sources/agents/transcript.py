@@ -9,8 +9,9 @@ from typing import Any, Literal
 from uuid import UUID
 
 from rumen.checkouts import project_name, repository_of
-from rumen.model.sessions import MAX_TEXT_CHARS, Message, ToolCall, Turn
+from rumen.model.sessions import MAX_TEXT_CHARS, Action, Message, ToolCall, Turn
 from rumen.settings import Settings
+from rumen.sources.actions import action_of
 from rumen.sources.files.contents import Contents
 from rumen.sources.files.dates import optional_time
 from rumen.sources.files.disk import Skips, reason_of
@@ -19,19 +20,18 @@ from rumen.sources.files.names import storable
 from rumen.sources.typed import typed_words
 
 Row = dict[str, Any]
+# A bare action has no words and no output to read: the end of a turn, or a call whose result is left out.
+Event = Turn | Action
 
 # What such a tool returns is an old error, not one that this session met.
-MEMORY_TOOL = re.compile(r"rumen|mnestra|memory|astramem|aicx|memcommit", re.IGNORECASE)
+_MEMORY_TOOL = re.compile(r"rumen|mnestra|memory|astramem|aicx|memcommit", re.IGNORECASE)
+_PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.{1,1000}?)(?:\n|\\n)")
 _MAX_FOLDERS = 1_000
 _RAW_PROMPTS = 20
 _MAX_OPTIONS, _MAX_OPTION_CHARS = 8, 100
 # What Git prints for a push, and for `git remote -v`. A fetch is often from somebody else's repository.
 _OWN_REMOTE = re.compile(r"^(?:To (\S+)|origin\s+(\S+) \(fetch\))$", re.MULTILINE)
 _LEAVES_THE_FOLDER = re.compile(r"(?i)\b(?:cd|pushd|set-location) |\s(?-i:-C|-R|--repo)\b")
-
-
-class LooksBackError(Exception):
-    """A row refers to one before the line from which the file is being read."""
 
 
 @dataclass(slots=True)
@@ -56,30 +56,27 @@ class Header:
 class Transcript:
     """One file while it is read. Its reader fills in the header as rows reveal it."""
 
-    def __init__(
-        self, path: Path, inside: str = "", header: Header | None = None, first_line: int = 1
-    ) -> None:
+    def __init__(self, path: Path, inside: str = "") -> None:
         self.path = path
         self.inside = inside  # which session, in a file that holds many
-        self.header = header or Header()
-        self.first_line = first_line
+        self.header = Header()
         self.line = 0  # being read
         self.skips = Skips()
         # The lines that the user has rewound, as far as the rows so far tell.
         self.taken_back: Callable[[], Iterable[range]] = tuple
-        self.prompt_line = 0  # the last line with a prompt from which a later reading could go on
+        self.branch = ""  # in Git, where the agent records it
+        self.subagent = ""  # its name, where a subagent's row stands in its parent's file
         self.raw_prompts: list[str] = []  # the first, as a program may have assembled them
-        self._shares_its_line = False
         self._file = storable(str(path))
         self._time: datetime | None = None
 
-    def each_row(self, turns_in: Callable[[Row], Iterable[Turn]], shape: Any = Row) -> Iterator[Turn]:
+    def each_row(self, turns_in: Callable[[Row], Iterable[Event]], shape: Any = Row) -> Iterator[Event]:
         """Yield the turns of every row. A row that raises `ValueError` is reported and skipped.
 
         With a TypedDict as the `shape`, the fields that it does not name are not even decoded.
         """
-        for line, row in json_records(self.path, self.skips, shape, self.first_line):
-            self._shares_its_line, self.line = line == self.line, line
+        for line, row in json_records(self.path, self.skips, shape):
+            self.line = line
             try:
                 if isinstance(row, dict):
                     yield from turns_in(row)
@@ -89,15 +86,6 @@ class Transcript:
                 self.skips.lost(self.path, line, storable(reason_of(error)))
             except RecursionError:
                 self.skips.lost(self.path, line, "nested too deeply")
-
-    def begins_a_prompt(self) -> None:
-        """A reader that says so must call `looks_back` for a reference that it cannot follow."""
-        if not self._shares_its_line:
-            self.prompt_line = self.line
-
-    def looks_back(self) -> None:
-        if self.line > self.first_line > 1:
-            raise LooksBackError
 
     def note(self, reason: str) -> None:
         """Report something odd about the whole file."""
@@ -129,12 +117,16 @@ class Transcript:
 
     def typed(self, prompt: str) -> str:
         """What a person typed of a message in the user's name."""
-        if len(self.raw_prompts) < _RAW_PROMPTS and self.first_line == 1:
+        if len(self.raw_prompts) < _RAW_PROMPTS:
             self.raw_prompts.append(prompt[:MAX_TEXT_CHARS])
         return typed_words(prompt)
 
     def message(self, kind: Literal["user", "agent", "note"], text: str) -> Message:
         return Message(kind, text, self._time, self._file, self.line)
+
+    def end_of_turn(self) -> Action:
+        """The agent has finished its reply, and the user did not interrupt it."""
+        return Action("finish", "", False, self._time, self.header.present_folder, self.branch)
 
     def call(
         self,
@@ -146,8 +138,9 @@ class Transcript:
         tool: str = "",
         options: tuple[tuple[str, str], ...] = (),
         folder: str = "",
+        branch: str | None = None,
         cut: bool = False,
-    ) -> ToolCall:
+    ) -> Event:
         """Make a call that knows its time and place. Only a command or a failure keeps its output."""
         header = self.header
         if kind == "command" and ("git " in text or "gh " in text):
@@ -158,9 +151,27 @@ class Transcript:
                     self.has_remote("".join(address))
         output = output if kind == "command" or failed else ""
         folder = storable(folder) or header.present_folder
-        return ToolCall(
-            kind, text, output, failed, self._time, self._file, self.line, tool, options, folder, cut
+        call = ToolCall(
+            kind,
+            text,
+            output,
+            failed,
+            self._time,
+            self._file,
+            self.line,
+            tool,
+            options,
+            folder,
+            cut,
+            branch=self.branch if branch is None else branch,
+            agent=self.subagent,
         )
+        return action_of(call) if _MEMORY_TOOL.search(tool) else call
+
+
+def without_output(event: Event) -> Event:
+    """A call as a bare action, which is neither a failure nor a pass."""
+    return action_of(event) if isinstance(event, ToolCall) else event
 
 
 def object_in(value: object) -> Row:
@@ -171,6 +182,11 @@ def object_in(value: object) -> Row:
         except ValueError:
             return {}
     return value if isinstance(value, dict) else {}
+
+
+def patched_files(patch: str) -> list[str]:
+    """The paths that a patch of the tool `apply_patch` adds, changes or deletes."""
+    return [path.strip() for path in _PATCHED.findall(patch)]
 
 
 def options_of(arguments: Mapping[str, object], *but: str) -> tuple[tuple[str, str], ...]:
@@ -189,7 +205,7 @@ class Agent:
     """Its functions are sent to other processes, so none may be a lambda."""
 
     files: Callable[[Path, Skips], Iterable[Path]]  # the transcripts under a folder, subagents' too
-    turns: Callable[[Transcript], Iterable[Turn]]
+    turns: Callable[[Transcript], Iterable[Event]]
     id_in_name: Callable[[Path], UUID | None] | None = None  # the session's id, if a file's name holds it
     resume: str = ""  # the command that reopens a session, with {id} for its id
     # Given the source's path: the age at which the agent deletes a transcript, if it does.

@@ -12,6 +12,7 @@ from rumen.model.keys import text_hash
 from rumen.model.sessions import Origin, SessionRef
 from rumen.privacy.scrub import plain
 from rumen.snags.failures import Failure, merged
+from rumen.sources.actions import in_time_order
 from rumen.sources.agents.cache import Entry, TranscriptCache
 from rumen.sources.agents.reading import Facts, all_turns
 from rumen.sources.conversation import Conversation, whole_text
@@ -108,13 +109,12 @@ class TranscriptStore(FileStore):
         if len(self._copied_by(main)) >= max(len(main.facts.steps), 1):
             return None
         self._cache.complete([(entry, self._copied_by(entry)) for entry in (main, *subagents)])
-        kept = self._cache.kept(main)
+        records = [self._cache.kept(entry) for entry in (main, *subagents)]
+        actions, _ = in_time_order([record.actions for record in records])
         if key not in self._failures:
-            self._failures[key] = merged(
-                [kept.failures, *(self._cache.kept(entry).failures for entry in subagents)]
-            )
-        said, text = ((), "") if key in self._by_programs else (kept.said, kept.outline.text())
-        return SessionRecord(ref, said, self._failures[key], text, self._family(key))
+            self._failures[key] = merged(record.failures for record in records)
+        said, text = ((), "") if key in self._by_programs else (records[0].said, records[0].outline.text())
+        return SessionRecord(ref, said, self._failures[key], text, self._family(key), actions)
 
     def failures(self) -> Iterator[tuple[SessionRef, tuple[Failure, ...]]]:
         yield from super().failures()  # first, since it asks for every record

@@ -10,7 +10,7 @@ from pathlib import Path
 from uuid import UUID
 
 from rumen.errors import UsageError
-from rumen.model.sessions import Memory, Origin, Replacement, Session, SessionRef, last_successors
+from rumen.model.sessions import Action, Memory, Origin, Replacement, Session, SessionRef, last_successors
 from rumen.settings import Settings
 from rumen.snags.failures import Failure
 from rumen.sources.files.contents import Contents, Entry
@@ -102,6 +102,10 @@ class FileStore:
         for id_, entry in list(self._contents.sessions.items()):
             if (whole := entry.conversation) and whole.failures is not None:
                 yield replace(self._ref(id_, entry), text_hash=whole.whole_hash), whole.failures
+
+    def actions(self, id_: UUID) -> tuple[Action, ...]:
+        entry = self._contents.sessions.get(id_)
+        return entry.conversation.actions if entry and entry.conversation else ()
 
     def knows_any(self, ids: Collection[UUID]) -> bool:
         """Whether it holds one of these, or holds it as withdrawn."""

@@ -4,10 +4,8 @@ import errno
 import io
 import json
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -90,17 +88,16 @@ def _is_too_deep(value: Any) -> bool:
     return True
 
 
-def json_records(path: Path, skips: Skips, shape: Any = None, first_line: int = 1) -> Numbered:
+def json_records(path: Path, skips: Skips, shape: Any = None) -> Numbered:
     """Yield each record with its line number. They may be one a line, in an array, or one after another.
 
     A line that fits the `shape` is decoded by that, which is quicker. Its depth is then not checked.
     """
     try:
-        values = _json_lines(path, skips, shape, first_line) if _is_lines(path) else _document(path)
+        values = _json_lines(path, skips, shape) if _is_lines(path) else _document(path)
         for number, value in values:
-            if number >= first_line:
-                for record in value if isinstance(value, list) else [value]:
-                    yield number, record
+            for record in value if isinstance(value, list) else [value]:
+                yield number, record
     except OSError as error:
         skips.unreadable(path, error)
     except BadRecordError as error:
@@ -108,11 +105,11 @@ def json_records(path: Path, skips: Skips, shape: Any = None, first_line: int = 
         skips.lost(path, None, f"{error}{advice}")
 
 
-def _json_lines(path: Path, skips: Skips, shape: Any, first_line: int) -> Numbered:
+def _json_lines(path: Path, skips: Skips, shape: Any) -> Numbered:
     """A last line that is still being written is passed over."""
     decoder = shape and msgspec.json.Decoder(shape)
     with _opened(path) as stream:
-        for number, line in islice(enumerate(_lines(stream), 1), first_line - 1, None):
+        for number, line in enumerate(_lines(stream), 1):
             if decoder and line and len(line) <= MAX_VALUES:
                 try:
                     record = decoder.decode(line)
@@ -145,18 +142,6 @@ def _records_in_line(line: bytes) -> Iterator[Any]:
             with suppress(BadRecordError):
                 yield parse_json(text[second:].encode())
         raise
-
-
-def checksum_before(path: Path, line_number: int) -> int | None:
-    """Of the lines before that one. None if the file cannot be read."""
-    checksum = 0
-    try:
-        with _opened(path) as stream:
-            for line in islice(_lines(stream), line_number - 1):
-                checksum = zlib.crc32(line or b"", checksum)
-    except OSError:
-        return None
-    return checksum
 
 
 def lost_lines(skips: Skips) -> list[str] | None:

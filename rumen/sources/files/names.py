@@ -1,4 +1,4 @@
-"""Ids and session keys. They stay the same when a file is moved or grows."""
+"""Ids and session keys, which stay the same when a file is moved or grows, and text fit to store."""
 
 import re
 from uuid import UUID, uuid5
@@ -6,6 +6,7 @@ from uuid import UUID, uuid5
 _NAMESPACE = UUID("6f1d3c52-8a47-4b0e-9d35-52756d656e21")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _LOW_BITS = (1 << 64) - 1
+_WORD = re.compile(r"[!-~]*")  # keys are ASCII, and Chinese has no spaces to cut at
 MAX_NAME_CHARS = 300
 
 
@@ -13,6 +14,14 @@ def storable(text: str) -> str:
     """JSON can spell NUL and half a surrogate pair; Postgres can store neither."""
     text = text.replace("\0", "")
     return text if text.isascii() else text.encode("utf-8", "replace").decode()
+
+
+def whole_words(text: str, limit: int) -> str:
+    """The head of the text. It is cut between words, since half a key is no longer known for one."""
+    if len(text) <= limit:
+        return text
+    broken = _WORD.match(text[limit::-1])
+    return text[: limit + 1 - (broken.end() if broken else 0)]
 
 
 def stable_id(*parts: object) -> UUID:

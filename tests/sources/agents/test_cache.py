@@ -151,49 +151,12 @@ def test_other_processes_read_the_same(root, read, monkeypatch):
     assert everything(root, cache="off") == expected
 
 
-def long_chat():
-    chat = Chat().user(f"Begin with {KEY}.").ran("make", "Command running in background with ID: b1.")
-    for number in range(12):
-        chat.user(f"Step {number}, in a few more words.").failed().ran("brew install coreutils").ran(
-            "timeout 5 make"
-        )
-        for _ in range(6):
-            chat.agent(f"Fixed part {number}. " + "x" * number + " It is ok" * 200)
-    return chat
-
-
-def rewind(chat):
-    chat.last = chat.rows[12]["uuid"]
-    chat.user("Take another way.")
-
-
-def edit_the_start(chat):
-    chat.rows[0]["message"]["content"] = "Begin <private>here"
-    chat.user("</private> On.")
-
-
-GROWTH = {
-    "goes on": lambda chat: chat.user("One more.").failed("pay", "Error: no such salary").agent("Done."),
-    "rewinds": rewind,
-    "edits the start": edit_the_start,
-    "ends an old task": lambda chat: chat.tool(
-        "TaskOutput", {"task_id": "b1"}, "<exit_code>2</exit_code>Error: the disk is full"
-    ),
-}
-
-
-@pytest.mark.parametrize("how", GROWTH)
-def test_a_grown_file_is_read_from_its_checkpoint_unless_it_looks_back(tmp_path, cache, monkeypatch, how):
-    root, chat, first_lines = tmp_path / "projects", long_chat(), []
-    chat.write(root)
-    monkeypatch.setattr(reading, "CHECKPOINT_CHARS", 20_000)
-    everything(root)
-    assert KEY[4:] not in held(cache)
-    GROWTH[how](chat)
-    chat.write(root)
-    real = reading.Transcript
-    monkeypatch.setattr(reading, "Transcript", lambda *given: first_lines.append(given[-1]) or real(*given))
-    resumed = everything(root)
-    assert (min(first_lines) > len(chat.rows) / 2) == (how == "goes on")
-    monkeypatch.setattr(reading, "CHECKPOINT_CHARS", 10**9)
-    assert resumed == everything(root, cache="off")
+def test_a_file_too_long_to_hold_gives_the_same_without_what_was_rewound(root, monkeypatch):
+    chat = Chat().user("Begin.").agent("Begun.")
+    chat.user("Pay.").failed("pay", "Error: no such coin").last = chat.rows[1]["uuid"]
+    chat.user("Take another way.").ran("make").write(root)
+    expected = everything(root, cache="off")
+    assert "another way" in str(expected)
+    assert "coin" not in str(expected)
+    monkeypatch.setattr(reading, "MAX_HELD_CHARS", 300)
+    assert everything(root, cache="off") == expected

@@ -4,7 +4,8 @@ import pytest
 
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.sources.agents.claude_code import AGENT
-from rumen.sources.agents.transcript import Transcript
+from rumen.sources.agents.reading import all_turns
+from rumen.sources.agents.transcript import TranscriptFile
 from rumen.sources.conversation import MAX_SHORT_CHARS
 from tests.sources.samples import POOL_ERROR, ago, claude_rows, tool_call, uid, write_lines, write_transcript
 from tests.sources.stores import append, opened, sessions
@@ -62,7 +63,7 @@ def test_turns_are_typed_and_know_their_place(tmp_path):
         ("user", [{"type": "tool_result", "tool_use_id": "e1", "content": "Done"}]),
         ("assistant", "Closed the session."),
     )
-    turns = list(AGENT.turns(Transcript(path)))
+    turns = list(all_turns(TranscriptFile(AGENT, path)))
     assert [
         (t.kind, t.text, getattr(t, "output", ""), getattr(t, "failed", False), t.line) for t in turns
     ] == [
@@ -162,7 +163,11 @@ def test_a_cut_message_keeps_the_words_that_take_its_fix_back(said, length):
 
 
 def calls_of(chat, root):
-    return [turn for turn in AGENT.turns(Transcript(chat.write(root))) if turn.kind not in ("user", "agent")]
+    return [
+        turn
+        for turn in all_turns(TranscriptFile(AGENT, chat.write(root)))
+        if turn.kind not in ("user", "agent")
+    ]
 
 
 def test_a_call_of_any_tool_comes_with_its_options_and_a_cancelled_one_does_not(tmp_path):

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from rumen.sources.agents.codex import AGENT
-from rumen.sources.agents.transcript import Transcript
+from rumen.sources.agents.reading import all_turns
+from rumen.sources.agents.transcript import TranscriptFile
 from tests.sources.chats import (
     called,
     command_item,
@@ -32,7 +33,7 @@ def turns(tmp_path):
         file = write_rollout(tmp_path, uid(1), ago(1), *records)
         return [
             (t.kind, t.text, getattr(t, "output", "").strip(), bool(getattr(t, "failed", False)))
-            for t in AGENT.turns(Transcript(file))
+            for t in all_turns(TranscriptFile(AGENT, file))
         ]
 
     return read
@@ -166,7 +167,7 @@ def test_in_paginated_mode_codexs_own_records_give_what_a_script_computed(tmp_pa
         event("item_completed", item=change),
         answered,
     )
-    ran_it, edit = AGENT.turns(Transcript(write_rollout(tmp_path, uid(1), ago(1), *records)))
+    ran_it, edit = all_turns(TranscriptFile(AGENT, write_rollout(tmp_path, uid(1), ago(1), *records)))
     assert (ran_it.text, ran_it.output, ran_it.failed, ran_it.folder) == (
         "make test",
         ERROR,
@@ -184,5 +185,5 @@ def test_a_command_has_its_options_and_folder(tmp_path):
         "yield_time_ms": 9,
     }
     records = called("exec_command", arguments, framed("", "exited with code 0"))
-    (turn,) = AGENT.turns(Transcript(write_rollout(tmp_path, uid(1), ago(1), *records)))
+    (turn,) = all_turns(TranscriptFile(AGENT, write_rollout(tmp_path, uid(1), ago(1), *records)))
     assert (turn.options, turn.folder) == ((("sandbox_permissions", "require_escalated"),), "/srv")
