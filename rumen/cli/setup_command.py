@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from rumen.cli.first_rules import offer_first_rules
 from rumen.cli.invocation import Invocation, Sources, invocation
 from rumen.cli.run_commands import histories, read_all_history
 from rumen.database_choice import LOCAL, choose_database
@@ -61,10 +62,11 @@ def setup(
     if remove:
         _remove(this, ask=not yes)
     else:
-        _set_up(this, learn, ask=not yes)
+        _set_up(context, learn, ask=not yes)
 
 
-def _set_up(this: Invocation, learn: str | None, *, ask: bool) -> None:
+def _set_up(context: typer.Context, learn: str | None, *, ask: bool) -> None:
+    this = invocation(context)
     if runs_from_a_cache():
         raise UsageError(
             "This Rumen runs from a cache, so the agents would lose it when that is cleared.",
@@ -99,17 +101,21 @@ def _set_up(this: Invocation, learn: str | None, *, ask: bool) -> None:
     waiting, errors = _first_run(this)
     done = apply(edits)
     lines = [*errors, *done.problems, *_wired(agents, done)]
-    if waiting:
-        lines.append(f"Rumen proposes {count(waiting, 'rule')}. Next: `{this.program} review --all-projects`")
-    elif sources:
-        lines.append(
-            f"Next, in a project's folder: `{this.program} learn` has your agent word rules from its past."
-        )
-    else:
-        lines.append(
-            "There is no history yet. Next: work as usual. Rumen will say when it has a rule to propose."
-        )
+    if ask and not (this.out.as_json or errors or done.problems) and sys.stdout.isatty():
+        this.out.result(lines)
+        if not offer_first_rules(context):
+            this.out.result([_next_step(this, waiting)])
+        return
+    lines.append(_next_step(this, waiting))
     _finish(this, lines, done, errors, agents=[agent.NAME for agent in agents], proposals=waiting)
+
+
+def _next_step(this: Invocation, proposals: int) -> str:
+    if proposals:
+        return f"Rumen proposes {count(proposals, 'rule')}. Next: `{this.program} review --all-projects`"
+    if this.flags["sources"]:
+        return f"Next, in a project's folder: `{this.program} learn` has your agent word rules from its past."
+    return "There is no history yet. Next: work as usual. Rumen will say when it has a rule to propose."
 
 
 def _remove(this: Invocation, *, ask: bool) -> None:
