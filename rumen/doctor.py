@@ -11,7 +11,6 @@ from typing import Literal
 
 from rumen.errors import RumenError
 from rumen.findings.privacy_checks import blind_spots, unmatched_names
-from rumen.findings.quotes import check_quotes
 from rumen.ledger import stored_jobs
 from rumen.ledger.access import check_ledger, protections_missing
 from rumen.ledger.claims import assess
@@ -21,6 +20,7 @@ from rumen.postgres import Server
 from rumen.present.brief import failure_warning, rewording_warning, stale_warning
 from rumen.privacy.scrub import scrub
 from rumen.run.backlog import MAX_CATCH_UP
+from rumen.run.retraction import check_quotes
 from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.mnestra import catalogue

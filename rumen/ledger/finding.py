@@ -18,7 +18,9 @@ from rumen.ledger.tables import FROM_FAILURES, IS_RULE, insights, questions
 from rumen.ledger.traces import Trace
 from rumen.model.evidence import Evidence, Subject
 from rumen.model.findings import WITHDRAWN, Insight, InsightKind, Question, QuestionKind
+from rumen.model.keys import fingerprint
 from rumen.model.rules import Rule
+from rumen.model.sessions import SessionRef
 from rumen.model.snags import Snag
 from rumen.snags.grouping import Hit
 from rumen.snags.tally import Day
@@ -110,6 +112,10 @@ class Row:
         return self.state if self.state in ("answered", "dismissed") else None
 
     @property
+    def was_seen(self) -> bool:
+        return bool(self.verdict or self.columns.get("asked_at"))
+
+    @property
     def dismissed(self) -> bool:
         return self.verdict == "dismissed"
 
@@ -140,7 +146,14 @@ class Row:
     @cached_property
     def known(self) -> Trace:
         """All that it says and has said."""
-        return self.trace.including(self.subject, self.evidence, self.columns.get("question", ""))
+        return self.trace.including(self.subject, self.evidence)
+
+    @cached_property
+    def sessions(self) -> frozenset[UUID | str]:
+        """The sessions that can find it again, as `session_names` has them."""
+        if self.session_id:
+            return frozenset([self.session_id])
+        return frozenset([*self.known.cited, *self.known.occasions])
 
     @cached_property
     def finding(self) -> Finding:
@@ -161,6 +174,11 @@ class Row:
     def retraction(self) -> Finding:
         insight_id = self.columns.get("insight_id")
         return Finding(self.key, self.kind, signatures=self.signatures, insight_id=insight_id, rule=self.rule)
+
+
+def session_names(ref: SessionRef) -> tuple[UUID, str]:
+    """A session's id, and its name as an occasion of a recurring problem."""
+    return ref.id, f"session:{ref.key}"
 
 
 class Rows:
@@ -217,16 +235,13 @@ def questions_about(sessions: Collection[UUID]) -> Scope:
     return Scope(questions=_among(questions.c.session_id, sessions))
 
 
-def bearing_on(sessions: Collection[UUID], keys: Collection[str], memories: Collection[UUID]) -> Scope:
-    """The rows of these sessions and keys, offers of these memories, and what concerns every session."""
-    own = _among(insights.c.session_id, sessions) | _among(insights.c.fingerprint, keys)
+def bearing_on(sessions: Collection[SessionRef], question_keys: Collection[str] = ()) -> Scope:
+    """The rows of these sessions and keys, and those that concern every session."""
+    ids, keys = [ref.id for ref in sessions], [fingerprint("prior_art", ref.key) for ref in sessions]
+    own = _among(insights.c.session_id, ids) | _among(insights.c.fingerprint, keys)
     shared = (insights.c.kind == "recurring") | (insights.c.verdict == "dismissed")
-    asked = _among(questions.c.session_id, sessions) | _among(questions.c.fingerprint, keys)
-    offers = (questions.c.kind == "apply_fix") & questions.c.source_memory_ids.overlap(list(memories))
-    return Scope(
-        own | (_PROSE_INSIGHTS & shared),
-        _PROSE_QUESTIONS & (asked | offers | (questions.c.kind == "make_rule")),
-    )
+    asked = _among(questions.c.session_id, ids) | _among(questions.c.fingerprint, question_keys)
+    return Scope(own | (_PROSE_INSIGHTS & shared), _PROSE_QUESTIONS & asked)
 
 
 def _among(column: Any, values: Collection[object]) -> ColumnElement[bool]:

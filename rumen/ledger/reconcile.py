@@ -92,7 +92,8 @@ def reconcile(
 ) -> Changes:
     """Make the rows say what `find` returns, in one transaction. A row with no finding stays as it is.
 
-    `find` runs with no lock held. If the user or another worker changes the scope meanwhile, it runs again.
+    `find` runs with no lock held. If the user or another worker changes the scope meanwhile, it runs again,
+    so it must not search or call a model.
     """
     ledger = ledger.whole()
     for _ in range(MAX_TRIES):
@@ -174,7 +175,7 @@ def _change(finding: Finding, rows: Rows) -> Change | None:
     if (not row and not finding.stands) or (row and row.forgotten and finding.stands):
         return None
     table = _table(finding, row)
-    is_new = not row or (finding.is_news and row.state == "retracted" and not _was_seen(row))
+    is_new = not row or (finding.is_news and row.state == "retracted" and not row.was_seen)
     if row:
         before = {name: row.columns[name] for name in _WRITTEN[table]}
     else:
@@ -190,10 +191,6 @@ def _change(finding: Finding, rows: Rows) -> Change | None:
         is_same = row and row.state == values["state"] and row.finding.quotes == finding.quotes
         values["updated_at"] = before["updated_at"] if is_same and not finding.is_news else None
     return Change(finding, row, values, is_new)
-
-
-def _was_seen(row: Row) -> bool:
-    return bool(row.verdict or row.columns.get("asked_at"))
 
 
 def _trace(finding: Finding, row: Row | None) -> Trace:

@@ -5,8 +5,8 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from rumen.ledger.finding import Finding
 from rumen.model.evidence import MAX_QUOTE_CHARS, Evidence, Subject
-from rumen.model.findings import Insight
 from rumen.model.matches import MAX_CITATIONS
 from rumen.model.sessions import known_project
 from rumen.privacy.own_text import NOTICED, RECALLS
@@ -46,12 +46,12 @@ class BadReply(Exception):
     """The reply cannot be used. The argument says why, and holds none of the reply."""
 
 
-def is_weak(insight: Insight) -> bool:
+def is_weak(insight: Finding) -> bool:
     """Only prior art can be: three sightings that resemble each other outweigh a model's opinion."""
-    return insight.kind == "prior_art" and insight.confidence < WEAK_BELOW
+    return insight.kind == "prior_art" and insight.score < WEAK_BELOW
 
 
-def data_for(insight: Insight) -> str:
+def data_for(insight: Finding) -> str:
     """The user message. Every field is scrubbed and bounded, which bounds the call's input."""
     data: dict[str, Any] = {
         "kind": insight.kind,
@@ -68,7 +68,7 @@ def data_for(insight: Insight) -> str:
     return "<data>\n" + json.dumps(data, ensure_ascii=False).replace("<", "\\u003c") + "\n</data>"
 
 
-def apply_reply(insight: Insight, reply: object) -> Insight | None:
+def apply_reply(insight: Finding, reply: object) -> Finding | None:
     """The insight in the model's words, or None for a veto."""
     answer = _parse(reply)
     if answer.get("veto") is True:
@@ -99,8 +99,8 @@ def apply_reply(insight: Insight, reply: object) -> Insight | None:
     return replace(insight, text=text, summary=f"{summary}{stop}")
 
 
-def _shown(insight: Insight) -> list[Evidence]:
-    lead = leading(insight.kind, insight.evidence)
+def _shown(insight: Finding) -> list[Evidence]:
+    lead = leading("recurring" if insight.kind == "recurring" else "prior_art", insight.evidence)
     return [lead, *(item for item in insight.evidence if item is not lead)][:MAX_CITATIONS]
 
 
@@ -120,7 +120,7 @@ def _parse(reply: object) -> dict[str, Any]:
     return answer
 
 
-def _check_claims(summary: str, insight: Insight, cited: list[Evidence]) -> None:
+def _check_claims(summary: str, insight: Finding, cited: list[Evidence]) -> None:
     items: list[Evidence | Subject] = [*_shown(insight), *filter(None, [insight.subject])]
     known = " ".join(value or "" for item in items for value in _described(item).values()).lower()
     words = {*re.findall(r"\w+", known), str(len(insight.evidence))}

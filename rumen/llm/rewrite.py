@@ -4,6 +4,7 @@ from collections import Counter
 
 import structlog
 
+from rumen.ledger.finding import Finding
 from rumen.llm.prompt import INSTRUCTIONS, BadReply, apply_reply, data_for
 from rumen.llm.providers import (
     FINAL_STATUS,
@@ -14,7 +15,6 @@ from rumen.llm.providers import (
     reported_tokens,
     within_deadline,
 )
-from rumen.model.findings import Insight
 from rumen.settings import Settings
 
 MAX_OUTPUT_TOKENS = 400
@@ -40,7 +40,7 @@ class Rewriter:
         self._failure = self._stopped = ""
         self._usage: Counter[str] = Counter()
 
-    def rewrite(self, insight: Insight) -> Insight | None:
+    def rewrite(self, insight: Finding) -> Finding | None:
         """The insight in better words, None if a weak one was vetoed, and unchanged after any failure."""
         data = data_for(insight)
         while self._may_call(data):

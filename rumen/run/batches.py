@@ -1,10 +1,10 @@
-"""Doing one job: relate its sessions under a lease, and commit what they gave."""
+"""Doing one job: under a lease, search for each session, let a model word the new insights, and commit."""
 
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from threading import Event
 from typing import Any
 from uuid import UUID
@@ -14,24 +14,23 @@ from sqlalchemy import Connection
 
 from rumen.defects import describe, log_failure
 from rumen.errors import RumenError, SessionError
-from rumen.findings.questions import HORIZON, QUESTIONS_A_RUN
-from rumen.findings.sessions import Draft, Merger
 from rumen.ledger import claims, stored_jobs
 from rumen.ledger.claims import Job, LeaseLostError, Outcome
 from rumen.ledger.database import Ledger
-from rumen.ledger.finding import Finding, Rows
+from rumen.ledger.finding import Finding, Row, Rows, Scope, bearing_on, read_rows
 from rumen.ledger.reconcile import Changes, reconcile
 from rumen.ledger.stored_insights import dismissals
-from rumen.model.findings import Insight
-from rumen.model.sessions import MAX_TEXT_CHARS, Session, SessionRef
+from rumen.model.sessions import MAX_TEXT_CHARS, Origin, Session, SessionRef
 from rumen.privacy.scrub import scrub
-from rumen.prose import insights, questions
 from rumen.prose.finder import Finder
 from rumen.run.backlog import Backlog, Window
+from rumen.run.drafts import Draft, prior_art_rows, search
+from rumen.run.loose_ends import HORIZON, QUESTIONS_A_RUN
+from rumen.run.merging import Merge, Worded
 from rumen.run.report import RunReport, closest_miss, preview
 from rumen.settings import Settings
 from rumen.sources.library import Library
-from rumen.sources.protocol import Progress
+from rumen.sources.protocol import Progress, Unknown
 
 # Past the run's budget, a job has this long to finish its session and commit.
 _OVERTIME_SECONDS = 600
@@ -52,6 +51,11 @@ class _Batch:
     @property
     def errors(self) -> list[str]:
         return [outcome.error for outcome in self.failed.values() if outcome.error]
+
+    @property
+    def scope(self) -> Scope:
+        keys = [question.key for draft in self.drafts for question in draft.questions]
+        return bearing_on([draft.ref for draft in self.drafts], keys)
 
     def near_miss(self) -> dict[str, Any] | None:
         """The closest call among the silent sessions. It holds no text, so there is none to retract."""
@@ -113,7 +117,9 @@ class Batches:
         with self._holding(job) as lease_lost:
             batch = self._relate(job.refs, lease_lost)
             yield RunReport(errors=batch.errors)  # now, in case the commit fails too
-            yield self._commit(job, batch, max_questions, started)
+            worded, usage = self._ask_model(job, batch)
+            yield usage
+            yield self._commit(job, batch, self._find(batch, worded, max_questions), usage, started)
             if batch.outage:
                 raise batch.outage
 
@@ -122,8 +128,7 @@ class Batches:
         batch = self._relate(self._backlog.take_unclaimed(), Event())
         if batch.outage:
             raise batch.outage
-        merger = Merger(batch.drafts, self._finder, self._library, lambda insight: insight, QUESTIONS_A_RUN)
-        changes = reconcile(self._ledger, merger.scope, _finding(merger, batch), dry_run=True)
+        changes = reconcile(self._ledger, batch.scope, self._find(batch, {}, QUESTIONS_A_RUN), dry_run=True)
         found = [finding for finding in changes.findings if finding.is_insight and finding.stands]
         return batch.report() + RunReport(
             insights_generated=len(found),
@@ -154,6 +159,7 @@ class Batches:
     def _relate(self, refs: Sequence[SessionRef], lease_lost: Event) -> _Batch:
         batch, waiting = _Batch(refs), {ref.id: ref for ref in refs}
         dismissed = dismissals(self._ledger, self._library.rules.name)
+        rows = read_rows(self._ledger, bearing_on(refs))
         taken, total = self._backlog.position
         try:
             sessions = self._library.read_sessions(refs, vectors=self._settings.embeddings != "none")
@@ -162,7 +168,7 @@ class Batches:
             self._finder.expect(sessions)
             for session in sessions:
                 try:
-                    batch.drafts.append(self._draft(session, dismissed.banned(session.ref.project)))
+                    batch.drafts.append(self._draft(session, rows, dismissed.banned(session.ref.project)))
                 except Exception as error:  # a defect that one text sets off must not cost the others
                     if isinstance(error, RumenError) and not isinstance(error, SessionError):
                         raise
@@ -177,59 +183,69 @@ class Batches:
             batch.failed |= {id_: Outcome(ref, "postponed", describe(error)) for id_, ref in waiting.items()}
         return batch
 
-    def _draft(self, session: Session, banned: frozenset[UUID]) -> Draft:
-        ref, relation = session.ref, self._finder.prior_art_for(session, banned)
-        prior_art = insights.prior_art(relation)
-        is_recent = self._window.now - ref.end <= HORIZON
-        return Draft(
-            relation,
-            banned,
-            prior_art,
-            insights.recurring(relation),
-            questions.questions_for(relation, prior_art) if is_recent else [],
+    def _draft(self, session: Session, rows: Rows, banned: frozenset[UUID]) -> Draft:
+        ref = session.ref
+        return replace(
+            search(self._finder, session, rows, banned),
             is_old=ref.end < self._window.old_before,
+            is_recent=self._window.now - ref.end <= HORIZON,
             afresh=self._backlog.is_afresh(ref),
+            cites_unreadable=any(map(self._cites_unreadable, prior_art_rows(rows, ref))),
         )
 
-    def _commit(self, job: Job, batch: _Batch, max_questions: int, started: float) -> RunReport:
-        reworded: dict[str, Insight | None] = {}
-        report = RunReport()
+    def _cites_unreadable(self, row: Row) -> bool:
+        if row.verdict or not (row.subject and row.subject.quote):
+            return False
+        cited = ((Origin(item.source, item.place), {item.memory_id: item.date}) for item in row.evidence)
+        statuses = (status for source in cited for status in self._library.statuses(*source).values())
+        return any(isinstance(status, Unknown) for status in statuses)
 
-        def reword(insight: Insight) -> Insight | None:
-            """The model is asked once about an insight, however often the merge is done."""
-            nonlocal report
-            if self._rewriter and insight.fingerprint not in reworded and not self.must_stop:
-                self._rewriter.catch_up(stored_jobs.tokens_in_last_day(self._ledger))
-                reworded[insight.fingerprint] = self._rewriter.rewrite(insight)
-                usage = self._rewriter.take_usage()
-                report += RunReport(llm=usage)
-                if tokens := int(usage["tokens"]):
-                    claims.count_tokens(self._ledger, job, tokens)
-            return reworded.get(insight.fingerprint, insight)
+    def _ask_model(self, job: Job, batch: _Batch) -> tuple[Worded, RunReport]:
+        """The optional model's words for the batch's new insights, or its veto, and what that cost."""
+        worded: dict[tuple[str, str], Finding | None] = {}
+        report = RunReport()
+        if not self._rewriter:
+            return worded, report
+        rows = read_rows(self._ledger, batch.scope)
+        for insight in Merge(rows, batch.drafts, self._library.rules, {}).new_insights:
+            if self.must_stop:
+                break
+            self._rewriter.catch_up(stored_jobs.tokens_in_last_day(self._ledger))
+            worded[insight.key, insight.text] = self._rewriter.rewrite(insight)
+            usage = self._rewriter.take_usage()
+            report += RunReport(llm=usage)
+            if tokens := int(usage["tokens"]):
+                claims.count_tokens(self._ledger, job, tokens)
+        return worded, report
+
+    def _find(self, batch: _Batch, worded: Worded, max_questions: int) -> Callable[[Rows], list[Finding]]:
+        """The batch's findings. Each time that they are worked out, its sessions' outcomes are noted anew."""
+
+        def find(rows: Rows) -> list[Finding]:
+            merge = Merge(rows, batch.drafts, self._library.rules, worded)
+            batch.done |= {
+                draft.ref.id: Outcome(draft.ref, merge.outcomes[draft.ref.id]) for draft in batch.drafts
+            }
+            return merge.findings(max_questions)
+
+        return find
+
+    def _commit(
+        self, job: Job, batch: _Batch, find: Callable[[Rows], list[Finding]], usage: RunReport, started: float
+    ) -> RunReport:
+        report = RunReport()
 
         def close(connection: Connection, changes: Changes) -> UUID:
             details: dict[str, Any] = {"near_miss": batch.near_miss(), "search": self._finder.stats()}
-            details["llm"] = report.llm
+            details["llm"] = usage.llm
             details |= {"seconds": round(time.monotonic() - started, 2), "insights_updated": changes.updated}
             report.job_ids = claims.close(connection, job, batch.done, batch.failed, changes, details)
             return job.id
 
-        merger = Merger(batch.drafts, self._finder, self._library, reword, max_questions)
-        changes = reconcile(self._ledger, merger.scope, _finding(merger, batch), close, record_always=True)
+        changes = reconcile(self._ledger, batch.scope, find, close, record_always=True)
         log.info(
             "job_finished", sessions=len(batch.done), failed=len(batch.failed), insights=changes.insights
         )
         report.insights_generated, report.insights_updated = changes.insights, changes.updated
         report.questions_generated = changes.questions
         return batch.report() + report
-
-
-def _finding(merger: Merger, batch: _Batch) -> Callable[[Rows], list[Finding]]:
-    """The batch's findings. Each time that they are worked out, its sessions' outcomes are noted anew."""
-
-    def find(rows: Rows) -> list[Finding]:
-        findings, outcomes = merger.merge(rows)
-        batch.done |= {draft.ref.id: Outcome(draft.ref, outcomes[draft.ref.id]) for draft in batch.drafts}
-        return findings
-
-    return find

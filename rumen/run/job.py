@@ -20,8 +20,6 @@ import structlog
 from rumen.defects import describe, log_failure
 from rumen.errors import BlockedError, RumenError, UsageError
 from rumen.findings.privacy_checks import blind_spots, refuse_near_misses, secret_words
-from rumen.findings.questions import HORIZON, PATIENCE, QUESTIONS_A_RUN, LooseEnds
-from rumen.findings.quotes import check_quotes, due_again
 from rumen.findings.snags import find_snags, snag_inputs
 from rumen.ledger import claims, stored_jobs, stored_rules
 from rumen.ledger.access import open_ledger
@@ -40,7 +38,9 @@ from rumen.rules.proof import count_effects
 from rumen.rules.proposals import SnagRules
 from rumen.run import notify
 from rumen.run.backlog import Backlog, window
+from rumen.run.loose_ends import HORIZON, PATIENCE, QUESTIONS_A_RUN, LooseEnds
 from rumen.run.report import RunReport, notes, preview, seconds_since
+from rumen.run.retraction import check_quotes, due_again
 from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.opening import open_library

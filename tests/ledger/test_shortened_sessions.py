@@ -4,7 +4,7 @@ import uuid
 
 import pytest
 
-from rumen.findings.quotes import holds_quote
+from rumen.run.retraction import holds_quote
 from tests.sources.samples import write_transcript
 from tests.support.cases import POOL, furnish
 from tests.support.database import ago

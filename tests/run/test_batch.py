@@ -2,10 +2,11 @@
 
 import json
 
-from rumen.findings.sessions import Merger
 from rumen.ledger import reconcile
 from rumen.logs import configure_logs
 from rumen.prose import questions
+from rumen.prose.finder import Finder
+from rumen.run.merging import Merge
 from tests.support.cases import IMAGE, POOL, furnish, plant
 from tests.support.user import User
 
@@ -39,20 +40,23 @@ def test_a_session_whose_question_cannot_be_worded_fails_alone_and_is_parked(db,
     assert "QueuePool" not in logged + db.ledger_text()
 
 
-def test_a_commit_gives_up_when_the_rows_never_hold_still(db, monkeypatch):
+def test_a_commit_gives_up_when_the_rows_never_hold_still_and_searches_for_no_try(db, monkeypatch):
     plant(furnish(db), hours=30)
     db.run()
-    merge = Merger.merge
+    User(db).judge(db.insights()[0], "useful")
+    findings, search, searches = Merge.findings, Finder.prior_art_for, []
 
-    def meddle(merger, rows):
+    def meddle(*arguments):
         db.execute("UPDATE rumen_insights SET acted_upon = NOT acted_upon")
-        return merge(merger, rows)
+        return findings(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Merger, "merge", meddle)
+        patch.setattr(Merge, "findings", meddle)
+        patch.setattr(Finder, "prior_art_for", lambda *given: searches.append(given) or search(*given))
         report = db.run(redo=True)
 
     assert f"each of {reconcile.MAX_TRIES} tries" in report.errors[0]
+    assert len(searches) == 2  # one for the session, and one beside its judged insight
     assert [job["status"] for job in db.jobs()] == ["done", "failed"]
     assert db.run(redo=True).sessions_processed == 1
 
@@ -61,15 +65,15 @@ def test_a_verdict_that_is_given_while_a_job_works_stands(db, monkeypatch):
     plant(furnish(db), hours=30)
     db.memory(IMAGE.memory, days=60)
     db.run()
-    (seen,), merge = db.insights(), Merger.merge
+    (seen,), findings = db.insights(), Merge.findings
     db.execute("UPDATE memory_sessions SET summary = %s || ' ' || summary", [IMAGE.session])
 
-    def judge_meanwhile(merger, rows):
-        if not rows.get(seen["fingerprint"]).verdict:
+    def judge_meanwhile(*arguments):
+        if not db.insights()[0]["verdict"]:
             User(db).judge(seen, "useful")
-        return merge(merger, rows)
+        return findings(*arguments)
 
-    monkeypatch.setattr(Merger, "merge", judge_meanwhile)
+    monkeypatch.setattr(Merge, "findings", judge_meanwhile)
     assert db.run().ok
 
     first, second = db.insights()

@@ -41,7 +41,10 @@ def test_what_was_retracted_comes_back_with_all_that_was_said_unless_it_was_forg
 
     db.execute("UPDATE memory_items SET archived = false")
     assert db.run().insights_generated == 0
-    assert _said(db.rows(SHOWN)) == _said(THEN["before"])
+    # Prose no longer raises a `make_rule` question, so the unanswered one stays retracted.
+    (unasked,) = (str(row["id"]) for row in db.questions() if row["kind"] == "make_rule")
+    now, then = ([row for row in rows if row["id"] != unasked] for rows in (db.rows(SHOWN), THEN["before"]))
+    assert _said(now) == _said(then)
     assert db.run(redo=True).ok
     assert "Cyrillic" not in db.ledger_text()
 
