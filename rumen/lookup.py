@@ -2,15 +2,16 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from threading import Lock
 
 from rumen.errors import OutageError, UsageError
 from rumen.findings.known_failures import group_failures, keys_of
 from rumen.ledger.finding import Row
 from rumen.model.evidence import Evidence
-from rumen.model.sessions import MAX_TEXT_CHARS
+from rumen.model.sessions import MAX_TEXT_CHARS, Memory
 from rumen.privacy.own_text import clean
 from rumen.privacy.scrub import plain, scrub
 from rumen.prose.finder import Finder
@@ -22,16 +23,13 @@ from rumen.snags.remedies import how_it_ended, showing, worth_telling
 from rumen.snags.shell import Step
 from rumen.snags.signatures import is_trailer, signature_of
 from rumen.snags.wording import hit_evidence
-from rumen.sources.changes import Stamp, Watch
 from rumen.sources.library import Library
 from rumen.sources.opening import open_library
 from rumen.wording import NOT_ADVICE
 
 _MAX_LINES = 200
 _MIN_WORDS = 3  # of a part of an error, before it is taken for the whole
-# The asking agent's own transcript grows with every call, so growth alone must not cost a new index.
-MAX_SECONDS_BEHIND = 300
-_KEY_CHARS = 8  # of a session's id. Every agent's file names hold at least so many
+MAX_INDEX_SECONDS = 300  # so long may a new memory be missing from the MCP server's answers
 
 
 @dataclass(frozen=True)
@@ -39,44 +37,34 @@ class Related:
     matches: list[Evidence]
     near_miss: Evidence | None
     notes: list[str]
-    session_keys: frozenset[str]  # of the sessions that the matches come from
-
-
-class Lookup:
-    """One index, for any number of texts."""
-
-    def __init__(self, library: Library, settings: Settings) -> None:
-        self._library = library
-        self._finder = Finder(library, settings)
-        self._finder.prepare()
-
-    def related(self, text: str, project: str | None, limit: int, rows: Sequence[Row]) -> Related:
-        """From `rows` come the failures of expired transcripts, and which ones were forgotten."""
-        library = self._library
-        notes = []
-        if len(text) > MAX_TEXT_CHARS:
-            notes.append(f"Only the first {MAX_TEXT_CHARS:,} characters were read.")
-        text, project = text[:MAX_TEXT_CHARS], library.rules.meant_by(project and plain(project))
-        failures = met_before(library, text, project, rows)
-        if any(item.remedy for item in failures):
-            notes.append(NOT_ADVICE)
-        relation = self._finder.related(text, project, limit)
-        notes += [scrub(problem) for problem in library.skip_lines()]
-        matches = [*failures, *map(evidence_of, relation.matches)]
-        miss = evidence_of(relation.near_miss) if relation.near_miss and not matches else None
-        keys = [
-            *(item.occasion for item in failures),
-            *(match.memory.session_key for match in relation.matches),
-        ]
-        return Related(matches[:limit], miss, notes, frozenset(filter(None, keys)))
+    cited: list[Memory]  # as the index holds them
 
 
 def related(
     settings: Settings, text: str, project: str | None, limit: int, rows: Sequence[Row] = ()
 ) -> Related:
+    """From `rows` come the failures of expired transcripts, and which ones were forgotten."""
     check_text(text)
     with open_library(settings) as library:
-        return Lookup(library, settings).related(text, project, limit, rows)
+        return _look_up(library, Finder(library, settings), text, project, limit, rows)
+
+
+def _look_up(
+    library: Library, finder: Finder, text: str, project: str | None, limit: int, rows: Sequence[Row]
+) -> Related:
+    notes = []
+    if len(text) > MAX_TEXT_CHARS:
+        notes.append(f"Only the first {MAX_TEXT_CHARS:,} characters were read.")
+    text, project = text[:MAX_TEXT_CHARS], library.rules.meant_by(project and plain(project))
+    failures = met_before(library, text, project, rows)
+    if any(item.remedy for item in failures):
+        notes.append(NOT_ADVICE)
+    relation = finder.related(text, project, limit)
+    notes += [scrub(problem) for problem in library.skip_lines()]
+    matches = [*failures, *map(evidence_of, relation.matches)]
+    missed = None if matches else relation.near_miss
+    cited = [match.memory for match in (*relation.matches, missed) if match]
+    return Related(matches[:limit], missed and evidence_of(missed), notes, cited)
 
 
 def check_text(text: str) -> None:
@@ -128,44 +116,45 @@ def _answer(cause: SharedCause, project: str | None) -> list[Evidence]:
     return [replace(item, remedy=remedy.command, is_fix=True, times_worked=remedy.times) if remedy else item]
 
 
-class _Index:
-    def __init__(self, settings: Settings, cleanup: ExitStack) -> None:
-        self.settings, self.made_at = settings, time.monotonic()
-        self.watch = cleanup.enter_context(closing(Watch(settings)))
-        self.stamp: Stamp | None = self.watch.stamp()  # first, so that a change during the reading shows
-        self.lookup = Lookup(cleanup.enter_context(open_library(settings)), settings)
-
-    def related(self, text: str, project: str | None, limit: int, rows: Sequence[Row]) -> Related | None:
-        """None if the answer could be out of date."""
-        now = self.watch.stamp()
-        grown = now.grown_since(self.stamp) if now and self.stamp else None
-        if grown is None or (grown and time.monotonic() - self.made_at > MAX_SECONDS_BEHIND):
-            return None
-        found = self.lookup.related(text, project, limit, rows)
-        # A later turn can take an earlier one back, or make it private.
-        cited = (key[:_KEY_CHARS] for key in found.session_keys)
-        return None if any(key in path for key in cited for path in grown) else found
-
-
 class KeptLookup:
+    """Keeps the index of memories for a few minutes.
+
+    Each call opens the sources anew. Failures come from there, and so does a check of every memory that the
+    index cites. So the index may lack a new memory, but gives none that was changed, deleted or made private.
+    """
+
     def __init__(self) -> None:
         self._lock = Lock()  # an agent may call several tools at once
         self._cleanup = ExitStack()
-        self._index: _Index | None = None
+        self._finder: Finder | None = None
+        self._settings: Settings | None = None
+        self._expires = 0.0
 
     def related(
         self, settings: Settings, text: str, project: str | None, limit: int, rows: Sequence[Row] = ()
     ) -> Related:
         check_text(text)
         with self._lock:
-            if self._index and self._index.settings == settings:
-                with suppress(OutageError):  # a connection may have been dropped while it was idle
-                    if found := self._index.related(text, project, limit, rows):
+            if self._finder and settings == self._settings and time.monotonic() < self._expires:
+                # The index's own connection may have been dropped while it was idle.
+                with suppress(OutageError), open_library(settings) as current:
+                    found = _look_up(current, self._finder, text, project, limit, rows)
+                    if _are_unchanged(found.cited, current):
                         return found
             self.close()
-            self._index = _Index(settings, self._cleanup)
-            return self._index.lookup.related(text, project, limit, rows)
+            self._settings, self._expires = settings, time.monotonic() + MAX_INDEX_SECONDS
+            library = self._cleanup.enter_context(open_library(settings))
+            finder = Finder(library, settings)
+            finder.prepare()
+            self._finder = finder
+            return _look_up(library, finder, text, project, limit, rows)
 
     def close(self) -> None:
-        self._index = None
+        self._finder = None
         self._cleanup.close()
+
+
+def _are_unchanged(memories: Sequence[Memory], library: Library) -> bool:
+    facts = attrgetter("id", "content", "statement", "project", "folder", "source_type")
+    current = library.read_memories([memory.id for memory in memories])
+    return set(map(facts, memories)) <= set(map(facts, current))

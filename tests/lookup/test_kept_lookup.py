@@ -1,21 +1,21 @@
 """The MCP server's index is kept, and still never returns what has since become private."""
 
-import json
 from contextlib import closing
 
 import pytest
 
-from rumen import lookup as kept_lookup
-from rumen.lookup import KeptLookup, Lookup
-from tests.support.cases import CERTIFICATE, POOL, furnish
-from tests.wiring.support import PYTHON, TIMEOUT, Machine
+from rumen import lookup
+from rumen.lookup import KeptLookup
+from rumen.prose.finder import Finder
+from tests.support.cases import CERTIFICATE, IMAGE, POOL, furnish
+from tests.support.transcripts import Chat
 
 
 @pytest.fixture
 def built(monkeypatch):
     """Holds an item for each index that was built."""
     indexes = []
-    monkeypatch.setattr(kept_lookup, "Lookup", lambda *given: indexes.append(1) or Lookup(*given))
+    monkeypatch.setattr(lookup, "Finder", lambda *given: indexes.append(1) or Finder(*given))
     return indexes
 
 
@@ -44,9 +44,15 @@ def test_a_change_in_mnestra_shows_in_the_next_answer(db, built, find, change):
     assert find(db.settings(), POOL.session) == []
 
 
-def test_a_new_memory_a_new_setting_and_a_lost_connection(db, find):
+def test_a_new_memory_shows_once_the_index_has_expired(db, find, monkeypatch):
+    monkeypatch.setattr(lookup, "MAX_INDEX_SECONDS", 0)
     assert find(furnish(db).settings(), CERTIFICATE.session) == []
-    db.memory(CERTIFICATE.memory, "secret-lab")
+    db.memory(CERTIFICATE.memory)
+    assert find(db.settings(), CERTIFICATE.session)
+
+
+def test_a_new_setting_and_a_lost_connection(db, find):
+    furnish(db).memory(CERTIFICATE.memory, "secret-lab")
     assert find(db.settings(), CERTIFICATE.session)
     others = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
     db.execute(f"SELECT pg_terminate_backend(pid) {others}")
@@ -54,20 +60,27 @@ def test_a_new_memory_a_new_setting_and_a_lost_connection(db, find):
     assert find(db.settings(exclude_projects=("secret-lab",)), CERTIFICATE.session) == []
 
 
-def test_only_a_cited_transcript_costs_a_new_index_by_growing(db, built, find, tmp_path):
-    machine = Machine(db, tmp_path)
-    (cited,), (running,) = machine.meet(TIMEOUT, sessions=1), machine.meet(PYTHON, sessions=1)
-    settings = db.settings(sources=(machine.source,))
+def test_only_a_change_to_a_cited_transcript_costs_a_new_index(db, built, find, tmp_path):
+    cited, running = (Chat(tmp_path / name).user(case.session) for name, case in (("a", POOL), ("b", IMAGE)))
+    folder = tmp_path / "projects"
+    running.write(folder)
+    file = cited.write(folder)
+    settings = furnish(db).settings(sources=(f"claude-code:{folder}",))
 
-    def say(file, words):
-        row = json.loads(file.read_text().splitlines()[0]) | {"message": {"role": "user", "content": words}}
-        with file.open("a") as stream:
-            stream.write(json.dumps(row) + "\n")
+    assert find(settings, POOL.session)
+    running.user("Go on.").write(folder)
+    assert (bool(find(settings, POOL.session)), len(built)) == (True, 1)
+    file.write_text(file.read_text().replace(POOL.session, f"<private>{POOL.session}</private>"))
+    assert find(settings, POOL.session) == []
 
-    assert find(settings, TIMEOUT.error)
-    say(running, "Go on.")
-    assert (bool(find(settings, TIMEOUT.error)), len(built)) == (True, 1)
-    say(cited, "Go on.")
-    assert (bool(find(settings, TIMEOUT.error)), len(built)) == (True, 2)
-    cited.unlink()
-    assert not any("timeout" in match.quote for match in find(settings, TIMEOUT.error))
+
+def test_a_failure_goes_with_its_transcript(db, find, tmp_path):
+    error = "zsh: command not found: timeout"
+    file = (
+        Chat(tmp_path / "shop").user("Start.").failed("timeout 60 make", error).write(tmp_path / "projects")
+    )
+    Chat(tmp_path / "blog").user("Write a post.").write(tmp_path / "projects")
+    settings = db.settings(sources=(f"claude-code:{tmp_path / 'projects'}",))
+    assert find(settings, error)
+    file.unlink()
+    assert find(settings, error) == []

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from psycopg import sql
 
 from rumen.errors import BlockedError
-from rumen.sources.mnestra.reader import QueryError, Reader
+from rumen.sources.mnestra.reader import Reader
 
 SEARCH = "memory_hybrid_search"
 
@@ -294,16 +294,3 @@ def _overloads(reader: Reader, schema: str) -> list[Signature]:
         if home == rows[0][0]:
             overloads.append(Signature(home, inputs, defaults, results, executable, declared))
     return overloads
-
-
-# `xmin` is the transaction that last wrote a row, so any insert, update or delete changes one of the two.
-_STAMP = sql.SQL("SELECT count(*), sum(xmin::text::bigint) FROM {}")
-
-
-def mnestra_stamp(reader: Reader, shape: Shape) -> object | None:
-    """Equal for as long as no row is written. None where that cannot be told, as for a view."""
-    tables = (ITEMS, SESSIONS, EDGES) if shape.edges else (ITEMS, SESSIONS)
-    try:
-        return [reader.rows(_STAMP.format(sql.Identifier(shape.schema, table))) for table in tables]
-    except QueryError:
-        return None
