@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Annotated, Literal, TextIO
 
 import typer
-from pydantic_core import to_jsonable_python
 from rich.console import Console
 
 from rumen.cli.invocation import Limit, Project, Since, invocation, moment
@@ -15,6 +14,7 @@ from rumen.errors import UsageError
 from rumen.model.brief import Brief
 from rumen.present import html, markdown, terminal
 from rumen.present.brief import gather_brief, mark_shown
+from rumen.present.views import as_json
 
 BriefFormat = Literal["terminal", "markdown", "html", "json"]
 
@@ -46,16 +46,11 @@ def brief(
             if form in ("markdown", "html") and not output
             else {}
         )
-        this.out.result([f"Wrote {output}."], **_fields(shown), **page)
+        this.out.result([f"Wrote {output}."], **as_json(shown), **page)
     elif form == "terminal":
         print_brief(shown, this.program)
     else:
         sys.stdout.buffer.write(_page(whole, form, max_chars, this.program).encode())
-
-
-def _fields(brief: Brief) -> dict[str, object]:
-    values: dict[str, object] = to_jsonable_python(brief)
-    return values
 
 
 def _page(brief: Brief, form: BriefFormat, max_chars: int | None, program: str) -> str:
@@ -63,7 +58,7 @@ def _page(brief: Brief, form: BriefFormat, max_chars: int | None, program: str) 
         print_brief(brief, program, page := io.StringIO())
         return page.getvalue()
     if form == "json":
-        return json.dumps({"ok": True, **_fields(brief)}) + "\n"
+        return json.dumps({"ok": True, **as_json(brief)}) + "\n"
     if form == "html":
         return html.render(brief, program=program)
     return markdown.render(brief, max_chars, program=program)

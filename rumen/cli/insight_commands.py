@@ -185,4 +185,4 @@ def dismiss_question(context: typer.Context, id_: Id) -> None:
     this = invocation(context)
     with this.ledger() as ledger:
         question = stored_questions.dismiss(ledger, id_)
-    this.out.result([f"Question {short_id(question.id)} is {question.state}."], question=question)
+    this.out.result([f"Question {short_id(question.id)} is {question.shown_state}."], question=question)

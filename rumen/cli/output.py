@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from pydantic_core import to_jsonable_python
-
+from rumen.present.views import as_json
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.privacy.scrub import plain
 
@@ -25,7 +24,7 @@ class Output:
                 print(plain(line))
 
     def json(self, value: object) -> None:
-        print(json.dumps(to_jsonable_python(value)), flush=True)
+        print(json.dumps(as_json(value)), flush=True)
         self.sent = True
 
     def error(self, message: str, hint: str, exit_code: int) -> None:
@@ -33,8 +32,8 @@ class Output:
         message, hint = plain(message), plain(hint)
         from rumen.logs import write_or_drop  # `--help` does without structlog
 
-        as_json = json.dumps({"ok": False, "error": message, "hint": hint, "exit_code": exit_code})
-        stdout_works = write_or_drop(sys.stdout, f"{as_json}\n" if self.as_json and not self.sent else "")
+        answer = json.dumps({"ok": False, "error": message, "hint": hint, "exit_code": exit_code})
+        stdout_works = write_or_drop(sys.stdout, f"{answer}\n" if self.as_json and not self.sent else "")
         if not (self.as_json and stdout_works):
             write_or_drop(sys.stderr, f"Error: {message}\n{hint}".rstrip() + "\n")
 

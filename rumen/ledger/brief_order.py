@@ -10,12 +10,12 @@ from sqlalchemy import cast, func, select
 from sqlalchemy.dialects.postgresql import JSONPATH
 
 from rumen.ledger.database import Ledger
-from rumen.ledger.rows import read_insight
+from rumen.ledger.rows import read_row
 from rumen.ledger.stored_insights import Rename, dismissals, narrowed
 from rumen.ledger.tables import FROM_FAILURES, insights
 from rumen.model.brief import Flow
 from rumen.model.sessions import cross_project
-from rumen.model.stored import StoredInsight
+from rumen.model.stored import Row
 
 RECURRING_BONUS = 0.1
 # After a week without a verdict, an insight's rank falls by this much a day, to make room for new ones.
@@ -49,14 +49,12 @@ def choose(
     return chosen, _flows(rows, rename)
 
 
-def snags(
-    ledger: Ledger, projects: Collection[str], since: datetime | None
-) -> list[tuple[StoredInsight, bool]]:
+def snags(ledger: Ledger, projects: Collection[str], since: datetime | None) -> list[tuple[Row, bool]]:
     """The snags that were not dismissed, each with whether it waits to be seen."""
     wanted = (column for column in insights.c if column is not insights.c.snag_history)
     live = insights.c.snag.is_not(None) & insights.c.state.in_(["open", "useful"])
     rows = ledger.rows(select(*wanted).where(live, *narrowed(projects, since)))
-    return [(read_insight(row), _waiting(row)) for row in rows]
+    return [(read_row(row), _waiting(row)) for row in rows]
 
 
 def _flows(rows: list[Any], rename: Rename) -> tuple[Flow, ...]:

@@ -10,13 +10,13 @@ from rumen.errors import UsageError
 from rumen.model.evidence import Evidence, Subject
 from rumen.model.findings import WITHDRAWN
 from rumen.model.rules import Rule, RuleEvidence
-from rumen.model.stored import StoredInsight, StoredQuestion
+from rumen.model.stored import Row
 from rumen.privacy.own_text import ASKS
 from rumen.privacy.scrub import scrub
 
 MAX_WORDS_CHARS = 10_000
 
-_INSIGHT, _QUESTION = TypeAdapter(StoredInsight), TypeAdapter(StoredQuestion)
+_ROW = TypeAdapter(Row)
 _RULE, EVIDENCE = TypeAdapter(Rule), TypeAdapter(tuple[Evidence, ...])
 SUBJECT: TypeAdapter[Subject | None] = TypeAdapter(Subject | None)
 _IN_OTHER_COLUMNS = {"id", "evidence", "insight_id", "accepted"}
@@ -55,24 +55,15 @@ def columns(row: Any, *, adopted: bool) -> dict[str, Any]:
     return values
 
 
-def read_insight(row: Any) -> StoredInsight:
-    filled = {
-        "confidence": row.confidence or 0,
-        "similarity": row.similarity or row.confidence or 0,
-        "updated_at": utc(row.updated_at or row.created_at),
-        "acted_upon": bool(row.acted_upon),
-    }
-    return _INSIGHT.validate_python(_cited_columns(row) | filled)
-
-
-def read_question(row: Any) -> StoredQuestion:
-    state = row.state if row.answer is None else "answered"
-    return _QUESTION.validate_python(_cited_columns(row) | {"state": state})
-
-
-def _cited_columns(row: Any) -> dict[str, Any]:
-    values = columns(row, adopted=not row.kind)
-    return values | {name: values[name] or () for name in ("evidence", "projects", "source_memory_ids")}
+def read_row(stored: Any) -> Row:
+    values = columns(stored, adopted=not stored.kind)
+    values = {"updated_at": values["created_at"]} | {name: v for name, v in values.items() if v is not None}
+    if is_insight := "insight_text" in values:
+        values |= {"text": values["insight_text"], "similarity": stored.similarity or stored.confidence or 0}
+    else:
+        verdict = stored.state if stored.state in ("answered", "dismissed") else None
+        values |= {"text": values["question"], "verdict": verdict, "is_rule": bool(stored.rule)}
+    return _ROW.validate_python(values | {"is_insight": is_insight})
 
 
 def rule_values(rule: Rule) -> dict[str, Any]:

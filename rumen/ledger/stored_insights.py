@@ -14,11 +14,11 @@ from rumen.errors import UsageError
 from rumen.ledger.database import NOW, Ledger
 from rumen.ledger.finding import Finding, Rows, Scope
 from rumen.ledger.reconcile import Changes, reconcile
-from rumen.ledger.rows import read_insight, users_words, utc
+from rumen.ledger.rows import read_row, users_words, utc
 from rumen.ledger.tables import FROM_FAILURES, IS_RULE, insights, questions
 from rumen.ledger.traces import home
 from rumen.model.matches import MIN_SIGHTINGS
-from rumen.model.stored import Answer, StoredInsight
+from rumen.model.stored import Answer, Row
 
 Verdict = Literal["useful", "dismissed", "open"]
 Rename = Callable[[str | None], str | None]  # from any of a project's names to its present one
@@ -35,7 +35,7 @@ def list_insights(
     projects: Collection[str] = (),
     since: datetime | None = None,
     limit: int | None = None,
-) -> list[StoredInsight]:
+) -> list[Row]:
     """The insights that pass every given filter, newest first."""
     tests = narrowed(projects, since)
     if ids is not None:
@@ -44,10 +44,11 @@ def list_insights(
         tests.append(insights.c.state.in_(list(states)))
     if kind:
         tests.append(insights.c.kind == kind)
+    wanted = (column for column in insights.c if column is not insights.c.snag_history)  # which is large
     statement = (
-        select(insights).where(*tests).order_by(insights.c.created_at.desc(), insights.c.id).limit(limit)
+        select(*wanted).where(*tests).order_by(insights.c.created_at.desc(), insights.c.id).limit(limit)
     )
-    return [read_insight(row) for row in ledger.rows(statement)]
+    return [read_row(row) for row in ledger.rows(statement)]
 
 
 def narrowed(projects: Collection[str], since: datetime | None) -> list[ColumnElement[bool]]:
@@ -59,7 +60,7 @@ def narrowed(projects: Collection[str], since: datetime | None) -> list[ColumnEl
     return tests
 
 
-def with_answers(ledger: Ledger, stored: list[StoredInsight]) -> list[StoredInsight]:
+def with_answers(ledger: Ledger, stored: list[Row]) -> list[Row]:
     """Give each insight the answers to its own questions, the newest first."""
     answered = ledger.rows(
         select(*questions.c["id", "question", "answer", "answered_at", "insight_id"])
@@ -72,11 +73,11 @@ def with_answers(ledger: Ledger, stored: list[StoredInsight]) -> list[StoredInsi
     return [replace(insight, answers=tuple(answers[insight.id])) for insight in stored]
 
 
-def get_insight(ledger: Ledger, prefix: str) -> StoredInsight:
+def get_insight(ledger: Ledger, prefix: str) -> Row:
     return with_answers(ledger, list_insights(ledger, ids=[ledger.resolve(insights, prefix)]))[0]
 
 
-def judge(ledger: Ledger, prefix: str, verdict: Verdict, reason: str | None = None) -> StoredInsight:
+def judge(ledger: Ledger, prefix: str, verdict: Verdict, reason: str | None = None) -> Row:
     insight = get_insight(ledger, prefix)
     if insight.state == "retracted":
         raise UsageError("That insight was retracted: its evidence is gone.", "It needs no verdict.")
@@ -117,7 +118,7 @@ def dismiss_adopted(ledger: Ledger, reason: str | None) -> int:
         ).rowcount
 
 
-def forget(ledger: Ledger, prefix: str) -> tuple[StoredInsight, list[UUID]]:
+def forget(ledger: Ledger, prefix: str) -> tuple[Row, list[UUID]]:
     """Erase an insight's quotes for good, also those that no source is left to take back.
 
     From then on it counts as dismissed, and its memories are cited for no project. Returns the erased

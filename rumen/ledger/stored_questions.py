@@ -8,9 +8,9 @@ from uuid import UUID
 from sqlalchemy import case, func, select, text, update
 
 from rumen.ledger.database import NOW, Ledger
-from rumen.ledger.rows import read_question, users_words, utc
+from rumen.ledger.rows import read_row, users_words, utc
 from rumen.ledger.tables import questions
-from rumen.model.stored import StoredQuestion
+from rumen.model.stored import Row
 
 # Other programs may store an answer without setting `state`.
 _STATE = case((questions.c.answer.is_not(None), "answered"), else_=questions.c.state)
@@ -28,7 +28,7 @@ def list_questions(
     projects: Collection[str] = (),
     since: datetime | None = None,
     limit: int | None = None,
-) -> list[StoredQuestion]:
+) -> list[Row]:
     """The questions that pass every given filter, newest first."""
     statement = select(questions).order_by(questions.c.created_at.desc(), questions.c.id).limit(limit)
     if ids is not None:
@@ -39,16 +39,16 @@ def list_questions(
         statement = statement.where(questions.c.projects.overlap(list(projects)))
     if since:
         statement = statement.where(questions.c.created_at >= since)
-    return [read_question(row) for row in ledger.rows(statement)]
+    return [read_row(row) for row in ledger.rows(statement)]
 
 
-def get_question(ledger: Ledger, prefix: str) -> StoredQuestion:
+def get_question(ledger: Ledger, prefix: str) -> Row:
     return list_questions(ledger, ids=[ledger.resolve(questions, prefix)])[0]
 
 
-def mark_asked(ledger: Ledger, shown: Sequence[StoredQuestion]) -> list[StoredQuestion]:
+def mark_asked(ledger: Ledger, shown: Sequence[Row]) -> list[Row]:
     """Set `asked_at` on the open questions that are being shown for the first time."""
-    fresh = [question.id for question in shown if question.state == "open" and not question.asked_at]
+    fresh = [question.id for question in shown if question.shown_state == "open" and not question.asked_at]
     if not fresh:
         return list(shown)
     asking = (
@@ -65,15 +65,15 @@ def mark_asked(ledger: Ledger, shown: Sequence[StoredQuestion]) -> list[StoredQu
     return [replace(question, asked_at=times.get(question.id, question.asked_at)) for question in shown]
 
 
-def answer(ledger: Ledger, prefix: str, words: str) -> StoredQuestion:
+def answer(ledger: Ledger, prefix: str, words: str) -> Row:
     return _settle(ledger, prefix, state="answered", answer=users_words(words, "answer"), answered_at=NOW)
 
 
-def dismiss(ledger: Ledger, prefix: str) -> StoredQuestion:
+def dismiss(ledger: Ledger, prefix: str) -> Row:
     return _settle(ledger, prefix, state="dismissed")
 
 
-def _settle(ledger: Ledger, prefix: str, **values: object) -> StoredQuestion:
+def _settle(ledger: Ledger, prefix: str, **values: object) -> Row:
     id_ = ledger.resolve(questions, prefix)
     asked = func.coalesce(questions.c.asked_at, func.now())
     with ledger.locked() as connection:

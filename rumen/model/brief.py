@@ -6,7 +6,7 @@ from datetime import datetime
 from uuid import UUID
 
 from rumen.model.rules import Rule
-from rumen.model.stored import StoredInsight, StoredQuestion
+from rumen.model.stored import Row
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,8 +21,8 @@ class Flow:
 @dataclass(frozen=True, slots=True)
 class Brief:
     generated_at: datetime
-    insights: tuple[StoredInsight, ...]  # best first
-    questions: tuple[StoredQuestion, ...]
+    insights: tuple[Row, ...]  # best first
+    questions: tuple[Row, ...]
     warnings: tuple[str, ...] = ()
     more: int = 0  # open insights past the limit
     flows: tuple[Flow, ...] = ()
@@ -30,9 +30,9 @@ class Brief:
     since: datetime | None = None
     last_run_at: datetime | None = None
     # `same_linter` and `same_remedy`: by the id of a snag that is shown, the others that its card covers.
-    same_linter: Mapping[UUID, tuple[StoredInsight, ...]] = field(default_factory=dict)
-    working_rules: tuple[StoredInsight, ...] = ()  # snags that have not come back since their rule
-    same_remedy: Mapping[UUID, tuple[StoredInsight, ...]] = field(default_factory=dict)
+    same_linter: Mapping[UUID, tuple[Row, ...]] = field(default_factory=dict)
+    working_rules: tuple[Row, ...] = ()  # snags that have not come back since their rule
+    same_remedy: Mapping[UUID, tuple[Row, ...]] = field(default_factory=dict)
     proposals: tuple[Rule, ...] = ()  # they are not among the questions
     more_proposals: int = 0
     rules_in_force: tuple[Rule, ...] = ()  # the accepted ones, and own lines that are not followed

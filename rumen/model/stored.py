@@ -9,7 +9,6 @@ from rumen.model.evidence import Evidence, Subject
 from rumen.model.findings import InsightKind, QuestionKind
 from rumen.model.snags import Snag
 
-InsightState = Literal["open", "useful", "dismissed", "retracted"]
 QuestionState = Literal["open", "answered", "dismissed", "retracted"]
 
 
@@ -22,50 +21,48 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True)
-class StoredInsight:
-    """A row of `rumen_insights`. `kind` is None, and `evidence` empty, on the TypeScript Rumen's rows."""
+class Row:
+    """A row of `rumen_insights` or `rumen_questions`, in any state."""
 
     id: UUID
-    job_id: UUID | None
-    kind: InsightKind | None
-    state: InsightState
-    insight_text: str
-    confidence: float  # 0 once dismissed or retracted
-    similarity: float  # the score, whatever the state
-    projects: tuple[str, ...]
-    source_memory_ids: tuple[UUID, ...]
+    is_insight: bool
+    kind: InsightKind | QuestionKind | None  # None on the TypeScript Rumen's rows, which have no evidence
+    state: str
+    text: str
     created_at: datetime
     updated_at: datetime
-    acted_upon: bool = False
-    session_id: UUID | None = None
-    subject: Subject | None = None
-    evidence: tuple[Evidence, ...] = ()
+    job_id: UUID | None = None
     fingerprint: str | None = None
-    dismiss_reason: str | None = None
-    answers: tuple[Answer, ...] = ()  # to its own questions
-    summary: str | None = None  # the optional model's sentence
-    snag: Snag | None = None
-    verdict: Literal["useful", "dismissed"] | None = None  # it outlasts a retraction
-    forgotten_at: datetime | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class StoredQuestion:
-    """A row of `rumen_questions`."""
-
-    id: UUID
-    job_id: UUID | None
-    kind: QuestionKind | None
-    state: QuestionState
-    question: str
-    context: str | None
-    created_at: datetime
     projects: tuple[str, ...] = ()
     source_memory_ids: tuple[UUID, ...] = ()
     session_id: UUID | None = None
-    insight_id: UUID | None = None
     subject: Subject | None = None
     evidence: tuple[Evidence, ...] = ()
+    verdict: str | None = None  # what the user said: useful, dismissed or answered. It outlasts a retraction
+    forgotten_at: datetime | None = None
+    # Of an insight
+    similarity: float = 0  # the score, whatever the state
+    confidence: float = 0  # 0 once dismissed or retracted
+    acted_upon: bool = False
+    backfilled: bool = False  # a backfill set `acted_upon`, and not the user
+    dismiss_reason: str | None = None
+    summary: str | None = None  # the optional model's sentence
+    signatures: tuple[str, ...] = ()  # hashed
+    snag: Snag | None = None
+    answers: tuple[Answer, ...] = ()  # to its own questions, once `with_answers` has added them
+    # Of a question
+    context: str | None = None
+    insight_id: UUID | None = None
     asked_at: datetime | None = None
     answered_at: datetime | None = None
     answer: str | None = None
+    is_rule: bool = False
+
+    @property
+    def shown_state(self) -> str:
+        """Other programs may store an answer without setting `state`."""
+        return self.state if self.answer is None else "answered"
+
+    @property
+    def dismissed(self) -> bool:
+        return self.verdict == "dismissed"

@@ -19,7 +19,7 @@ from rumen.ledger.stored_rules import list_rules
 from rumen.model.brief import Brief
 from rumen.model.rules import Rule
 from rumen.model.snags import Snag
-from rumen.model.stored import StoredInsight
+from rumen.model.stored import Row
 from rumen.present.cards import short_id
 from rumen.present.needs import Need, is_not_working, need_of, offers_nothing
 from rumen.settings import Settings
@@ -124,8 +124,8 @@ def mark_shown(ledger: Ledger, brief: Brief) -> Brief:
     return replace(brief, questions=tuple(mark_asked(ledger, brief.questions)))
 
 
-def _each_remedy_once(insights: Sequence[StoredInsight]) -> list[StoredInsight]:
-    first: dict[object, StoredInsight] = {}
+def _each_remedy_once(insights: Sequence[Row]) -> list[Row]:
+    first: dict[object, Row] = {}
     for insight in insights:
         remedy = insight.evidence[0].remedy if insight.evidence else None
         first.setdefault((insight.projects, remedy) if remedy else insight.id, insight)
@@ -133,11 +133,11 @@ def _each_remedy_once(insights: Sequence[StoredInsight]) -> list[StoredInsight]:
 
 
 def _most_pressing(
-    snags: Sequence[StoredInsight], others: Sequence[StoredInsight], rule_of: Mapping[UUID, Rule], limit: int
-) -> list[StoredInsight]:
+    snags: Sequence[Row], others: Sequence[Row], rule_of: Mapping[UUID, Rule], limit: int
+) -> list[Row]:
     """What can be acted on comes first. Snags never crowd out all of last night's other fixes."""
 
-    def need(insight: StoredInsight) -> Need:
+    def need(insight: Row) -> Need:
         return need_of(insight, rule_of.get(insight.id))
 
     fresh = [insight for insight in others if need(insight) < Need.NOTHING and not insight.acted_upon]
@@ -147,9 +147,7 @@ def _most_pressing(
     return [insight for insight in ranked if insight in chosen]
 
 
-def _folded_into(
-    shown: Sequence[StoredInsight], folded: Mapping[UUID, tuple[StoredInsight, ...]]
-) -> dict[UUID, tuple[StoredInsight, ...]]:
+def _folded_into(shown: Sequence[Row], folded: Mapping[UUID, tuple[Row, ...]]) -> dict[UUID, tuple[Row, ...]]:
     return {insight.id: folded[insight.id] for insight in shown if insight.id in folded}
 
 
@@ -186,15 +184,13 @@ def stale_warning(last: stored_jobs.StoredJob | None, settings: Settings, now: d
 
 @dataclass(frozen=True)
 class SnagOrder:
-    leading: list[StoredInsight] = field(default_factory=list)  # the costliest first
-    same_linter: dict[UUID, tuple[StoredInsight, ...]] = field(default_factory=dict)  # by the leading one
-    same_remedy: dict[UUID, tuple[StoredInsight, ...]] = field(default_factory=dict)
-    working_rules: list[StoredInsight] = field(default_factory=list)
+    leading: list[Row] = field(default_factory=list)  # the costliest first
+    same_linter: dict[UUID, tuple[Row, ...]] = field(default_factory=dict)  # by the leading one
+    same_remedy: dict[UUID, tuple[Row, ...]] = field(default_factory=dict)
+    working_rules: list[Row] = field(default_factory=list)
 
 
-def order_snags(
-    stored: Sequence[tuple[StoredInsight, bool]], with_rules: Collection[UUID], now: datetime
-) -> SnagOrder:
+def order_snags(stored: Sequence[tuple[Row, bool]], with_rules: Collection[UUID], now: datetime) -> SnagOrder:
     """Takes each snag with whether it waits to be seen. One that is back despite its rule always does.
 
     Snags with one remedy, or from one linter, fold into the one that has a rule, or else into the costliest.
@@ -224,11 +220,11 @@ def order_snags(
     return order
 
 
-def _remedy(insight: StoredInsight, snag: Snag) -> list[tuple[object, ...]]:
+def _remedy(insight: Row, snag: Snag) -> list[tuple[object, ...]]:
     return [(project, snag.remedy.command) for project in insight.projects] if snag.remedy else []
 
 
-def adds_nothing_to(insight: StoredInsight, snag: Snag | None) -> bool:
+def adds_nothing_to(insight: Row, snag: Snag | None) -> bool:
     """Whether an insight is about the snag's error or remedy, and knows no fix that the snag lacks."""
     if not snag:
         return False
@@ -246,7 +242,7 @@ def _rank(snag: Snag, now: datetime) -> tuple[float, float]:
     return -cost(snag, now), -snag.last_hit.timestamp()
 
 
-def _linter(insight: StoredInsight, snag: Snag) -> list[tuple[object, ...]]:
+def _linter(insight: Row, snag: Snag) -> list[tuple[object, ...]]:
     """A linter is known by how it writes a finding, and by any program that runs it in a project."""
     error, rule = snag.error, snag.lint_rule
     style = (

@@ -11,7 +11,7 @@ from rumen.model.matches import MIN_SIGHTINGS
 from rumen.model.rules import Rule, RuleEffect, RuleEvidence
 from rumen.model.sessions import known_project
 from rumen.model.snags import Remedy, Snag
-from rumen.model.stored import StoredInsight
+from rumen.model.stored import Row
 from rumen.privacy.scrub import plain
 from rumen.snags.wording import in_projects
 from rumen.text.phrases import count
@@ -82,7 +82,7 @@ _COMMAND_CHARS, _MENTION_CHARS = 80, 100
 _FOLDED_SHOWN = 8
 
 
-def snag_title(insight: StoredInsight, hit: Snag, day: Day) -> str:
+def snag_title(insight: Row, hit: Snag, day: Day) -> str:
     where = in_projects(insight.projects)
     return f"Hit in {hit.sessions_hit} of {hit.sessions} sessions{where}, last on {day(hit.last_hit)}"
 
@@ -94,9 +94,7 @@ def snag_lines(hit: Snag) -> list[Line]:
     return found
 
 
-def folded_lines(
-    hit: Snag, same_linter: Sequence[StoredInsight], same_remedy: Sequence[StoredInsight]
-) -> list[Line]:
+def folded_lines(hit: Snag, same_linter: Sequence[Row], same_remedy: Sequence[Row]) -> list[Line]:
     found = []
     if errors := [f"“{one_line(other.snag.error, _MENTION_CHARS)}”" for other in same_remedy if other.snag]:
         found.append(Line("Also", f"The same remedy worked for {_first_few(errors)}"))
@@ -131,7 +129,7 @@ def _error(error: str, command: str) -> Line:
     return Line("Error", one_line(error), code=True, aside=one_line(command, _COMMAND_CHARS))
 
 
-def second_hit(insight: StoredInsight, day: Day) -> tuple[str, list[Line]]:
+def second_hit(insight: Row, day: Day) -> tuple[str, list[Line]]:
     before, now = insight.evidence[0], insight.subject
     remedy = before.remedy or ""
     place = f"in {project_name(before.project)} on {day(before.date)}"
@@ -142,7 +140,7 @@ def second_hit(insight: StoredInsight, day: Day) -> tuple[str, list[Line]]:
     return f"Hit a second time{f' in {project_name(now.project)} on {day(now.date)}' if now else ''}", lines
 
 
-def snag_mention(insight: StoredInsight, hit: Snag, same_linter: int, day: Day) -> str:
+def snag_mention(insight: Row, hit: Snag, same_linter: int, day: Day) -> str:
     rest = f", and {count(same_linter, 'more finding')} of that linter" if same_linter else ""
     return f"{snag_title(insight, hit, day)}: “{one_line(hit.error, _MENTION_CHARS)}”{rest}"
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from rumen.model.evidence import Evidence
 from rumen.model.sessions import MNESTRA
-from rumen.model.stored import StoredInsight, StoredQuestion
+from rumen.model.stored import Row
 from rumen.present.cards import before_and_since, short_id
 from rumen.text.phrases import count
 from rumen.wording import NOT_ADVICE, day
@@ -15,15 +15,15 @@ if TYPE_CHECKING:
     from rumen.ledger.stored_jobs import StoredJob
 
 
-def insight_lines(insight: StoredInsight) -> Iterator[str]:
+def insight_lines(insight: Row) -> Iterator[str]:
     kind = insight.kind or "adopted"
     yield "  ".join(
         (short_id(insight.id), f"{insight.similarity:.2f}", kind, insight.state, day(insight.created_at))
     )
-    yield f"  {insight.insight_text}"
+    yield f"  {insight.text}"
 
 
-def insight_details(insight: StoredInsight) -> Iterator[str]:
+def insight_details(insight: Row) -> Iterator[str]:
     yield from insight_lines(insight)
     if subject := insight.subject:
         yield f"  Session {subject.session_id} in {subject.project or 'no project'}, {day(subject.date)}"
@@ -79,16 +79,16 @@ def _failure_lines(item: Evidence, *, explained: bool) -> Iterator[str]:
         yield f"   Resume  {item.resume}"
 
 
-def question_lines(question: StoredQuestion) -> Iterator[str]:
+def question_lines(question: Row) -> Iterator[str]:
     yield "  ".join(
-        (short_id(question.id), question.kind or "adopted", question.state, day(question.created_at))
+        (short_id(question.id), question.kind or "adopted", question.shown_state, day(question.created_at))
     )
-    yield f"  {question.question}"
+    yield f"  {question.text}"
     if question.answer:
         yield f"  Your answer: {question.answer}"
 
 
-def question_details(question: StoredQuestion) -> Iterator[str]:
+def question_details(question: Row) -> Iterator[str]:
     yield from question_lines(question)
     if question.context:
         yield f"  {question.context}"

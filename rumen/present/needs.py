@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 from rumen.model.rules import Rule
-from rumen.model.stored import StoredInsight, StoredQuestion
+from rumen.model.stored import Row
 from rumen.prose.insights import fix_of, leading
 
 
@@ -24,7 +24,7 @@ def is_not_working(rule: Rule) -> bool:
     return bool(rule.effect and rule.effect.hit_since and rule.effect.sessions_clear < _CLEAR_SESSIONS)
 
 
-def need_of(insight: StoredInsight, rule: Rule | None) -> Need:
+def need_of(insight: Row, rule: Rule | None) -> Need:
     """`rule` is the insight's own, if it has one."""
     snag = insight.snag
     if rule and rule.state == "proposed":
@@ -45,7 +45,7 @@ def need_of(insight: StoredInsight, rule: Rule | None) -> Need:
     return Need.FIX if best.is_fix or best.remedy else Need.NOTHING
 
 
-def offers_nothing(question: StoredQuestion) -> bool:
+def offers_nothing(question: Row) -> bool:
     """Whether it asks for a rule, with no fix to put in one."""
     if question.kind != "make_rule" or not question.evidence:
         return False

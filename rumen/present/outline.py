@@ -10,7 +10,7 @@ from rumen.model.evidence import Evidence, Subject
 from rumen.model.findings import WITHDRAWN
 from rumen.model.rules import Rule
 from rumen.model.sessions import MNESTRA, known_project
-from rumen.model.stored import StoredInsight, StoredQuestion
+from rumen.model.stored import Row
 from rumen.present import cards
 from rumen.present.cards import (
     NAME_CHARS,
@@ -64,7 +64,7 @@ class Outline:
         self._rules = {
             rule.insight_id: rule for rule in (*brief.decided_rules, *brief.proposals) if rule.insight_id
         }
-        self._needing: dict[Need, list[StoredInsight]] = {need: [] for need in Need}
+        self._needing: dict[Need, list[Row]] = {need: [] for need in Need}
         for insight in brief.insights:
             self._needing[need_of(insight, self._rules.get(insight.id))].append(insight)
         self.sections = [section for section in self._sections() if section.cards]
@@ -189,19 +189,19 @@ class Outline:
         card = cards.proposal_card(rule, insight.snag if insight else None, self.day, self._program)
         return replace(card, lines=(*card.lines, *self._folded(insight))) if insight else card
 
-    def _fix(self, insight: StoredInsight) -> Card:
+    def _fix(self, insight: Row) -> Card:
         card = self._card(insight)
         lines = [*card.lines, *self._answers(insight)]
         for question in self._brief.questions:
             if question.insight_id == insight.id and not offers_nothing(question):
-                text = _about_the_fix(question, insight) or _without_opener(question.question)
+                text = _about_the_fix(question, insight) or _without_opener(question.text)
                 lines += [
                     Line("Question", text, key=True),
                     Line("Answer", self._to_answer(question), code=True),
                 ]
         return replace(card, lines=tuple(lines))
 
-    def _card(self, insight: StoredInsight) -> Card:
+    def _card(self, insight: Row) -> Card:
         score = ""
         sightings: tuple[Evidence, ...] = ()
         if insight.snag:
@@ -222,13 +222,13 @@ class Outline:
         command = f"{self._program} insights useful {short}"
         return Card(short, title, score, tuple(lines), command, ("dismiss", "show"), sightings)
 
-    def _folded(self, insight: StoredInsight) -> list[Line]:
+    def _folded(self, insight: Row) -> list[Line]:
         if not insight.snag:
             return []
         same_linter = self._brief.same_linter.get(insight.id, ())
         return cards.folded_lines(insight.snag, same_linter, self._brief.same_remedy.get(insight.id, ()))
 
-    def _answers(self, insight: StoredInsight) -> list[Line]:
+    def _answers(self, insight: Row) -> list[Line]:
         lines = []
         for answer in sorted(insight.answers, key=lambda answer: answer.answered_at)[-_ANSWERS:]:
             asked = "" if answer.question == WITHDRAWN else one_line(_without_opener(answer.question), 160)
@@ -236,12 +236,12 @@ class Outline:
             lines.append(Line("You said", text, self.day(answer.answered_at)))
         return lines
 
-    def _mention(self, insight: StoredInsight) -> str:
+    def _mention(self, insight: Row) -> str:
         if insight.snag:
             same_linter = len(self._brief.same_linter.get(insight.id, ()))
             text = cards.snag_mention(insight, insight.snag, same_linter, self.day)
         elif not insight.evidence:  # the TypeScript Rumen's
-            text = one_line(insight.insight_text)
+            text = one_line(insight.text)
         elif insight.kind == "recurring":
             latest = max(insight.evidence, key=lambda sighting: sighting.date)
             quote = one_line(latest.quote, _MENTION_CHARS)
@@ -258,7 +258,7 @@ class Outline:
             return f"{text} You said: “{one_line(said.answer, _MENTION_CHARS)}”"
         return text
 
-    def _prior_art(self, insight: StoredInsight) -> tuple[str, list[Line]]:
+    def _prior_art(self, insight: Row) -> tuple[str, list[Line]]:
         best = leading("prior_art", insight.evidence)
         others = [sighting for sighting in insight.evidence if sighting is not best]
         lines = []
@@ -270,7 +270,7 @@ class Outline:
         where = f" in {project_name(best.project)}" if known_project(best.project) else ""
         return f"{'Fixed' if best.is_fix else 'Seen'} before{where}", lines
 
-    def _recurring(self, insight: StoredInsight) -> tuple[str, list[Line]]:
+    def _recurring(self, insight: Row) -> tuple[str, list[Line]]:
         sightings = sorted(insight.evidence, key=lambda sighting: sighting.date)
         fix = fix_of(sightings)
         lines = [] if sightings[-1] is fix else [self.quoted("Latest", sightings[-1], key=fix is None)]
@@ -286,8 +286,8 @@ class Outline:
         lines.append(Line("Timeline", " → ".join(stops)))
         return _recurring_title(sightings), lines
 
-    def _question(self, question: StoredQuestion) -> Card:
-        text = _without_opener(question.question)
+    def _question(self, question: Row) -> Card:
+        text = _without_opener(question.text)
         lines = [Line("Question", text, key=True)]
         about = question.subject
         if about and one_line(about.quote)[:20] not in text:
@@ -297,7 +297,7 @@ class Outline:
         title = _QUESTION_TITLES.get(question.kind or "", "A question")
         return Card(short_id(question.id), title, "", tuple(lines), self._to_answer(question), ())
 
-    def _to_answer(self, question: StoredQuestion) -> str:
+    def _to_answer(self, question: Row) -> str:
         return f"{self._program} questions answer {short_id(question.id)} TEXT"
 
 
@@ -308,7 +308,7 @@ def _recurring_title(sightings: Sequence[Evidence]) -> str:
     return f"Keeps coming back: {at_least}{count(len(sightings), 'time')}{where}"
 
 
-def _about_the_fix(question: StoredQuestion, insight: StoredInsight) -> str | None:
+def _about_the_fix(question: Row, insight: Row) -> str | None:
     """The question without its quote, when the insight's card has just shown that fix."""
     fix = leading(insight.kind or "prior_art", insight.evidence)
     if not (fix.is_fix and any(item.quote == fix.quote for item in question.evidence)):

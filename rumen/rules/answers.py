@@ -10,7 +10,7 @@ from rumen.ledger.database import Ledger
 from rumen.ledger.rows import users_words
 from rumen.model.evidence import Evidence
 from rumen.model.rules import Rule
-from rumen.model.stored import StoredQuestion
+from rumen.model.stored import Row
 from rumen.privacy.own_text import defused
 from rumen.prose.insights import fix_of
 from rumen.rules.lines import flaw_of
@@ -28,7 +28,7 @@ _NO = r"n|no|nope|nah|never|reject(?:ed)?|(?:drop|reject) it|don.?t|do not"
 
 @dataclass(frozen=True)
 class Answered:
-    question: StoredQuestion
+    question: Row
     rule: Rule | None = None  # as the answer left it
     note: str = ""  # what became of the rule
 
@@ -62,9 +62,7 @@ def answer(ledger: Ledger, prefix: str, words: str, *, may_accept: bool = True) 
     return Answered(stored_questions.get_question(ledger, id_), rule, note)
 
 
-def _about_a_problem_in_prose(
-    ledger: Ledger, question: StoredQuestion, words: str, meaning: bool | None
-) -> Answered:
+def _about_a_problem_in_prose(ledger: Ledger, question: Row, words: str, meaning: bool | None) -> Answered:
     """Such a question holds no line. A yes makes one of the fix that it quotes."""
     answered, line = stored_questions.answer(ledger, str(question.id), words), fix_as_rule(question.evidence)
     if meaning is None:

@@ -14,11 +14,11 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
-from pydantic_core import to_jsonable_python
 
 from rumen.errors import BlockedError, RumenError
 from rumen.model.rules import RuleState
 from rumen.model.stored import QuestionState
+from rumen.present.views import as_json
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.settings import Settings
 from rumen.version import __version__
@@ -182,11 +182,11 @@ def build_server(
 
 def _only(values: Iterable[object], *names: str) -> list[dict[str, object]]:
     """Whatever a tool returns stays in the agent's context."""
-    return [{name: getattr(value, name) for name in names} for value in values]
+    return [{name: view[name] for name in names} for view in map(as_json, values)]
 
 
 def _historical(**values: object) -> dict[str, Any]:
-    return {"title": BRIEF_OPEN, **to_jsonable_python(values), "notice": BRIEF_CLOSE}
+    return {"title": BRIEF_OPEN, **as_json(values), "notice": BRIEF_CLOSE}
 
 
 @contextmanager

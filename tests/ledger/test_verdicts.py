@@ -148,7 +148,7 @@ def test_a_dismissed_insight_stays_so_when_its_session_is_gone_and_the_problem_r
     plant(db, IMAGE)
 
     assert db.run().outcomes == {"dismissed": 1, "insight": 1}
-    assert [IMAGE.fix in one.insight_text for one in user.brief().insights] == [True]
+    assert [IMAGE.fix in one.text for one in user.brief().insights] == [True]
 
 
 def test_a_dismissed_recurring_problem_stays_so_when_all_its_sessions_are_gone(db, user):

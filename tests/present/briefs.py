@@ -9,7 +9,7 @@ from rich.console import Console
 from rumen.model.brief import Brief, Flow
 from rumen.model.evidence import Evidence, Subject
 from rumen.model.rules import Rule, RuleEvidence
-from rumen.model.stored import Answer, StoredInsight, StoredQuestion
+from rumen.model.stored import Answer, Row
 from rumen.present import terminal
 from rumen.prose.insights import restate
 
@@ -36,13 +36,12 @@ def insight(*cited, kind="prior_art", about=None, text=None, **values):
     cited = (cited or (evidence(),)) if kind else ()
     about = (about or subject()) if kind == "prior_art" else None
     text = text or restate(kind, about, cited)
-    fixed = (uuid.uuid4(), None, kind, "open", text, 0.84, 0.84, ("shop",), (), NOW, NOW)
-    return StoredInsight(*fixed, subject=about, evidence=cited, **values)
+    values |= {"subject": about, "evidence": cited, "similarity": 0.84, "projects": ("shop",)}
+    return Row(uuid.uuid4(), True, kind, "open", text, NOW, NOW, **values)
 
 
 def question(text="Rumen asks: your session left the exports broken. Does it still matter?", **values):
-    kind, context = values.pop("kind", "left_open"), values.pop("context", None)
-    return StoredQuestion(uuid.uuid4(), None, kind, "open", text, context, NOW, **values)
+    return Row(uuid.uuid4(), False, values.pop("kind", "left_open"), "open", text, NOW, NOW, **values)
 
 
 def proposal(line="Run `make gen` first.", quote="error: no stubs", project="shop", **values):

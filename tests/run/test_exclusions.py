@@ -83,7 +83,7 @@ def test_a_row_that_mixes_projects_is_hidden_until_a_run_has_cleaned_it(history,
     def projects_of_snag(**settings):
         with open_ledger(history.db.settings(**settings)) as ledger:
             snags = list_insights(ledger, kind="recurring")
-        return [set(row.projects) for row in snags if "timeout" in row.insight_text]
+        return [set(row.projects) for row in snags if "timeout" in row.text]
 
     assert projects_of_snag() == [{"shop", "northwind-audit"}]
     assert projects_of_snag(**{setting: "nw"}) == []

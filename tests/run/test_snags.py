@@ -287,7 +287,7 @@ def test_commands_stay_text_and_what_rumen_says_of_them_is_no_evidence(sam):
     block = sam.db.cli("rules").out
     assert (block.count("<!--"), block.count("-->"), block.count("\n")) == (2, 2, 3)
     assert "\x1b" not in block + sam.brief()
-    for text in (block, sam.brief(), sam.open()[0].insight_text, sam.db.questions()[0]["question"]):
+    for text in (block, sam.brief(), sam.open()[0].text, sam.db.questions()[0]["question"]):
         assert "login" not in clean(f"I read this: {text}")
 
 
@@ -296,7 +296,7 @@ def test_an_insight_quotes_one_session_and_the_rule_holds_in_any_checkout(sam):
     sam.sessions(3, [lost, ("cd /code/shop/core && cargo test", None)])
     sam.run()
     (snag,), (line,) = sam.open(), sam.rules()
-    assert (lost[1] in snag.insight_text, "cd /code/shop/core && cargo test" in snag.insight_text) == (
+    assert (lost[1] in snag.text, "cd /code/shop/core && cargo test" in snag.text) == (
         True,
         True,
     )

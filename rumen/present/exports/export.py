@@ -4,44 +4,31 @@ JSON Lines and Markdown hold every insight and question in every state.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from pathlib import Path
-
-from pydantic import TypeAdapter
 
 from rumen.errors import BlockedError, UsageError
 from rumen.model.evidence import Evidence, Subject
-from rumen.model.stored import StoredInsight, StoredQuestion
+from rumen.model.stored import Row
 from rumen.present.exports import siblings
 from rumen.present.exports.siblings import how_it_worked
 from rumen.present.exports.writing import holds_only, json_line, replace_export
 from rumen.present.markdown import escape
+from rumen.present.views import as_json
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.sources.files.disk import expand
 from rumen.sources.files.own_exports import MARKDOWN_MARK, ROW_SCHEMA_PREFIX, is_own_markdown, is_own_row
 from rumen.wording import day
 
-_INSIGHT = TypeAdapter(StoredInsight)
-_QUESTION = TypeAdapter(StoredQuestion)
 
-
-def write_jsonl(output: Path, insights: Sequence[StoredInsight], questions: Sequence[StoredQuestion]) -> None:
-    rows = chain(
-        (
-            {"schema": f"{ROW_SCHEMA_PREFIX}insight@1"} | _INSIGHT.dump_python(i, mode="json")
-            for i in insights
-        ),
-        (
-            {"schema": f"{ROW_SCHEMA_PREFIX}question@1"} | _QUESTION.dump_python(q, mode="json")
-            for q in questions
-        ),
+def write_jsonl(output: Path, insights: Sequence[Row], questions: Sequence[Row]) -> None:
+    rows = (
+        {"schema": f"{ROW_SCHEMA_PREFIX}{'insight' if row.is_insight else 'question'}@1"} | as_json(row)
+        for row in (*insights, *questions)
     )
     replace_export(output, "jsonl", holds_only(is_own_row), map(json_line, rows))
 
 
-def write_markdown(
-    output: Path, insights: Sequence[StoredInsight], questions: Sequence[StoredQuestion]
-) -> None:
+def write_markdown(output: Path, insights: Sequence[Row], questions: Sequence[Row]) -> None:
     blocks = [MARKDOWN_MARK, f"# {BRIEF_OPEN}", f"## Insights ({len(insights)})"]
     blocks += ["\n".join(_insight(row)) for row in insights]
     blocks += [f"## Questions ({len(questions)})", *("\n".join(_question(row)) for row in questions)]
@@ -53,8 +40,8 @@ def _is_markdown_export(path: Path) -> bool:
     return is_own_markdown(path) and path.read_bytes().rstrip().endswith(BRIEF_CLOSE.encode())
 
 
-def _insight(row: StoredInsight) -> Iterator[str]:
-    yield from _top(row, row.insight_text)
+def _insight(row: Row) -> Iterator[str]:
+    yield from _top(row)
     yield f"- **Similarity**: {row.similarity:.2f}"
     if snag := row.snag:
         yield f"- **Error** ({snag.sessions_hit} sessions): {escape(snag.error)}"
@@ -68,8 +55,8 @@ def _insight(row: StoredInsight) -> Iterator[str]:
         yield f"- **Answer** ({day(answer.answered_at)}): {escape(answer.question)} {escape(answer.answer)}"
 
 
-def _question(row: StoredQuestion) -> Iterator[str]:
-    yield from _top(row, row.question)
+def _question(row: Row) -> Iterator[str]:
+    yield from _top(row)
     if row.context:
         yield f"- **Context**: {escape(row.context)}"
     if row.insight_id:
@@ -79,15 +66,15 @@ def _question(row: StoredQuestion) -> Iterator[str]:
         yield f"- **Answer**{f' ({day(row.answered_at)})' if row.answered_at else ''}: {escape(row.answer)}"
 
 
-def _top(row: StoredInsight | StoredQuestion, text: str) -> Iterator[str]:
+def _top(row: Row) -> Iterator[str]:
     kind = (row.kind or "adopted").replace("_", " ")
-    yield from (f"### {day(row.created_at)}: {escape(kind)} ({row.state})", "", escape(text), "")
+    yield from (f"### {day(row.created_at)}: {escape(kind)} ({row.shown_state})", "", escape(row.text), "")
     yield f"- **Id**: `{row.id}`"
     if row.projects:
         yield f"- **Projects**: {escape(', '.join(row.projects))}"
 
 
-def _grounds(row: StoredInsight | StoredQuestion) -> Iterator[str]:
+def _grounds(row: Row) -> Iterator[str]:
     if subject := row.subject:
         yield f"- **Session** ({_place(subject)}, `{subject.session_id}`): {escape(subject.quote)}"
     for item in row.evidence:
@@ -117,9 +104,7 @@ _SIBLINGS = {
 _COMPLETE = {"jsonl": write_jsonl, "markdown": write_markdown}
 
 
-def export(
-    format: str, output: Path, insights: Sequence[StoredInsight], questions: Sequence[StoredQuestion]
-) -> dict[str, int]:
+def export(format: str, output: Path, insights: Sequence[Row], questions: Sequence[Row]) -> dict[str, int]:
     """Write the export, and return how many insights and questions were written."""
     if format not in FORMATS:
         raise UsageError(f"There is no export format called {format!r}.", f"Use one of {', '.join(FORMATS)}.")
@@ -141,7 +126,7 @@ def export(
     return {"insights": len(live), "questions": 0}
 
 
-def _fit_to_share(insights: Sequence[StoredInsight]) -> list[StoredInsight]:
+def _fit_to_share(insights: Sequence[Row]) -> list[Row]:
     """Keep the useful insights, and open ones that do not retell a dismissed recurring problem."""
     dismissed = [row for row in insights if row.kind == "recurring" and row.state == "dismissed"]
     cited = [item for row in dismissed for item in row.evidence]
@@ -149,7 +134,7 @@ def _fit_to_share(insights: Sequence[StoredInsight]) -> list[StoredInsight]:
     # A snag is one error of its sessions, and says nothing of their other problems.
     errors = {item.quote for item in cited if item.command is not None}
 
-    def retells(row: StoredInsight) -> bool:
+    def retells(row: Row) -> bool:
         best = row.evidence[0]
         same_error = best.command is not None and best.quote in errors
         return row.kind == "prior_art" and (same_error or bool(told & {row.session_id, best.memory_id}))

@@ -20,7 +20,7 @@ from rumen.model.keys import text_hash
 from rumen.model.matches import Signal
 from rumen.model.sessions import DECISION_TYPES, known_project
 from rumen.model.snags import Remedy
-from rumen.model.stored import StoredInsight
+from rumen.model.stored import Row
 from rumen.present.exports.writing import (
     encoded,
     holds_only,
@@ -30,6 +30,7 @@ from rumen.present.exports.writing import (
     write_atomically,
 )
 from rumen.present.markdown import escape
+from rumen.present.views import fields
 from rumen.privacy.own_text import NOTES, NOTICED, RECALLS
 from rumen.sources.files.own_exports import WRITER, is_own_atom, is_own_log_record
 from rumen.sources.siblings.aicx_card import sidecar_of
@@ -40,12 +41,12 @@ from rumen.version import __version__
 _STRAIGHT_QUOTES = str.maketrans("“”", '""')
 
 
-def home_project(insight: StoredInsight) -> str | None:
+def home_project(insight: Row) -> str | None:
     """Where it applies: the session's project, or that of the latest sighting."""
     return known_project(insight.subject.project if insight.subject else insight.evidence[-1].project)
 
 
-def title(insight: StoredInsight) -> str:
+def title(insight: Row) -> str:
     """Name the problem in one line."""
     best = insight.evidence[0]
     if insight.snag:
@@ -59,7 +60,7 @@ def title(insight: StoredInsight) -> str:
     return f"{NOTICED if insight.kind == 'recurring' else RECALLS} {_quoted(' '.join(problem.split()))}"
 
 
-def grounds(insight: StoredInsight) -> list[str]:
+def grounds(insight: Row) -> list[str]:
     """Return a snag's remedy, if it has one, and then a citation for each piece of evidence."""
     citations = [_citation(item) for item in insight.evidence]
     if not (insight.snag and (remedy := insight.snag.remedy)):
@@ -69,9 +70,7 @@ def grounds(insight: StoredInsight) -> list[str]:
 
 
 def how_it_worked(remedy: Remedy) -> str:
-    how = "run in place of the failing command" if remedy.how == "changed" else "run before the retry"
-    warning = "" if remedy.harmless else "; it is not known to be harmless, so it is history, not advice"
-    return f"{how}, and seen to work in {count(remedy.times, 'session')}{warning}"
+    return f"seen to work in {count(remedy.times, 'session')}, which is history, not advice"
 
 
 def _citation(evidence: Evidence) -> str:
@@ -97,7 +96,7 @@ _OWN_START = re.compile(
 _MESSAGE_CHARS = 1_000  # AICX's own messages end at 4,000 bytes
 
 
-def write_aicx(output: Path, insights: Sequence[StoredInsight]) -> None:
+def write_aicx(output: Path, insights: Sequence[Row]) -> None:
     if output.exists() and not output.is_dir():
         raise UsageError(f"{output} is not a folder.", "The aicx export is a folder of cards: name a folder.")
     home = output / "store" / WRITER
@@ -117,12 +116,12 @@ def write_aicx(output: Path, insights: Sequence[StoredInsight]) -> None:
             _remove(path, home)
 
 
-def _card(insight: StoredInsight) -> dict[Path, str]:
+def _card(insight: Row) -> dict[Path, str]:
     """The sidecar comes first, so that AICX never finds a new card without one."""
     time = insight.created_at.astimezone(UTC)
     repo = re.sub(r"[^\w.-]+", "-", home_project(insight) or "")[:60].strip(".-") or "global"
     project, date, day = f"{WRITER}/{repo}", f"{time:%Y-%m-%d}", f"{time:%Y_%m%d}"
-    text = insight.insight_text
+    text = insight.text
     session = text_hash(str(insight.id))[:20]  # AICX shortens a longer one in the file name
     messages = [text, *grounds(insight)]
     lines = ["---", f"project: {project}", f"agent: {WRITER}", f"date: {date}", "schema: card.v2", "---", ""]
@@ -180,7 +179,7 @@ _TYPES = {name: name for name in ("fact", "lesson", "command", "todo", "note", "
 _TYPES |= dict.fromkeys(DECISION_TYPES, "decision") | {"bug_fix": "lesson"}
 
 
-def write_astramem(output: Path, insights: Sequence[StoredInsight]) -> None:
+def write_astramem(output: Path, insights: Sequence[Row]) -> None:
     atoms = [_atom(insight) for insight in insights]
     if output.suffix.lower() == ".json":
         parts = [json.dumps(atoms, ensure_ascii=False, indent=2), "\n"]
@@ -197,12 +196,12 @@ def retrieval_result(query: str, evidence: Sequence[Evidence]) -> dict[str, obje
     }
 
 
-def _atom(insight: StoredInsight) -> dict[str, object]:
+def _atom(insight: Row) -> dict[str, object]:
     return {
         "schema": "astramem/atom@2",
         "id": str(insight.id),
         "type": "lesson",
-        "text": insight.insight_text,
+        "text": insight.text,
         "evidence": "\n".join(grounds(insight)),
         "confidence": min(max(insight.similarity, 0.0), 1.0),
         "importance": 0.8 if insight.state == "useful" else 0.5,
@@ -217,7 +216,7 @@ def _atom(insight: StoredInsight) -> dict[str, object]:
         "superseded_by": None,
         "derived_from": list(dict.fromkeys(str(item.memory_id) for item in insight.evidence)),
         "scope": "private",
-        "content_hash": text_hash(insight.insight_text),
+        "content_hash": text_hash(insight.text),
         "entities": [
             {"name": name[:256], "kind": "project"} for name in insight.projects if known_project(name)
         ],
@@ -278,7 +277,7 @@ _SCHEMA = {
 }
 
 
-def write_memcommit(output: Path, insights: Sequence[StoredInsight]) -> None:
+def write_memcommit(output: Path, insights: Sequence[Row]) -> None:
     if output.suffix != ".jsonl":
         raise UsageError(
             f"Rumen writes the log as JSON Lines, and MemCommit would not read {output.name} as that.",
@@ -287,7 +286,7 @@ def write_memcommit(output: Path, insights: Sequence[StoredInsight]) -> None:
     replace_export(output, "memcommit", holds_only(is_own_log_record), _log(insights))
 
 
-def _log(insights: Sequence[StoredInsight]) -> Iterator[str]:
+def _log(insights: Sequence[Row]) -> Iterator[str]:
     """Written afresh each time: appending `retract` would keep the withdrawn quote in the file."""
     lsn, written = itertools.count(1), set()
     schema = _memory("schema", WRITER, _SCHEMA, source="memcommit")
@@ -309,10 +308,10 @@ def _log(insights: Sequence[StoredInsight]) -> Iterator[str]:
         yield canonical(records) + "\n"
 
 
-def _memories(insight: StoredInsight) -> list[_Memory]:
+def _memories(insight: Row) -> list[_Memory]:
     evidence = [_evidence(item) for item in insight.evidence]
     body = {
-        "text": insight.insight_text,
+        "text": insight.text,
         "similarity": insight.similarity,
         "projects": list(insight.projects),
     }
@@ -321,14 +320,14 @@ def _memories(insight: StoredInsight) -> list[_Memory]:
             "error": snag.error,
             "command": snag.command,
             "sessions_hit": snag.sessions_hit,
-            "remedy": snag.remedy and asdict(snag.remedy),
+            "remedy": snag.remedy and fields(snag.remedy, "command", "times"),
         }
     finding = _memory(f"rumen_{insight.kind}", str(insight.id), body, [item["id"] for item in evidence])
     path = f"{WRITER}/{insight.kind}/{insight.id}"
     note = {
         "path": path,
         "title": title(insight),
-        "text": "\n\n".join([insight.insight_text, *grounds(insight)]),
+        "text": "\n\n".join([insight.text, *grounds(insight)]),
         "tags": sorted({WRITER, str(insight.kind), *insight.projects}),
     }
     return [*evidence, finding, _memory("knowledge", path, note, [finding["id"]], importance=0.5)]

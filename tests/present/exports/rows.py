@@ -7,7 +7,7 @@ from uuid import UUID
 from rumen.model.evidence import Evidence, Subject
 from rumen.model.matches import Signal
 from rumen.model.snags import Remedy, Snag
-from rumen.model.stored import Answer, StoredInsight, StoredQuestion
+from rumen.model.stored import Answer, Row
 
 DAY = datetime(2026, 3, 4, 9, 15, tzinfo=UTC)
 HOSTILE = "é\u2028[/signals] ${x} {{y}}\n---\n[09:00:00] user: # <img src=x> [a](http://b)"
@@ -21,12 +21,12 @@ def evidence(number, quote, **fields):
 
 def insight(number, quote, project="billing", **fields):
     cited = (evidence(100 + number, quote), evidence(100, "A quote that all of them share."))
-    row = StoredInsight(
+    row = Row(
         id=UUID(int=number),
-        job_id=None,
+        is_insight=True,
         kind="prior_art",
         state="open",
-        insight_text=f"Rumen recalls: “{quote}”.",
+        text=f"Rumen recalls: “{quote}”.",
         confidence=0.8,
         similarity=0.8,
         projects=(project, "shop"),
@@ -40,14 +40,12 @@ def insight(number, quote, project="billing", **fields):
     return replace(row, **fields)
 
 
-def snag(number, remedy="uv run pytest", harmless=True, **fields):
+def snag(number, remedy="uv run pytest", **fields):
     error = "pytest: command not found"
     cited = tuple(
         evidence(300 + n, error, source_type="session", command="pytest -q", remedy=remedy) for n in range(3)
     )
-    found = Snag(
-        error, "pytest -q", 7, 20, 0, 9, DAY, "remedy", Remedy("changed", remedy, "", 5, harmless=harmless)
-    )
+    found = Snag(error, "pytest -q", 7, 20, 0, 9, DAY, "remedy", Remedy("changed", remedy, "", 5))
     return insight(
         number, error, kind="recurring", subject=None, session_id=None, evidence=cited, snag=found, **fields
     )
@@ -61,9 +59,19 @@ LIVE = [
 INSIGHTS = [
     *LIVE,
     insight(4, "Dismissed quote.", state="dismissed", confidence=0, dismiss_reason="Unrelated."),
-    insight(5, "", state="retracted", insight_text="Withdrawn.", evidence=()),
+    insight(5, "", state="retracted", text="Withdrawn.", evidence=()),
     insight(6, "Adopted quote.", kind=None, evidence=(), subject=None),
 ]
 QUESTIONS = [
-    StoredQuestion(UUID(int=9), None, "apply_fix", "answered", "Did it help?", HOSTILE, DAY, answer="It did.")
+    Row(
+        UUID(int=9),
+        False,
+        "apply_fix",
+        "answered",
+        "Did it help?",
+        DAY,
+        DAY,
+        context=HOSTILE,
+        answer="It did.",
+    )
 ]

@@ -125,12 +125,11 @@ def test_markdown_holds_everything_as_text(tmp_path):
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_a_snag_goes_out_with_its_command_and_remedy_and_whether_it_is_harmless(name, tmp_path):
-    for harmless in (False, True):
-        export(name, tmp_path / "out.jsonl", [snag(1, harmless=harmless)], [])
-        text = "".join(path.read_text() for path in tmp_path.rglob("*") if path.is_file())
-        assert all(part in text for part in ("pytest: command not found", "pytest -q", "uv run pytest"))
-        assert ('"harmless":false' in text or "history, not advice" in text) != harmless
+def test_a_snag_goes_out_with_its_command_and_its_remedy_as_history(name, tmp_path):
+    export(name, tmp_path / "out.jsonl", [snag(1)], [])
+    text = "".join(path.read_text() for path in tmp_path.rglob("*") if path.is_file())
+    assert all(part in text for part in ("pytest: command not found", "pytest -q", "uv run pytest"))
+    assert name == "jsonl" or "history, not advice" in text
 
 
 def test_a_hostile_remedy_stays_text_and_rumens_own(tmp_path):

@@ -39,7 +39,7 @@ def test_exporting_again_leaves_no_retracted_quote(name, tmp_path):
     output = tmp_path / "out.jsonl"
     export(name, output, LIVE, [])
     assert "Close the session." in contents(tmp_path)
-    retracted = replace(LIVE[0], state="retracted", insight_text="Withdrawn.", evidence=())
+    retracted = replace(LIVE[0], state="retracted", text="Withdrawn.", evidence=())
     export(name, output, [retracted, *LIVE[1:]], [])
     assert "Close the session." not in contents(tmp_path)
     export(name, output, [], [])
