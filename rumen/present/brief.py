@@ -1,111 +1,234 @@
-"""Gathering the brief from the ledger: which insights it shows, and in what order."""
+"""Choosing what the brief shows: rank once, group by key, and cut one list."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
-from itertools import islice, pairwise
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import chain, islice, pairwise, zip_longest
 from pathlib import Path
-from uuid import UUID
 
 from cronsim import CronSim
 
 from rumen.folders import cache_folder, setup_record_file
-from rumen.ledger import brief_order, stored_jobs
+from rumen.ledger import stored_jobs
 from rumen.ledger.database import Ledger
 from rumen.ledger.places import project_rules
-from rumen.ledger.stored_insights import list_insights, with_answers
+from rumen.ledger.stored_insights import Rename, dismissals, list_insights, with_answers
 from rumen.ledger.stored_questions import list_questions, mark_asked
 from rumen.ledger.stored_rules import list_rules
-from rumen.model.brief import Brief
+from rumen.model.brief import Brief, Flow, Item, Section
 from rumen.model.rules import Rule
-from rumen.model.snags import Snag
+from rumen.model.sessions import cross_project
 from rumen.model.stored import Row
 from rumen.present.cards import short_id
-from rumen.present.needs import Need, is_not_working, need_of, offers_nothing
+from rumen.prose.insights import fix_of, leading
 from rumen.settings import Settings
-from rumen.snags.grouping import retells
-from rumen.snags.shell import steps_of
-from rumen.snags.tally import cost, has_stopped
+from rumen.snags.tally import has_stopped
 from rumen.text.phrases import span
-from rumen.text.words import is_specific, split_words
+from rumen.text.words import terms
 from rumen.wording import rewording_note
 
-BRIEF_LIMIT = 5
 _BYTES_A_TOKEN = 4
-_RESERVE = 50  # insights to draw on, in place of those that only retell a snag
+_CLEAR_SESSIONS = 10  # after which a rule that came up again counts as working
+_HALF_LIFE_DAYS = 14  # of a snag's rank
+_RECURRING_BONUS = 0.1
+_RETOLD = 0.7  # a quote with this share of an error's words is about that error
+# After a week without a verdict, an insight's rank falls by this much a day, to make room for new ones.
+_FRESH_DAYS, _DAILY_FADE = 7, 0.01
 
 
 def gather_brief(
     ledger: Ledger,
     settings: Settings,
     *,
-    limit: int = BRIEF_LIMIT,
+    limit: int = 5,
     project: str | None = None,
     since: datetime | None = None,
 ) -> Brief:
-    now = ledger.now()
-    projects = project_rules(ledger, settings)
-    names = projects.names(project)
+    now, projects = ledger.now(), project_rules(ledger, settings)
+    names = set(projects.names(project))
     rules = list_rules(ledger, projects=names)
-    # Where an insight has several rules, the last one counts: a proposal, or else an accepted one.
-    rule_of = {
-        rule.insight_id: rule
-        for state in ("rejected", "accepted", "proposed")
-        for rule in rules
-        if rule.insight_id and rule.state == state
-    }
-    ids, flows = brief_order.choose(ledger, now, names, since, projects.name)
-    snags = order_snags(brief_order.snags(ledger, names, since), rule_of, now)
-    found = sorted(
-        list_insights(ledger, ids=ids[: limit + _RESERVE]), key=lambda insight: ids.index(insight.id)
-    )
-    told = [*snags.leading, *snags.working_rules]
-    others = [
-        insight
-        for insight in _each_remedy_once(found)
-        if insight.id in rule_of or not any(adds_nothing_to(insight, snag.snag) for snag in told)
+    asked = {row.id: row for row in list_questions(ledger, states=["open"], projects=names, since=since)}
+    stored = [row for row in with_answers(ledger, list_insights(ledger)) if row.evidence]
+    in_view = [
+        row
+        for row in sorted(stored, key=lambda row: _rank(row, now))
+        if not row.dismissed and (not names or names & set(row.projects))
+        if not since or row.updated_at >= since
     ]
-    asked = list_questions(ledger, states=["open"], projects=names, since=since)
-    open_ids = {question.id for question in asked}
-    with_news = {insight.id for insight in snags.leading}
-    waiting = [
-        rule
-        for rule in rules
-        if rule.state == "proposed" and (rule.id in open_ids or rule.insight_id in with_news)
-    ]
-    proposals = [rule for rule in waiting if not rule.quiet][:limit]
-    put_off = {rule.insight_id for rule in waiting} - {rule.insight_id for rule in proposals}
-    shown = _most_pressing([snag for snag in snags.leading if snag.id not in put_off], others, rule_of, limit)
-    own_rules = [rule_of[insight.id] for insight in shown if insight.id in rule_of]
-    rule_ids = {rule.id for rule in rules}
-    shown_ids = {insight.id for insight in shown}
-    questions = [
-        question
-        for question in sorted(asked, key=offers_nothing)
-        if question.id not in rule_ids and (question.insight_id in shown_ids or not offers_nothing(question))
-    ]
-    watched = [rule for rule in rules if rule.accepted or (rule.state == "own" and is_not_working(rule))]
+    is_covered = _covered(ledger, stored, projects.name)
+    found = [(row, _item(row, rules)) for row in in_view if not is_covered(row)]
+    items = _grouped(_due(found, now))
+
+    placed = {item.rule.id for item in items if item.rule}
+    waiting = [rule for rule in rules if rule.state == "proposed" and rule.id in asked]
+    in_force = [rule for rule in rules if rule.accepted or (rule.state == "own" and _is_failing(rule))]
+    items += [Item(_section(rule), rule=rule) for rule in (*waiting, *in_force) if rule.id not in placed]
+    items += [Item(Section.QUESTION, question=row) for row in asked.values() if not row.is_rule]
+    items += [Item(Section.WARNING, warning=text) for text in run_warnings(ledger, settings)]
+    shown, left_out = _cut(items, limit)
 
     last = stored_jobs.last_job(ledger, ours=True)
     return Brief(
         generated_at=now,
-        insights=tuple(with_answers(ledger, shown)),
-        questions=tuple(questions[:limit]),
-        warnings=_warnings(ledger, settings, last, now),
-        more=len(snags.leading) + len(ids) - len(found) + len(others) - len(shown),
-        flows=flows,
+        items=shown,
+        left_out=left_out,
         project=projects.meant_by(project),
         since=since,
         last_run_at=last.started_at if last else None,
-        same_linter=_folded_into(shown, snags.same_linter),
-        same_remedy=_folded_into(shown, snags.same_remedy),
-        working_rules=tuple(snags.working_rules[:limit]),
-        proposals=tuple(proposals),
-        more_proposals=len(waiting) - len(proposals),
-        decided_rules=tuple(rule for rule in own_rules if rule.state != "proposed"),
-        rules_in_force=tuple(watched),
+        flows=_flows(in_view, projects.name),
+        rules_in_force=tuple(in_force),
         rule_tokens=_tokens_a_session([rule for rule in rules if rule.accepted]),
+        working_rules=tuple(row for row, item in found if row.snag and item.section is Section.RULE)[:limit],
     )
+
+
+def mark_shown(ledger: Ledger, brief: Brief) -> Brief:
+    """Note that its questions were asked. Each proposal is one too."""
+    ids = [shown.id for item in brief.items if (shown := item.question or item.rule)]
+    asked = {row.id: row for row in mark_asked(ledger, list_questions(ledger, ids=ids))}
+    items = (replace(item, question=item.question and asked.get(item.question.id)) for item in brief.items)
+    return replace(brief, items=tuple(items))
+
+
+def _rank(row: Row, now: datetime) -> tuple[object, ...]:
+    """Snags by the sessions that they hold up, then other insights by similarity, a backfill's last."""
+    if snag := row.snag:
+        return 0, -snag.sessions_hit * 0.5 ** (max((now - snag.last_hit).days, 0) / _HALF_LIFE_DAYS), row.id
+    fade = _DAILY_FADE * max((now - row.updated_at).days - _FRESH_DAYS, 0)
+    bonus = _RECURRING_BONUS if row.kind == "recurring" else 0
+    return 1 + row.backfilled, fade - row.similarity - bonus, row.id
+
+
+def _covered(ledger: Ledger, stored: Sequence[Row], rename: Rename) -> Callable[[Row], bool]:
+    """Tells whether prior art only repeats a recurring problem, or what the user has judged."""
+    dismissed = dismissals(ledger, rename)
+    covered_until: dict[object, datetime] = {}
+    for row in (row for row in stored if not row.signatures):
+        until = datetime.max.replace(tzinfo=UTC) if _is_unseen(row) or row.dismissed else row.updated_at
+        keys: list[object] = [item.memory_id for item in row.evidence] if row.kind == "recurring" else []
+        if row.subject and row.state == "useful":
+            keys.append((rename(row.subject.project), row.source_memory_ids[0]))
+        covered_until |= {key: max(until, covered_until.get(key, until)) for key in keys}
+
+    def is_covered(row: Row) -> bool:
+        if row.signatures or not row.subject:
+            return False
+        project, cited = row.subject.project, row.source_memory_ids[0]
+        times = filter(None, map(covered_until.get, (row.session_id, cited, (rename(project), cited))))
+        return cited in dismissed.banned(project) or any(row.created_at <= until for until in times)
+
+    return is_covered
+
+
+def _item(row: Row, rules: Sequence[Rule]) -> Item:
+    """Where an insight has several rules, a proposal counts, or else an accepted one."""
+    own = [
+        rule
+        for rule in rules
+        if rule.insight_id == row.id or set(row.signatures).intersection(rule.keys)
+        if rule.everywhere or set(row.projects).intersection(rule.projects)
+    ]
+    for state in ("proposed", "accepted", "rejected"):
+        if rule := next((rule for rule in own if rule.state == state), None):
+            return Item(_section(rule), row, rule)
+    return Item(Section.FIX if _has_fix(row) else Section.RECORD, row)
+
+
+def _section(rule: Rule) -> Section:
+    if rule.state in ("proposed", "rejected"):
+        return Section.PROPOSAL if rule.state == "proposed" else Section.RECORD
+    return Section.FAILING if _is_failing(rule) else Section.RULE
+
+
+def _is_failing(rule: Rule) -> bool:
+    return bool(rule.effect and rule.effect.hit_since and rule.effect.sessions_clear < _CLEAR_SESSIONS)
+
+
+def _has_fix(row: Row) -> bool:
+    if row.snag:
+        return bool(row.snag.remedy)
+    best = fix_of(row.evidence) if row.kind == "recurring" else leading("prior_art", row.evidence)
+    return bool(best and (best.is_fix or best.remedy))
+
+
+def _is_unseen(row: Row) -> bool:
+    """A backfill marks its rows as seen for TermDeck's sake alone."""
+    return row.state == "open" and (not row.acted_upon or row.backfilled)
+
+
+def _due(found: Sequence[tuple[Row, Item]], now: datetime) -> Iterator[tuple[Row, Item]]:
+    """What the user has yet to see, and snags that are back despite their rule."""
+    snags = [row.snag for row, _ in found if row.snag and not has_stopped(row.snag, now)]
+    errors = [(words, snag.remedy) for snag in snags if len(words := terms(snag.error)) > 1]
+    for row, item in found:
+        if item.section is Section.RULE or not (_is_unseen(row) or item.section is Section.FAILING):
+            continue
+        quotes = [] if row.signatures else [terms(cited.quote) for cited in row.evidence]
+        only_retells_a_snag = any(
+            len(words & quote) > _RETOLD * len(words) and (remedy or item.section is Section.RECORD)
+            for words, remedy in errors
+            for quote in quotes
+        )
+        if row.snag in snags if row.snag else not only_retells_a_snag:
+            yield row, item
+
+
+def _keys(row: Row, rule: Rule | None) -> Iterator[tuple[object, ...]]:
+    """Insights that share one of these are one item."""
+    if remedy := (row.snag.remedy and row.snag.remedy.command) if row.snag else row.evidence[0].remedy:
+        yield from (("remedy", project, remedy) for project in row.projects)
+    if row.snag and row.snag.lint_rule:
+        yield from (("linter", item.project, item.command) for item in row.evidence)
+    if row.kind == "prior_art" and not row.signatures:
+        yield "memory", row.source_memory_ids[0]
+    if rule:
+        yield "rule", rule.id
+
+
+def _grouped(ranked: Iterable[tuple[Row, Item]]) -> list[Item]:
+    """Each insight folds into the first that shares a key with it, unless it has a rule of its own."""
+    items: list[Item] = []
+    leaders: dict[tuple[object, ...], int] = {}
+    for row, item in sorted(ranked, key=lambda pair: (not pair[1].rule, pair[1].section)):
+        keys = list(_keys(row, item.rule))
+        shared = (key for key in keys if key in leaders and item.rule in (None, items[leaders[key]].rule))
+        place = len(items)
+        if key := next(shared, None):
+            leader = items[place := leaders[key]]
+            if row.snag and key[0] == "linter":
+                items[place] = replace(leader, same_linter=(*leader.same_linter, row))
+            elif row.snag and key[0] == "remedy":
+                items[place] = replace(leader, same_remedy=(*leader.same_remedy, row))
+        else:
+            items.append(item)
+        for key in keys:
+            leaders.setdefault(key, place)
+    return items
+
+
+def _cut(items: Sequence[Item], limit: int) -> tuple[tuple[Item, ...], tuple[Item, ...]]:
+    """What is shown, and what is left out. Sections that ask for something take turns, so each is heard."""
+    warnings, *asking, rules, record = ([i for i in items if i.section is section] for section in Section)
+    in_turns = filter(None, chain.from_iterable(zip_longest(*asking)))
+    taken: Counter[str] = Counter()
+    shown: list[Item] = []
+    left_out: list[Item] = []
+    for item in (*warnings, *in_turns, *record, *rules):
+        limited = [noun for noun in item.counts_as if noun not in ("warning", "rule")]
+        has_stopped_coming_up = item.section is Section.PROPOSAL and item.rule and item.rule.quiet
+        if has_stopped_coming_up or any(taken[noun] >= limit for noun in limited):
+            left_out.append(item)
+        else:
+            shown.append(item)
+            taken.update(limited)
+    return tuple(shown), tuple(left_out)
+
+
+def _flows(rows: Sequence[Row], rename: Rename) -> tuple[Flow, ...]:
+    pairs = [(rename(row.evidence[0].project), rename(row.subject.project)) for row in rows if row.subject]
+    counts = Counter((a, b) for a, b in pairs if a and b and cross_project(a, b))
+    return tuple(Flow(*pair, counts[pair]) for pair in sorted(counts, key=lambda pair: (-counts[pair], pair)))
 
 
 def _tokens_a_session(rules: Sequence[Rule]) -> int:
@@ -118,45 +241,11 @@ def _tokens_a_session(rules: Sequence[Rule]) -> int:
     return max(sizes) // _BYTES_A_TOKEN
 
 
-def mark_shown(ledger: Ledger, brief: Brief) -> Brief:
-    """Note that its questions were asked. Each proposal is one too."""
-    mark_asked(ledger, list_questions(ledger, ids=[rule.id for rule in brief.proposals]))
-    return replace(brief, questions=tuple(mark_asked(ledger, brief.questions)))
-
-
-def _each_remedy_once(insights: Sequence[Row]) -> list[Row]:
-    first: dict[object, Row] = {}
-    for insight in insights:
-        remedy = insight.evidence[0].remedy if insight.evidence else None
-        first.setdefault((insight.projects, remedy) if remedy else insight.id, insight)
-    return list(first.values())
-
-
-def _most_pressing(
-    snags: Sequence[Row], others: Sequence[Row], rule_of: Mapping[UUID, Rule], limit: int
-) -> list[Row]:
-    """What can be acted on comes first. Snags never crowd out all of last night's other fixes."""
-
-    def need(insight: Row) -> Need:
-        return need_of(insight, rule_of.get(insight.id))
-
-    fresh = [insight for insight in others if need(insight) < Need.NOTHING and not insight.acted_upon]
-    reserved = fresh[: limit * 2 // 5]
-    ranked = sorted([*snags, *others], key=need)
-    chosen = [*reserved, *(insight for insight in ranked if insight not in reserved)][:limit]
-    return [insight for insight in ranked if insight in chosen]
-
-
-def _folded_into(shown: Sequence[Row], folded: Mapping[UUID, tuple[Row, ...]]) -> dict[UUID, tuple[Row, ...]]:
-    return {insight.id: folded[insight.id] for insight in shown if insight.id in folded}
-
-
-def _warnings(
-    ledger: Ledger, settings: Settings, last: stored_jobs.StoredJob | None, now: datetime
-) -> tuple[str, ...]:
+def run_warnings(ledger: Ledger, settings: Settings) -> list[str]:
+    now, last = ledger.now(), stored_jobs.last_job(ledger, ours=True)
     own = (failure_warning(ledger, last, now), stale_warning(last, settings, now))
     of_the_run = last.report.get("run", {}).get("warnings", ()) if last else ()
-    return tuple(filter(None, (*own, rewording_warning(ledger, settings), *of_the_run)))
+    return list(filter(None, (*own, rewording_warning(ledger, settings), *of_the_run)))
 
 
 def failure_warning(ledger: Ledger, last: stored_jobs.StoredJob | None, now: datetime) -> str | None:
@@ -180,78 +269,6 @@ def stale_warning(last: stored_jobs.StoredJob | None, settings: Settings, now: d
     if now - last.started_at > max(longest_gap * 1.5, timedelta(hours=1)):
         return f"The last run is stale: it was {span(now - last.started_at)} ago. Check your scheduler."
     return None
-
-
-@dataclass(frozen=True)
-class SnagOrder:
-    leading: list[Row] = field(default_factory=list)  # the costliest first
-    same_linter: dict[UUID, tuple[Row, ...]] = field(default_factory=dict)  # by the leading one
-    same_remedy: dict[UUID, tuple[Row, ...]] = field(default_factory=dict)
-    working_rules: list[Row] = field(default_factory=list)
-
-
-def order_snags(stored: Sequence[tuple[Row, bool]], with_rules: Collection[UUID], now: datetime) -> SnagOrder:
-    """Takes each snag with whether it waits to be seen. One that is back despite its rule always does.
-
-    Snags with one remedy, or from one linter, fold into the one that has a rule, or else into the costliest.
-    """
-    order = SnagOrder()
-    leaders: dict[object, UUID] = {}
-    snags = [(insight, insight.snag, waiting) for insight, waiting in stored if insight.snag]
-    snags.sort(key=lambda entry: (entry[0].id not in with_rules, *_rank(entry[1], now), entry[0].id))
-    for insight, snag, waiting in snags:
-        effect, stopped = snag.rule_effect, has_stopped(snag, now)
-        if effect and (stopped or not effect.hit_since):
-            order.working_rules.append(insight)
-        elif (waiting or effect) and not stopped:
-            linters = _linter(insight, snag) if snag.lint_rule else []
-            remedies = _remedy(insight, snag)
-            may_fold = not effect and insight.id not in with_rules
-            by_linter = next((leaders[key] for key in linters if key in leaders and may_fold), None)
-            by_remedy = next((leaders[key] for key in remedies if key in leaders and may_fold), None)
-            if by_linter:
-                order.same_linter[by_linter] = (*order.same_linter.get(by_linter, ()), insight)
-            elif by_remedy:
-                order.same_remedy[by_remedy] = (*order.same_remedy.get(by_remedy, ()), insight)
-            else:
-                order.leading.append(insight)
-            for key in (*linters, *remedies):
-                leaders.setdefault(key, by_linter or by_remedy or insight.id)
-    return order
-
-
-def _remedy(insight: Row, snag: Snag) -> list[tuple[object, ...]]:
-    return [(project, snag.remedy.command) for project in insight.projects] if snag.remedy else []
-
-
-def adds_nothing_to(insight: Row, snag: Snag | None) -> bool:
-    """Whether an insight is about the snag's error or remedy, and knows no fix that the snag lacks."""
-    if not snag:
-        return False
-    if snag.remedy and any(item.remedy == snag.remedy.command for item in insight.evidence):
-        return True
-    prose = [item for item in insight.evidence if item.command is None]
-    names = set(filter(is_specific, split_words(snag.error)))
-    by_name = 2 * sum(not names.isdisjoint(item.shared_words) for item in prose) >= max(len(prose), 1)
-    if not (by_name or retells((item.quote for item in prose), snag.error)):
-        return False
-    return bool(snag.remedy) or not any(item.is_fix for item in insight.evidence)
-
-
-def _rank(snag: Snag, now: datetime) -> tuple[float, float]:
-    return -cost(snag, now), -snag.last_hit.timestamp()
-
-
-def _linter(insight: Row, snag: Snag) -> list[tuple[object, ...]]:
-    """A linter is known by how it writes a finding, and by any program that runs it in a project."""
-    error, rule = snag.error, snag.lint_rule
-    style = (
-        error.startswith(rule),
-        error.startswith("error: "),
-        error.rstrip(")]").endswith(rule.split()[-1]),
-    )
-    steps = ((item.project, step) for item in insight.evidence for step in steps_of(item.command or ""))
-    return [(project, step.program, style) for project, step in steps]
 
 
 def rewording_warning(ledger: Ledger, settings: Settings) -> str | None:

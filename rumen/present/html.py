@@ -12,10 +12,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from rumen.model.brief import Brief, Flow
 from rumen.model.evidence import Evidence
 from rumen.model.sessions import known_project
-from rumen.present.cards import project_name
-from rumen.present.outline import COMMAND, Outline
+from rumen.present.cards import place_of, project_name, quoted
+from rumen.present.page import COMMAND, page_of
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.text.phrases import count
+from rumen.wording import day
 
 MAX_LANES, MAX_FLOWS = 6, 12
 _THINNEST, _THICKEST = 2, 12
@@ -93,10 +94,12 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_TEMPLATES.globals.update(timeline=timeline, flow_chart=flow_chart, split_commands=COMMAND.split)
-_TEMPLATES.filters.update(project=project_name, counted=count)
+_TEMPLATES.globals.update(
+    timeline=timeline, flow_chart=flow_chart, split_commands=COMMAND.split, quoted=quoted
+)
+_TEMPLATES.filters.update(project=project_name, counted=count, day=day, place=place_of)
 
 
 def render(brief: Brief, *, program: str = "rumen") -> str:
-    page = _TEMPLATES.get_template("brief.html")
-    return page.render(brief=brief, outline=Outline(brief, program), opening=BRIEF_OPEN, closing=BRIEF_CLOSE)
+    template = _TEMPLATES.get_template("brief.html")
+    return template.render(brief=brief, page=page_of(brief, program), opening=BRIEF_OPEN, closing=BRIEF_CLOSE)

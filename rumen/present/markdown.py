@@ -3,10 +3,9 @@
 import re
 
 from rumen.errors import UsageError
-from rumen.model.brief import Brief
-from rumen.present.budget import shorten
+from rumen.model.brief import Brief, shorten
 from rumen.present.cards import Card
-from rumen.present.outline import COMMAND, Outline
+from rumen.present.page import COMMAND, page_of
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.privacy.scrub import plain
 from rumen.text.markup import code
@@ -22,15 +21,12 @@ def escape(text: str) -> str:
 
 
 def render(brief: Brief, max_chars: int | None = None, *, program: str = "rumen") -> str:
-    outline = Outline(fit(brief, max_chars, program=program), program)
-    blocks = [f"# {BRIEF_OPEN}", escape(outline.dateline)]
-    blocks += [f"> **Warning:** {_with_commands(warning)}" for warning in outline.warnings]
-    for section in outline.sections:
-        blocks += [f"## {section.heading}", _with_commands(section.hint), *map(_card, section.cards)]
-    for mentions in outline.mentions:
-        rows = "\n".join(f"- `{mention.id}` {escape(mention.text)}" for mention in mentions.lines)
-        blocks += [f"## {mentions.heading}", _with_commands(mentions.hint), rows]
-    blocks += [_with_commands(outline.note), BRIEF_CLOSE]
+    page = page_of(fit(brief, max_chars, program=program), program)
+    blocks = [f"# {BRIEF_OPEN}", escape(page.dateline)]
+    blocks += [f"> **Warning:** {_with_commands(warning)}" for warning in page.warnings]
+    for part in page.parts:
+        blocks += [f"## {part.heading}", _with_commands(part.hint), "\n".join(map(_card, part.cards)).strip()]
+    blocks += [_with_commands(page.note), BRIEF_CLOSE]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
@@ -48,7 +44,9 @@ def fit(brief: Brief, max_chars: int | None, *, program: str = "rumen") -> Brief
 
 
 def _card(card: Card) -> str:
-    rows = [f"### {escape(card.title)}{f' ({card.score})' if card.score else ''}", ""]
+    if not card.lines:
+        return f"- `{card.id}` {escape(card.title)}"
+    rows = ["", f"### {escape(card.title)}{f' ({card.score})' if card.score else ''}", ""]
     for line in card.lines:
         place = f" ({escape(line.place)})" if line.place else ""
         text = code(line.text) if line.code else escape(line.text)

@@ -8,10 +8,9 @@ import re
 from html import escape
 from typing import Any
 
-from rumen.model.brief import Brief
-from rumen.present.budget import shorten
+from rumen.model.brief import Brief, shorten
 from rumen.present.cards import Card
-from rumen.present.outline import Outline
+from rumen.present.page import page_of
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.text.phrases import count
 
@@ -23,9 +22,11 @@ Block = dict[str, Any]
 
 
 def payload(brief: Brief) -> dict[str, Any]:
-    insights, questions = len(brief.insights) + brief.more, len(brief.questions)
-    counts = [count(insights, "insight"), count(questions, "question")]
-    if proposals := len(brief.proposals) + brief.more_proposals:
+    counts = [
+        count(len(brief.insights) + brief.more("insight"), "insight"),
+        count(len(brief.questions), "question"),
+    ]
+    if proposals := len(brief.proposals) + brief.more("proposal"):
         counts.insert(0, count(proposals, "proposed rule"))
     return {
         # The notification. Slack does parse this field, so it holds nothing from a memory.
@@ -47,24 +48,23 @@ def fit(brief: Brief) -> Brief:
 
 
 def _blocks(brief: Brief) -> list[Block]:
-    outline = Outline(brief)
-    blocks: list[Block] = [{"type": "header", "text": _text(BRIEF_OPEN)}, _context(_text(outline.dateline))]
-    blocks += [_section(f"Warning: {warning}") for warning in outline.warnings]
-    for section in outline.sections:
-        blocks.append({"type": "header", "text": _text(section.heading)})
-        if section.hint:
-            blocks.append(_context(_text(section.hint)))
-        for card in section.cards:
+    page = page_of(brief)
+    blocks: list[Block] = [{"type": "header", "text": _text(BRIEF_OPEN)}, _context(_text(page.dateline))]
+    blocks += [_section(f"Warning: {warning}") for warning in page.warnings]
+    for part in page.parts:
+        blocks.append({"type": "header", "text": _text(part.heading)})
+        if part.hint:
+            blocks.append(_context(_text(part.hint)))
+        for card in part.cards:
             blocks += _card(card)
-    for mentions in outline.mentions:
-        blocks += [{"type": "header", "text": _text(mentions.heading)}, _context(_text(mentions.hint))]
-        blocks += [_section(f"{mention.id} {mention.text}") for mention in mentions.lines]
-    if outline.note:
-        blocks.append(_section(outline.note))
+    if page.note:
+        blocks.append(_section(page.note))
     return [*blocks, _context(_text(BRIEF_CLOSE))]
 
 
 def _card(card: Card) -> list[Block]:
+    if not card.lines:
+        return [_section(f"{card.id} {card.title}")]
     rows = [" · ".join(filter(None, (card.title, card.score)))]
     for line in card.lines:
         place, aside = (f" ({text})" if text else "" for text in (line.place, line.aside))

@@ -8,34 +8,28 @@ from rich.table import Table
 from rich.text import Text
 
 from rumen.model.brief import Brief
-from rumen.present.cards import Card, Line
-from rumen.present.outline import Outline
+from rumen.present.cards import Card, CardLine
+from rumen.present.page import page_of
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 
 _COLOURS = {"proposal": "blue", "failing": "yellow", "fix": "green", "question": "magenta"}
 
 
 def render(brief: Brief, *, program: str = "rumen") -> RenderableType:
-    outline, gap = Outline(brief, program), Text()
-    parts: list[RenderableType] = [Text(BRIEF_OPEN, "bold"), Text(outline.dateline, "dim")]
-    for warning in outline.warnings:
-        parts += [gap, Text.assemble(("Warning: ", "bold yellow"), warning)]
-    for section in outline.sections:
-        colour = _COLOURS[section.name]
-        parts += [gap, Text(section.heading, "bold underline")]
-        if section.hint:
-            parts.append(Text(section.hint, "dim"))
-        for card in section.cards:
-            parts += [gap, _heading(card, colour), _body(card, colour)]
-    for mentions in outline.mentions:
-        rows = _grid()
-        for mention in mentions.lines:
-            rows.add_row(Text(mention.id, "dim"), Text(mention.text))
-        heading = Text(mentions.heading, "bold underline")
-        parts += [gap, heading, Text(mentions.hint, "dim"), _indented(rows)]
-    if outline.note:
-        parts += [gap, Text(outline.note)]
-    return Group(*parts, gap, Text(BRIEF_CLOSE, "dim"))
+    page, gap = page_of(brief, program), Text()
+    shown: list[RenderableType] = [Text(BRIEF_OPEN, "bold"), Text(page.dateline, "dim")]
+    for warning in page.warnings:
+        shown += [gap, Text.assemble(("Warning: ", "bold yellow"), warning)]
+    for part in page.parts:
+        shown += [gap, Text(part.heading, "bold underline"), *([Text(part.hint, "dim")] if part.hint else [])]
+        for card in part.cards:
+            if card.lines:
+                shown += [gap, _heading(card, _COLOURS[part.name]), _body(card, _COLOURS[part.name])]
+            else:
+                shown.append(labelled([CardLine(card.id, card.title)], ""))
+    if page.note:
+        shown += [gap, Text(page.note)]
+    return Group(*shown, gap, Text(BRIEF_CLOSE, "dim"))
 
 
 def _heading(card: Card, colour: str) -> Text:
@@ -48,23 +42,14 @@ def _body(card: Card, colour: str) -> RenderableType:
     return labelled(card.lines, colour, Text.assemble((card.command, "cyan"), (others, "dim")))
 
 
-def labelled(lines: Iterable[Line], colour: str, last: Text | None = None) -> RenderableType:
-    rows = _grid()
+def labelled(lines: Iterable[CardLine], colour: str, last: Text | None = None) -> RenderableType:
+    rows = Table.grid(padding=(0, 2))
+    rows.add_column(width=8, no_wrap=True)
+    rows.add_column(overflow="fold")  # a long path or Japanese has no space to break at
     for line in lines:
         text = Text.assemble((f"{line.place}: " if line.place else "", "dim"), line.text)
         text.append(f"  ({line.aside})" if line.aside else "", "dim")
         rows.add_row(Text(line.label, colour if line.key else "dim"), text)
     if last:
         rows.add_row(Text(), last)
-    return _indented(rows)
-
-
-def _grid() -> Table:
-    rows = Table.grid(padding=(0, 2))
-    rows.add_column(width=8, no_wrap=True)
-    rows.add_column(overflow="fold")  # a long path or Japanese has no space to break at
-    return rows
-
-
-def _indented(rows: Table) -> Padding:
     return Padding(rows, (0, 0, 0, 2), expand=False)

@@ -28,7 +28,7 @@ def _view(value: object) -> object:
         case Evidence():
             return _evidence(value)
         case Brief():
-            return _view(fields(value, *Brief.__slots__))
+            return _view(_brief(value))
         case Mapping():
             return {key: _view(item) for key, item in value.items()}
         case list() | tuple():
@@ -96,4 +96,19 @@ def _rule(rule: Rule) -> View:
             for item in rule.evidence
         ],
         "effect": rule.effect and fields(rule.effect, *counts),
+    }
+
+
+def _brief(brief: Brief) -> View:
+    shown = [(item.insight.id, item) for item in brief.items if item.insight]
+    return {
+        **fields(brief, "generated_at", "project", "since", "last_run_at", "warnings", "flows"),
+        **fields(
+            brief, "insights", "proposals", "questions", "rules_in_force", "rule_tokens", "working_rules"
+        ),
+        "more": brief.more("insight"),
+        "more_proposals": brief.more("proposal"),
+        "decided_rules": [item.rule for _, item in shown if item.rule and item.rule.state != "proposed"],
+        "same_linter": {id_: item.same_linter for id_, item in shown if item.same_linter},
+        "same_remedy": {id_: item.same_remedy for id_, item in shown if item.same_remedy},
     }

@@ -84,8 +84,8 @@ def build_server(
             questions=_only(brief.questions, "id", "question"),
             caution=NOT_ADVICE,
             warnings=brief.warnings,
-            more=brief.more,
-            rules_to_review=len(brief.proposals) + brief.more_proposals,
+            more=brief.more("insight"),
+            rules_to_review=len(brief.proposals) + brief.more("proposal"),
         )
 
     @server.tool(annotations=_READS)

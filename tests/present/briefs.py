@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from rich.console import Console
 
-from rumen.model.brief import Brief, Flow
+from rumen.model.brief import Brief, Flow, Item, Section
 from rumen.model.evidence import Evidence, Subject
 from rumen.model.rules import Rule, RuleEvidence
 from rumen.model.stored import Answer, Row
@@ -33,7 +33,7 @@ def subject(quote=PROBLEM, project="billing"):
 
 
 def insight(*cited, kind="prior_art", about=None, text=None, **values):
-    cited = (cited or (evidence(),)) if kind else ()
+    cited = cited or (evidence(),)
     about = (about or subject()) if kind == "prior_art" else None
     text = text or restate(kind, about, cited)
     values |= {"subject": about, "evidence": cited, "similarity": 0.84, "projects": ("shop",)}
@@ -50,8 +50,16 @@ def proposal(line="Run `make gen` first.", quote="error: no stubs", project="sho
     return Rule(uuid.uuid4(), line, "proposed", "snag", "rumen", (project,), **seen, **values)
 
 
-def brief(*insights, questions=(), **values):
-    return Brief(NOW, insights, tuple(questions), **values)
+def brief(*insights, questions=(), proposals=(), warnings=(), more=0, more_proposals=0, **values):
+    items = [Item(Section.WARNING, warning=text) for text in warnings]
+    items += [Item(Section.PROPOSAL, rule=rule) for rule in proposals]
+    for row in insights:
+        items.append(Item(Section.FIX if any(item.is_fix for item in row.evidence) else Section.RECORD, row))
+    items += [Item(Section.QUESTION, question=row) for row in questions]
+    left_out = [Item(Section.FIX, insight())] * more + [
+        Item(Section.PROPOSAL, rule=proposal())
+    ] * more_proposals
+    return Brief(NOW, tuple(items), tuple(left_out), **values)
 
 
 def everywhere(text):
@@ -62,7 +70,6 @@ def everywhere(text):
         insight(*cited, about=subject(text, text), answers=(answer,)),
         insight(*cited, kind="recurring", text=text),
         insight(evidence(text, text, is_fix=False)),
-        insight(kind=None, text=text),
         questions=[question(text, kind=None, context=text)],
         proposals=(proposal(text, text, text, cautions=(text,)),),
         warnings=(text,),

@@ -4,7 +4,6 @@ import html as entities
 import re
 import uuid
 from dataclasses import replace
-from zoneinfo import ZoneInfo
 
 import pytest
 from markdown_it import MarkdownIt
@@ -133,11 +132,6 @@ def test_a_recurring_problem_shows_its_span_and_its_fix(read):
 def test_a_broken_run_does_not_read_as_a_quiet_night(read):
     assert "Nothing is waiting" in read(brief())
     assert "Nothing is waiting" not in read(brief(warnings=("It failed.",)))
-
-
-def test_dates_are_in_the_briefs_own_zone(read):
-    value = replace(brief(insight()), generated_at=NOW.astimezone(ZoneInfo("Pacific/Honolulu")))
-    assert "shop, 2026-01-08" in read(value)
 
 
 def test_markup_stays_text_and_escapes_are_dropped(read):

@@ -35,7 +35,7 @@ def test_a_budget_drops_whole_items_and_says_which(budget):
     assert page == render(shown)
     assert shown.warnings == FULL.warnings
     assert shown.insights == FULL.insights[: len(shown.insights)]
-    assert page.count(FIX) == len(shown.insights) == 7 - shown.more
+    assert page.count(FIX) == len(shown.insights) == 7 - shown.more("insight")
     assert [one for one in FULL.questions if str(one.id)[:8] in page] == list(shown.questions)
     assert ("Left out for space" in page) == (len(render(FULL)) > budget)
     if lost := 2 - len(shown.questions):

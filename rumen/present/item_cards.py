@@ -1,0 +1,193 @@
+"""What each item of the brief says. `program` is how the reader calls Rumen, such as `rumen --demo`."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import PurePath
+
+from rumen.model.brief import Item, Section
+from rumen.model.findings import WITHDRAWN
+from rumen.model.matches import MIN_SIGHTINGS
+from rumen.model.rules import Rule
+from rumen.model.sessions import known_project
+from rumen.model.stored import Row
+from rumen.present.cards import (
+    Card,
+    CardLine,
+    before_and_since,
+    one_line,
+    place_of,
+    project_name,
+    quote_line,
+    quoted,
+    reasons,
+    short_id,
+)
+from rumen.privacy.own_text import ASKS
+from rumen.prose.insights import MAX_SIGHTINGS, fix_of, leading
+from rumen.snags.wording import in_projects
+from rumen.text.phrases import count
+from rumen.wording import day
+
+_COMMAND_CHARS, _MENTION_CHARS = 80, 120
+_ANSWERS, _STOPS, _FOLDED = 2, 6, 8  # how many of each a card shows
+_QUESTION_TITLES = {
+    "apply_fix": "A fix to try",
+    "superseded": "A decision that changed",
+    "left_open": "Left open",
+}
+
+
+def card_of(item: Item, questions: Sequence[Row], program: str) -> Card:
+    """`questions` are those that share the item's card."""
+    match item:
+        case Item(Section.PROPOSAL, rule=Rule() as rule):
+            return _proposal(item, rule, program)
+        case Item(Section.FAILING | Section.RULE, rule=Rule() as rule):
+            return _rule_in_force(item, rule, program)
+        case Item(Section.FIX, insight=Row() as row):
+            return _fix(item, row, questions, program)
+        case Item(insight=Row() as row):
+            return _for_the_record(item, row)
+    assert item.question
+    return _question(item.question, program)
+
+
+def _proposal(item: Item, rule: Rule, program: str) -> Card:
+    # One error reads like the next, but an instruction shows only in its several wordings.
+    why = reasons(rule, item.insight and item.insight.snag, MIN_SIGHTINGS if rule.kind == "reminder" else 1)
+    lines = [CardLine("Rule", one_line(rule.line), key=True, code=True), *why, *_folded(item)]
+    id_, title = short_id(rule.id), f"Proposed rule{in_projects(rule.projects)}"
+    return Card(id_, title, lines, f"{program} rules accept {id_}", ("reject",))
+
+
+def _rule_in_force(item: Item, rule: Rule, program: str) -> Card:
+    id_, effect, mention = short_id(rule.id), rule.effect, one_line(rule.line, _MENTION_CHARS)
+    if not effect:
+        known = f"Came up in {count(rule.sessions, 'session')}, not counted since"
+        return Card(id_, f"{known if rule.sessions else 'Not counted yet'}. {mention}")
+    accepted, counts = day(effect.accepted_at), before_and_since(effect)
+    if item.section is Section.RULE:
+        state = f"Accepted {accepted}" if effect.sessions_since else "Yet to be tried"
+        return Card(id_, f"{state}: {counts}. {mention}")
+    lines = [
+        CardLine("Rule", one_line(rule.line), key=True, code=True),
+        CardLine("Effect", f"It is back despite the rule of {accepted}: {counts}.", key=True),
+        *(quote_line(latest) for latest in rule.evidence[-1:] if latest.date > effect.accepted_at),
+    ]
+    title = (
+        f"Your {'own line' if rule.state == 'own' else 'rule'}{in_projects(rule.projects)} is not followed"
+    )
+    if rule.state == "own":
+        advice = f"Reword it in {one_line(PurePath(rule.file).name)}, or enforce it. To stop counting:"
+        return Card(id_, title, [*lines, CardLine("To do", advice)], f"{program} rules reject {id_}")
+    lines.append(CardLine("To do", f"Reword it, or let `{program} learn` propose new words."))
+    return Card(id_, title, lines, f"{program} rules accept {id_} --line TEXT", ("reject",))
+
+
+def _fix(item: Item, row: Row, questions: Sequence[Row], program: str) -> Card:
+    card = _insight(row)
+    lines = [CardLine("Summary", one_line(row.summary))] if row.summary else []
+    lines += [*card.lines, *_folded(item)]
+    for answer in row.answers[:_ANSWERS]:
+        asked = "" if answer.question == WITHDRAWN else f" Asked: {one_line(_asked(answer.question), 160)}"
+        lines.append(
+            CardLine("You said", f"“{one_line(answer.answer, 300)}”{asked}", day(answer.answered_at))
+        )
+    on_the_card = {line.text for line in lines}
+    for question in questions:
+        text = _asked(question.text)
+        if question.kind == "apply_fix" and any(
+            quoted("", fix).text in on_the_card for fix in question.evidence
+        ):
+            text = "Your session left its problem open. Does this fix apply?"
+        lines.append(CardLine("Question", text, key=True))
+        lines.append(CardLine("Answer", _question(question, program).command, code=True))
+    command = f"{program} insights useful {card.id}"
+    return replace(card, lines=lines, command=command, other_verbs=("dismiss", "show"))
+
+
+def _for_the_record(item: Item, row: Row) -> Card:
+    card = _insight(row)
+    told = next((line for line in card.lines if line.key), card.lines[0])
+    text = f"{card.title}: “{one_line(told.text.strip('“”'), _MENTION_CHARS)}”"
+    if item.same_linter:
+        text += f", and {count(len(item.same_linter), 'more finding')} of that linter"
+    if row.summary:
+        text += f" {one_line(row.summary)}"
+    if item.rule:
+        text += f" (you {item.rule.state} its rule)"
+    elif row.answers:
+        text += f" You said: “{one_line(row.answers[0].answer, _MENTION_CHARS)}”"
+    return Card(card.id, text)
+
+
+def _insight(row: Row) -> Card:
+    """Its title, and the lines that show the problem and any fix."""
+    id_, score = short_id(row.id), f"similarity {row.similarity:.2f}"
+    if snag := row.snag:
+        title = f"Hit in {snag.sessions_hit} of {snag.sessions} sessions{in_projects(row.projects)}"
+        times = f"{snag.remedy.times} of {snag.sessions_hit} times" if snag.remedy else ""
+        lines = _failure(snag.error, snag.command, snag.remedy and snag.remedy.command, times)
+        return Card(id_, f"{title}, last on {day(snag.last_hit)}", lines)
+    if row.kind == "recurring":
+        return replace(_recurring(row), score=score)
+    best = leading("prior_art", row.evidence)
+    if best.command is not None and row.subject:
+        title = f"Hit a second time in {project_name(row.subject.project)} on {day(row.subject.date)}"
+        return Card(id_, title, _failure(best.quote, best.command, best.remedy, place_of(best)))
+    lines = [quoted("Session", row.subject)] if row.subject and row.subject.quote else []
+    lines.append(quoted("Fix" if best.is_fix else "Before", best, key=True))
+    if others := [place_of(other) for other in row.evidence if other is not best]:
+        lines.append(CardLine("Also", "; ".join(others)))
+    return Card(id_, f"{'Fixed' if best.is_fix else 'Seen'} before ({place_of(best)})", lines, score=score)
+
+
+def _failure(error: str, command: str, remedy: str | None, seen: str) -> list[CardLine]:
+    lines = [CardLine("Error", one_line(error), key=True, code=True, aside=one_line(command, _COMMAND_CHARS))]
+    return (
+        [*lines, CardLine("Worked", one_line(remedy), key=True, code=True, aside=seen)] if remedy else lines
+    )
+
+
+def _recurring(row: Row) -> Card:
+    sightings = sorted(row.evidence, key=lambda sighting: sighting.date)
+    fix = fix_of(sightings)
+    lines = [quoted("Latest", latest) for latest in [seen for seen in sightings if seen is not fix][-1:]]
+    lines += [quoted("Fix", fix, key=True)] if fix else []
+    stops = [f"{project_name(sighting.project)} {day(sighting.date)}" for sighting in sightings]
+    if len(stops) > _STOPS:
+        stops[2:-3] = [f"{len(stops) - 5} more"]
+    projects = {sighting.project for sighting in sightings if known_project(sighting.project)}
+    times = f"{'at least ' if len(sightings) >= MAX_SIGHTINGS else ''}{count(len(sightings), 'time')}"
+    where = f" in {count(len(projects), 'project')}" if projects else ""
+    title = f"Keeps coming back: {times}{where}, last on {day(sightings[-1].date)}"
+    lines.append(CardLine("Timeline", " → ".join(stops)))
+    return Card(short_id(row.id), title, lines, sightings=row.evidence)
+
+
+def _folded(item: Item) -> list[CardLine]:
+    errors = [f"“{one_line(row.snag.error, _MENTION_CHARS)}”" for row in item.same_remedy if row.snag]
+    snags = [row.snag for row in item.same_linter if row.snag]
+    findings = [f"{one_line(snag.lint_rule, 60)} ({snag.sessions_hit})" for snag in snags]
+    lines = []
+    for lead_in, names in (("The same step worked for", errors), ("From the same linter:", findings)):
+        rest = f", and {len(names) - _FOLDED} more" if len(names) > _FOLDED else ""
+        lines += [CardLine("Also", f"{lead_in} {', '.join(names[:_FOLDED])}{rest}")] if names else []
+    return lines
+
+
+def _question(row: Row, program: str) -> Card:
+    id_, text = short_id(row.id), _asked(row.text)
+    lines = [CardLine("Question", text, key=True)]
+    if row.subject and one_line(row.subject.quote)[:20] not in text:
+        lines.append(quoted("Session", row.subject))
+    elif row.context and not row.kind:  # Rumen's own context only repeats its quotes
+        lines.append(CardLine("Context", one_line(row.context)))
+    title = _QUESTION_TITLES.get(row.kind or "", "A question")
+    return Card(id_, title, lines, f"{program} questions answer {id_} TEXT")
+
+
+def _asked(question: str) -> str:
+    """A question without Rumen's opening words."""
+    return one_line(re.sub(rf"^{ASKS} (.)", lambda start: start[1].upper(), question))
