@@ -15,22 +15,17 @@ from unittest.mock import patch
 from bench.offline import Case, Trial
 from rumen.model.matches import MAX_CITATIONS
 from rumen.prose import index, scorer
-from rumen.prose.citations import SECONDING
 
 
-def cited(case: Case, bar: float) -> set:
-    if not case.candidates or case.candidates[0].similarity < scorer.CITABLE:
-        return set()
-    lifted = (candidate.times(min(bar, 1 / SECONDING)) for candidate in case.candidates[:MAX_CITATIONS])
-    return {candidate.memory.id for candidate in lifted if candidate.similarity >= scorer.CITABLE}
+def cited(case: Case) -> set:
+    return {each.memory.id for each in case.candidates[:MAX_CITATIONS] if each.similarity >= scorer.CITABLE}
 
 
 def figures(trial: Trial, *, vectors: bool) -> str:
-    cases, bar = trial.cases(vectors=vectors), trial.scorer.bar
-    found = mean(bool(cited(case, bar) & case.twins) for case in cases if case.group == "twin")
+    cases = trial.cases(vectors=vectors)
+    found = mean(bool(cited(case) & case.twins) for case in cases if case.group == "twin")
     noise, unlinked = (
-        mean(bool(cited(case, bar)) for case in cases if case.group == group)
-        for group in ("stranger", "unlinked")
+        mean(bool(cited(case)) for case in cases if case.group == group) for group in ("stranger", "unlinked")
     )
     return f"{trial.name} {found:.3f} / {noise:.3f} / {unlinked:.3f}"
 

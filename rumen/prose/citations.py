@@ -12,7 +12,7 @@ from rumen.projects import ProjectRules
 from rumen.prose.analysis import Analysis
 from rumen.prose.occasions import copies, goes_on, is_own
 from rumen.prose.pool import Pool, Timeline
-from rumen.prose.scorer import CITABLE, FIX_TYPES, Candidate, Scorer, ranked
+from rumen.prose.scorer import FIX_TYPES, Candidate, Scorer, ranked
 from rumen.prose.store_search import Embedding, StoreSearch
 from rumen.prose.vocabulary import Flags, Floats
 from rumen.settings import Settings
@@ -21,8 +21,6 @@ SHORTLIST = 24
 _LONGEST_SHORTLIST = 1_536
 # Matches this close are as good as each other, and the more useful one goes first.
 NEAR_EQUAL = 0.02
-# Once one memory clears a busy store's bar, the problem is a known one, and the others need only this share.
-SECONDING = 0.85
 
 
 class Admission:
@@ -125,7 +123,7 @@ class CitationSearch:
             chosen, near_miss = _choose(
                 scorer,
                 query,
-                [*given, *self._seconded(query, scored, usable)],
+                [*given, *scored],
                 project=ref.project,
                 threshold=self._threshold,
                 limit=limit,
@@ -145,14 +143,6 @@ class CitationSearch:
                 break
         matches = self._with_named_fixes(query, chosen, admits)[:limit]
         return Citations(matches, None if matches else near_miss, scored, given)
-
-    def _seconded(
-        self, query: Analysis, scored: Sequence[Candidate], usable: Callable[[Candidate], bool]
-    ) -> Sequence[Candidate]:
-        lift = 1 if query.typed else min(self._pool.scorer.bar, 1 / SECONDING)
-        if lift > 1 and any(candidate.similarity >= CITABLE and usable(candidate) for candidate in scored):
-            return [candidate.times(lift) for candidate in scored]
-        return scored
 
     def _with_named_fixes(
         self, query: Analysis, chosen: Sequence[Candidate], admits: Callable[[Candidate], bool]

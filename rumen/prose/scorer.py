@@ -38,8 +38,6 @@ MEANING_WEIGHT, WORDS_BESIDE_MEANING = 1.29, 0.4
 WORDS_ALONE = 0.7  # a pair keeps this share of its lexical strength, whatever its vectors say
 # A typed query is answered by a memory that holds this share of it.
 COVERAGE = 0.66
-# The cues miss some problems, so a note can still match where only one of the two is seen to state it.
-ONE_SIDED = 0.9
 HIGHEST_BAR = 1.5
 
 # Shared words count as evidence from this rarity up, and in full from the second.
@@ -243,8 +241,8 @@ class Scorer:
         score, same, problem = _as_neighbour(whole), False, None
         is_note = memory.source_type not in TRANSCRIPT_TYPES
         # A note is about one thing, so all of it is its statement.
-        if is_note and (sides := (overlap.problem_words >= 2) + self._is_about_a_problem(memory)):
-            score, same = whole if sides == 2 else whole.times(ONE_SIDED), True
+        if is_note and (overlap.problem_words >= 2 or self._is_about_a_problem(memory)):
+            score, same = whole, True
         diluted = overlap.size > LONG_TEXT or len(query.profile.terms) > min(LONG_TEXT, UNEVEN * overlap.size)
         if not is_note or (diluted and overlap.problem_words >= LEAST_SHARED_WORDS):
             theirs = self.analysis(memory)
