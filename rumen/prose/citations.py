@@ -1,5 +1,6 @@
 """Gathering one text's candidates from the index and the store, and choosing which to cite."""
 
+from bisect import insort
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -12,15 +13,13 @@ from rumen.projects import ProjectRules
 from rumen.prose.analysis import Analysis
 from rumen.prose.occasions import copies, goes_on, is_own
 from rumen.prose.pool import Pool, Timeline
-from rumen.prose.scorer import FIX_TYPES, Candidate, Scorer, ranked
+from rumen.prose.scorer import Candidate, Scorer
 from rumen.prose.store_search import Embedding, StoreSearch
 from rumen.prose.vocabulary import Flags, Floats
 from rumen.settings import Settings
 
 SHORTLIST = 24
 _LONGEST_SHORTLIST = 1_536
-# Matches this close are as good as each other, and the more useful one goes first.
-NEAR_EQUAL = 0.02
 
 
 class Admission:
@@ -188,21 +187,24 @@ def _choose(
 
     `admits` holds the costly rules, so it is asked only about the candidates that are reached.
     """
-    waiting = ranked(candidates)
+
+    def order(candidate: Candidate) -> tuple[float, bool, bool, int]:
+        """The best is last. In a tie, another project is better, and then a note."""
+        memory = candidate.memory
+        is_note = memory.source_type not in TRANSCRIPT_TYPES
+        return candidate.similarity, cross_project(project, memory.project), is_note, -memory.id.int
+
+    waiting = sorted(candidates, key=order)
     checked = set()
     chosen: list[Candidate] = []
-    while waiting:
-        if len(chosen) == limit:
-            waiting = [candidate for candidate in waiting if candidate.similarity < threshold]
-            if not waiting:
-                break
-        best = waiting.pop(_preferred(waiting, project, threshold))
+    while waiting and len(chosen) < limit:
+        best = waiting.pop()
         if best.memory.id not in checked:
             checked.add(best.memory.id)
             if not admits(best):
                 continue
             if (verified := scorer.without_secrets(query, best)) is not best:
-                waiting = ranked([*waiting, verified])
+                insort(waiting, verified, key=order)
                 continue
         if (best.score and not best.similarity) or any(_repeats(scorer, best, cited) for cited in chosen):
             continue
@@ -210,21 +212,6 @@ def _choose(
             return chosen, best
         chosen.append(best)
     return chosen, None
-
-
-def _preferred(waiting: Sequence[Candidate], project: str | None, threshold: float) -> int:
-    top = waiting[0]
-    if top.similarity < threshold:
-        return 0
-    # The store's own number is taken as given, so there a preference only breaks exact ties.
-    least = max(top.similarity - (NEAR_EQUAL if top.score else 0), threshold)
-    near = [at for at, candidate in enumerate(waiting) if candidate.similarity >= least]
-    return max(near, key=lambda at: _usefulness(waiting[at].memory, project))
-
-
-def _usefulness(memory: Memory, project: str | None) -> int:
-    kind = (memory.source_type in FIX_TYPES) - (memory.source_type in TRANSCRIPT_TYPES)
-    return 3 * cross_project(project, memory.project) + kind
 
 
 def _repeats(scorer: Scorer, one: Candidate, other: Candidate) -> bool:

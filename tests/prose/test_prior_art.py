@@ -50,7 +50,7 @@ def test_a_session_of_chatter_is_related_by_its_notes(db):
     assert [row["source_memory_ids"] for row in db.insights()] == [[fix], [fix]]
 
 
-def test_between_equals_another_project_and_a_fix_go_first(db):
+def test_between_equals_another_project_and_a_note_go_first(db):
     texts = [" ".join([PROBLEM, *(f"{name}{n}" for n in range(8))]) for name in ("oak", "elm", "ash")]
     own = db.memory(texts[0], "billing")
     talk = db.memory(texts[1], "blog", source_type="session_summary")
