@@ -20,7 +20,6 @@ from rumen.sources.mnestra.store import Mnestra
 
 _FIRST_ROWS, _MOST_ROWS = 40, 10_240
 _KEYWORDS, _KEYWORD_ROWS = 3, 20
-_CHECKING_SEARCHES = 100
 _NEAREST, _VECTORS_A_PASS = 60, 25
 _SAMPLE, _LEAST_SAMPLE = 80, 3
 _LEAST_ROOM = 0.02
@@ -108,10 +107,10 @@ class StoreSearch:
     def older(self, query: Analysis, text: str) -> list[Memory]:
         """The search's hits that the index does not hold.
 
-        An index that is not capped holds them all. The first searches are made even so, since a broken
-        search must fail the run, but a backfill does not go on asking for what it has.
+        An index that is not capped holds them all. One search a run is made even so, since a broken
+        search must fail the run.
         """
-        needless = not self._pool.capped and self._counts["searches"] >= _CHECKING_SEARCHES
+        needless = not self._pool.capped and self._counts["searches"] > 0
         if needless or self._store.search_budget_spent:
             return []
         self._counts["searches"] += 1

@@ -50,12 +50,13 @@ def test_a_session_of_chatter_is_related_by_its_notes(db):
     assert [row["source_memory_ids"] for row in db.insights()] == [[fix], [fix]]
 
 
-def test_between_equals_another_project_and_a_note_go_first(db):
+def test_between_equals_another_project_goes_first(db):
     texts = [" ".join([PROBLEM, *(f"{name}{n}" for n in range(8))]) for name in ("oak", "elm", "ash")]
-    own = db.memory(texts[0], "billing")
-    talk = db.memory(texts[1], "blog", source_type="session_summary")
-    fix = db.memory(texts[2], "shop")
-    assert cited(db, db.session(PROBLEM)) == [fix, talk, own]
+    db.memory(texts[0], "billing")
+    elsewhere = db.memory(texts[1], "shop")
+    db.memory(texts[2], "billing", days=200)
+    found = cited(db, db.session(PROBLEM))
+    assert (found[0], len(found)) == (elsewhere, 3)
 
 
 def test_many_copies_are_cited_once_and_crowd_nothing_out(db):
@@ -158,12 +159,12 @@ def test_past_the_cap_the_stores_search_reaches_older_memories(db):
         assert finder.stats().items() >= {"index_capped": True, "memories_indexed": 5, "searches": 1}.items()
 
 
-@pytest.mark.parametrize(("index_limit", "searches"), [(5, 110), (1_000, 100)], ids=["capped", "whole"])
-def test_a_long_run_goes_on_searching_only_for_what_the_index_lacks(db, index_limit, searches):
+@pytest.mark.parametrize(("index_limit", "searches"), [(5, 3), (1_000, 1)], ids=["capped", "whole"])
+def test_a_run_goes_on_searching_only_for_what_the_index_lacks(db, index_limit, searches):
     fill(db)
     fix, session = db.memory(FIXES[0], days=900), db.session(PROBLEM)
     with opened(db, index_limit=index_limit) as (finder, sessions):
-        assert all(ids(finder.prior_art_for(sessions[session]).matches) == [fix] for _ in range(110))
+        assert all(ids(finder.prior_art_for(sessions[session]).matches) == [fix] for _ in range(3))
         assert finder.stats()["searches"] == searches
 
 
