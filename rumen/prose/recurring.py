@@ -18,8 +18,6 @@ from rumen.text.words import terms
 _SAME_PROBLEM = 1.3
 # Where many memories nearly match, the component is just busy, so raise the bar.
 _CROWD_RANK, _NO_CROWD, _CROWD_SLOPE = 10, 0.5, 1.25
-# Two members, each worded its own way, need this share of the strength that ties them to the session.
-_AMONG_MEMBERS = 0.85
 MAX_SIGHTINGS = 12
 _MAX_TRIED = 40
 
@@ -66,7 +64,7 @@ def sightings(
         if len(distinct) == _MAX_TRIED:
             break
     distinct.sort(key=lambda candidate: -candidate.similarity)
-    group = _largest_group(scorer, distinct, 1 - (1 - bars[1]) ** _AMONG_MEMBERS)
+    group = _sharing_one_problem(scorer, query, distinct)[: MAX_SIGHTINGS - 1]
     if sum(1 + len(candidate.memory.saved_again) for candidate in group) < MIN_SIGHTINGS - 1:
         return ()
     matches = [scorer.match(query, candidate) for candidate in group]
@@ -98,27 +96,13 @@ def _saved_again(matches: Sequence[Match], session: Memory) -> Iterator[Match]:
                 yield replace(match, memory=again, occasion=f"{SAVED_AGAIN}{again.id}:{time.date()}")
 
 
-def _largest_group(scorer: Scorer, members: Sequence[Candidate], bar: float) -> list[Candidate]:
-    """Grown greedily from each of the closest members, since the very closest may resemble no other."""
-    memories = [candidate.memory for candidate in members]
-    alike: dict[Memory, set[Memory]] = {}
-
-    def resembles(one: Candidate, other: Candidate) -> bool:
-        # A session states many problems, and these must be the same one.
-        if one.problem and other.problem and one.by_statement and other.by_statement:
-            return same_problem(one.problem.stems, other.problem.stems)
-        if one.memory not in alike:
-            scored = scorer.resemblance(scorer.analysis(one.memory), memories)
-            alike[one.memory] = {
-                candidate.memory for candidate in scored if candidate.times(1 / scorer.bar).similarity >= bar
-            }
-        return other.memory in alike[one.memory]
-
-    best: list[Candidate] = []
-    for at, seed in enumerate(members[:3]):
-        group = [seed]
-        for candidate in members[at + 1 :]:
-            if len(group) < MAX_SIGHTINGS - 1 and all(resembles(m, candidate) for m in group):
-                group.append(candidate)
-        best = max(best, group, key=len)
-    return best
+def _sharing_one_problem(scorer: Scorer, query: Analysis, candidates: Sequence[Candidate]) -> list[Candidate]:
+    """A session states many problems. These candidates share with it the same one as the first does."""
+    own = terms(" ".join([query.passage, *query.companions]))
+    shared = [
+        each.problem.stems
+        if each.problem and each.by_statement
+        else own & terms(scorer.analysis(each.memory).passage)
+        for each in candidates
+    ]
+    return [each for each, stems in zip(candidates, shared, strict=True) if same_problem(shared[0], stems)]
