@@ -17,10 +17,8 @@ from rumen.prose.statements import (
 )
 from rumen.prose.vocabulary import Corpus, Flags, Ints, owners
 from rumen.text.sentences import sentences
-from rumen.text.turns import is_conversation, speaker, split_lines
+from rumen.text.turns import speaker, split_lines
 from rumen.text.words import rough_words
-
-_BRIEF_WORDS = 30
 
 
 class Analysis:
@@ -87,21 +85,12 @@ class Analysis:
             sorted(self._terms({stem for stated in self.problems for stem in stated.weights})), int
         )
 
-    @cached_property
-    def is_brief(self) -> bool:
-        """Whether the text is a record of a line or two, and no conversation."""
-        return not is_conversation(self.text) and len(self.words) <= _BRIEF_WORDS
-
     def problem_shared_with(self, other: "Analysis", least: int = LEAST_SHARED_WORDS) -> SharedProblem | None:
         return shared_problem(self.statements, other.statements, other._stated_stems, least)
 
     def says(self, stated: WeightedStatement) -> bool:
         """Whether the statement is the text's own, and not a companion's."""
         return not self.companions or stated.statement in statements(self.text)
-
-    def is_talk(self, stems: set[str]) -> bool:
-        """Whether most of these stems went with the text's chatter."""
-        return 2 * len(self._terms(stems).intersection(self.profile.terms.tolist())) < len(stems)
 
     def _terms(self, stems: set[str]) -> set[int]:
         numbers = self._corpus.vocabulary.stems  # reading the corpus has added the text's own

@@ -22,7 +22,6 @@ MIN_SPAN = timedelta(weeks=3)
 # A fix is quoted in place of a better match only if it is nearly as close: further off, it is
 # often the fix for a neighbouring problem.
 _FIX_MARGIN = 0.08
-_SAME_WORDS = 0.9
 _PROBLEM_TYPES = frozenset({"bug_fix", "bugfix", "bug", "error", "incident", "gotcha"})
 
 
@@ -105,19 +104,8 @@ def merge_sightings(known: Sequence[Evidence], new: Sequence[Evidence]) -> tuple
 
 
 def fix_of(sightings: Sequence[Evidence]) -> Evidence | None:
-    """The newest fix of a recurring problem. One from its fringe may be a neighbouring problem's."""
-    usual = _usual_terms(sightings)
-
-    def is_central(item: Evidence) -> bool:
-        return not by_statement(item) or statements.same_problem(usual, shared_terms(item))
-
-    def was_outlived(item: Evidence) -> bool:
-        """Its project went on stating the problem, and only in words that may mean another."""
-        later = [seen for seen in sightings if seen.project == item.project and seen.date > item.date]
-        return sum(by_statement(seen) and seen.similarity < _SAME_WORDS for seen in later) > 1
-
-    fixes = (item for item in reversed(sightings) if item.is_fix)
-    return next((item for item in fixes if is_central(item) and not was_outlived(item)), None)
+    """The newest fix of a recurring problem."""
+    return next((item for item in reversed(sightings) if item.is_fix), None)
 
 
 def leading(kind: InsightKind, evidence: Sequence[Evidence]) -> Evidence:

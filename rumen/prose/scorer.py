@@ -91,12 +91,6 @@ class Candidate(NamedTuple):
     def by_statement(self) -> bool:
         return self.score is not None and self.score.parts[0][0] == STATEMENT
 
-    def times(self, factor: float) -> "Candidate":
-        if not self.score or not self.same_problem:
-            return self
-        score = self.score.times(factor)
-        return self._replace(similarity=similarity_of(score.strength), score=score)
-
 
 class _Overlap(NamedTuple):
     """What a query and one memory have in common."""
@@ -238,23 +232,18 @@ class Scorer:
         if query.typed:
             return Candidate(memory, similarity_of(whole.strength), whole, meaning)
         whole = whole.times(1 / self.bar)
-        score, same, problem = _as_neighbour(whole), False, None
         is_note = memory.source_type not in TRANSCRIPT_TYPES
         # A note is about one thing, so all of it is its statement.
-        if is_note and (overlap.problem_words >= 2 or self._is_about_a_problem(memory)):
-            score, same = whole, True
+        same = is_note and (overlap.problem_words >= 2 or self._is_about_a_problem(memory))
+        score = whole if same else _as_neighbour(whole)
         diluted = overlap.size > LONG_TEXT or len(query.profile.terms) > min(LONG_TEXT, UNEVEN * overlap.size)
-        if not is_note or (diluted and overlap.problem_words >= LEAST_SHARED_WORDS):
-            theirs = self.analysis(memory)
-            problem = query.problem_shared_with(theirs)
-            # Talk that comes again in the same words is a habit or a paste.
-            if problem and not (query.is_talk(problem.stems) and problem.is_one_wording):
-                support = whole.times(SUPPORT_SHARE)
-                stated = support.plus(STATEMENT, problem.closeness, STATEMENT_WEIGHT / self.bar)
-                if not is_note and query.is_brief and theirs.is_brief:  # both are all statement
-                    stated = whole
-                if stated.strength > score.strength:
-                    score, same = stated, True
+        compare_statements = not is_note or (diluted and overlap.problem_words >= LEAST_SHARED_WORDS)
+        problem = query.problem_shared_with(self.analysis(memory)) if compare_statements else None
+        if problem:
+            support = whole.times(SUPPORT_SHARE)
+            stated = support.plus(STATEMENT, problem.closeness, STATEMENT_WEIGHT / self.bar)
+            if stated.strength > score.strength:
+                score, same = stated, True
         return Candidate(memory, similarity_of(score.strength), score, meaning, problem, same)
 
     def _is_about_a_problem(self, note: Memory) -> bool:
