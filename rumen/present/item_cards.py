@@ -55,7 +55,8 @@ def card_of(item: Item, questions: Sequence[Row], program: str) -> Card:
 
 def _proposal(item: Item, rule: Rule, program: str) -> Card:
     # One error reads like the next, but an instruction shows only in its several wordings.
-    why = reasons(rule, item.insight and item.insight.snag, MIN_SIGHTINGS if rule.kind == "reminder" else 1)
+    snag = item.insight.snag if item.insight else None
+    why = reasons(rule, snag, MIN_SIGHTINGS if rule.kind == "reminder" else 1)
     lines = [CardLine("Rule", one_line(rule.line), key=True, code=True), *why, *_folded(item)]
     id_, title = short_id(rule.id), f"Proposed rule{in_projects(rule.projects)}"
     return Card(id_, title, lines, f"{program} rules accept {id_}", ("reject",))
@@ -128,7 +129,7 @@ def _insight(row: Row) -> Card:
     if snag := row.snag:
         title = f"Hit in {snag.sessions_hit} of {snag.sessions} sessions{in_projects(row.projects)}"
         times = f"{snag.remedy.times} of {snag.sessions_hit} times" if snag.remedy else ""
-        lines = _failure(snag.error, snag.command, snag.remedy and snag.remedy.command, times)
+        lines = _failure(snag.error, snag.command, snag.remedy.command if snag.remedy else None, times)
         return Card(id_, f"{title}, last on {day(snag.last_hit)}", lines)
     if row.kind == "recurring":
         return replace(_recurring(row), score=score)

@@ -64,8 +64,8 @@ def _dateline(brief: Brief) -> str:
     parts = (
         f"{brief.generated_at:%A} {day(brief.generated_at)}",
         brief.project and f"project {project_name(brief.project)}",
-        brief.since and f"since {day(brief.since)}",
-        brief.last_run_at and f"last run {brief.last_run_at:%Y-%m-%d %H:%M %Z}",
+        f"since {day(brief.since)}" if brief.since else "",
+        f"last run {brief.last_run_at:%Y-%m-%d %H:%M %Z}" if brief.last_run_at else "",
     )
     return " · ".join(filter(None, parts))
 
