@@ -3,16 +3,17 @@
 A rule is a `make_rule` question with a `rule` column. It is proposed for as long as that question is open.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Any
 from uuid import UUID, uuid4
 
 from sqlalchemy import Connection, func, insert, select, update
 
 from rumen.errors import UsageError
 from rumen.ledger.database import NOW, Ledger
-from rumen.ledger.rows import read_rule, rule_values, utc
+from rumen.ledger.rows import read_rule, rule_values
 from rumen.ledger.tables import IS_RULE, questions
 from rumen.model.rules import Rule, RuleKind, RuleState
 from rumen.projects import ProjectRules
@@ -66,48 +67,65 @@ def rule_of_question(ledger: Ledger, id_: UUID) -> Rule | None:
     return read_rule(rows[0]) if rows else None
 
 
+def change_rule(
+    ledger: Ledger, id_: UUID, change: Callable[[Rule], Rule], *, answer: str | None = None
+) -> Rule:
+    """The one way to change a stored rule, apart from its evidence. An `answer` makes it a decision."""
+    with ledger.locked() as connection:
+        return _change(connection, id_, change, answer)
+
+
+def _change(connection: Connection, id_: UUID, change: Callable[[Rule], Rule], answer: str | None) -> Rule:
+    rule = change(read_rule(connection.execute(select(questions).where(questions.c.id == id_)).one()))
+    values = rule_values(rule)
+    if answer:
+        asked = func.coalesce(questions.c.asked_at, NOW)
+        values |= {"state": "answered", "answer": answer, "answered_at": NOW, "asked_at": asked}
+    connection.execute(update(questions).where(questions.c.id == id_).values(values))
+    return rule
+
+
 def accept(
     ledger: Ledger, seen: Rule, line: str | None = None, *, everywhere: bool = False, answer: str = "yes"
 ) -> Rule:
     """Accept the rule in the words that the user saw, or in `line`, which has passed `checked_line`."""
-    line = line or seen.line
-    if not line:
+    words, now = line or seen.line, ledger.now()
+    if not words:
         raise UsageError("That rule's words are gone with its evidence.", "Give new ones with --line.")
-    with _current(ledger, seen.id) as (connection, rule):
-        # The count of how often it came up since starts anew with new words.
-        unchanged = rule.accepted and rule.line == line
-        rule = replace(
+    old = rule_of_question(ledger, seen.replaces) if seen.replaces else None
+    old = old if old and old.accepted else None
+
+    def accepted(rule: Rule) -> Rule:
+        # With new words, the count of how often it came up since starts anew.
+        unchanged = rule.accepted and rule.line == words
+        return replace(
             rule,
             state="accepted",
-            line=line,
+            line=words,
             projects=seen.projects,
-            everywhere=everywhere or rule.everywhere,
-            decided_at=rule.decided_at if unchanged else utc(connection.scalar(select(NOW))),
+            everywhere=everywhere or rule.everywhere or bool(old and old.everywhere),
+            keys=tuple(dict.fromkeys([*rule.keys, *(old.keys if old else ())])),
+            decided_at=rule.decided_at if unchanged else now,
             effect=rule.effect if unchanged else None,
+            replaces=None,
         )
-        if rule.replaces:
-            rule = _take_the_place(connection, rule, rule.replaces)
-        _store_decision(connection, rule, answer)
-    return rule
 
-
-def _take_the_place(connection: Connection, rule: Rule, old_id: UUID) -> Rule:
-    old = read_rule(connection.execute(select(questions).where(questions.c.id == old_id)).one())
-    if not old.accepted:
-        return replace(rule, replaces=None)
-    _store_decision(connection, replace(old, state="replaced", keys=(), effect=None), "replaced")
-    keys = tuple(dict.fromkeys([*rule.keys, *old.keys]))
-    return replace(rule, keys=keys, everywhere=rule.everywhere or old.everywhere, replaces=None)
+    with ledger.locked() as connection:
+        if old:
+            gone = partial(replace, state="replaced", keys=(), effect=None)
+            _change(connection, old.id, gone, "replaced")
+        return _change(connection, seen.id, accepted, answer)
 
 
 def reject(ledger: Ledger, seen: Rule, *, answer: str = "no") -> Rule:
-    with _current(ledger, seen.id) as (connection, rule):
-        now = utc(connection.scalar(select(NOW)))
-        # To stop watching a line of one's own says nothing against its remedy.
+    now = ledger.now()
+
+    def rejected(rule: Rule) -> Rule:
+        # To stop counting a line of one's own says nothing against a rule for the same failure.
         rule = replace(rule, keys=() if rule.state == "own" else rule.keys, effect=None)
-        rule = replace(rule, state="rejected", line=seen.line, projects=seen.projects, decided_at=now)
-        _store_decision(connection, rule, answer)
-    return rule
+        return replace(rule, state="rejected", line=seen.line, projects=seen.projects, decided_at=now)
+
+    return change_rule(ledger, seen.id, rejected, answer=answer)
 
 
 def add(
@@ -136,9 +154,7 @@ def follow_renames(ledger: Ledger, new_names: Callable[[], Mapping[str, str]]) -
     names = new_names() if rows else {}
     for id_, projects in rows:
         if renamed := [names[name] for name in projects if name in names]:
-            with _current(ledger, id_) as (connection, rule):
-                rule = replace(rule, projects=tuple(dict.fromkeys([*renamed, *rule.projects])))
-                connection.execute(update(questions).where(questions.c.id == id_).values(rule_values(rule)))
+            change_rule(ledger, id_, partial(_adding, "projects", renamed))
 
 
 def note_answer(ledger: Ledger, rule: Rule, words: str) -> None:
@@ -152,21 +168,9 @@ def note_answer(ledger: Ledger, rule: Rule, words: str) -> None:
 def note_written(ledger: Ledger, receipts: Mapping[UUID, str]) -> None:
     """Remember which lines in a file are this ledger's own."""
     for id_, receipt in receipts.items():
-        with _current(ledger, id_) as (connection, rule):
-            rule = replace(rule, written=tuple(dict.fromkeys([*rule.written, receipt])))
-            connection.execute(update(questions).where(questions.c.id == id_).values(rule_values(rule)))
+        change_rule(ledger, id_, partial(_adding, "written", [receipt]))
 
 
-@contextmanager
-def _current(ledger: Ledger, id_: UUID) -> Iterator[tuple[Connection, Rule]]:
-    """The rule as it is now, with no run able to change it meanwhile."""
-    with ledger.locked() as connection:
-        yield connection, read_rule(connection.execute(select(questions).where(questions.c.id == id_)).one())
-
-
-def _store_decision(connection: Connection, rule: Rule, answer: str) -> None:
-    asked = func.coalesce(questions.c.asked_at, NOW)
-    answered = {"state": "answered", "answer": answer, "answered_at": NOW, "asked_at": asked}
-    connection.execute(
-        update(questions).where(questions.c.id == rule.id).values(rule_values(rule) | answered)
-    )
+def _adding(field: str, values: Sequence[str], rule: Rule) -> Rule:
+    more: dict[str, Any] = {field: tuple(dict.fromkeys([*getattr(rule, field), *values]))}
+    return replace(rule, **more)
