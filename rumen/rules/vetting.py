@@ -5,8 +5,9 @@ The model chooses words and cites ids. Counts, quotes, projects and kind all com
 
 import json
 import re
+import shutil
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
@@ -22,10 +23,9 @@ from rumen.model.rules import Rule
 from rumen.privacy.own_text import defused
 from rumen.privacy.scrub import REDACTED, scrub
 from rumen.rules.history import MAX_QUOTES, History, Item, Sighting, sessions_of
-from rumen.rules.line_checks import Projects, all_of
+from rumen.rules.line_checks import commands_in, foreign_name, was_seen_to_pass
 from rumen.rules.lines import MAX_LINE_CHARS, flaw_of
 from rumen.rules.own_lines import OwnLine
-from rumen.rules.proof import watchwords
 from rumen.text.phrases import count
 from rumen.text.sentences import clip
 from rumen.text.words import terms
@@ -59,7 +59,7 @@ class Vetted:
     proposed: list[tuple[Rule, tuple[Evidence, ...]]] = field(default_factory=list)
     refused: list[Refusal] = field(default_factory=list)
     superseded: list[Rule] = field(default_factory=list)  # waiting proposals that now have better words
-    unheeded: dict[str, Rule] = field(default_factory=dict)  # accepted rules and own lines, with further keys
+    reported: dict[str, Rule] = field(default_factory=dict)  # accepted rules and own lines, with further keys
 
 
 class _RefusedError(Exception):
@@ -129,7 +129,6 @@ class _Vetting:
         self._projects = projects
         self._rules = {rule.id: rule for rule in rules}
         self._own_lines = own_lines
-        self._known = Projects(history, own_lines)
         self.result = Vetted()
 
     def take(self, offer: Offer) -> None:
@@ -150,12 +149,12 @@ class _Vetting:
         if old:
             items += [item for item in self._history.items if _shares_keys(old, item) and item not in items]
         _require_enough(items, unknown, earlier=old.sessions if old else 0)
-        items = self._within_its_projects(line, items, needed=1 if old else MIN_SIGHTINGS)
+        if name := foreign_name(line, self._projects, _projects(items), self._history.records):
+            raise _RefusedError(f"It names {name}, which is another project. Leave that out.")
         _refuse_numbers_of_one_occasion(line, items)
         if any(_is_same_line(line, rule.line) for rule, _ in self._proposed_for(items)):
             raise _RefusedError("This answer has that rule already.")
         rule, evidence = _proposal(line, items, self._cautions(line, items, unknown))
-        rule = replace(rule, watchwords=watchwords(line, items, self._history))
         if old:
             rule = replace(rule, replaces=old.id, projects=old.projects or rule.projects)
             rule = replace(rule, id=row_id(proposal_key(line, rule.projects)))
@@ -206,12 +205,12 @@ class _Vetting:
 
     def _note(self, rule: Rule, items: Sequence[Item], key: str = "") -> None:
         keys = dict.fromkeys([*rule.keys, *(key for item in items for key in item.keys)])
-        rule = replace(rule, keys=tuple(keys), watchwords=watchwords(rule.line, items, self._history))
-        self._rules[rule.id] = self.result.unheeded[key or str(rule.id)] = rule
+        rule = replace(rule, keys=tuple(keys))
+        self._rules[rule.id] = self.result.reported[key or str(rule.id)] = rule
 
     def _watch(self, own: OwnLine, items: Sequence[Item]) -> None:
         rule = own.as_rule("reminder" if items[0].kind == "said" else "snag")
-        noted = self.result.unheeded.get(own.key)
+        noted = self.result.reported.get(own.key)
         self._note(noted or rule, items, own.key)
 
     def _supersede(self, rule: Rule, items: Sequence[Item]) -> None:
@@ -223,35 +222,22 @@ class _Vetting:
                 if shares_evidence and same_lesson and set(waiting.projects) <= set(rule.projects):
                     self.result.superseded.append(waiting)
 
-    def _within_its_projects(self, line: str, items: Sequence[Item], needed: int) -> list[Item]:
-        """A rule holds where its evidence is, except where it would name what only another project has."""
-        foreign = {project: self._known.of_another(line, project) for project in _projects(items)}
-        kept = _outside(items, [project for project, word in foreign.items() if word])
-        word = self._known.name_among(line, self._projects)
-        if word or sessions_of(_sightings(kept)) < needed:
-            word = word or next(filter(None, foreign.values()), "")
-            raise _RefusedError(f"It names {word}, which belongs to another project. Leave that out.")
-        doubtful = [project for project in foreign if self._known.maybe_of_another(line, project)]
-        narrower = _outside(kept, doubtful)
-        return narrower if sessions_of(_sightings(narrower)) >= needed else kept
-
     def _cautions(self, line: str, items: Sequence[Item], unknown: Sequence[str]) -> tuple[str, ...]:
-        sightings = list(_sightings(items))
+        sightings, projects = list(_sightings(items)), _projects(items)
+        records = [record for record in self._history.records if record.ref.project in projects]
+        errors = " ".join(seen.text for seen in sightings if seen.failure)
         cautions = [
             f"`{command}` is not among the commands that Rumen saw pass. Check what it does."
-            for command in self._known.unproven_commands(line, sightings)
+            for command in commands_in(line)
+            # An error's own words are no command, unless they could run: an error may be a lure.
+            if (command not in errors or shutil.which(command.split()[0]))
+            and not was_seen_to_pass(command, records)
         ]
-        if word := next(
-            filter(None, (self._known.maybe_of_another(line, name) for name in _projects(items))), None
-        ):
-            cautions.append(
-                f"Not each of its projects was seen to have `{word}`. Check that it is no other's."
-            )
+        if len(projects) > 1:
+            cautions.append(f"It would hold in {', '.join(projects)}. Check that it suits each of them.")
         typed = " ".join(seen.text for seen in sightings if not seen.failure)
         if any(address not in typed for address in _ADDRESS.findall(line)):
             cautions.append("It holds an address that you did not type.")
-        if not any(terms(line) & terms(all_of(seen)) for seen in sightings):
-            cautions.append("It shares no word with its evidence. Check that the quotes bear it out.")
         if unknown:
             cautions.append(
                 f"The model also cited {count(len(unknown), 'id')} that the digest does not have."
@@ -281,7 +267,7 @@ def _require_enough(items: Sequence[Item], unknown: Sequence[str], earlier: int)
 
 def _refuse_numbers_of_one_occasion(line: str, items: Sequence[Item]) -> None:
     for number in _OF_ONE_OCCASION.findall(line):
-        having = sessions_of(seen for seen in _sightings(items) if number.lstrip("#") in all_of(seen))
+        having = sessions_of(seen for seen in _sightings(items) if number.lstrip("#") in _shown(seen))
         if having == 1 or not (having or number.isdigit()):  # a bare number may be a limit, or a year
             raise _RefusedError(f"Its sessions do not share {number}. Leave out numbers of one occasion.")
 
@@ -324,10 +310,8 @@ def _sightings(items: Iterable[Item]) -> Iterator[Sighting]:
     return (seen for item in items for seen in item.sightings)
 
 
-def _outside(items: Iterable[Item], projects: Collection[str]) -> list[Item]:
-    """The items, without their sightings in those projects."""
-    left = ((item, tuple(seen for seen in item.sightings if seen.project not in projects)) for item in items)
-    return [replace(item, sightings=sightings) for item, sightings in left if sightings]
+def _shown(seen: Sighting) -> str:
+    return f"{seen.text} {seen.failure.command}" if seen.failure else seen.text
 
 
 def _projects(items: Iterable[Item]) -> tuple[str, ...]:

@@ -113,26 +113,16 @@ def test_a_models_words_take_the_place_of_rumens_and_unproven_commands_are_marke
     assert sam.brief().count("### ") == 1
 
 
-def test_a_rule_holds_where_its_evidence_is_and_names_nothing_of_another_project(sam):
+def test_a_rule_holds_where_its_evidence_is_and_names_no_other_project(sam):
     sam.says("update the changelog in docs/bigbank-notes.md", where=sam.repository("client"))
     sam.run()
     evidence, flag = sam.ids("changelog", "--all-projects"), "--all-projects"
-    for line in ("Keep the changelog in `docs/bigbank-notes.md`.", "Keep a changelog, as in client."):
-        assert "another project" in sam.propose(line, evidence, flag)["refused"][0]["why"]
-    assert sam.propose(LINE, evidence, flag)["proposed"][0]["projects"] == ["shop", "client"]
-
-
-def test_a_word_that_only_one_project_happened_to_print_is_no_cause_for_refusal(sam):
-    mail = sam.repository("mail")
-    for where, call in ((sam.shop, "exec.Command"), (sam.shop, "exec.Command"), (mail, "http.NewRequest")):
-        sam.write(sam.chat(where).failed("golangci-lint run", f"a.go:3:1: {call} must not be called (noctx)"))
-    sam.run()
-    line = "Never call `exec.Command` or `http.NewRequest`, and mind `if err != nil`."
-    (rule,) = sam.propose(line, sam.ids("noctx", "--all-projects"), "--all-projects")["proposed"]
-    assert (rule["projects"], [caution[:8] for caution in rule["cautions"]]) == (
-        ["shop", "mail"],
-        ["Not each"],
+    assert (
+        "another project"
+        in sam.propose("Keep a changelog, as in client.", evidence, flag)["refused"][0]["why"]
     )
+    (rule,) = sam.propose(LINE, evidence, flag)["proposed"]
+    assert (rule["projects"], "shop, client" in rule["cautions"][0]) == (["shop", "client"], True)
 
 
 def test_a_command_that_an_error_recommends_is_still_marked(sam):
