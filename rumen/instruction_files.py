@@ -23,10 +23,6 @@ _COMMENT = r"(?<!\\)(?P<comment><!--(?s:.*?)(?:-->|\Z))"
 _IMPORT = r"(?<!\S)@((?:\\ |\S)+)"
 _ONLY_FOR_SOME_PATHS = r"---\n(?:(?!---).*\n)*?paths:"
 _BULLETS = r"(?m)^(?>(?:[ \t>]++|(?:[-+•]|\d{1,3}[.)]|#{1,6}|\[[ x]\])(?=\s))+)"
-# The commands of a line that gives a remedy: the one that works, and the one that fails.
-_REMEDY = r"(?:Run|Use) `([^`]+ [^`]+)`(?: before| first if|, not) `([^`]+)`"
-_SAYS_WHEN = r"\b(?:after|always|before|first|if|instead|must|needs?|otherwise|then|when(?:ever)?)\b"
-_SAYS_NOT_TO = r"(?:\b(?:avoid|never|no|not|instead of|rather than)|n't)(?: \w+){0,3} $"
 
 
 def loaded_text(agent: str | None, folder: str, root: str = "") -> str:
@@ -76,27 +72,6 @@ def holds_line(text: str, line: str) -> bool:
         if starts_sentence and ends_sentence:
             return True
         start = joined.find(wanted, start + 1)
-    return False
-
-
-def teaches(text: str, line: str) -> bool:
-    """Whether the text holds the line, or says in its own words when to use the line's remedy."""
-    if holds_line(text, line):
-        return True
-    if not (commands := re.match(_REMEDY, line)):
-        return False
-    remedy, failing = map(_bare, commands.groups())
-    if remedy not in _bare(text):
-        return False
-    for paragraph in re.split(r"\n(?![ \t]*[\w`])", text):
-        for sentence in map(_bare, re.split(r"(?<=[.!?])\s", " ".join(paragraph.split()))):
-            before, found, after = sentence.partition(remedy)
-            # The same step may be the remedy for another command too, and that is another rule.
-            is_another = re.match(r" (?:before|first if) .* gives ", after) and failing not in after
-            if not found or is_another or re.match(r"[\w-]|:\w| -", after) or re.search(_SAYS_NOT_TO, before):
-                continue
-            if failing in before + after or re.search(_SAYS_WHEN, before + after):
-                return True
     return False
 
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from rumen.instruction_files import AGENTS, holds_line, loaded_files, loaded_text, teaches
+from rumen.instruction_files import AGENTS, holds_line, loaded_files, loaded_text
 
 
 @pytest.fixture
@@ -134,21 +134,3 @@ def test_a_line_is_held_in_any_layout_but_only_whole(text, held):
 
 def test_no_text_holds_an_empty_line():
     assert not holds_line("Be brief.\n\n", "")
-
-
-@pytest.mark.parametrize(
-    ("text", "taught"),
-    [
-        ("Always run `make gen` in a new checkout.", True),
-        ("- After a change of the schema,\n  run make gen.", True),
-        ("`make build` depends on `make gen`.", True),
-        ("Don't forget it: `make gen` comes first.", True),
-        ("| Build | Run `make gen` before `make build`, or it gives `no stubs`. |", True),
-        ("Commands:\n- `make gen`\n- `make build`\n- Always be brief.", False),
-        ("Never run `make gen` before a release.", False),
-        ("Always run `make gen-all` first.", False),
-        ("Run `make gen` before `make docs`, or it gives `no pages`.", False),
-    ],
-)
-def test_a_remedy_is_taught_in_any_words_that_say_when_to_use_it(text, taught):
-    assert teaches(text, "Run `make gen` before `make build`, or it gives `no stubs`.") == taught

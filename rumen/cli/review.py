@@ -13,7 +13,7 @@ from rich.text import Text
 from rumen.cli.invocation import AllProjects, Invocation, Project, invocation
 from rumen.cli.keyboard import Keyboard, open_keyboard
 from rumen.errors import UsageError
-from rumen.instruction_files import loaded_files, loaded_text, teaches
+from rumen.instruction_files import holds_line, loaded_files, loaded_text
 from rumen.ledger import stored_rules
 from rumen.ledger.stored_insights import list_insights
 from rumen.ledger.stored_rules import list_rules
@@ -199,7 +199,7 @@ class _Review:
         file = _instruction_file(scope.root)
         loaded = loaded_text("claude" if file.name == "CLAUDE.md" else None, str(scope.root))
         shareable = [rule for rule in rules if rule.accepted and not rule.everywhere]
-        missing = [rule for rule in shareable if not teaches(loaded, as_markdown(rule.line))]
+        missing = [rule for rule in shareable if not holds_line(loaded, as_markdown(rule.line))]
         if not (missing or any(map(is_outdated_in_file, rules))):
             return
         self._keyboard.forget_typed()

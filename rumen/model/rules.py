@@ -20,8 +20,8 @@ class RuleEffect:
     sessions_before: int
     hit_since: int
     sessions_since: int
-    by_wording: int = 0  # of those since, the ones that only close wording shows
     sessions_clear: int = 0  # since it last came up
+    by_wording: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +58,6 @@ class Rule:
     decided_at: datetime | None = None
     written: tuple[str, ...] = ()  # receipts for the lines that this ledger has put into a file
     insight_id: UUID | None = None
-    watchwords: tuple[str, ...] = ()  # hashed. A sentence that has them all most likely says it again
     effect: RuleEffect | None = None
     replaces: UUID | None = None  # the accepted rule that it rewords
     file: str = ""  # where an `own` line stands
@@ -66,3 +65,6 @@ class Rule:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "accepted", self.state == "accepted")
+
+    def holds_in(self, project: str | None) -> bool:
+        return self.everywhere or project in self.projects

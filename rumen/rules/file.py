@@ -1,7 +1,6 @@
 """Keeping a repository's accepted rules in one of its instruction files, and touching nothing else."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,11 +9,9 @@ from uuid import UUID
 from rumen.atomic import replacing
 from rumen.errors import UsageError
 from rumen.instruction_files import (
-    CODE_SPAN,
     MAX_FILE_BYTES,
     holds_line,
     loaded_files,
-    teaches,
     without_comments,
 )
 from rumen.model.rules import Rule
@@ -71,7 +68,9 @@ def write_rules(file: Path, rules: Sequence[Rule]) -> FileChanges:
             _update(block, rule, elsewhere, changes)
         # Nothing says who wrote a block without receipts, and it may hold guesses that nobody accepted.
         for line in strays:
-            if not any(_says(line, rule) for rule in rules if rule.state != "proposed"):
+            if not any(
+                holds_line(line, as_markdown(rule.line)) for rule in rules if rule.state != "proposed"
+            ):
                 changes.left_alone.append((line, "No rule of yours, so delete it by hand if it is wrong"))
         if changes.changed:
             if not path.exists():
@@ -136,26 +135,15 @@ def _obstacle(block: Block, rule: Rule, own: str | None, elsewhere: dict[str, st
     if holds_line(here, line):
         return "Already there"
     for name, text in elsewhere.items():
-        if teaches(text, line):
+        if holds_line(text, line):
             return f"Already in {name}"
     if own:
         return ""
     if block.receipts_for(line) or not set(rule.written).isdisjoint(block.receipts):
         return "Not added again, since its line was edited or deleted by hand"
-    unsigned = [other for other in block.lines() if not block.receipts_for(other)]
-    by_people = without_comments("\n\n".join([block.before, *unsigned, block.after]))
-    if teaches(by_people, line) or any(_says(other, rule) for other in unsigned):
-        return "Already there in other words. Delete those to get these"
     if flaw := flaw_of(rule.line):  # an earlier release accepted any words
         return f"{flaw} Not added until `rumen rules accept {rule.id.hex[:8]} --line TEXT` rewords it"
     return ""
-
-
-def _says(other: str, rule: Rule) -> bool:
-    """In any wording, a snag's line first names its remedy and the command that needs it."""
-    ours, theirs = ([span[0] for span in re.finditer(CODE_SPAN, line)] for line in (rule.line, other))
-    same_commands = rule.kind == "snag" and len(ours) > 1 and ours[:2] == theirs[:2]
-    return same_commands or holds_line(other, as_markdown(rule.line))
 
 
 def _loaded_elsewhere(path: Path) -> dict[str, str]:

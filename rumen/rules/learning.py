@@ -97,9 +97,8 @@ class Material:
 
         if vetted.proposed:
             reconcile(ledger, RULES, find)
-        if vetted.unheeded:
-            lines = lines_of_projects(record.ref for record in self._records)
-            count_effects(ledger, lines, lambda: self._records, vetted.unheeded)
+        if vetted.reported:
+            count_effects(ledger, lambda: self._records, vetted.reported)
         waiting = {rule.id: rule for rule in stored_rules.list_rules(ledger, states=["proposed"])}
         for rule, _ in vetted.proposed:
             if rule.id in waiting:

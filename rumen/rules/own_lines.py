@@ -1,7 +1,6 @@
 """The lines that people wrote into a project's instruction files."""
 
 import re
-import subprocess
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -9,7 +8,9 @@ from pathlib import Path
 
 from rumen.checkouts import checkout_of
 from rumen.instruction_files import FENCED_CODE, MAX_FILE_BYTES, loaded_files, without_comments
+from rumen.ledger.database import Ledger
 from rumen.ledger.rows import row_id
+from rumen.ledger.stored_rules import change_rule, list_rules
 from rumen.model.keys import fingerprint
 from rumen.model.rules import Rule, RuleKind
 from rumen.model.sessions import SessionRef, known_project
@@ -36,20 +37,9 @@ class OwnLine:
         """Rumen counts how often it comes up, and never gives it to an agent or changes it."""
         projects = (self.project,) if self.project else ()
         rule = Rule(row_id(self.key), self.text, "own", kind, "user", projects)
-        return replace(rule, decided_at=self._written_at(), file=scrub(self.file))
-
-    def _written_at(self) -> datetime:
-        """When the commit that brought its first words was made, or else when the file last changed."""
-        file = Path(self.file)
-        # A repository's settings can name programs for each of these, and a partial clone would fetch.
-        no_programs = ["--no-textconv", "--no-ext-diff", "--no-show-signature"]
-        search = ["git", "-c", "protocol.allow=never", "log", *no_programs, "-1", "--format=%ct"]
-        search += ["-S", self.text[:40], "--", file.name]
-        try:
-            found = subprocess.run(search, cwd=file.parent, capture_output=True, timeout=10).stdout
-            return datetime.fromtimestamp(int(found), UTC)
-        except (OSError, ValueError, subprocess.TimeoutExpired):
-            return datetime.fromtimestamp(file.stat().st_mtime, UTC)
+        # Sessions that began after the file's last change had the line for certain.
+        changed = datetime.fromtimestamp(Path(self.file).stat().st_mtime, UTC)
+        return replace(rule, decided_at=changed, file=scrub(self.file))
 
 
 def own_lines(project: str | None, folder: Path) -> list[OwnLine]:
@@ -68,7 +58,16 @@ def lines_of_projects(sessions: Iterable[SessionRef]) -> list[OwnLine]:
     return [line for project, top in tops.items() for line in own_lines(project, top)]
 
 
-def lines_in(file: Path) -> list[str]:
+def retire_own_lines(ledger: Ledger) -> None:
+    """Stop counting the lines that have left their files."""
+    for rule in list_rules(ledger, states=["own"]):
+        file = Path(rule.file)
+        # A file whose folder is not here either may be another machine's.
+        if file.parent.is_dir() and rule.line not in _lines_in(file):
+            change_rule(ledger, rule.id, lambda now: replace(now, state="replaced", keys=(), effect=None))
+
+
+def _lines_in(file: Path) -> list[str]:
     if not file.is_file():
         return []
     with file.open(encoding="utf-8-sig", errors="replace") as stream:

@@ -33,7 +33,7 @@ from rumen.logs import configure_logs
 from rumen.model.keys import text_hash
 from rumen.model.sessions import Origin, SessionRef
 from rumen.privacy.scrub import scrub
-from rumen.rules.own_lines import OwnLine, lines_of_projects
+from rumen.rules.own_lines import retire_own_lines
 from rumen.rules.proof import count_effects
 from rumen.rules.proposals import SnagRules
 from rumen.run import notify
@@ -186,6 +186,7 @@ class _Run:
             if died := claims.fail_expired(ledger):
                 log.warning("jobs_expired", jobs=died)
             self._scrub(stored_jobs.last_scrub(ledger))
+            retire_own_lines(ledger)
             stored_rules.follow_renames(ledger, lambda: new_names(ledger, self._all_sessions, library.rules))
         checked = check_quotes(ledger, library, dry_run=self._dry_run)
         for warning in checked.warnings:
@@ -211,13 +212,11 @@ class _Run:
 
         try:
             if not self._dry_run:
-                # A script's session has failures and no text, so it is not listed with the others.
-                own_lines = lines_of_projects([*self._all_sessions, *(ref for ref, _ in library.failures())])
-                if self._snags_are_current(self._inputs(own_lines)):
+                if self._snags_are_current(self._inputs()):
                     self._for_next_run[_SNAGS_MADE_FROM] = self._last_report[_SNAGS_MADE_FROM]
                     return
-                count_effects(ledger, own_lines, lambda: self._records)
-                inputs = self._inputs(own_lines)
+                count_effects(ledger, lambda: self._records)
+                inputs = self._inputs()
             changes = self._reconcile_unclaimed(SNAGS_AND_RULES, find)
         except RumenError:
             raise
@@ -231,11 +230,11 @@ class _Run:
             since = span.since and span.since.timestamp()
             self._for_next_run[_SNAGS_MADE_FROM] = [inputs, since]
 
-    def _inputs(self, own_lines: list[OwnLine]) -> str:
+    def _inputs(self) -> str:
         """A hash of those of the snags, and of what else the rules' effects are counted from."""
         of_snags = snag_inputs(self._ledger, self._library, self._settings, self._window.now.date())
         sessions = [(ref.id, ref.project, ref.end) for ref in self._all_sessions]
-        return text_hash(repr((of_snags, sessions, own_lines)))
+        return text_hash(repr((of_snags, sessions)))
 
     def _snags_are_current(self, inputs: str) -> bool:
         """The last run made them from the same inputs, in a window at least as wide."""

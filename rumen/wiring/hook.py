@@ -148,10 +148,10 @@ def _rules(table: Table, here: Here, folder: str, agent: str | None) -> list[str
     """Without those that `agent` reads in its instruction files anyway."""
     rules = table.rules(here)
     if rules and agent:
-        from rumen.instruction_files import loaded_text, teaches
+        from rumen.instruction_files import holds_line, loaded_text
 
         loaded = loaded_text(agent, folder, here.root)
-        rules = [rule for rule in rules if not (loaded and teaches(loaded, rule))]
+        rules = [rule for rule in rules if not (loaded and holds_line(loaded, rule))]
     given: list[str] = []
     room = MAX_RULES_CHARS
     for line in (f"- {rule}" for rule in rules):

@@ -252,13 +252,12 @@ def test_a_link_and_a_files_mode_are_kept(file):
     assert target.read_text().startswith("Mine\n\n<!--")
 
 
-@pytest.mark.parametrize("line", [GENERATE, "Before you build: run `make gen`, then `make build`."])
-def test_a_block_without_receipts_is_neither_doubled_nor_emptied(file, line):
+def test_a_block_without_receipts_is_neither_doubled_nor_emptied(file):
     file.write_text(FIRST_RELEASE)
     before = bullets(file)
     Developer().write(file)
     assert file.read_text() == FIRST_RELEASE
-    changes = Developer(line, CENTS).write(file)
+    changes = Developer(GENERATE, CENTS).write(file)
     assert bullets(file) == [*before, CENTS]
     assert file.read_text().count("Rumen rules:") == 1
     assert [stray for stray, why in changes.left_alone if "No rule of yours" in why] == before[1:]
@@ -336,10 +335,3 @@ def test_any_line_renders_as_text_and_code(line):
     tokens = MarkdownIt().parse(f"- {as_markdown(line + 'x')}")
     assert [token.type for token in tokens[2:-2]] == ["paragraph_open", "inline", "paragraph_close"]
     assert {part.type for part in tokens[3].children} <= {"text", "code_inline"}
-
-
-def test_a_remedy_that_the_file_gives_in_the_users_words_is_not_added(file):
-    file.write_text(own := "Always run `make gen` in a new checkout.\n")
-    changes = Developer(GENERATE).write(file)
-    assert file.read_text() == own
-    assert "other words" in changes.left_alone[0][1]

@@ -34,14 +34,14 @@ def test_a_rule_that_works_shows_its_counts_and_its_cost(sam, rule):
     assert ("not working" in brief, "up to about 17 tokens" in brief) == (False, True)
 
 
-def test_close_wording_flags_it_with_the_quote_and_says_that_it_is_a_guess(sam, rule):
-    sam.says("and the changelog?", OTHER_WORDS, days=2)
+def test_a_cited_message_that_is_typed_again_flags_it_until_ten_sessions_pass(sam, rule):
+    sam.says("you forgot the changelog", OTHER_WORDS, days=2)
     sam.run()
     brief = sam.brief()
     for part in (
         "## Rules that are not working",
-        "1 of 2 since (1 of these only by close",
-        "and the changelog?",
+        "1 of 2 since",
+        "you forgot the changelog",
     ):
         assert part in brief
     sam.says(*["Thanks."] * 10, days=1)
@@ -96,11 +96,3 @@ def test_a_line_of_the_users_own_gets_the_same_check_and_is_never_a_rule(sam):
     file.write_text("# Shop\n")
     sam.run()
     assert "not followed" not in sam.brief()
-
-
-@pytest.mark.parametrize(("days_ago", "flagged"), [(20, True), (1, False)])
-def test_an_own_line_that_the_user_retypes_is_noticed_without_a_model(sam, days_ago, flagged):
-    _own_file(sam, "Keep prices in integer cents.", days_ago)
-    sam.says("No, prices are integer cents!", "again: integer cents for prices", days=3)
-    sam.run()
-    assert ("Your own line" in sam.brief()) == flagged
