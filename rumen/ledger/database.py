@@ -9,10 +9,12 @@ from typing import Any
 from uuid import UUID
 
 import psycopg
-from sqlalchemy import Connection, Table, create_engine, event, func, select, text
+from sqlalchemy import Connection, Select, Table, Uuid, all_, create_engine, func, literal, select, text
+from sqlalchemy.dialects.postgresql import ARRAY
 from sqlalchemy.exc import DBAPIError
 
 from rumen.errors import OutageError, UsageError
+from rumen.ledger.tables import insights, questions
 from rumen.postgres import Server, statement_hint
 from rumen.projects import ProjectRules
 
@@ -26,7 +28,7 @@ class Ledger:
         self.server = server
         self.lease_seconds = lease_seconds
         self.privacy = ProjectRules()  # what this view of the ledger keeps to
-        self._hidden: frozenset[UUID] = frozenset()
+        self.hidden: frozenset[UUID] = frozenset()
         self._engine = create_engine(
             "postgresql+psycopg://",
             creator=lambda: server.connect(autocommit=False),
@@ -67,32 +69,27 @@ class Ledger:
             yield connection
 
     def hiding(self, ids: Collection[UUID], privacy: ProjectRules) -> "Ledger":
-        """A view of the same ledger, in which no query through `rows` finds these insights and questions."""
+        """A view of the same ledger, in which `rows` leaves out these insights and questions."""
         view = copy(self)
-        view.privacy, view._hidden = privacy, self._hidden.union(ids)
+        view.privacy, view.hidden = privacy, self.hidden.union(ids)
         return view
 
     def whole(self) -> "Ledger":
         view = copy(self)
-        view._hidden = frozenset()
+        view.hidden = frozenset()
         return view
 
     def rows(self, statement: Any, **parameters: object) -> list[Any]:
         with self.transaction(read_only=True) as connection:
-            if self._hidden:
-                event.listen(connection, "before_cursor_execute", self._without_hidden, retval=True)
-            return list(connection.execute(statement, parameters))
+            return list(connection.execute(self.without_hidden(statement), parameters))
 
-    def _without_hidden(self, _: Any, __: Any, query: str, parameters: Any, *___: Any) -> tuple[str, Any]:
-        """A WITH query takes the place of the table that it is named after, also in subqueries."""
-        ids = f"'{{{','.join(map(str, self._hidden))}}}'::uuid[]"
-        tables = ", ".join(
-            f"{table} AS NOT MATERIALIZED (SELECT * FROM {table} WHERE id <> ALL ({ids}))"
-            for table in ("rumen_insights", "rumen_questions")
-        )
-        query = query.lstrip()
-        rest = f", {query.removeprefix('WITH ')}" if query.startswith("WITH ") else query
-        return f"WITH {tables} {rest}", parameters
+    def without_hidden(self, statement: Any) -> Any:
+        """This reaches neither a subquery nor SQL text, so readers select insights and questions plainly."""
+        if not (self.hidden and isinstance(statement, Select)):
+            return statement
+        ids = all_(literal(list(self.hidden), ARRAY(Uuid)))
+        read = [table for table in (insights, questions) if table in statement.get_final_froms()]
+        return statement.where(*(table.c.id != ids for table in read))
 
     def now(self) -> datetime:
         now: datetime = self.rows(select(NOW))[0][0]

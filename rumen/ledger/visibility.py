@@ -42,7 +42,7 @@ class Content(NamedTuple):
 
 
 def contents(ledger: Ledger) -> list[Content]:
-    return [Content(*row) for row in ledger.rows(_CONTENTS)]
+    return [Content(*row) for row in ledger.whole().rows(_CONTENTS)]
 
 
 class _RulesByKnownNames(ProjectRules):

@@ -128,7 +128,8 @@ def test_an_answer_does_not_pass_to_another_fix(db, user):
     user.answer(db.questions()[0], "Yes.")
     db.execute("UPDATE memory_items SET content = %s WHERE source_type = 'bug_fix'", [AGAIN])
     db.run()
-    assert "capping" not in db.questions()[0]["question"]
+    asked = {("capping" in one["question"], one["answer"]) for one in db.questions()}
+    assert asked == {(False, "Yes."), (True, None)}
 
 
 @pytest.mark.parametrize("memory_stays", [True, False])

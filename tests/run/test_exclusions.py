@@ -1,7 +1,7 @@
 """A privacy setting holds for every reader at once, and one that is nearly right stops the command."""
 
 import pytest
-from sqlalchemy import text
+from sqlalchemy import select
 
 from rumen.errors import UsageError
 from rumen.ledger import stored_jobs, stored_rules
@@ -9,6 +9,7 @@ from rumen.ledger.access import open_ledger
 from rumen.ledger.finding import failure_rows
 from rumen.ledger.stored_insights import get_insight, list_insights
 from rumen.ledger.stored_questions import list_questions
+from rumen.ledger.tables import insights
 from rumen.present.brief import gather_brief
 from rumen.projects import is_near
 from rumen.sources.opening import open_library
@@ -69,7 +70,7 @@ def test_an_exclusion_holds_before_the_next_run_by_any_of_the_projects_names(his
 def test_no_query_and_no_id_reaches_a_hidden_row(history):
     id_ = history.db.value("SELECT id FROM rumen_insights WHERE projects = '{northwind-audit}'")
     with open_ledger(history.db.settings(exclude_projects="nw")) as ledger:
-        query = text("WITH every AS (SELECT projects FROM rumen_insights) SELECT DISTINCT * FROM every")
+        query = select(insights.c.projects).distinct()
         assert ledger.rows(query) == [(["shop"],)]
         with pytest.raises(UsageError, match="No insight"):
             get_insight(ledger, str(id_))
