@@ -53,15 +53,15 @@ def search(finder: "Finder", session: Session, rows: Rows, banned: frozenset[UUI
     if found and (judged := [row for row in prior_art_rows(rows, session.ref) if row.verdict]):
         # The memories about a judged problem may crowd out those about the session's next one.
         beside_judged = finder.prior_art_for(session, banned | _about(judged, found))
-    own = (row for row in rows if not row.sessions.isdisjoint(session_names(session.ref)))
-    waiting = [row for row in own if row.trace.lost and not row.forgotten]
+    waiting = (row for row in rows if row.trace.lost and not row.forgotten)
+    own = [row for row in waiting if not row.sessions.isdisjoint(session_names(session.ref))]
     return Draft(
         relation,
         found,
         beside_judged,
         prose.recurring(relation),
         prose.questions_for(relation),
-        {row.key: again for row in waiting if (again := _find_again(finder, session, row))},
+        {row.key: again for row in own if (again := _find_again(finder, session, row))},
     )
 
 

@@ -26,7 +26,7 @@ class Merge:
         self._rows, self._worded = rows, worded
         self._problems = Problems(rows, rules)
         self._dismissed = {row.id for row in rows if row.dismissed}
-        self._findings: list[Finding] = []
+        self._findings: dict[str, Finding] = {}  # by key
         self._questions: list[Finding] = []
         self.outcomes: dict[UUID, str] = {}  # by session
         self.new_insights: list[Finding] = []  # those that a model may word or veto
@@ -35,13 +35,13 @@ class Merge:
 
     def findings(self, max_questions: int) -> list[Finding]:
         asked = prose.rank(self._questions)[: max(max_questions, 0)]
-        return [*self._findings, *self._problems.findings(), *asked]
+        return [*self._findings.values(), *self._problems.findings(), *asked]
 
     def _add(self, draft: Draft) -> None:
         own = prior_art_rows(self._rows, draft.ref)
         judged = [row for row in own if row.verdict]
         unjudged = max((row for row in own if not row.verdict), key=lambda row: row.stands, default=None)
-        restored = dict(self._restored(draft))
+        self._findings |= self._restored(draft)
         found, outcome = self._new_problem(draft, judged)
         is_same = bool(found and unjudged and unjudged.known.is_about(found.subject, found.evidence))
         if not unjudged or self._has_failure(draft):
@@ -49,8 +49,7 @@ class Merge:
         elif draft.afresh:
             is_kept = draft.cites_unreadable and (is_same or not found)
         else:
-            is_kept = unjudged.stands or unjudged.key in restored
-        self._findings += restored.values()
+            is_kept = unjudged.stands or unjudged.key in self._findings
 
         if is_kept:
             found, outcome = None, "insight"
@@ -58,17 +57,17 @@ class Merge:
             self.new_insights.append(found)
             key = unjudged.key if unjudged else self._free_key(found.key)
             if found := self._worded.get((found.key, found.text), found):
-                found = replace(found, key=key, is_news=not is_same, is_old=draft.is_old)
-                self._findings.append(found)
+                found = self._findings[key] = replace(
+                    found, key=key, is_news=not is_same, is_old=draft.is_old
+                )
             outcome = "insight" if found else "vetoed"
         if unjudged and not is_kept and not found:
-            self._findings.append(unjudged.retraction())
+            self._findings[unjudged.key] = unjudged.retraction()
         self.outcomes[draft.ref.id] = outcome
 
-        if draft.afresh and not is_kept:
-            self._review_questions(draft, found)
+        self._review_questions(draft, found, afresh=draft.afresh and not is_kept)
         if draft.is_recent:
-            self._ask(draft, own if is_kept else judged, found, restored)
+            self._ask(draft, own if is_kept else judged, found)
 
     def _new_problem(self, draft: Draft, judged: Sequence[Row]) -> tuple[Finding | None, str]:
         """Prior art for a problem that has no verdict, here or in another session. Or why there is none."""
@@ -111,40 +110,35 @@ class Merge:
                 if row.verdict or insight_id not in self._dismissed:
                     yield key, replace(found, key=key, insight_id=insight_id)
 
-    def _review_questions(self, draft: Draft, found: Finding | None) -> None:
+    def _review_questions(self, draft: Draft, found: Finding | None, *, afresh: bool) -> None:
         """Withdraw what the session no longer raises. No answer passes to its next problem."""
         moved_on = self._rows.id_of(found.key) if found and found.is_news else None
         for row in self._rows.of_session(draft.ref.id):
-            if row.kind not in ("apply_fix", "superseded"):
-                continue
-            if row.state == "open" and not any(_is_asked(question, row) for question in draft.questions):
-                self._findings.append(row.retraction())
+            is_open = row.kind in ("apply_fix", "superseded") and row.state == "open"
+            if afresh and is_open and not any(_is_asked(question, row) for question in draft.questions):
+                self._findings[row.key] = row.retraction()
             elif moved_on and row.verdict and row.finding.insight_id == moved_on:
-                self._findings.append(replace(row.finding, insight_id=None))
+                self._findings[row.key] = replace(self._findings.get(row.key, row.finding), insight_id=None)
 
-    def _ask(
-        self, draft: Draft, kept: Sequence[Row], found: Finding | None, restored: Mapping[str, Finding]
-    ) -> None:
+    def _ask(self, draft: Draft, kept: Sequence[Row], found: Finding | None) -> None:
         """An offer of a fix belongs to the insight that cites the fix."""
         citing = {id_: row.id for row in kept for id_ in row.known.cited}
         for question in draft.questions:
-            own = self._rows.of_session(draft.ref.id)
-            if any(_is_asked(question, row) for row in own) or question.key in restored:
-                continue
-            # One that was withdrawn before anyone saw it may still be asked for the first time.
-            if (row := self._rows.get(question.key)) and (row.stands or row.was_seen or row.forgotten):
-                continue
             insight_id = None
             if question.kind == "apply_fix":
-                insight_id = self._rows.id_of(found.key) if found else None
-                insight_id = citing.get(question.evidence[0].memory_id, insight_id)
-                if (
-                    insight_id in self._dismissed
-                    if insight_id
-                    else self.outcomes[draft.ref.id] == "dismissed"
-                ):
+                new_id = self._rows.id_of(found.key) if found else None
+                insight_id = citing.get(question.evidence[0].memory_id, new_id)
+                if not insight_id and self.outcomes[draft.ref.id] == "dismissed":
                     continue
-            self._questions.append(replace(question, insight_id=insight_id, is_news=True))
+            if insight_id not in self._dismissed and self._is_unasked(draft, question):
+                self._questions.append(replace(question, insight_id=insight_id, is_news=True))
+
+    def _is_unasked(self, draft: Draft, question: Finding) -> bool:
+        """One that was withdrawn before anyone saw it may still be asked for the first time."""
+        row = self._rows.get(question.key)
+        if row and (row.stands or row.was_seen or row.forgotten or row.key in self._findings):
+            return False
+        return not any(_is_asked(question, row) for row in self._rows.of_session(draft.ref.id))
 
 
 def _asks_the_same(question: Finding, row: Row) -> bool:
