@@ -1,4 +1,4 @@
-"""The four kinds of question, and whether a session left a problem open. Rumen asks; it does not resolve."""
+"""The three kinds of question, and whether a session left a problem open. Rumen asks; it does not resolve."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -11,20 +11,15 @@ from rumen.model.matches import Match, Relation
 from rumen.model.sessions import MAX_TEXT_CHARS, Session, cross_project
 from rumen.privacy.own_text import ASKS, NOTES, clean
 from rumen.prose.fixes import fix_offset, is_asserted
-from rumen.prose.insights import how_often, leading, timeline
 from rumen.prose.quotes import compose, evidence_with, quote_of, subject_of, subject_with
-from rumen.prose.statements import by_statement
 from rumen.text import cues
 from rumen.text.sentences import Sentence, clip, sentences
 from rumen.text.words import terms
 from rumen.wording import day, where_and_when
 
-# A question that may hand over a solution comes before one that only reminds. A rule with no fix to
-# put in it comes last.
-_PRECEDENCE: tuple[QuestionKind, ...] = ("apply_fix", "superseded", "make_rule", "left_open")
+# A question that may hand over a solution comes before one that only reminds.
+_PRECEDENCE: tuple[QuestionKind, ...] = ("apply_fix", "superseded", "left_open")
 _MIN_SHARED_TERMS = 2
-# A few sessions of one project often remark on one bug, which a change of its code then ends for good.
-_LASTING = 6
 # How a session ended is told in its last part.
 _TAIL_CHARS = 8_000
 _LAST_TURNS = 3
@@ -121,32 +116,6 @@ def left_open(session: Session, statement: str) -> Question:
     )
 
 
-def make_rule(insight: Insight) -> Question | None:
-    if insight.kind != "recurring" or not insight.evidence:
-        return None
-    lead = leading("recurring", insight.evidence)
-    in_passing = all(map(by_statement, insight.evidence))
-    travels = lead.is_fix and len({item.project for item in insight.evidence}) > 1
-    if in_passing and not travels and len(insight.evidence) < _LASTING:
-        return None
-    start = f"{ASKS} one problem came up {how_often(insight.evidence)}"
-    if lead.is_fix:
-        middle = f". The fix recorded {where_and_when(lead)}:"
-        end = " Should that become a rule for your agents?"
-    else:
-        middle, end = ", with no fix in sight:", " Should a rule or a check guard against it?"
-    return Question(
-        kind="make_rule",
-        fingerprint=fingerprint("make_rule", insight.fingerprint),
-        text=compose(start, "", middle, lead, end),
-        context=compose(
-            f"{NOTES} seen {timeline(insight.evidence)}. The latest:", "", "", insight.evidence[-1]
-        ),
-        evidence=insight.evidence,
-        insight_fingerprint=insight.fingerprint,
-    )
-
-
 def rank(questions: Iterable[Question]) -> list[Question]:
     """Best first, one a fingerprint, and one about each session's open problem."""
     ranked: list[Question] = []
@@ -155,19 +124,15 @@ def rank(questions: Iterable[Question]) -> list[Question]:
         marks: set[object] = {question.fingerprint}
         if question.subject and question.kind in ("apply_fix", "left_open"):
             marks.add(question.subject.session_id)
-        if question.kind == "make_rule":  # two groups of sessions may be known by the same sentence
-            marks.add(question.text.partition("“")[2] or question.fingerprint)
         if not marks & seen:
             ranked.append(question)
         seen |= marks
     return ranked
 
 
-def _order(question: Question) -> tuple[bool, int, int, float, float, str]:
+def _order(question: Question) -> tuple[int, float, float, str]:
     return (
-        question.kind == "make_rule" and not any(item.is_fix for item in question.evidence),
         _PRECEDENCE.index(question.kind),
-        -len(question.evidence),
         -max((item.similarity for item in question.evidence), default=0),
         -question.subject.date.timestamp() if question.subject else 0,
         question.fingerprint,

@@ -89,11 +89,10 @@ def test_an_insight_is_back_with_its_verdict_and_answer_although_its_session_is_
 
 
 @pytest.mark.parametrize("verdict", [None, "useful", "dismissed"])
-def test_a_recurring_problem_is_back_with_its_verdict_and_its_rule(db, user, verdict):
+def test_a_recurring_problem_is_back_with_its_verdict(db, user, verdict):
     plant(db, hours=300)
     db.session(RETOLD[0], "blog", hours=200)
     db.run(lookback="all")
-    user.answer(next(one for one in db.questions() if one["kind"] == "make_rule"), "Yes")
     if verdict:
         user.judge(db.insights("recurring")[0], verdict)
     before = _ledger(db)

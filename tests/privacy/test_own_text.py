@@ -2,7 +2,6 @@
 
 import json
 import textwrap
-from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -27,8 +26,6 @@ def every_text():
     asked = [
         *questions.questions_for(found, prior),
         questions.left_open(session(), PROBLEM),
-        questions.make_rule(recurring),
-        questions.make_rule(replace(recurring, evidence=prior.evidence)),
     ]
     return [each.text for each in (prior, recurring, rewritten, *asked)] + [each.context for each in asked]
 

@@ -49,8 +49,7 @@ def test_texts_are_bounded_and_scrub_project_names():
     found = relation(
         *matches, text=f"{PROBLEM} {'so ' * 90}. Unresolved.", project="q" * 500, sightings=matches
     )
-    rule = questions.make_rule(recurring(found))
-    for each in (prior_art(found), recurring(found), rule, *questions.questions_for(found, None)):
+    for each in (prior_art(found), recurring(found), *questions.questions_for(found, None)):
         assert len(each.text) <= 400
         assert "fixed by streaming" in each.text
         assert "\x1b" not in each.text

@@ -1,9 +1,9 @@
 import pytest
 
 from rumen.model.sessions import MAX_TEXT_CHARS, Replacement
-from rumen.prose.insights import prior_art, recurring
-from rumen.prose.questions import left_open, make_rule, open_problem, questions_for, rank
-from tests.prose.values import FIX, OPEN, PROBLEM, match, relation, session, sightings, transcript
+from rumen.prose.insights import prior_art
+from rumen.prose.questions import left_open, open_problem, questions_for, rank
+from tests.prose.values import FIX, OPEN, PROBLEM, match, relation, session, transcript
 
 
 @pytest.mark.parametrize(
@@ -99,19 +99,11 @@ def test_a_session_is_asked_about_once_whatever_its_words():
     assert one.subject.quote in one.text
 
 
-def test_only_a_recurring_insight_suggests_a_rule():
-    insight = recurring(relation(sightings=(*sightings(), match())))
-    assert FIX in make_rule(insight).text
-    assert make_rule(prior_art(relation(match()))) is None
-
-
 def test_ranking_puts_fixes_first_and_drops_repeats():
     found = relation(match())
     (fix,) = questions_for(found, None)
     reminder, same_session = left_open(session(), PROBLEM), left_open(found.session, PROBLEM)
-    rule = make_rule(recurring(relation(sightings=(*sightings(), match()))))
-    empty_rule = make_rule(recurring(relation(sightings=sightings())))
-    assert rank([empty_rule, same_session, reminder, rule, fix, fix]) == [fix, rule, reminder, empty_rule]
+    assert rank([same_session, reminder, fix, fix]) == [fix, reminder]
 
 
 def test_a_fix_that_the_session_has_tried_is_not_offered():

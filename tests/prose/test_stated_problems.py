@@ -96,7 +96,7 @@ def test_each_problem_that_many_sessions_state_is_one_item_of_the_brief(db):
         db.session(chat(f"Add report {day}.", f"{wording[:-1]} in batch {day}."), "shop", hours=2 + 24 * day)
     db.run(lookback="all")
     assert [(one.kind, len(one.evidence)) for one in User(db).brief().insights] == [("recurring", 5)]
-    assert db.questions() == []  # it takes a fix, or more sessions, to be worth a rule
+    assert db.questions() == []
 
 
 def test_mnestra_names_a_memorys_problem_and_its_fix(db):

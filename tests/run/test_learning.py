@@ -45,7 +45,7 @@ def test_the_same_lesson_strengthens_one_insight_which_the_brief_shows_once(make
     (later,) = db.insights("recurring")
     assert (later["id"], len(later["evidence"])) == (first["id"], 4)
     assert [one["id"] for one in _brief(db)["insights"]] == [str(first["id"])]
-    assert [one["kind"] for one in db.questions()] == ["make_rule"]
+    assert db.questions() == []
     db.run(redo=True)
     assert db.insights("recurring")[0]["evidence"] == later["evidence"]
 
