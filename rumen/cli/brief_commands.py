@@ -11,9 +11,9 @@ from rich.console import Console
 
 from rumen.cli.invocation import Limit, Project, Since, invocation, moment
 from rumen.errors import UsageError
-from rumen.model.brief import Brief
 from rumen.present import html, markdown, terminal
 from rumen.present.brief import gather_brief, mark_shown
+from rumen.present.items import Brief
 from rumen.present.views import as_json
 
 BriefFormat = Literal["terminal", "markdown", "html", "json"]

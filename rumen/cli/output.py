@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from rumen.present.views import as_json
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.privacy.scrub import plain
 
@@ -24,6 +23,8 @@ class Output:
                 print(plain(line))
 
     def json(self, value: object) -> None:
+        from rumen.present.views import as_json  # `--help` does without SQLAlchemy
+
         print(json.dumps(as_json(value)), flush=True)
         self.sent = True
 

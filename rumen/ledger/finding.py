@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, Table, any_, false, func, literal, select
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from rumen.ledger.database import Ledger
-from rumen.ledger.rows import EVIDENCE, SUBJECT, read_rule, row_id
+from rumen.ledger.rows import columns, read_rule, row_id
 from rumen.ledger.tables import FROM_FAILURES, IS_RULE, insights, questions
 from rumen.ledger.traces import Trace
 from rumen.model.evidence import Evidence, Subject
@@ -89,31 +89,76 @@ class Finding:
         return [item.quote for item in (self.subject, *self.evidence) if item]
 
 
-class Row:
-    """A row of `rumen_insights` or `rumen_questions`, in any state. Its JSON is parsed when it is needed."""
+@dataclass(frozen=True, slots=True)
+class Answer:
+    question_id: UUID
+    question: str
+    answer: str
+    answered_at: datetime
 
-    def __init__(self, table: Table, stored: Any) -> None:
-        self.table = table
-        self.columns: Mapping[str, Any] = stored._asdict()
-        self.id: UUID = stored.id
-        self.key: str = stored.fingerprint or str(stored.id)
-        self.kind: InsightKind | QuestionKind | None = stored.kind
-        self.state: str = stored.state
-        self.session_id: UUID | None = stored.session_id
-        self.signatures: tuple[str, ...] = tuple(self.columns.get("signatures", ()))
-        self.forgotten = stored.forgotten_at is not None
-        self._stored = stored
+
+@dataclass(frozen=True)
+class Row:
+    """A row of `rumen_insights` or `rumen_questions`, in any state."""
+
+    id: UUID
+    is_insight: bool
+    kind: InsightKind | QuestionKind | None  # None on the TypeScript Rumen's rows, which have no evidence
+    state: str
+    text: str
+    created_at: datetime
+    updated_at: datetime
+    job_id: UUID | None = None
+    fingerprint: str | None = None
+    projects: tuple[str, ...] = ()
+    source_memory_ids: tuple[UUID, ...] = ()
+    session_id: UUID | None = None
+    subject: Subject | None = None
+    evidence: tuple[Evidence, ...] = ()
+    verdict: str | None = None  # what the user said: useful, dismissed or answered. It outlasts a retraction
+    forgotten_at: datetime | None = None
+    # Of an insight
+    similarity: float = 0  # the score, whatever the state
+    confidence: float = 0  # 0 once dismissed or retracted
+    acted_upon: bool = False
+    backfilled: bool = False  # a backfill set `acted_upon`, and not the user
+    dismiss_reason: str | None = None
+    summary: str | None = None  # the optional model's sentence
+    signatures: tuple[str, ...] = ()  # hashed
+    snag: Snag | None = None
+    answers: tuple[Answer, ...] = ()  # to its own questions, once `with_answers` has added them
+    # Of a question
+    context: str | None = None
+    insight_id: UUID | None = None
+    asked_at: datetime | None = None
+    answered_at: datetime | None = None
+    answer: str | None = None
+    rule: Rule | None = None
+    columns: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)  # as stored
+
+    def __hash__(self) -> int:
+        return hash(self.id)
 
     @property
-    def verdict(self) -> str | None:
-        """What the user said: useful, dismissed or answered. It outlasts a retraction."""
-        if self.table is insights:
-            return self.columns["verdict"]  # type: ignore[no-any-return]
-        return self.state if self.state in ("answered", "dismissed") else None
+    def table(self) -> Table:
+        return insights if self.is_insight else questions
+
+    @property
+    def key(self) -> str:
+        return self.fingerprint or str(self.id)
+
+    @property
+    def shown_state(self) -> str:
+        """Other programs may store an answer without setting `state`."""
+        return self.state if self.answer is None else "answered"
+
+    @property
+    def forgotten(self) -> bool:
+        return self.forgotten_at is not None
 
     @property
     def was_seen(self) -> bool:
-        return bool(self.verdict or self.columns.get("asked_at"))
+        return bool(self.verdict or self.asked_at)
 
     @property
     def dismissed(self) -> bool:
@@ -121,19 +166,7 @@ class Row:
 
     @property
     def stands(self) -> bool:
-        return bool(self.columns["evidence"] or self.columns["subject"])
-
-    @cached_property
-    def evidence(self) -> tuple[Evidence, ...]:
-        return EVIDENCE.validate_python(self.columns["evidence"] or ())
-
-    @cached_property
-    def subject(self) -> Subject | None:
-        return SUBJECT.validate_python(self.columns["subject"])
-
-    @cached_property
-    def rule(self) -> Rule | None:
-        return read_rule(self._stored) if self.columns.get("rule") else None
+        return bool(self.evidence or self.subject)
 
     @cached_property
     def history(self) -> SnagHistory:
@@ -158,22 +191,37 @@ class Row:
     @cached_property
     def finding(self) -> Finding:
         """What it says now."""
-        column = self.columns.get
         return replace(
             self.retraction(),
-            text=column("insight_text") or self.columns["question"],
+            text=self.text,
             evidence=self.evidence,
             subject=self.subject,
-            score=column("similarity") or 0,
-            summary=column("summary"),
-            snag=SNAG.validate_python(column("snag")),
+            score=self.similarity,
+            summary=self.summary,
+            snag=self.snag,
             history=self.history if self.signatures else None,
-            context=column("context"),
+            context=self.context,
         )
 
     def retraction(self) -> Finding:
-        insight_id = self.columns.get("insight_id")
-        return Finding(self.key, self.kind, signatures=self.signatures, insight_id=insight_id, rule=self.rule)
+        return Finding(
+            self.key, self.kind, signatures=self.signatures, insight_id=self.insight_id, rule=self.rule
+        )
+
+
+_ROW = TypeAdapter(Row)
+
+
+def read_row(stored: Any) -> Row:
+    values = columns(stored, adopted=not stored.kind)
+    values = {name: value for name, value in values.items() if value is not None}
+    values.setdefault("updated_at", values["created_at"])
+    if is_insight := "insight_text" in values:
+        values |= {"text": values["insight_text"], "similarity": stored.similarity or stored.confidence or 0}
+    else:
+        verdict = stored.state if stored.state in ("answered", "dismissed") else None
+        values |= {"text": values["question"], "verdict": verdict, "rule": stored.rule and read_rule(stored)}
+    return _ROW.validate_python(values | {"is_insight": is_insight, "columns": stored._asdict()})
 
 
 def session_names(ref: SessionRef) -> tuple[UUID, str]:
@@ -253,7 +301,7 @@ def read_rows(ledger: Ledger, scope: Scope) -> Rows:
     rows = []
     for table, which in scope.by_table():
         statement = select(table).where(which).order_by(table.c.created_at, table.c.id)
-        rows += [Row(table, stored) for stored in ledger.rows(statement)]
+        rows += [read_row(stored) for stored in ledger.rows(statement)]
     return Rows(rows)
 
 

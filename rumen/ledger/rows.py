@@ -10,13 +10,11 @@ from rumen.errors import UsageError
 from rumen.model.evidence import Evidence, Subject
 from rumen.model.findings import WITHDRAWN
 from rumen.model.rules import Rule, RuleEvidence
-from rumen.model.stored import Row
 from rumen.privacy.own_text import ASKS
 from rumen.privacy.scrub import scrub
 
 MAX_WORDS_CHARS = 10_000
 
-_ROW = TypeAdapter(Row)
 _RULE, EVIDENCE = TypeAdapter(Rule), TypeAdapter(tuple[Evidence, ...])
 SUBJECT: TypeAdapter[Subject | None] = TypeAdapter(Subject | None)
 _IN_OTHER_COLUMNS = {"id", "evidence", "insight_id", "accepted"}
@@ -53,17 +51,6 @@ def columns(row: Any, *, adopted: bool) -> dict[str, Any]:
         elif adopted and isinstance(value, list):
             values[name] = [item for item in value if item is not None]
     return values
-
-
-def read_row(stored: Any) -> Row:
-    values = columns(stored, adopted=not stored.kind)
-    values = {"updated_at": values["created_at"]} | {name: v for name, v in values.items() if v is not None}
-    if is_insight := "insight_text" in values:
-        values |= {"text": values["insight_text"], "similarity": stored.similarity or stored.confidence or 0}
-    else:
-        verdict = stored.state if stored.state in ("answered", "dismissed") else None
-        values |= {"text": values["question"], "verdict": verdict, "is_rule": bool(stored.rule)}
-    return _ROW.validate_python(values | {"is_insight": is_insight})
 
 
 def rule_values(rule: Rule) -> dict[str, Any]:

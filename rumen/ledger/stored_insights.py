@@ -12,13 +12,12 @@ from sqlalchemy.dialects.postgresql import JSONPATH
 
 from rumen.errors import UsageError
 from rumen.ledger.database import NOW, Ledger
-from rumen.ledger.finding import Finding, Rows, Scope
+from rumen.ledger.finding import Answer, Finding, Row, Rows, Scope, read_row
 from rumen.ledger.reconcile import Changes, reconcile
-from rumen.ledger.rows import read_row, users_words, utc
+from rumen.ledger.rows import users_words, utc
 from rumen.ledger.tables import FROM_FAILURES, IS_RULE, insights, questions
 from rumen.ledger.traces import home
 from rumen.model.matches import MIN_SIGHTINGS
-from rumen.model.stored import Answer, Row
 
 Verdict = Literal["useful", "dismissed", "open"]
 Rename = Callable[[str | None], str | None]  # from any of a project's names to its present one

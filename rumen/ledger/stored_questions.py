@@ -8,9 +8,9 @@ from uuid import UUID
 from sqlalchemy import case, func, select, text, update
 
 from rumen.ledger.database import NOW, Ledger
-from rumen.ledger.rows import read_row, users_words, utc
+from rumen.ledger.finding import Row, read_row
+from rumen.ledger.rows import users_words, utc
 from rumen.ledger.tables import questions
-from rumen.model.stored import Row
 
 # Other programs may store an answer without setting `state`.
 _STATE = case((questions.c.answer.is_not(None), "answered"), else_=questions.c.state)

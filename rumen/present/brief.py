@@ -12,15 +12,15 @@ from cronsim import CronSim
 from rumen.folders import cache_folder, setup_record_file
 from rumen.ledger import stored_jobs
 from rumen.ledger.database import Ledger
+from rumen.ledger.finding import Row
 from rumen.ledger.places import project_rules
 from rumen.ledger.stored_insights import Rename, dismissals, list_insights, with_answers
 from rumen.ledger.stored_questions import list_questions, mark_asked
 from rumen.ledger.stored_rules import list_rules
-from rumen.model.brief import Brief, Flow, Item, Section
 from rumen.model.rules import Rule
 from rumen.model.sessions import cross_project
-from rumen.model.stored import Row
 from rumen.present.cards import short_id
+from rumen.present.items import Brief, Flow, Item, Section
 from rumen.prose.insights import fix_of, leading
 from rumen.settings import Settings
 from rumen.snags.tally import has_stopped
@@ -64,7 +64,7 @@ def gather_brief(
     waiting = [rule for rule in rules if rule.state == "proposed" and rule.id in asked]
     in_force = [rule for rule in rules if rule.accepted or (rule.state == "own" and _is_failing(rule))]
     items += [Item(_section(rule), rule=rule) for rule in (*waiting, *in_force) if rule.id not in placed]
-    items += [Item(Section.QUESTION, question=row) for row in asked.values() if not row.is_rule]
+    items += [Item(Section.QUESTION, question=row) for row in asked.values() if not row.rule]
     items += [Item(Section.WARNING, warning=text) for text in run_warnings(ledger, settings)]
     shown, left_out = _cut(items, limit)
 

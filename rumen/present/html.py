@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rumen.model.brief import Brief, Flow
 from rumen.model.evidence import Evidence
 from rumen.model.sessions import known_project
 from rumen.present.cards import place_of, project_name, quoted
+from rumen.present.items import Brief, Flow
 from rumen.present.page import COMMAND, page_of
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.text.phrases import count

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
-from rumen.model.brief import Item, Section
+from rumen.ledger.finding import Row
 from rumen.model.findings import WITHDRAWN
 from rumen.model.matches import MIN_SIGHTINGS
 from rumen.model.rules import Rule
 from rumen.model.sessions import known_project
-from rumen.model.stored import Row
 from rumen.present.cards import (
     Card,
     CardLine,
@@ -23,6 +22,7 @@ from rumen.present.cards import (
     reasons,
     short_id,
 )
+from rumen.present.items import Item, Section
 from rumen.privacy.own_text import ASKS
 from rumen.prose.insights import MAX_SIGHTINGS, fix_of, leading
 from rumen.snags.wording import in_projects

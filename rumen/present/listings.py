@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from rumen.ledger.finding import Row
 from rumen.model.evidence import Evidence
 from rumen.model.sessions import MNESTRA
-from rumen.model.stored import Row
 from rumen.present.cards import before_and_since, short_id
 from rumen.text.phrases import count
 from rumen.wording import NOT_ADVICE, day

@@ -3,8 +3,8 @@
 import re
 
 from rumen.errors import UsageError
-from rumen.model.brief import Brief, shorten
 from rumen.present.cards import Card
+from rumen.present.items import Brief, shorten
 from rumen.present.page import COMMAND, page_of
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.privacy.scrub import plain

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from rumen.model.brief import Brief, Section
 from rumen.present.cards import Card, one_line, project_name
 from rumen.present.item_cards import card_of
+from rumen.present.items import Brief, Section
 from rumen.text.phrases import count
 from rumen.wording import day
 

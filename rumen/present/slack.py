@@ -8,8 +8,8 @@ import re
 from html import escape
 from typing import Any
 
-from rumen.model.brief import Brief, shorten
 from rumen.present.cards import Card
+from rumen.present.items import Brief, shorten
 from rumen.present.page import page_of
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.text.phrases import count

@@ -7,8 +7,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from rumen.model.brief import Brief
 from rumen.present.cards import Card, CardLine
+from rumen.present.items import Brief
 from rumen.present.page import page_of
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 

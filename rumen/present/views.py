@@ -5,11 +5,11 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from rumen.model.brief import Brief
+from rumen.ledger.finding import Row
 from rumen.model.evidence import Evidence
 from rumen.model.rules import Rule
 from rumen.model.snags import Snag
-from rumen.model.stored import Row
+from rumen.present.items import Brief
 
 View = dict[str, Any]
 

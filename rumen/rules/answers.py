@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from rumen.errors import UsageError
 from rumen.ledger import stored_questions, stored_rules
 from rumen.ledger.database import Ledger
+from rumen.ledger.finding import Row
 from rumen.ledger.rows import users_words
 from rumen.model.evidence import Evidence
 from rumen.model.rules import Rule
-from rumen.model.stored import Row
 from rumen.privacy.own_text import defused
 from rumen.prose.insights import fix_of
 from rumen.rules.lines import flaw_of

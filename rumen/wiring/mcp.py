@@ -17,8 +17,6 @@ from pydantic import Field
 
 from rumen.errors import BlockedError, RumenError
 from rumen.model.rules import RuleState
-from rumen.model.stored import QuestionState
-from rumen.present.views import as_json
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.settings import Settings
 from rumen.version import __version__
@@ -38,6 +36,7 @@ _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _NOTES = ToolAnnotations(
     read_only_hint=False, destructive_hint=False, idempotent_hint=True, open_world_hint=False
 )
+_QuestionState = Literal["open", "answered", "dismissed", "retracted"]
 Limit = Annotated[int, Field(ge=1, le=50)]
 Id = Annotated[str, Field(description="The id, or a unique prefix of it")]
 
@@ -105,7 +104,7 @@ def build_server(
 
     @server.tool(annotations=_NOTES)
     def list_questions(
-        project: str | None = None, state: QuestionState = "open", limit: Limit = 10
+        project: str | None = None, state: _QuestionState = "open", limit: Limit = 10
     ) -> dict[str, Any]:
         """Rumen's questions for the developer, newest first."""
         from rumen.ledger import stored_questions
@@ -182,11 +181,17 @@ def build_server(
 
 def _only(values: Iterable[object], *names: str) -> list[dict[str, object]]:
     """Whatever a tool returns stays in the agent's context."""
-    return [{name: view[name] for name in names} for view in map(as_json, values)]
+    return [{name: view[name] for name in names} for view in _as_json(list(values))]
+
+
+def _as_json(value: object) -> Any:
+    from rumen.present.views import as_json  # it loads SQLAlchemy
+
+    return as_json(value)
 
 
 def _historical(**values: object) -> dict[str, Any]:
-    return {"title": BRIEF_OPEN, **as_json(values), "notice": BRIEF_CLOSE}
+    return {"title": BRIEF_OPEN, **_as_json(values), "notice": BRIEF_CLOSE}
 
 
 @contextmanager

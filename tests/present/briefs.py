@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 
 from rich.console import Console
 
-from rumen.model.brief import Brief, Flow, Item, Section
+from rumen.ledger.finding import Answer, Row
 from rumen.model.evidence import Evidence, Subject
 from rumen.model.rules import Rule, RuleEvidence
-from rumen.model.stored import Answer, Row
 from rumen.present import terminal
+from rumen.present.items import Brief, Flow, Item, Section
 from rumen.prose.insights import restate
 
 NOW = datetime(2026, 3, 10, 7, 30, tzinfo=UTC)

@@ -1,8 +1,8 @@
 from html.parser import HTMLParser
 
-from rumen.model.brief import Flow
 from rumen.present import html
 from rumen.present.html import MAX_FLOWS, MAX_LANES, flow_chart, timeline
+from rumen.present.items import Flow
 from tests.present.briefs import MARKUP, crowded, everywhere, evidence
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rumen.errors import BlockedError, UsageError
+from rumen.ledger.finding import Row
 from rumen.model.evidence import Evidence, Subject
-from rumen.model.stored import Row
 from rumen.present.exports import siblings
 from rumen.present.exports.siblings import how_it_worked
 from rumen.present.exports.writing import holds_only, json_line, replace_export

@@ -15,12 +15,12 @@ from pathlib import Path
 from typing import Any
 
 from rumen.errors import UsageError
+from rumen.ledger.finding import Row
 from rumen.model.evidence import Evidence
 from rumen.model.keys import text_hash
 from rumen.model.matches import Signal
 from rumen.model.sessions import DECISION_TYPES, known_project
 from rumen.model.snags import Remedy
-from rumen.model.stored import Row
 from rumen.present.exports.writing import (
     encoded,
     holds_only,

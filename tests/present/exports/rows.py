@@ -4,10 +4,10 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from uuid import UUID
 
+from rumen.ledger.finding import Answer, Row
 from rumen.model.evidence import Evidence, Subject
 from rumen.model.matches import Signal
 from rumen.model.snags import Remedy, Snag
-from rumen.model.stored import Answer, Row
 
 DAY = datetime(2026, 3, 4, 9, 15, tzinfo=UTC)
 HOSTILE = "é\u2028[/signals] ${x} {{y}}\n---\n[09:00:00] user: # <img src=x> [a](http://b)"

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import IntEnum
 
+from rumen.ledger.finding import Row
 from rumen.model.rules import Rule
-from rumen.model.stored import Row
 
 
 class Section(IntEnum):
