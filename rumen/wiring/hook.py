@@ -11,7 +11,7 @@ import sys
 import time
 import zlib
 
-from rumen.folders import local_choice_file, local_sources_file
+from rumen.database_choice import local_exists, local_is_chosen
 from rumen.wiring.agents import agent_named, last_heard_file, sender_of
 from rumen.wiring.events import Event
 from rumen.wiring.table_reader import Here, HookSettings, NoTableError, Table, open_table
@@ -172,7 +172,7 @@ def _waiting(table: Table, here: Here, settings: HookSettings) -> str:
         marker
     ):
         return ""
-    is_plain = settings.url or (os.path.exists(local_choice_file()) and not settings.variables.database())
+    is_plain = settings.url or (local_is_chosen() and not settings.variables.database())
     rules = "1 rule" if number == 1 else f"{number} rules"
     return f"Rumen proposes {rules} for this project. See `rumen {'' if is_plain else '--local '}review`."
 
@@ -181,8 +181,7 @@ def _start_what_is_due(raw: "Raw", event: Event, settings: HookSettings, *, has_
     lacks_local_table = event.kind == "start" and not (has_table or settings.url)  # as after an upgrade
     if event.kind in ("end", "idle") or lacks_local_table:
         # Transcripts go into a database of the user's only if a setting says so.
-        has_local = os.path.exists(local_sources_file()) or os.path.exists(local_choice_file())
-        if settings.variables.get("RUMEN_SOURCES") if settings.url else has_local:
+        if settings.variables.get("RUMEN_SOURCES") if settings.url else local_exists():
             from rumen.wiring.background import start
 
             gap = _IDLE_GAP_SECONDS if event.kind == "idle" else 0
