@@ -58,7 +58,7 @@ def run(
         _prepare_background_run(this)
     if lookback is not None:
         this.settings(lookback=lookback)  # refused now, rather than at three in the morning
-    options = Options(lookback, redo, dry_run, stop=stop_on_signals())
+    options = Options(lookback, redo, dry_run, prose_daily=background, stop=stop_on_signals())
     if not once:
         _serve(this, options)
         return

@@ -20,6 +20,7 @@ from rumen.projects import ProjectRules
 PRUNED_A_RUN = 2_000
 _NEWEST = select(jobs).order_by(jobs.c.started_at.desc().nulls_last())
 _OURS = jobs.c.version.is_not(None)
+_IN_LAST_DAY = jobs.c.started_at > func.now() - timedelta(days=1)
 
 
 @dataclass(frozen=True)
@@ -129,9 +130,12 @@ def empty_streak(ledger: Ledger) -> Streak:
     return Streak(utc(since), runs, sessions, best)
 
 
+def processed_sessions_in_last_day(ledger: Ledger) -> bool:
+    return bool(ledger.rows(select(exists().where(_OURS, _IN_LAST_DAY, jobs.c.sessions_processed > 0)))[0][0])
+
+
 def tokens_in_last_day(ledger: Ledger) -> int:
-    recent = jobs.c.started_at > func.now() - timedelta(days=1)
-    return int(ledger.rows(select(func.coalesce(func.sum(jobs.c.llm_tokens), 0)).where(recent))[0][0])
+    return int(ledger.rows(select(func.coalesce(func.sum(jobs.c.llm_tokens), 0)).where(_IN_LAST_DAY))[0][0])
 
 
 def note_learning(ledger: Ledger, job_id: UUID, project_key: str, failure: str, tokens: int) -> None:

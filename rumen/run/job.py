@@ -76,6 +76,7 @@ class Options:
     redo: bool = False
     dry_run: bool = False
     trigger: Trigger = "manual"
+    prose_daily: bool = False  # compare no prose if a run has done so within a day
     ledger: Settings | None = None  # where the ledger is not in the store's database
     stop: Event = field(default_factory=Event)  # once set, the run commits what it has and ends
     progress: Progress = field(default=lambda *_: None)
@@ -252,7 +253,7 @@ class _Run:
             self._ledger, self._settings, self._window, in_window, again, emptied, redo=self._options.redo
         )
         try:
-            if backlog:
+            if backlog and not self._leaves_prose:
                 self._work_through(backlog)
         finally:
             self._report += RunReport(sessions_remaining=len(backlog), skipped=backlog.skipped)
@@ -296,7 +297,7 @@ class _Run:
 
     def _ask_about_loose_ends(self) -> None:
         """Time alone makes a problem forgotten, so this also happens in a run with no session to relate."""
-        if self._options.stop.is_set() or self._report.sessions_remaining:
+        if self._options.stop.is_set() or self._report.sessions_remaining or self._leaves_prose:
             return
         now = self._window.now
         refs = self._library.list_sessions(now - HORIZON)[:_MAX_LOOSE_ENDS]
@@ -384,6 +385,11 @@ class _Run:
     @property
     def _questions_left(self) -> int:
         return QUESTIONS_A_RUN - self._report.questions_generated + self._report.rules_proposed
+
+    @cached_property
+    def _leaves_prose(self) -> bool:
+        """Comparing prose indexes the whole history, which is too much for the end of each session."""
+        return self._options.prose_daily and stored_jobs.processed_sessions_in_last_day(self._ledger)
 
     @cached_property
     def _records(self) -> list[SessionRecord]:
