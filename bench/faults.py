@@ -9,21 +9,26 @@ takes it, and has to end up parked without harm to the others.
 
 import argparse
 import json
+import multiprocessing
+import os
 import random
 import signal
-import sys
 import time
 from collections import Counter
+from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
+from uuid import UUID
 
 import psycopg
 
-from bench.staging import create, load_trial, query, start
+from bench import poisoned
+from bench.staging import create, environment, load_trial, query, start
 from rumen.embedded.server import Cluster, temporary_cluster
 
 WORKERS = 4
 LEASE_SECONDS = 3
+RESTART_SECONDS = 1  # between two starts of a worker, which keeps idle ones from taking the processors
 # Faults stop here. In the endgame each one would hit the same few sessions alone, and rightly park them.
 CALM_AFTER = 0.85
 ROUND_LIMIT_SECONDS = 900
@@ -48,6 +53,9 @@ WHERE kind = 'prior_art' AND session_id <> %s ORDER BY 1
 """
 DONE = "SELECT unnest(source_session_ids) FROM rumen_jobs WHERE status = 'done'"
 RUNNING = "SELECT count(*) FROM rumen_jobs WHERE status = 'running'"
+EXPIRE = """
+UPDATE rumen_jobs SET lease_expires_at = now() WHERE status = 'running' AND %s = ANY (source_session_ids)
+"""
 TRAPPED = """
 SELECT application_name FROM pg_locks JOIN pg_stat_activity USING (pid)
 WHERE locktype = 'advisory' AND NOT granted AND classid = 0 AND objid = %s
@@ -55,35 +63,54 @@ WHERE locktype = 'advisory' AND NOT granted AND classid = 0 AND objid = %s
 
 
 class Crew:
-    """Workers that are started again whenever they end, as a supervisor would."""
+    """Workers that are started again whenever they end, as a supervisor would.
 
-    def __init__(self, url: str, poison: str, batch_size: int) -> None:
-        self._url, self._batch_size = url, batch_size
-        self._command = [sys.executable, str(Path(__file__).with_name("poisoned.py")), poison]
+    They are forked from one process, since importing Rumen would take longer than most of them live.
+    """
+
+    def __init__(self, url: str, poison: UUID, batch_size: int) -> None:
+        self._url, self._poison, self._batch_size = url, poison, batch_size
+        self._forks = multiprocessing.get_context("forkserver")
+        self._forks.set_forkserver_preload([poisoned.__name__])
         self._thaw: dict[int, float] = {}
+        self._started: dict[int, float] = {}
         self.workers = [self._start(number) for number in range(WORKERS)]
 
     def _start(self, number: int):
         url = f"{self._url}&application_name={number}"
-        return start(url, self._command, lease_seconds=LEASE_SECONDS, batch_size=self._batch_size)
+        settings = environment(url, lease_seconds=LEASE_SECONDS, batch_size=self._batch_size)
+        worker = self._forks.Process(target=poisoned.work, args=(settings, self._poison))
+        worker.start()
+        self._started[number] = time.monotonic()
+        return worker
 
     def tend(self, seconds: float) -> None:
         time.sleep(seconds)
         for number, worker in enumerate(self.workers):
             if self._thaw.get(number, float("inf")) < time.monotonic():
-                worker.send_signal(signal.SIGCONT)
+                self._signal(number, signal.SIGCONT)
                 del self._thaw[number]
-            if worker.poll() is not None:
-                self.workers[number] = self._start(number)
+            if (
+                worker.exitcode == poisoned.POISONED
+            ):  # the kills test the lease, so this one is not waited for
+                query(self._url, EXPIRE, [self._poison])
+            elif worker.exitcode is None or time.monotonic() < self._started[number] + RESTART_SECONDS:
+                continue
+            self.workers[number] = self._start(number)
 
     def freeze(self, number: int) -> None:
-        self.workers[number].send_signal(signal.SIGSTOP)
+        self._signal(number, signal.SIGSTOP)
         self._thaw[number] = time.monotonic() + 2 * LEASE_SECONDS
+
+    def _signal(self, number: int, which: int) -> None:
+        if self.workers[number].is_alive():
+            with suppress(ProcessLookupError):
+                os.kill(self.workers[number].pid, which)
 
     def dismiss(self) -> None:
         for worker in self.workers:
             worker.kill()
-            worker.wait()
+            worker.join()
 
 
 def strike(cluster: Cluster, url: str, crew: Crew, blow: str, moment: str | None, rng: random.Random) -> bool:
@@ -124,7 +151,7 @@ def stress(
         rounds += 1
         url = create(cluster, "disturbed", template)
         query(url, TRAPS)
-        crew, deadline = Crew(url, str(poison), batch_size), time.monotonic() + ROUND_LIMIT_SECONDS
+        crew, deadline = Crew(url, poison, batch_size), time.monotonic() + ROUND_LIMIT_SECONDS
         try:
             while (done := len(query(url, DONE))) < len(sessions) or _deaths_alone(url, poison) < 3:
                 assert time.monotonic() < deadline, f"round {rounds} is stuck at {done} sessions"

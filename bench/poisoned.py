@@ -1,20 +1,28 @@
-"""`rumen`, but one session kills the process. Usage: poisoned.py SESSION_ID ARGUMENTS..."""
+"""A `rumen run --once` in which one session kills the process."""
 
 import os
-import signal
 import sys
+from uuid import UUID
 
-from rumen.cli.main import main
-from rumen.prose import insights
+from rumen.cli import run_commands  # noqa: F401 - so that a forked worker has nothing left to import
+from rumen.cli.app import run_command
+from rumen.prose.finder import Finder
+from rumen.run import batches  # noqa: F401
 
-poison, word_it = sys.argv.pop(1), insights.prior_art
-
-
-def die_or_word_it(relation):
-    if str(relation.session.ref.id) == poison:
-        os.kill(os.getpid(), signal.SIGKILL)
-    return word_it(relation)
+POISONED = 66  # its exit code
 
 
-insights.prior_art = die_or_word_it
-main()
+def work(environment: dict[str, str], poison: UUID) -> None:
+    relate = Finder.prior_art_for
+
+    def die_or_relate(finder, session, *more, **named):
+        if session.ref.id == poison:
+            os._exit(POISONED)
+        return relate(finder, session, *more, **named)
+
+    Finder.prior_art_for = die_or_relate
+    os.environ.clear()
+    os.environ.update(environment)
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    run_command(["run", "--once"])

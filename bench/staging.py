@@ -42,7 +42,7 @@ def load_trial(cluster: Cluster, name: str, trial: Path, *flags: object) -> str:
     return url
 
 
-def start(url: str, command: list[str] | None = None, **settings: object) -> subprocess.Popen:
+def start(url: str, **settings: object) -> subprocess.Popen:
     """A `rumen run --once` that prints nothing."""
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return subprocess.Popen([*(command or RUMEN), "run", "--once"], env=environment(url, **settings), **quiet)
+    return subprocess.Popen([*RUMEN, "run", "--once"], env=environment(url, **settings), **quiet)

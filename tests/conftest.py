@@ -50,7 +50,7 @@ def clone(cluster):
 
     def create(name, template="template1"):
         with psycopg.connect(cluster.url(), autocommit=True) as admin:
-            admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+            admin.execute(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY FILE_COPY")
         return Database(cluster, name)
 
     def clone(store, migrated):

@@ -6,14 +6,16 @@ Everything here runs as a superuser, so that privileges are not what saves it.
 import asyncio
 import hashlib
 import json
+import os
 import signal
+import threading
 
 import psycopg
 import pytest
 
 from rumen.ledger.tables import VERSION_TABLE, metadata
 from tests.sources.samples import write_samples
-from tests.support.agent import agent, call
+from tests.support.agent import agent, agent_over_stdio, call
 from tests.support.cases import CERTIFICATE, IMAGE, LEFT_OPEN, POOL, furnish, plant, replace_search
 from tests.support.commands import commands
 from tests.support.database import GENERATIONS, vector
@@ -152,18 +154,19 @@ def test_no_command_writes_to_a_store(make_db, store, tmp_path):
     own = {"HOME": "home", "XDG_CONFIG_HOME": "config", "XDG_DATA_HOME": "data"}
     for flags in (sources, ["--remove"]):
         run("setup", "--yes", *flags, **{name: str(tmp_path / folder) for name, folder in own.items()})
-    run("demo", XDG_DATA_HOME=str(tmp_path / "data"))
+    if is_newest := store == GENERATIONS[-1]:  # the demo reads no store of the user's, so once is enough
+        run("demo", XDG_DATA_HOME=str(tmp_path / "data"))
     run("run", "--once", RUMEN_EXCLUDE_PROJECTS="shop")  # which retracts
-    asyncio.run(_use_every_tool(db, question))
+    asyncio.run(_use_every_tool(db, question, agent_over_stdio if is_newest else agent))
     _run_on_a_schedule(db)
 
-    assert covered == {*commands(), "rules"}
+    assert covered == {*commands(), "rules"} - (set() if is_newest else {"demo"})
     assert db.value("SELECT count(*) FROM rumen_insights WHERE state = 'retracted'")
     assert detector.changes() == set()
     assert _hashes(files) == hashes
 
 
-async def _use_every_tool(db, question):
+async def _use_every_tool(db, question, connect):
     db.run(redo=True)
     insight = str(db.value("SELECT id FROM rumen_insights WHERE state = 'open'"))
     calls = {
@@ -176,19 +179,24 @@ async def _use_every_tool(db, question):
         "answer_question": {"id": question, "answer": "No."},
         "give_feedback": {"id": insight, "verdict": "useful"},
     }
-    async with agent(db) as client:
+    async with connect(db) as client:
         assert {tool.name for tool in (await client.list_tools()).tools} == set(calls)
         for tool, arguments in calls.items():
             await call(client, tool, **arguments)
 
 
 def _run_on_a_schedule(db):
-    with db.spawn("run", "--schedule", "* * * * * *") as scheduler:
+    scheduled = "SELECT count(*) FROM rumen_jobs WHERE triggered_by = 'schedule'"
+
+    def stop_after_a_run():
         try:
-            eventually(lambda: db.value("SELECT count(*) FROM rumen_jobs WHERE triggered_by = 'schedule'"))
+            eventually(lambda: db.value(scheduled))
         finally:
-            scheduler.send_signal(signal.SIGTERM)
-        assert scheduler.wait() == 0
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=stop_after_a_run, daemon=True).start()
+    assert db.cli("run", "--schedule", "* * * * * *").code == 0
+    assert db.value(scheduled)
 
 
 def test_the_ledger_knows_three_tables():

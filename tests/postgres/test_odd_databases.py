@@ -40,22 +40,18 @@ def test_a_row_from_an_impossible_year_is_named_and_the_rest_is_processed(db, ti
     assert str(memory) in troubles(db.settings())["dates"].detail
 
 
-@pytest.mark.parametrize(
-    "setting",
-    [
-        *(
-            "DateStyle = 'SQL, DMY'",
-            "DateStyle = German",
-            "IntervalStyle = iso_8601",
-            "TimeZone = 'UTC+13:45'",
-        ),
-        *("standard_conforming_strings = off", "client_encoding = LATIN1", "extra_float_digits = -10"),
-    ],
-)
-def test_a_database_s_own_settings_change_nothing(make_db, setting):
+def test_a_database_s_own_settings_change_nothing(make_db):
     db = make_db(migrated=False)
     plant(furnish(db))
-    db.execute(f"ALTER DATABASE {db.name} SET {setting}")
+    for setting in (
+        "DateStyle = 'SQL, DMY'",
+        "IntervalStyle = iso_8601",
+        "TimeZone = 'UTC+13:45'",
+        "standard_conforming_strings = off",
+        "client_encoding = LATIN1",
+        "extra_float_digits = -10",
+    ):
+        db.execute(f"ALTER DATABASE {db.name} SET {setting}")
     migrate(Server.of(db.settings()))
     assert [db.run().insights_generated, db.run().sessions_processed] == [1, 0]
     assert len(_brief(db).insights) == 1

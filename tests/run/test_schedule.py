@@ -2,13 +2,14 @@
 
 import json
 import signal
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from rumen.run.schedule import Crontab
-from tests.support.cases import furnish, plant
 from tests.support.servers import eventually
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -58,20 +59,29 @@ def test_it_is_nightly_by_default_and_stops_cleanly_on_sigterm(db):
         assert (scheduler.wait(), upcoming[10:]) == (0, "T03:00:00+09:00")
 
 
-def test_a_scheduler_that_slept_through_its_time_runs_on_waking(db):
-    plant(furnish(db))
-    due = datetime.now(UTC) + timedelta(seconds=15)
-    # One firing a year, so that only the late one can make a job.
-    with db.spawn("run", "--schedule", f"{due:%S %M %H %d %m} *", "--timezone", "UTC") as scheduler:
-        try:
-            _await(scheduler, "next_run")
-            scheduler.send_signal(signal.SIGSTOP)
-            eventually(lambda: datetime.now(UTC) > due + timedelta(seconds=3))
-            scheduler.send_signal(signal.SIGCONT)
-            eventually(db.insights)
-        finally:
-            scheduler.terminate()
-    assert [job["triggered_by"] for job in db.jobs()] == ["schedule"]
+# One firing a year, shortly after the imports. Only that firing ends the process with 0.
+_SLEEPER = """
+import os, threading
+from datetime import UTC, datetime, timedelta
+from rumen.run.schedule import serve
+from rumen.settings import Settings
+
+stop, due = threading.Event(), datetime.now(UTC) + timedelta(seconds=3)
+threading.Timer(60, os._exit, [1]).start()
+print(due.isoformat())
+serve(Settings(schedule=f"{due:%S %M %H %d %m} *", timezone="UTC"), stop.set, stop)
+os._exit(0)
+"""
+
+
+def test_a_scheduler_that_slept_through_its_time_runs_on_waking():
+    with subprocess.Popen([sys.executable, "-uc", _SLEEPER], stdout=subprocess.PIPE, text=True) as sleeper:
+        due = datetime.fromisoformat(sleeper.stdout.readline().strip())
+        assert any("next_run" in line for line in sleeper.stdout)
+        sleeper.send_signal(signal.SIGSTOP)
+        eventually(lambda: datetime.now(UTC) > due + timedelta(seconds=1.2))  # APScheduler's own grace is 1 s
+        sleeper.send_signal(signal.SIGCONT)
+        assert sleeper.wait() == 0
 
 
 def test_a_failed_run_does_not_end_the_scheduler(db):

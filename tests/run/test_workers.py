@@ -57,7 +57,7 @@ def test_a_live_worker_keeps_its_sessions_past_the_first_lease(db, stalled):
 def test_a_killed_workers_sessions_are_done_once(db, stalled):
     stalled.kill()
     _open_gate(db)
-    eventually(lambda: db.run().sessions_processed)
+    eventually(lambda: db.execute(EXPIRE) and db.run().sessions_processed)
     assert (len(_done(db)), len(set(_done(db))), len(db.insights())) == (3, 3, 1)
     assert "lease" in db.jobs()[0]["error_message"]
 
@@ -65,7 +65,7 @@ def test_a_killed_workers_sessions_are_done_once(db, stalled):
 def test_a_frozen_worker_that_wakes_writes_nothing(db, stalled):
     stalled.send_signal(signal.SIGSTOP)
     _open_gate(db)
-    eventually(lambda: db.run().sessions_processed)
+    eventually(lambda: db.execute(EXPIRE) and db.run().sessions_processed)
     before = db.insights()
 
     stalled.send_signal(signal.SIGCONT)

@@ -1,20 +1,21 @@
-"""The MCP SDK's own client, against the real `rumen mcp` process."""
+"""The MCP SDK's own client, against Rumen's server."""
 
 import os
-from contextlib import asynccontextmanager
 
 from mcp import Client, StdioServerParameters
 
+from rumen.wiring.mcp import build_server
 from tests.support.command_line import COMMAND
 
 
-@asynccontextmanager
-async def agent(db):
+def agent(db):
+    """The server runs in this process, since starting one takes seconds."""
+    return Client(build_server(db.settings, db.settings))
+
+
+def agent_over_stdio(db):
     environment = {**os.environ, "DATABASE_URL": db.url}
-    async with Client(
-        StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], "mcp"], env=environment)
-    ) as client:
-        yield client
+    return Client(StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], "mcp"], env=environment))
 
 
 async def call(client, tool, **arguments):
