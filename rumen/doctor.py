@@ -17,7 +17,7 @@ from rumen.ledger.claims import assess
 from rumen.ledger.database import Ledger
 from rumen.model.sessions import MNESTRA
 from rumen.postgres import Server
-from rumen.present.brief import failure_warning, rewording_warning, stale_warning
+from rumen.present.run_warnings import failure_warning, rewording_warning, stale_warning
 from rumen.privacy.scrub import scrub
 from rumen.run.backlog import MAX_CATCH_UP
 from rumen.run.retraction import check_quotes

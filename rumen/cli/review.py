@@ -3,7 +3,6 @@
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime
 from pathlib import Path
 
 import typer
@@ -114,8 +113,7 @@ class _Review:
         self.say()
         self._console.print(Text(one_line(rule.line), "bold"))
         self.say()
-        quotes = [cards.quote_line(item, _day) for item in cards.differing(rule.evidence)[:_QUOTES_AT_FIRST]]
-        reasons = [cards.why_line(rule, snag, _day), *quotes, *cards.caution_lines(rule)]
+        reasons = cards.reasons(rule, snag, _QUOTES_AT_FIRST)
         self._console.print(labelled(reasons, "bold yellow"))
         self.say()
 
@@ -171,7 +169,7 @@ class _Review:
 
     def _show_evidence(self, rule: Rule) -> None:
         for item in reversed(rule.evidence):
-            self._console.print(labelled(cards.evidence_in_full(item, _day), ""))
+            self._console.print(labelled(cards.evidence_in_full(item), ""))
             self.say()
         if rule.sessions > len(rule.evidence):
             self.say(f"  Quotes are kept from {len(rule.evidence)} of the {rule.sessions} sessions.", "dim")
@@ -223,7 +221,3 @@ def _instruction_file(root: Path) -> Path:
     if str((root / "AGENTS.md").resolve()) in loaded_files("claude", str(root)):
         return root / "AGENTS.md"
     return existing[0] if existing else root / "CLAUDE.md"
-
-
-def _day(moment: datetime) -> str:
-    return moment.astimezone().date().isoformat()

@@ -3,13 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
-from itertools import chain, islice, pairwise, zip_longest
-from pathlib import Path
+from datetime import UTC, datetime
+from itertools import chain, zip_longest
 
-from cronsim import CronSim
-
-from rumen.folders import cache_folder, setup_record_file
 from rumen.ledger import stored_jobs
 from rumen.ledger.database import Ledger
 from rumen.ledger.finding import Row
@@ -19,14 +15,12 @@ from rumen.ledger.stored_questions import list_questions, mark_asked
 from rumen.ledger.stored_rules import list_rules
 from rumen.model.rules import Rule
 from rumen.model.sessions import cross_project
-from rumen.present.cards import short_id
 from rumen.present.items import Brief, Flow, Item, Section
+from rumen.present.run_warnings import run_warnings
 from rumen.prose.insights import fix_of, leading
 from rumen.settings import Settings
 from rumen.snags.tally import has_stopped
-from rumen.text.phrases import span
 from rumen.text.words import terms
-from rumen.wording import rewording_note
 
 _BYTES_A_TOKEN = 4
 _CLEAR_SESSIONS = 10  # after which a rule that came up again counts as working
@@ -239,42 +233,3 @@ def _tokens_a_session(rules: Sequence[Rule]) -> int:
         for project in projects
     )
     return max(sizes) // _BYTES_A_TOKEN
-
-
-def run_warnings(ledger: Ledger, settings: Settings) -> list[str]:
-    now, last = ledger.now(), stored_jobs.last_job(ledger, ours=True)
-    own = (failure_warning(ledger, last, now), stale_warning(last, settings, now))
-    of_the_run = last.report.get("run", {}).get("warnings", ()) if last else ()
-    return list(filter(None, (*own, rewording_warning(ledger, settings), *of_the_run)))
-
-
-def failure_warning(ledger: Ledger, last: stored_jobs.StoredJob | None, now: datetime) -> str | None:
-    for job in stored_jobs.run_of(ledger, last) if last else ():
-        explain = f"`rumen jobs show {short_id(job.id)}` explains it."
-        if job.status == "failed":
-            return f"The last run failed: {job.error_message or 'no reason was recorded.'} {explain}"
-        if job.status == "running" and job.lease_expires_at and job.lease_expires_at < now:
-            return f"The last run died before it finished. The next one takes over its sessions. {explain}"
-    return None
-
-
-def stale_warning(last: stored_jobs.StoredJob | None, settings: Settings, now: datetime) -> str | None:
-    if not last or not last.started_at:
-        return "Rumen has not run yet. Start with `rumen run --once`."
-    if Path(setup_record_file()).exists() and settings.cache_folder() == Path(cache_folder(None)):
-        return None  # runs follow the sessions, and no schedule
-    longest_gap = max(
-        later - earlier for earlier, later in pairwise(islice(CronSim(settings.schedule, now), 200))
-    )
-    if now - last.started_at > max(longest_gap * 1.5, timedelta(hours=1)):
-        return f"The last run is stale: it was {span(now - last.started_at)} ago. Check your scheduler."
-    return None
-
-
-def rewording_warning(ledger: Ledger, settings: Settings) -> str | None:
-    last = stored_jobs.last_job(ledger, ours=True)
-    # The runs may have other settings than this command, as under systemd.
-    of_the_run = last.report.get("settings", {}).get("llm", "off") if last else "off"
-    if settings.llm == of_the_run == "off":
-        return None
-    return rewording_note(stored_jobs.last_model_use(ledger))

@@ -1,8 +1,7 @@
 """Cards of labelled lines, which every format lays out, and the lines that tell of a rule."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from uuid import UUID
 
 from rumen.model.evidence import Evidence, Subject
@@ -14,7 +13,6 @@ from rumen.text.phrases import count
 from rumen.wording import day
 
 _NAME_CHARS, _TEXT_CHARS = 48, 600
-Day = Callable[[datetime], str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,18 +67,13 @@ def before_and_since(effect: RuleEffect) -> str:
 
 def reasons(rule: Rule, snag: Snag | None, quotes: int) -> list[CardLine]:
     """Why a rule is proposed, its newest different quotes, and what to know before accepting it."""
-    return [why_line(rule, snag), *map(quote_line, differing(rule.evidence)[:quotes]), *caution_lines(rule)]
+    newest = {item.quote: item for item in rule.evidence}.values()
+    shown = sorted(newest, key=lambda item: item.date, reverse=True)[:quotes]
+    cautions = (CardLine("Caution", one_line(caution), key=True) for caution in rule.cautions)
+    return [CardLine("Why", _why(rule, snag)), *map(quote_line, shown), *cautions]
 
 
-def differing(evidence: Sequence[RuleEvidence]) -> list[RuleEvidence]:
-    return sorted({item.quote: item for item in evidence}.values(), key=lambda item: item.date, reverse=True)
-
-
-def caution_lines(rule: Rule) -> list[CardLine]:
-    return [CardLine("Caution", one_line(caution), key=True) for caution in rule.cautions]
-
-
-def why_line(rule: Rule, snag: Snag | None, day: Day = day) -> CardLine:
+def _why(rule: Rule, snag: Snag | None) -> str:
     if snag and snag.sessions_hit != rule.sessions:  # the rule is for several snags, or for part of one
         snag = None
     sessions = f"{snag.sessions_hit} of {snag.sessions} sessions" if snag else count(rule.sessions, "session")
@@ -95,10 +88,10 @@ def why_line(rule: Rule, snag: Snag | None, day: Day = day) -> CardLine:
         text += ". A model worded it"
     if rule.replaces:
         text += f", to replace your rule {short_id(rule.replaces)}"
-    return CardLine("Why", f"{text}.")
+    return f"{text}."
 
 
-def quote_line(item: RuleEvidence, day: Day = day) -> CardLine:
+def quote_line(item: RuleEvidence) -> CardLine:
     """Says who is speaking, because anyone can make a tool print an instruction."""
     place = f"{project_name(item.project)}, {day(item.date)}"
     if item.typed:
@@ -106,7 +99,7 @@ def quote_line(item: RuleEvidence, day: Day = day) -> CardLine:
     return CardLine("Printed", one_line(item.quote), f"by a tool, {place}", code=True)
 
 
-def evidence_in_full(item: RuleEvidence, day: Day) -> list[CardLine]:
+def evidence_in_full(item: RuleEvidence) -> list[CardLine]:
     commands = (("Failed", item.command), ("Worked", item.remedy))
     lines = [CardLine(label, one_line(command), code=True) for label, command in commands if command]
-    return [quote_line(item, day), *lines, CardLine("Session", str(item.session_id))]
+    return [quote_line(item), *lines, CardLine("Session", str(item.session_id))]
