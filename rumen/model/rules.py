@@ -21,7 +21,6 @@ class RuleEffect:
     hit_since: int
     sessions_since: int
     sessions_clear: int = 0  # since it last came up
-    by_wording: int = 0
 
 
 @dataclass(frozen=True, slots=True)
