@@ -128,7 +128,7 @@ def _insight(row: Row) -> Card:
     id_, score = short_id(row.id), f"similarity {row.similarity:.2f}"
     if snag := row.snag:
         title = f"Hit in {snag.sessions_hit} of {snag.sessions} sessions{in_projects(row.projects)}"
-        times = f"{snag.remedy.times} of {snag.sessions_hit} times" if snag.remedy else ""
+        times = f"run first, {snag.remedy.times} of {snag.sessions_hit} times" if snag.remedy else ""
         lines = _failure(snag.error, snag.command, snag.remedy.command if snag.remedy else None, times)
         return Card(id_, f"{title}, last on {day(snag.last_hit)}", lines)
     if row.kind == "recurring":

@@ -74,7 +74,8 @@ def _evidence(item: Evidence) -> View:
         **fields(item, "memory_id", "quote", "project", "date", "source", "source_type", "place"),
         **fields(item, "content_hash", "occasion", "similarity", "signals", "shared_words"),
         **fields(item, "is_fix", "typed", "neighbour"),
-        **fields(item, "command", "remedy", "file", "line", "resume", "sessions_hit", "times_worked"),
+        **fields(item, "command", "remedy", "turns", "file", "line", "resume"),
+        **fields(item, "sessions_hit", "times_worked"),
     }
 
 
