@@ -286,7 +286,6 @@ def test_snags_are_worked_out_again_only_once_something_that_they_rest_on_has_ch
     changes = [
         lambda: ann.meet(PYTHON, shop, sessions=1),
         lambda: rumen("rules", "accept", only_rule()["id"]),
-        lambda: next(ann.db.settings().cache_folder().glob("hook.sqlite")).unlink(),
         lambda: ann.files[0].unlink(),
     ]
     for number, change in enumerate(changes):

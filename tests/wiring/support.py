@@ -80,7 +80,7 @@ class Machine:
             return self.db.cli(*words, "--json", env={"RUMEN_SOURCES": self.source}, stdin=stdin).json
 
         items = rumen("digest", "--project", project)["items"]
-        evidence = [item["id"] for item in items if trouble.error in item["text"]]
+        evidence = [item["id"] for item in items if trouble.error.partition(": ")[2] in item["text"]]
         answer = {"rules": [{"line": f"Avoid `{trouble.command.split()[0]}`.", "evidence": evidence}]}
         (rule,) = rumen("rules", "propose", "--project", project, stdin=json.dumps(answer))["proposed"]
         return rule["id"]
