@@ -15,13 +15,23 @@ if TYPE_CHECKING:
 _MAX_FILE_BYTES = 2**18
 _MAX_NAME_CHARS = 300
 _HOME = r"(?i)(?:[a-z]:|/mnt/[a-z])?(?:/(?:var/)?(?:home|users)(?:/[^/]+)?|/root|(?:/private)?/tmp)?|~"
-# Where tools put worktrees: the one list of them. Each pattern ends at the worktree's top. `root` is the
-# main checkout. Where only `name` is known, it is in `pool`.
-_LAYOUTS = (
-    r"(?P<pool>.*/\.codex/worktrees)/[^/]+/(?P<name>[^/]+)",
-    r"(?P<root>.+?)(?:/\.[\w-]+/worktrees|/\.(?:worktrees?|conductor|trees)|[._-]+worktrees|/worktrees)/[^/]+",
-    r"(?P<pool>.*?/(?:conductor/workspaces|[\w.-]*worktrees))/(?P<name>[^/]+)/[^/]+",
-)
+# Where tools put worktrees: the one list of them. Each has a pattern for a path, which ends at the worktree's
+# top, and one for a `flattened` folder below home. `root` is the main checkout. Where only its `name` is
+# known, it is in a `pool`. Flattened, that name runs into the worktree's own: `both`.
+_LAYOUTS = {
+    "codex": (
+        r"(?P<pool>.*/\.codex/worktrees)/[^/]+/(?P<name>[^/]+)",
+        r"-codex-worktrees-[^-]+-(?P<name>.*)",
+    ),
+    "beside its checkout": (
+        r"(?P<root>.+?)(?:/\.[\w-]+/worktrees|/\.(?:worktrees?|conductor|trees)|[._-]+worktrees|/worktrees)/[^/]+",
+        r"(?P<root>.*?)(?:--[a-z]+)?-+(?:worktrees?|-conductor|-trees)-.*",
+    ),
+    "in a pool": (
+        r"(?P<pool>.*?/(?:conductor/workspaces|[\w.-]*worktrees))/(?P<name>[^/]+)/[^/]+",
+        r"(?:(?:.*-)?conductor-workspaces|(?:-[a-z]+-)?-?worktrees)-(?P<both>.+)",
+    ),
+}
 
 
 class Checkout:
@@ -138,7 +148,7 @@ def _worktree_of(folder: str) -> tuple[str, str] | None:
     """By the folder's text alone: the top of the worktree that holds it, and its main checkout."""
     if "tree" not in folder and "conductor" not in folder:
         return None
-    for layout in _LAYOUTS:
+    for layout, _ in _LAYOUTS.values():
         if found := re.match(layout, folder):
             if "name" in found.groupdict():
                 return found[0], f"{found['pool']}/{found['name']}"
@@ -160,6 +170,14 @@ def is_named(name: str, project: str | None, folder: str = "") -> bool:
 def flattened(folder: str) -> str:
     """The name under which Claude Code files a folder's transcripts."""
     return re.sub(r"[^A-Za-z0-9]", "-", folder)
+
+
+def flattened_worktree(folder: str) -> dict[str, str]:
+    """What a flattened folder below home tells of its main checkout: its `name`, `both` or its `root`."""
+    for kind in ("codex", "in a pool", "beside its checkout"):  # a pool's name would pass for a checkout's
+        if found := re.fullmatch(_LAYOUTS[kind][1], folder):
+            return found.groupdict()
+    return {"root": folder}
 
 
 def is_flattened(folder: str) -> bool:

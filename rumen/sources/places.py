@@ -6,7 +6,15 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from rumen.checkouts import flattened, folded, folder_name, is_flattened, is_named, slashed
+from rumen.checkouts import (
+    flattened,
+    flattened_worktree,
+    folded,
+    folder_name,
+    is_flattened,
+    is_named,
+    slashed,
+)
 from rumen.model.sessions import SessionRef, known_project
 from rumen.projects import ProjectRules
 from rumen.sources.protocol import Workplace
@@ -24,13 +32,13 @@ class Place:
 class Places:
     def __init__(
         self,
-        rules: ProjectRules,
+        policy: ProjectRules,
         workplaces: Mapping[str, Workplace],
         in_mnestra: Mapping[str, SessionRef],
         mnestras_projects: Callable[[], Iterable[str]],
     ) -> None:
         """Both mappings go by the session's key."""
-        self._rules = rules
+        self._policy = policy
         self._workplaces = workplaces
         self._in_mnestra = in_mnestra
         self._repositories = find_repositories(workplaces.values())
@@ -58,13 +66,13 @@ class Places:
     def of_note(self, project: str | None, key: str | None) -> Place:
         """The place of something that a store files under a project of its own."""
         session = self.of_session(key) if key else None
-        admitted = self._rules.admits(project) and (not session or session.admitted)
+        admitted = self._policy.admits(project) and (not session or session.admitted)
         if not session:
-            return Place(self._rules.name(project), admitted=admitted)
-        stays = self._is_meant(project) and not self._rules.is_isolated(session.project)
-        stays |= self._rules.is_isolated(project)
+            return Place(self._policy.name(project), admitted=admitted)
+        stays = self._is_meant(project) and not self._policy.is_isolated(session.project)
+        stays |= self._policy.is_isolated(project)
         return Place(
-            self._rules.name(project) if stays else session.project or project, session.folder, admitted
+            self._policy.name(project) if stays else session.project or project, session.folder, admitted
         )
 
     def projects_by_folder(self) -> set[tuple[str, str]]:
@@ -92,21 +100,21 @@ class Places:
             name = stored
         elif folder:
             names = (own_name, root_name, repository.name, repository.name.rpartition("/")[2])
-            name = next((alias for alias in names if alias and folded(alias) in self._rules.aliases), None)
+            name = next((alias for alias in names if alias and folded(alias) in self._policy.aliases), None)
             name = name or self._chosen_names.get(repository.name, repository.name) or stored
         else:
             name = self._guesser.name(below_home) or stored
-        name, folder = self._rules.name(name), folder or flat
+        name, folder = self._policy.name(name), folder or flat
         also_called = [(name, folder), (stored, repository.root), (own_name, ""), (repository.remote, "")]
         also_called.append((repository.name, ""))
-        admitted = all(self._rules.admits(project, None, path) for project, path in also_called)
+        admitted = all(self._policy.admits(project, None, path) for project, path in also_called)
         every_name = tuple(text for pair in also_called for text in pair if text)
         project = self._within_border(name, folder, repository.root, also_called)
         return Place(project, folder, admitted, every_name)
 
     def _is_meant(self, project: str | None) -> bool:
         """`global` is no project, unless a setting makes it one."""
-        return bool(known_project(self._rules.name(project))) or self._rules.is_isolated(project)
+        return bool(known_project(self._policy.name(project))) or self._policy.is_isolated(project)
 
     def _within_border(
         self, name: str | None, folder: str, root: str, also_called: list[tuple[str | None, str]]
@@ -114,7 +122,7 @@ class Places:
         """Give an isolated session a name that shows it, so that whoever knows the name knows the border."""
         borders = [
             border
-            for border in sorted(self._rules.isolated)
+            for border in sorted(self._policy.isolated)
             if any(is_named(border, *pair) for pair in also_called)
         ]
         inside = "" if is_flattened(folder) else slashed(folder).removeprefix(root.rpartition("/")[0])
@@ -122,8 +130,8 @@ class Places:
         # A subfolder or a clone that is isolated by its own name stays apart from the rest of its repository.
         for part in reversed(parts):
             if part and any(is_named(border, part) for border in borders):
-                return name if is_named(part, name) else self._rules.name(part)
-        if not borders or self._rules.is_isolated(name):
+                return name if is_named(part, name) else self._policy.name(part)
+        if not borders or self._policy.is_isolated(name):
             return name
         return f"{borders[0]}/{name}" if name else borders[0]
 
@@ -131,7 +139,7 @@ class Places:
     def _chosen_names(self) -> dict[str, str]:
         """By a repository's name: what Mnestra's sessions there, or an alias, call it."""
         votes: dict[str, Counter[str]] = defaultdict(Counter)
-        targets = set(self._rules.aliases.values())
+        targets = set(self._policy.aliases.values())
         for key, workplace in sorted(self._workplaces.items()):
             if repository := self._repositories.get(workplace.folder):
                 ref, root_name = self._in_mnestra.get(key), folder_name(repository.root)
@@ -152,10 +160,6 @@ _PATH = re.compile(r"(?:(.*)/\.claude[^/]*|.*)/projects/((?:[A-Za-z]-)?-[^/]*)")
 _HOME = re.compile(
     r"(?i)(?:[a-z]-|-mnt-[a-z](?=-))?(?:(?:-var)?-(?:home|users)-[^-]+|-root|(?:-private)?-tmp)?(?:-|$)"
 )
-_WORKTREE = re.compile(r"(?:--[a-z]+)?-+(?:worktrees?|-conductor|-trees)-.*")
-# These hold the repository's name and then the worktree's.
-_POOL = re.compile(r"(?:(?:.*-)?conductor-workspaces|(?:-[a-z]+-)?-?worktrees)-(.+)")
-_CODEX_POOL = re.compile(r"-codex-worktrees-[^-]+-")
 # Folders in which people keep projects. Below the first, only those that hardly begin a project's name.
 _KEEPS_PROJECTS = re.compile(
     r"(?i)(?:(?:code|coding|dev|developer|development|git|go|opt|srv|source|tmp|work|var-www)-)?"
@@ -185,9 +189,7 @@ class NameGuesser:
         if not (guess := _plain_guess(folder)) or guess.lower() in self._sure:
             return self._sure.get(guess.lower())
         words = guess.lower().split("-")
-        if _POOL.fullmatch(folder) and not _CODEX_POOL.match(
-            folder
-        ):  # a worktree's name may have several words
+        if "both" in flattened_worktree(folder):  # a worktree's name may have several words
             shorter = ["-".join(words[:count]) for count in range(1, len(words))]
         else:  # it may lie below a folder of the user's own naming
             endings = ("-".join(words[start:]) for start in range(1, len(words)))
@@ -198,9 +200,10 @@ class NameGuesser:
 
 
 def _plain_guess(folder: str) -> str:
-    if _CODEX_POOL.match(folder):
-        return _CODEX_POOL.sub("", folder)
-    if pool := _POOL.fullmatch(folder):
-        return pool[1].rpartition("-")[0] or pool[1]
+    told = flattened_worktree(folder)
+    if "name" in told:
+        return told["name"]
+    if "both" in told:
+        return told["both"].rpartition("-")[0] or told["both"]
     # With the hyphen, a session begun in `~/code` itself has no project.
-    return _KEEPS_PROJECTS.sub("", f"{_WORKTREE.sub('', folder)}-", count=1).strip("-")
+    return _KEEPS_PROJECTS.sub("", f"{told['root']}-", count=1).strip("-")

@@ -40,12 +40,13 @@ OptionalTime = Annotated[datetime | None, BeforeValidator(optional_time)]
 
 
 def _parse(value: object) -> datetime:
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        return _from_epoch(value)
     if not isinstance(value, str) or len(value) > 100:
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            return _from_epoch(value)
         raise ValueError
     text = value.strip()
-    if _EPOCH.fullmatch(text) and not (len(text) == 14 and text.startswith("20")):  # 20260304091500
+    is_number = "-" not in text and _EPOCH.fullmatch(text)
+    if is_number and not (len(text) == 14 and text.startswith("20")):  # 20260304091500
         return _from_epoch(float(text))
     try:
         return datetime.fromisoformat(text)
