@@ -108,7 +108,7 @@ def judge_own(tally, chatter):
             other = random.Random(case["note"]).choice([f for f in fixes if f["problem"] != case["problem"]])
             text = wrap(f"{case['problem']}. No fix found yet.", 1)
             matches = tuple(match(wrap(note["note"], 4), note["problem"]) for note in (other, case))
-            asked = questions_for(Relation(session(text), text, matches), None)
+            asked = questions_for(Relation(session(text), text, matches))
             tally.add(
                 f"apply_fix: own, {shape}",
                 case["part"],

@@ -17,7 +17,7 @@ from rumen.ledger.rows import columns, read_rule, row_id
 from rumen.ledger.tables import FROM_FAILURES, IS_RULE, insights, questions
 from rumen.ledger.traces import Trace
 from rumen.model.evidence import Evidence, Subject
-from rumen.model.findings import WITHDRAWN, Insight, InsightKind, Question, QuestionKind
+from rumen.model.findings import WITHDRAWN, Insight, InsightKind, QuestionKind
 from rumen.model.keys import fingerprint
 from rumen.model.rules import Rule
 from rumen.model.sessions import SessionRef
@@ -68,13 +68,6 @@ class Finding:
     def of_insight(cls, insight: Insight, **more: Any) -> Self:
         more |= {"score": insight.confidence, "summary": insight.summary}
         return cls(insight.fingerprint, insight.kind, insight.text, insight.evidence, insight.subject, **more)
-
-    @classmethod
-    def of_question(cls, question: Question, **more: Any) -> Self:
-        more["context"] = question.context
-        return cls(
-            question.fingerprint, question.kind, question.text, question.evidence, question.subject, **more
-        )
 
     @property
     def stands(self) -> bool:

@@ -19,14 +19,3 @@ class Insight:
     evidence: tuple[Evidence, ...]  # prior_art: best first. recurring: oldest first
     subject: Subject | None = None  # prior_art only
     summary: str | None = None  # the optional model's sentence, which `text` then begins with
-
-
-@dataclass(frozen=True, slots=True)
-class Question:
-    kind: QuestionKind
-    fingerprint: str  # equal for the same question in other words, so that it is never asked twice
-    text: str
-    context: str
-    evidence: tuple[Evidence, ...] = ()
-    subject: Subject | None = None
-    insight_fingerprint: str | None = None

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from datetime import timedelta
 from statistics import median
 
+from rumen.ledger.finding import Finding
 from rumen.model.evidence import Evidence, Subject
-from rumen.model.findings import Insight, InsightKind
+from rumen.model.findings import InsightKind
 from rumen.model.keys import fingerprint
 from rumen.model.matches import MIN_SIGHTINGS, Relation
 from rumen.model.sessions import DECISION_TYPES, TRANSCRIPT_TYPES, known_project
@@ -25,31 +26,31 @@ _FIX_MARGIN = 0.08
 _PROBLEM_TYPES = frozenset({"bug_fix", "bugfix", "bug", "error", "incident", "gotcha"})
 
 
-def prior_art(relation: Relation) -> Insight | None:
+def prior_art(relation: Relation) -> Finding | None:
     if not relation.matches:
         return None
     subject = subject_of(relation)
     evidence = tuple(evidence_of(match, relation.matches[0]) for match in relation.matches)
-    return Insight(
+    return Finding(
         kind="prior_art",
-        fingerprint=fingerprint("prior_art", relation.session.ref.key),
+        key=fingerprint("prior_art", relation.session.ref.key),
         text=restate("prior_art", subject, evidence),
-        confidence=max(item.similarity for item in evidence),
+        score=max(item.similarity for item in evidence),
         evidence=evidence,
         subject=subject,
     )
 
 
-def recurring(relation: Relation) -> Insight | None:
+def recurring(relation: Relation) -> Finding | None:
     seen = [evidence_of(match) for match in relation.sightings]
     evidence = merge_sightings((), seen)
     if not still_recurs(evidence) or 2 * sum(map(_is_problem, seen)) < len(seen):
         return None
-    return Insight(
+    return Finding(
         kind="recurring",
-        fingerprint=fingerprint("recurring", " ".join(map(_occasion, evidence[:MIN_SIGHTINGS]))),
+        key=fingerprint("recurring", " ".join(map(_occasion, evidence[:MIN_SIGHTINGS]))),
         text=restate("recurring", None, evidence),
-        confidence=median(item.similarity for item in evidence),
+        score=median(item.similarity for item in evidence),
         evidence=evidence,
     )
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
+from rumen.ledger.finding import Finding
 from rumen.model.evidence import MAX_QUOTE_CHARS
-from rumen.model.findings import Insight, Question, QuestionKind
+from rumen.model.findings import QuestionKind
 from rumen.model.keys import fingerprint
 from rumen.model.matches import Match, Relation
 from rumen.model.sessions import MAX_TEXT_CHARS, Session, cross_project
@@ -27,11 +28,11 @@ _LOOK_BACK = 12
 _MIN_TERMS = 2
 
 
-def questions_for(relation: Relation, prior: Insight | None) -> list[Question]:
-    return [question for question in (_apply_fix(relation, prior), _superseded(relation)) if question]
+def questions_for(relation: Relation) -> list[Finding]:
+    return [question for question in (_apply_fix(relation), _superseded(relation)) if question]
 
 
-def _apply_fix(relation: Relation, prior: Insight | None) -> Question | None:
+def _apply_fix(relation: Relation) -> Finding | None:
     project = relation.session.ref.project
     elsewhere = [match for match in relation.matches if cross_project(project, match.memory.project)]
     problem = open_problem(relation.session) if elsewhere else None
@@ -48,17 +49,16 @@ def _apply_fix(relation: Relation, prior: Insight | None) -> Question | None:
         subject, fix = subject_with(relation.session, problem), evidence_with(match, quote)
         start = f"{ASKS} your session {where_and_when(subject)} left a problem open"
         middle = f". A fix was recorded {where_and_when(fix)}:"
-        return Question(
+        return Finding(
             kind="apply_fix",
             # By its words and not its id: a hook stores one fix in several memories.
-            fingerprint=fingerprint("apply_fix", project, *sorted(terms(quote.fix))),
+            key=fingerprint("apply_fix", project, *sorted(terms(quote.fix))),
             text=compose(start, subject.quote, middle, fix, " Does it apply here?"),
             context=compose(
                 f"{NOTES} the session {where_and_when(subject)} ended with this open:", "", "", subject
             ),
             evidence=(fix,),
             subject=subject,
-            insight_fingerprint=prior.fingerprint if prior else None,
         )
     return None
 
@@ -74,7 +74,7 @@ def _was_tried(fix: str, problem: frozenset[str], session: Session) -> bool:
     )
 
 
-def _superseded(relation: Relation) -> Question | None:
+def _superseded(relation: Relation) -> Finding | None:
     if not relation.leans_on:
         return None
     old, new = relation.leans_on.old, relation.leans_on.new
@@ -90,9 +90,9 @@ def _superseded(relation: Relation) -> Question | None:
     middle = (
         f" seems to follow a decision of {day(old.created_at)}, superseded {where_and_when(successor)} by:"
     )
-    return Question(
+    return Finding(
         kind="superseded",
-        fingerprint=fingerprint("superseded", subject.project, str(old.id)),
+        key=fingerprint("superseded", subject.project, str(old.id)),
         text=compose(start, "", middle, successor, " Is that intended?"),
         context=compose(f"{NOTES} the session began after the decision changed, and says:", "", "", subject),
         evidence=(successor,),
@@ -100,14 +100,14 @@ def _superseded(relation: Relation) -> Question | None:
     )
 
 
-def left_open(session: Session, statement: str) -> Question:
+def left_open(session: Session, statement: str) -> Finding:
     subject = subject_with(session, statement)
     start = (
         f"{ASKS} your session {where_and_when(subject)} left this open, and no later session returned to it:"
     )
-    return Question(
+    return Finding(
         kind="left_open",
-        fingerprint=fingerprint("left_open", session.ref.key),
+        key=fingerprint("left_open", session.ref.key),
         text=compose(start, "", "", subject, " Does it still matter?"),
         context=compose(
             f"{NOTES} the session {where_and_when(subject)} records no fix for:", "", "", subject
@@ -116,12 +116,12 @@ def left_open(session: Session, statement: str) -> Question:
     )
 
 
-def rank(questions: Iterable[Question]) -> list[Question]:
+def rank(questions: Iterable[Finding]) -> list[Finding]:
     """Best first, one a fingerprint, and one about each session's open problem."""
-    ranked: list[Question] = []
+    ranked: list[Finding] = []
     seen: set[object] = set()
     for question in sorted(questions, key=_order):
-        marks: set[object] = {question.fingerprint}
+        marks: set[object] = {question.key}
         if question.subject and question.kind in ("apply_fix", "left_open"):
             marks.add(question.subject.session_id)
         if not marks & seen:
@@ -130,12 +130,12 @@ def rank(questions: Iterable[Question]) -> list[Question]:
     return ranked
 
 
-def _order(question: Question) -> tuple[int, float, float, str]:
+def _order(question: Finding) -> tuple[int, float, float, str]:
     return (
         _PRECEDENCE.index(question.kind),
         -max((item.similarity for item in question.evidence), default=0),
         -question.subject.date.timestamp() if question.subject else 0,
-        question.fingerprint,
+        question.key,
     )
 
 

@@ -9,8 +9,7 @@ from rumen.ledger.finding import Finding, Row, Rows, session_names
 from rumen.model.keys import fingerprint
 from rumen.model.matches import Relation
 from rumen.model.sessions import Session, SessionRef
-from rumen.prose import questions
-from rumen.run import found as prose
+from rumen.prose import insights, questions
 
 if TYPE_CHECKING:
     from rumen.prose.finder import Finder
@@ -40,16 +39,16 @@ class Draft:
         if not judged or not self.prior_art:
             return self.prior_art
         relation = self.beside_judged
-        told = _about(judged, prose.prior_art(relation))
+        told = _about(judged, insights.prior_art(relation))
         others = tuple(match for match in relation.matches if match.memory.id not in told)
-        found = prose.prior_art(replace(relation, matches=others))
+        found = insights.prior_art(replace(relation, matches=others))
         return None if found and any(row.known.is_about(found.subject, ()) for row in judged) else found
 
 
 def search(finder: "Finder", session: Session, rows: Rows, banned: frozenset[UUID]) -> Draft:
     """`banned` are the memories that the user has dismissed for the session's project."""
     relation = beside_judged = finder.prior_art_for(session, banned)
-    found = prose.prior_art(relation)
+    found = insights.prior_art(relation)
     if found and (judged := [row for row in prior_art_rows(rows, session.ref) if row.verdict]):
         # The memories about a judged problem may crowd out those about the session's next one.
         beside_judged = finder.prior_art_for(session, banned | _about(judged, found))
@@ -59,8 +58,8 @@ def search(finder: "Finder", session: Session, rows: Rows, banned: frozenset[UUI
         relation,
         found,
         beside_judged,
-        prose.recurring(relation),
-        prose.questions_for(relation),
+        insights.recurring(relation),
+        questions.questions_for(relation),
         {row.key: again for row in own if (again := _find_again(finder, session, row))},
     )
 
@@ -82,12 +81,12 @@ def _find_again(finder: "Finder", session: Session, row: Row) -> Finding | None:
     """What the session gives with the row's own sources, whatever was saved or dismissed since."""
     if row.kind == "left_open":
         statement = questions.open_problem(session)
-        return prose.left_open(session, statement) if statement else None
+        return questions.left_open(session, statement) if statement else None
     if row.kind == "recurring":  # a session's sighting has another id when another session finds it
-        return prose.recurring(finder.prior_art_for(session))
+        return insights.recurring(finder.prior_art_for(session))
     if not row.known.cited:
         return None
     relation = finder.prior_art_for(session, among=row.known.cited)
     if row.kind == "prior_art":
-        return prose.prior_art(relation)
-    return next((found for found in prose.questions_for(relation) if found.kind == row.kind), None)
+        return insights.prior_art(relation)
+    return next((found for found in questions.questions_for(relation) if found.kind == row.kind), None)

@@ -11,7 +11,6 @@ from rumen.errors import RumenError
 from rumen.ledger.finding import Finding, Rows
 from rumen.model.sessions import Session
 from rumen.prose import questions
-from rumen.run import found as prose
 
 if TYPE_CHECKING:
     from rumen.prose.finder import Finder
@@ -45,13 +44,13 @@ class LooseEnds:
                 if self._was_taken_up(session, statement):
                     pointless += [row.retraction() for row in waiting]
                 elif not asked:
-                    new.append(prose.left_open(session, statement))
+                    new.append(questions.left_open(session, statement))
             except RumenError:
                 raise
             except Exception as error:
                 log_failure("question_failed", error, session_id=str(session.ref.id))
                 self.errors.append(describe(error))
-        new = [question for question in prose.rank(new) if not rows.get(question.key)]
+        new = [question for question in questions.rank(new) if not rows.get(question.key)]
         self.all_asked = len(new) <= self._limit
         return pointless + [replace(question, is_news=True) for question in new[: self._limit]]
 

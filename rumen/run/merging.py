@@ -12,8 +12,7 @@ from rumen.ledger.finding import Finding, Row, Rows
 from rumen.model.keys import fingerprint
 from rumen.model.matches import MAX_CITATIONS
 from rumen.projects import ProjectRules
-from rumen.prose import insights
-from rumen.run import found as prose
+from rumen.prose import insights, questions
 from rumen.run.drafts import Draft, prior_art_rows
 from rumen.run.recurring import Problems
 
@@ -34,7 +33,7 @@ class Merge:
             self._add(draft)
 
     def findings(self, max_questions: int) -> list[Finding]:
-        asked = prose.rank(self._questions)[: max(max_questions, 0)]
+        asked = questions.rank(self._questions)[: max(max_questions, 0)]
         return [*self._findings.values(), *self._problems.findings(), *asked]
 
     def _add(self, draft: Draft) -> None:

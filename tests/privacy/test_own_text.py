@@ -24,7 +24,7 @@ def every_text():
     prior, recurring = insights.prior_art(found), insights.recurring(found)
     rewritten = apply_reply(prior, '{"text": "Was the “invoice export” slow? It was.", "citations": [1]}')
     asked = [
-        *questions.questions_for(found, prior),
+        *questions.questions_for(found),
         questions.left_open(session(), PROBLEM),
     ]
     return [each.text for each in (prior, recurring, rewritten, *asked)] + [each.context for each in asked]

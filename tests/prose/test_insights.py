@@ -24,7 +24,7 @@ def test_prior_art_says_what_where_and_when():
     insight = prior_art(found)
     for part in ("in shop on 2026-06-30", "in billing on 2026-05-31", PROBLEM, f"this fix: “{FIX}”"):
         assert part in insight.text
-    assert insight.fingerprint == "prior_art:" + text_hash(found.session.ref.key)
+    assert insight.key == "prior_art:" + text_hash(found.session.ref.key)
 
 
 @pytest.mark.parametrize(("similarity", "quoted"), [(0.9, True), (0.7, False)])
@@ -32,7 +32,7 @@ def test_a_fix_is_quoted_only_from_a_match_near_the_best(similarity, quoted):
     matches = match(PROBLEM, similarity=0.95), match(similarity=similarity)
     insight = prior_art(relation(*matches))
     assert (FIX in insight.text) == quoted
-    assert insight.confidence == 0.95
+    assert insight.score == 0.95
     assert [item.memory_id for item in insight.evidence] == [each.memory.id for each in matches]
 
 
@@ -49,7 +49,7 @@ def test_texts_are_bounded_and_scrub_project_names():
     found = relation(
         *matches, text=f"{PROBLEM} {'so ' * 90}. Unresolved.", project="q" * 500, sightings=matches
     )
-    for each in (prior_art(found), recurring(found), *questions.questions_for(found, None)):
+    for each in (prior_art(found), recurring(found), *questions.questions_for(found)):
         assert len(each.text) <= 400
         assert "fixed by streaming" in each.text
         assert "\x1b" not in each.text

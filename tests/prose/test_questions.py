@@ -1,7 +1,6 @@
 import pytest
 
 from rumen.model.sessions import MAX_TEXT_CHARS, Replacement
-from rumen.prose.insights import prior_art
 from rumen.prose.questions import left_open, open_problem, questions_for, rank
 from tests.prose.values import FIX, OPEN, PROBLEM, match, relation, session, transcript
 
@@ -20,9 +19,8 @@ from tests.prose.values import FIX, OPEN, PROBLEM, match, relation, session, tra
 @pytest.mark.parametrize("note", [FIX, f"{PROBLEM}. Root cause: a table scan. Fix: raise statement_timeout."])
 def test_an_open_problem_meets_another_projects_fix(text, note):
     found = relation(match(note), text=text)
-    prior = prior_art(found)
-    (question,) = questions_for(found, prior)
-    assert (question.kind, question.insight_fingerprint) == ("apply_fix", prior.fingerprint)
+    (question,) = questions_for(found)
+    assert question.kind == "apply_fix"
     assert PROBLEM in question.subject.quote
     assert "statement_timeout" in question.text
     assert question.evidence[0].quote in question.text
@@ -69,12 +67,12 @@ def test_an_open_problem_is_scrubbed():
     ids=["same project", "unknown project", "symptom", "another problem"],
 )
 def test_no_fix_from_elsewhere_is_no_question(found):
-    assert questions_for(relation(found), None) == []
+    assert questions_for(relation(found)) == []
 
 
 def test_one_fix_for_one_project_is_one_question():
     def fingerprint(**others):
-        return questions_for(relation(match(), **others), None)[0].fingerprint
+        return questions_for(relation(match(), **others))[0].key
 
     assert fingerprint() == fingerprint(text="The invoice export hangs. No fix yet.")
     assert fingerprint() != fingerprint(project="other")
@@ -84,7 +82,7 @@ def test_a_superseded_decision_is_named_by_date_and_never_quoted():
     old = match("Queue jobs in Redis, says the zebra memo.", days=60, kind="decision").memory
     new = match("Queue jobs in Postgres from now on.", days=10, kind="decision").memory
     text = "Tidied the readme and its badges. Added a Redis queue for mail jobs."
-    (question,) = questions_for(relation(text=text, leans_on=Replacement(old, new)), None)
+    (question,) = questions_for(relation(text=text, leans_on=Replacement(old, new)))
     assert "2026-05-01" in question.text
     assert new.content in question.text
     assert "Redis queue" in question.context
@@ -95,17 +93,17 @@ def test_a_superseded_decision_is_named_by_date_and_never_quoted():
 
 def test_a_session_is_asked_about_once_whatever_its_words():
     one, other = (left_open(session(text, key="k"), text) for text in (PROBLEM, OPEN))
-    assert one.fingerprint == other.fingerprint
+    assert one.key == other.key
     assert one.subject.quote in one.text
 
 
 def test_ranking_puts_fixes_first_and_drops_repeats():
     found = relation(match())
-    (fix,) = questions_for(found, None)
+    (fix,) = questions_for(found)
     reminder, same_session = left_open(session(), PROBLEM), left_open(found.session, PROBLEM)
     assert rank([same_session, reminder, fix, fix]) == [fix, reminder]
 
 
 def test_a_fix_that_the_session_has_tried_is_not_offered():
     tried = relation(match(), text=f"Raising statement_timeout did not help. {OPEN}")
-    assert (len(questions_for(relation(match()), None)), questions_for(tried, None)) == (1, [])
+    assert (len(questions_for(relation(match()))), questions_for(tried)) == (1, [])

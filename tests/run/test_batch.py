@@ -16,10 +16,10 @@ def test_a_session_whose_question_cannot_be_worded_fails_alone_and_is_parked(db,
     _, healthy = plant(db, IMAGE)
     word_them = questions.questions_for
 
-    def stumble(relation, prior):
+    def stumble(relation):
         if relation.session.ref.id == poisoned:
             raise ValueError(relation.session.text)
-        return word_them(relation, prior)
+        return word_them(relation)
 
     monkeypatch.setattr(questions, "questions_for", stumble)
     configure_logs()
