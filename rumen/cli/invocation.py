@@ -4,6 +4,7 @@ Two kinds of import wait until they are needed: the database drivers, which an i
 and `rumen.embedded`, which cannot be imported on Windows.
 """
 
+import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -16,7 +17,7 @@ import typer
 from rumen.cli.output import Output
 from rumen.database_choice import LOCAL, choose_database, local_is_chosen
 from rumen.errors import BlockedError, UsageError
-from rumen.folders import local_choice_file
+from rumen.folders import local_choice_file, local_sources_file
 from rumen.model.keys import text_hash
 from rumen.model.sessions import MNESTRA
 from rumen.settings import Settings, parse_duration
@@ -137,12 +138,13 @@ class Invocation:
         return self.settings(sources=sources, database_url=None)
 
     def sources(self) -> tuple[str, ...]:
-        """Those that are set. Without any, --local takes those of its last run."""
+        """The sources that are set. Without any, --local takes those of its last run."""
         if (sources := self.settings().sources) or self.embedded != "local":
             return sources
-        from rumen.embedded.databases import last_sources
-
-        return last_sources()
+        try:  # they are in a file beside the ledger, so that a lookup starts no server
+            return tuple(map(str, json.loads(Path(local_sources_file()).read_bytes())))
+        except (OSError, ValueError, TypeError):
+            return ()
 
     def ledger_settings(self) -> Settings:
         return self.settings(database_url=self.start_embedded()) if self.embedded else self.settings()

@@ -14,7 +14,7 @@ def main() -> None:
 
         respond(arguments)
     else:
-        gc.set_threshold(50_000)  # Rumen makes many lasting objects, and hardly a cycle
+        gc.set_threshold(500_000)  # Rumen makes many lasting objects, and hardly a cycle
         atexit.register(gc.freeze)  # or Python would collect every module's objects before it ends
         from rumen.cli.app import run_command
 

@@ -1,5 +1,6 @@
 """`rumen run`, and the single run that `scan`, `demo` and `setup` start too."""
 
+import json
 import sys
 from collections.abc import Collection
 from contextlib import suppress
@@ -10,11 +11,12 @@ from typing import Annotated
 import structlog
 import typer
 
+from rumen.atomic import replacing
 from rumen.cli.invocation import Invocation, MinSimilarity, Sources, invocation
 from rumen.cli.output import listing, progress_bar
 from rumen.errors import OutageError, RumenError, UsageError
 from rumen.findings.privacy_checks import refuse_near_misses
-from rumen.folders import cache_folder
+from rumen.folders import cache_folder, local_sources_file
 from rumen.ledger.access import open_ledger
 from rumen.ledger.stored_insights import list_insights
 from rumen.present.listings import report_lines
@@ -23,9 +25,9 @@ from rumen.run.job import Options, run_job, stop_on_signals
 from rumen.run.notify import ping
 from rumen.run.report import RunReport
 from rumen.settings import Settings
-from rumen.sources.kinds import usual_histories
+from rumen.sources.kinds import from_anywhere, usual_histories
 from rumen.sources.opening import open_library
-from rumen.wiring.setup import all_agents, last_heard
+from rumen.wiring.agents import MODULES, agent_named, last_heard_file
 from rumen.wiring.table_reader import HIDING
 from rumen.wiring.table_writer import as_strict_as_the_table
 
@@ -69,7 +71,7 @@ def run(
     raise typer.Exit(0 if report.ok else 1)
 
 
-def histories(
+def sources_to_read(
     this: Invocation, kinds: Collection[str] | None = None, *, also_new: bool = False
 ) -> tuple[str, ...]:
     """The sources that are set. Else those of the last local run, and the usual histories of `kinds`."""
@@ -81,15 +83,15 @@ def histories(
 
 
 def read_all_history(this: Invocation) -> RunReport:
-    """A look at the whole past is no nightly run: it tells no monitor or channel, and pays no model."""
+    """The first backfill. It calls no monitor, webhook or model."""
     this.flags |= {"healthcheck_url": None, "webhook_url": None, "llm": "off", "learn": "off"}
     if this.embedded:
         this.flags["embeddings"] = "none"
-    return run_once(this, Options("all", stop=stop_on_signals(), after_snags=lambda: _tell_snags(this)))
+    return run_once(this, Options("all", stop=stop_on_signals(), after_snags=lambda: _print_snags(this)))
 
 
-def _tell_snags(this: Invocation) -> None:
-    """They are known well before the prose has been compared, so the user need not wait for that."""
+def _print_snags(this: Invocation) -> None:
+    """Print the commonest snags, which are known well before the prose has been compared."""
     with this.ledger() as ledger:
         found = list_insights(ledger, states=["open"], kind="recurring")
     snags = sorted((row.snag for row in found if row.snag), key=lambda snag: -snag.sessions_hit)
@@ -102,12 +104,13 @@ def _tell_snags(this: Invocation) -> None:
 
 
 def _prepare_background_run(this: Invocation) -> None:
-    """In an agent's environment it may lack a privacy setting. It must not pass for the nightly run."""
+    """An agent's environment may lack a privacy setting. And a monitor must hear of nightly runs only."""
     cache = Path(cache_folder(None if this.embedded else this.settings().database()))
     strict = as_strict_as_the_table(this.settings(), cache)
     this.flags |= strict.model_dump(include={*HIDING, "project_aliases"})
     this.flags |= {"healthcheck_url": None, "webhook_url": None}
-    this.flags["sources"] = histories(this, [agent.SOURCE for agent in all_agents() if last_heard(agent)])
+    kinds = [agent_named(name).SOURCE for name in MODULES if Path(last_heard_file(name)).exists()]
+    this.flags["sources"] = sources_to_read(this, kinds)
 
 
 def default_settings_except(*kept: str) -> dict[str, object]:
@@ -131,16 +134,15 @@ def run_once(this: Invocation, options: Options) -> RunReport:
 
 def _remember_sources(this: Invocation) -> None:
     if this.embedded == "local":
-        from rumen.embedded.databases import remember_sources
-
-        remember_sources(this.sources())
+        with replacing(Path(local_sources_file())) as draft:
+            draft.write_text(json.dumps([from_anywhere(spec) for spec in this.sources()]))
 
 
 def _serve(this: Invocation, options: Options) -> None:
     from rumen.run.schedule import serve  # slow to import, and a single run needs no scheduler
 
     settings, ledger = this.source_settings(), this.ledger_settings()
-    try:  # what needs a person ends the command now; a server that is away may be back in time
+    try:  # a wrong setting ends the command now, while a server that is down may be back in time
         with (
             open_ledger(ledger, writing=True) as opened,
             open_library(settings, check_names=False) as library,

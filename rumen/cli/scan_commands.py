@@ -8,7 +8,7 @@ import typer
 from rumen.cli.brief_commands import print_brief
 from rumen.cli.invocation import Invocation, Sources, invocation
 from rumen.cli.learn_commands import material_of
-from rumen.cli.run_commands import default_settings_except, histories, read_all_history, run_once
+from rumen.cli.run_commands import default_settings_except, read_all_history, run_once, sources_to_read
 from rumen.embedded.sample_transcripts import RECORDED_ANSWER, write_sample
 from rumen.errors import UsageError
 from rumen.logs import configure_logs
@@ -26,7 +26,7 @@ def scan(context: typer.Context, sources: Sources = None) -> None:
         raise UsageError("`rumen scan` keeps what it finds in the --local ledger.", "Leave out --demo.")
     this.embedded = "local"
     this.given(sources=sources)
-    chosen = histories(this)
+    chosen = sources_to_read(this)
     if not chosen:
         raise UsageError(
             "No history of Claude Code, Codex, Gemini CLI or OpenCode was found in its usual place.",

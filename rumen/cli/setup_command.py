@@ -9,7 +9,7 @@ import typer
 
 from rumen.cli.first_rules import offer_first_rules
 from rumen.cli.invocation import Invocation, Sources, invocation
-from rumen.cli.run_commands import histories, read_all_history
+from rumen.cli.run_commands import read_all_history, sources_to_read
 from rumen.database_choice import LOCAL, choose_database
 from rumen.errors import RumenError, UsageError
 from rumen.folders import data_home, local_choice_file
@@ -81,17 +81,17 @@ def _set_up(context: typer.Context, learn: str | None, *, ask: bool) -> None:
     variables = this.variables()
     this.use_database(_database(this, variables))
     url = this.database_url = None if this.embedded else this.database_url
-    also_new = _sources_are_ours(variables) and not this.flags.get("sources")
-    sources = histories(this, [agent.SOURCE for agent in agents], also_new=also_new)
+    also_new = _setup_chose_sources(variables) and not this.flags.get("sources")
+    sources = sources_to_read(this, [agent.SOURCE for agent in agents], also_new=also_new)
     options = ["--env-file", str(_settings_file(variables))] if variables.env_file else []
     if not url and variables.own_database():
         options.append("--local")
     edits: list[Edit] = [edit for agent in agents for edit in agent.edits(launcher(options))]
-    # First, so that no hook runs without them.
-    edits.insert(0, _settings_lines(variables, url, sources, _learner(learn)))
+    # The settings are written first, so that no hook runs without them.
+    edits.insert(0, _settings_lines(variables, url, sources, _checked_learner(learn)))
     this.flags["sources"] = sources
 
-    _tell(f"Found {', '.join(agent.TITLE for agent in agents)}.")
+    _print_step(f"Found {', '.join(agent.TITLE for agent in agents)}.")
     planned = plan(edits)
     steps = [*_ledger_steps(this, sources), *_file_steps(planned)]
     if learn:
@@ -100,7 +100,7 @@ def _set_up(context: typer.Context, learn: str | None, *, ask: bool) -> None:
 
     waiting, errors = _first_run(this)
     done = apply(edits)
-    lines = [*errors, *done.problems, *_wired(agents, done)]
+    lines = [*errors, *done.problems, *_wiring_summary(agents, done)]
     if ask and not (this.out.as_json or errors or done.problems) and sys.stdout.isatty():
         this.out.result(lines)
         if not offer_first_rules(context):
@@ -136,7 +136,7 @@ def _database(this: Invocation, variables: Variables) -> str | None:
         variables, flag, for_agents=True, has_local=True, is_rumens=lambda url: _may_hold_ledger(this, url)
     )
     in_file = variables.database_in_file()
-    if in_file and choice not in (LOCAL, in_file) and not _is_ours(variables, "RUMEN_DATABASE_URL"):
+    if in_file and choice not in (LOCAL, in_file) and not _written_by_setup(variables, "RUMEN_DATABASE_URL"):
         raise UsageError(
             f"{_settings_file(variables)} names another database, which the agents would use.",
             "Change that file, or unset RUMEN_DATABASE_URL and leave out --database-url.",
@@ -154,11 +154,11 @@ def _may_hold_ledger(this: Invocation, url: str) -> bool:
             f"This shell names a database, and Rumen cannot tell whether it is Mnestra's: {error.message}",
             "If it is an application's, run `rumen --local setup`.",
         ) from None
-    _tell("The database that this shell names holds no Mnestra, so Rumen leaves it alone.")
+    _print_step("The database that this shell names holds no Mnestra, so Rumen leaves it alone.")
     return False
 
 
-def _learner(learn: str | None) -> str | None:
+def _checked_learner(learn: str | None) -> str | None:
     if learn and learn not in (*MODULES, "api"):
         raise UsageError(f"--learn does not know {learn[:40]!r}.", f"Give {', '.join(MODULES)} or api.")
     return learn
@@ -174,7 +174,7 @@ def _settings_lines(
     wanted = {
         name: value
         for name, value in values.items()
-        if value and (name not in variables.file or _is_ours(variables, name))
+        if value and (name not in variables.file or _written_by_setup(variables, name))
     }
     if learn and learn != variables.file.get("RUMEN_LEARN"):
         wanted["RUMEN_LEARN"] = learn
@@ -185,14 +185,14 @@ def _settings_file(variables: Variables) -> Path:
     return Path(variables.env_file or usual_settings_file()).expanduser().absolute()
 
 
-def _is_ours(variables: Variables, name: str) -> bool:
+def _written_by_setup(variables: Variables, name: str) -> bool:
     return name in variables.file and SettingsLines.has_line(
         _settings_file(variables).read_text("utf-8-sig"), name
     )
 
 
-def _sources_are_ours(variables: Variables) -> bool:
-    return "RUMEN_SOURCES" not in variables.shell and _is_ours(variables, "RUMEN_SOURCES")
+def _setup_chose_sources(variables: Variables) -> bool:
+    return "RUMEN_SOURCES" not in variables.shell and _written_by_setup(variables, "RUMEN_SOURCES")
 
 
 def _ledger_steps(this: Invocation, sources: tuple[str, ...]) -> list[str]:
@@ -214,7 +214,7 @@ def _file_steps(planned: Plan) -> list[str]:
 
 
 def _confirm(steps: list[str], *, ask: bool) -> None:
-    _tell("\n".join(["Rumen will:", *(f"  - {step}" for step in steps)]))
+    _print_step("\n".join(["Rumen will:", *(f"  - {step}" for step in steps)]))
     if not ask:
         return
     if not (sys.stdin and sys.stdin.isatty()):
@@ -230,7 +230,7 @@ def _confirm(steps: list[str], *, ask: bool) -> None:
 def _first_run(this: Invocation) -> tuple[int, list[str]]:
     """Return how many proposals wait, and what went wrong."""
     if this.embedded:
-        _tell("Starting the ledger. The first time, this downloads Postgres.")
+        _print_step("Starting the ledger. The first time, this downloads Postgres.")
         this.start_embedded()
         this.choose_local(pass_over=this.variables().database())
     else:
@@ -238,15 +238,15 @@ def _first_run(this: Invocation) -> tuple[int, list[str]]:
         Path(local_choice_file()).unlink(missing_ok=True)
     errors: list[str] = []
     if this.flags["sources"] or not this.embedded:
-        _tell("Reading the histories.")
+        _print_step("Reading the histories.")
         report = read_all_history(this)
-        _tell(f"Read {count(report.sessions_processed, 'new session')}.")
+        _print_step(f"Read {count(report.sessions_processed, 'new session')}.")
         errors = [f"The run had an error: {error}" for error in report.errors]
     with this.ledger(judging=True) as ledger:
         return sum(not rule.quiet for rule in list_rules(ledger, states=["proposed"])), errors
 
 
-def _wired(agents: list["Agent"], done: Plan) -> list[str]:
+def _wiring_summary(agents: list["Agent"], done: Plan) -> list[str]:
     wired = [agent for agent in agents if is_wired(agent)]
     lines = ["Mend that, and run `rumen setup` again."] if done.problems else []
     if wired:
@@ -272,5 +272,5 @@ def _finish(this: Invocation, lines: list[str], done: Plan, errors: list[str], *
     raise typer.Exit(1 if problems else 0)
 
 
-def _tell(text: str) -> None:
+def _print_step(text: str) -> None:
     print("\n".join(map(plain, text.split("\n"))), file=sys.stderr, flush=True)

@@ -1,31 +1,26 @@
-"""The `demo` and `local` databases. A server runs while at least one Rumen process uses it.
-
-The sources of the last `--local` run lie beside its ledger, so that a lookup starts no server.
-"""
+"""The `demo` and `local` databases. A server runs while at least one Rumen process uses it."""
 
 import fcntl
-import json
 import secrets
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Literal
 
 import psycopg
 
-from rumen.atomic import replacing
 from rumen.bundled import bundled
 from rumen.embedded.server import Cluster, exclusive, make_folder, programs, reachable
 from rumen.errors import BlockedError, disk_full
-from rumen.folders import data_home, local_sources_file
+from rumen.folders import data_home
 
 Name = Literal["demo", "local"]
 _DATABASE = "rumen"
 _DATA_FOR_ROOT = Path("/var/lib/rumen")
-# It leaves the tree of processes that an agent kills, and waits for a word or for its parent's death.
-# A start that the death interrupted still completes, so it looks twice.
+# The watcher forks out of the process tree that an agent kills. If its stdin closes without a message, Rumen
+# was killed and the watcher stops the server. It tries twice, since the server may still have been starting.
 _WATCHER = """
 import os, sys, time
 if not os.fork() and not sys.stdin.read():
@@ -72,7 +67,7 @@ def embedded_database(name: Name, pg_bin: Path | None, *, fresh: bool = False) -
 
 
 def stop_if_unused(home: Path, name: str, bin_folder: Path) -> None:
-    """The last one out stops the server."""
+    """Stop the server if no other Rumen process uses it."""
     with exclusive(home / f"{name}.lock"), (home / f"{name}.users").open("a") as users:
         try:
             fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -114,17 +109,3 @@ def _provide(cluster: Cluster, *, sample: bool, fresh: bool) -> None:
                 for script in ("mnestra.sql", "sample.sql"):
                     draft.execute((bundled("sql") / script).read_bytes())
         admin.execute(f"ALTER DATABASE draft RENAME TO {_DATABASE}")
-
-
-def last_sources() -> tuple[str, ...]:
-    try:
-        return tuple(map(str, json.loads(Path(local_sources_file()).read_bytes())))
-    except (OSError, ValueError, TypeError):
-        return ()
-
-
-def remember_sources(specs: Iterable[str]) -> None:
-    from rumen.sources.kinds import from_anywhere
-
-    with replacing(Path(local_sources_file())) as draft:
-        draft.write_text(json.dumps([from_anywhere(spec) for spec in specs]))

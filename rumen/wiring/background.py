@@ -1,7 +1,7 @@
 """Commands that the hook starts and does not wait for: one at a time, at low priority, and none missed.
 
-Two locks do that. A command holds `waiting` until it gets `running`. Whoever finds `waiting` held has nothing
-to do, since that command has yet to read anything.
+Two file locks do that. A command holds `waiting` until it gets `running`. A hook that finds `waiting` held
+starts nothing, since the waiting command will read its session too.
 """
 
 import fcntl
@@ -31,14 +31,14 @@ def start(command: list[str], settings: HookSettings, *, delay: float = 0, gap: 
         return
     try:
         os.setsid()
-        _let_go_of_the_agent(but=waiting)
+        _close_inherited_files(but=waiting)
         if not os.fork():
             _run_in_turn(command, settings, stem, waiting, delay, gap)
     finally:
         os._exit(0)
 
 
-def _let_go_of_the_agent(*, but: int) -> None:
+def _close_inherited_files(*, but: int) -> None:
     """An agent waits until its hook's pipes are closed."""
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in range(3):
@@ -59,8 +59,8 @@ def _run_in_turn(
     running = _open(f"{stem}.running")
     fcntl.flock(running, fcntl.LOCK_EX)
     log = f"{stem}.log"
-    rested = time.time() - os.path.getmtime(log) if os.path.exists(log) else gap
-    time.sleep(max(delay, min(gap - rested, gap)))
+    since_last = time.time() - os.path.getmtime(log) if os.path.exists(log) else gap
+    time.sleep(max(delay, min(gap - since_last, gap)))
     os.close(waiting)
     output = _open(log, os.O_TRUNC)
     for stream in (1, 2):
