@@ -276,13 +276,22 @@ def questions_about(sessions: Collection[UUID]) -> Scope:
     return Scope(questions=_among(questions.c.session_id, sessions))
 
 
-def bearing_on(sessions: Collection[SessionRef], question_keys: Collection[str] = ()) -> Scope:
-    """The rows of these sessions and keys, and those that concern every session."""
+def searched_for(sessions: Collection[SessionRef]) -> Scope:
+    """The rows that searches for these sessions depend on: their own, and problems that lost a sighting."""
     ids, keys = [ref.id for ref in sessions], [fingerprint("prior_art", ref.key) for ref in sessions]
     own = _among(insights.c.session_id, ids) | _among(insights.c.fingerprint, keys)
-    shared = (insights.c.kind == "recurring") | (insights.c.verdict == "dismissed")
-    asked = _among(questions.c.session_id, ids) | _among(questions.c.fingerprint, question_keys)
-    return Scope(own | (_PROSE_INSIGHTS & shared), _PROSE_QUESTIONS & asked)
+    waiting = (insights.c.kind == "recurring") & func.jsonb_exists(insights.c.trace, "lost")
+    return Scope(own | waiting, _PROSE_QUESTIONS & _among(questions.c.session_id, ids))
+
+
+def bearing_on(sessions: Collection[SessionRef], question_keys: Collection[str]) -> Scope:
+    """Those rows, the questions with these keys, and the rows that concern every session."""
+    own, shared = (
+        searched_for(sessions),
+        (insights.c.kind == "recurring") | (insights.c.verdict == "dismissed"),
+    )
+    asked = _among(questions.c.fingerprint, question_keys)
+    return Scope(own.insights | (_PROSE_INSIGHTS & shared), own.questions | asked)
 
 
 def _among(column: Any, values: Collection[object]) -> ColumnElement[bool]:

@@ -17,7 +17,7 @@ from rumen.errors import RumenError, SessionError
 from rumen.ledger import claims, stored_jobs
 from rumen.ledger.claims import Job, LeaseLostError, Outcome
 from rumen.ledger.database import Ledger
-from rumen.ledger.finding import Finding, Row, Rows, Scope, bearing_on, read_rows
+from rumen.ledger.finding import Finding, Row, Rows, Scope, bearing_on, read_rows, searched_for
 from rumen.ledger.reconcile import Changes, reconcile
 from rumen.ledger.stored_insights import dismissals
 from rumen.model.sessions import MAX_TEXT_CHARS, Origin, Session, SessionRef
@@ -159,7 +159,7 @@ class Batches:
     def _relate(self, refs: Sequence[SessionRef], lease_lost: Event) -> _Batch:
         batch, waiting = _Batch(refs), {ref.id: ref for ref in refs}
         dismissed = dismissals(self._ledger, self._library.rules.name)
-        rows = read_rows(self._ledger, bearing_on(refs))
+        rows = read_rows(self._ledger, searched_for(refs))
         taken, total = self._backlog.position
         try:
             sessions = self._library.read_sessions(refs, vectors=self._settings.embeddings != "none")
