@@ -8,7 +8,7 @@ from operator import attrgetter
 from threading import Lock
 
 from rumen.errors import OutageError, UsageError
-from rumen.findings.known_failures import group_failures, keys_of
+from rumen.findings.known_failures import group_failures
 from rumen.ledger.finding import Row
 from rumen.model.evidence import Evidence
 from rumen.model.sessions import MAX_TEXT_CHARS, Memory
@@ -17,11 +17,10 @@ from rumen.privacy.scrub import plain, scrub
 from rumen.prose.finder import Finder
 from rumen.prose.quotes import evidence_of
 from rumen.settings import Settings
-from rumen.snags.causes import judge
+from rumen.snags.causes import causes_of_call
 from rumen.snags.grouping import SharedCause, typical_hit
-from rumen.snags.remedies import how_it_ended, showing, worth_telling
-from rumen.snags.shell import Step
-from rumen.snags.signatures import is_trailer, signature_of
+from rumen.snags.remedies import remedy_of
+from rumen.snags.signatures import signature_of
 from rumen.snags.wording import hit_evidence
 from rumen.sources.library import Library
 from rumen.sources.opening import open_library
@@ -79,17 +78,15 @@ def met_before(library: Library, text: str, project: str | None, rows: Sequence[
     """
     text = clean(text)
     # Nobody pastes the command, so this stands for any program that does real work.
-    pasted = judge([Step(["program"], "\n")], text, failed=True)[1]
-    keys = {key for cause in pasted if cause.kind != "unnamed" for key in cause.keys}
-    lines = [signature_of(line.strip()) for line in text.splitlines()[:_MAX_LINES] if not is_trailer(line)]
+    pasted = causes_of_call("", "program", text, failed=True)
+    keys = {key for cause in pasted if cause.line for key in cause.keys}
+    lines = [signature_of(line.strip()) for line in text.splitlines()[:_MAX_LINES]]
     forgotten = {key for row in rows if row.forgotten for key in row.signatures}
     found = []
-    for cause in group_failures(library.rules, library, rows).causes:
-        if not library.rules.may_relate(project, cause.hits[0].session.project):
+    for cause in group_failures(library, rows).causes:
+        if not cause.is_named or not library.rules.may_relate(project, cause.hits[0].session.project):
             continue
-        if forgotten.isdisjoint(keys_of(cause)) and (
-            keys.intersection(keys_of(cause)) or _quotes(lines, cause)
-        ):
+        if forgotten.isdisjoint(cause.keys) and (keys.intersection(cause.keys) or _quotes(lines, cause)):
             found += _answer(cause, project)
     return sorted(found, key=lambda item: not item.remedy)
 
@@ -108,10 +105,8 @@ def _quotes(lines: Sequence[str], cause: SharedCause) -> bool:
 
 def _answer(cause: SharedCause, project: str | None) -> list[Evidence]:
     own = [hit for hit in cause.hits if hit.session.project == project]
-    remedy = how_it_ended(own)[1] or how_it_ended(cause.hits)[1]
-    hit = showing(cause.hits, remedy)
-    if not worth_telling(hit.failure, remedy):
-        return []
+    remedy = remedy_of(own) or remedy_of(cause.hits)
+    hit = typical_hit(cause.hits)
     item = replace(hit_evidence(hit), remedy=None, sessions_hit=len(cause.hits))
     return [replace(item, remedy=remedy.command, is_fix=True, times_worked=remedy.times) if remedy else item]
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 from uuid import UUID
 
-from rumen.findings.known_failures import Failures, group_failures, keys_of, remembered_hits
+from rumen.findings.known_failures import Failures, group_failures, remembered_hits
 from rumen.ledger.database import Ledger
 from rumen.ledger.finding import (
     SNAGS_AND_RULES,
@@ -29,7 +29,7 @@ from rumen.model.sessions import SESSION_TYPE
 from rumen.privacy.scrub import scrub
 from rumen.settings import Settings
 from rumen.snags.grouping import Hit, SharedCause, retells, typical_hit
-from rumen.snags.remedies import how_it_ended, worth_telling
+from rumen.snags.remedies import remedy_of
 from rumen.snags.tally import tally
 from rumen.snags.wording import failure_as_prior_art, snag_insight
 from rumen.sources.library import Library
@@ -62,8 +62,8 @@ def find_snags(
 ) -> Snags:
     """Prior art is only begun for a session `since` that time."""
     stored = [row for row in rows if row.signatures]
-    failures = group_failures(library.rules, library, stored)
-    shared = [cause for cause in failures.causes if len(cause.hits) > 1]
+    failures = group_failures(library, stored)
+    shared = [cause for cause in failures.causes if len(cause.hits) > 1 and cause.is_named]
     finder = _SnagFinder(rows, failures, library, since, old_before)
     unwanted = dismissed_quotes(ledger) if shared else []
     taken = sessions_with_open_prose(ledger) if shared else set()  # what the user may have seen stays
@@ -87,7 +87,7 @@ def snag_inputs(ledger: Ledger, library: Library, settings: Settings, today: dat
     # A stored hit that is withdrawn or hidden leaves this list, and so changes the hash.
     hits = sorted(
         (hit.session.id, hit.failure.signature)
-        for hit in remembered_hits(library.rules, library, snags, present)
+        for hit in remembered_hits(library, snags, present)
         if library.rules.admits(hit.session.project, SESSION_TYPE, hit.session.folder)
     )
     said: list[object] = [(row.id, row.verdict, row.forgotten) for row in rows if row.verdict]
@@ -112,7 +112,7 @@ class _SnagFinder:
         self._used: set[str] = set()  # each key goes to one cause
 
     def snag(self, cause: SharedCause) -> Iterator[Finding]:
-        keys, hits = keys_of(cause), cause.hits
+        keys, hits = cause.keys, cause.hits
         if len(hits) < MIN_SIGHTINGS:
             return
         projects = {hit.session.project for hit in hits}
@@ -126,8 +126,6 @@ class _SnagFinder:
         if self._is_dismissed(keys) and not (row and row.verdict):
             return
         snag = replace(tally(hits, self._calendar), rule_effect=self._effect(keys, projects))
-        if not worth_telling(typical_hit(hits).failure, snag.remedy):
-            return
         if row and row.dismissed:
             keys = tuple(sorted({*keys, *row.signatures}))
         key = row.key if row else self._new_key(cause)
@@ -150,7 +148,7 @@ class _SnagFinder:
 
         `taken` holds the sessions that have open prior art, and gains this one.
         """
-        keys, (first, *later) = keys_of(cause), cause.hits
+        keys, (first, *later) = cause.keys, cause.hits
         rows = {row.session_id: row for row in self._free_rows(keys, "prior_art")}
         for hit in later:
             ref, row = hit.session, rows.get(hit.session.id)
@@ -160,7 +158,7 @@ class _SnagFinder:
             # A session that ran beside the first could not have learnt from it.
             if not (is_judged or is_wanted) or first.time >= hit.time:
                 continue
-            if not (remedy := how_it_ended([first])[1]):
+            if not (remedy := remedy_of([first])):
                 continue
             insight = failure_as_prior_art(first, hit, remedy)
             if row:
@@ -199,8 +197,9 @@ class _SnagFinder:
 
 
 def _to_keep(hit: Hit, *, whole: bool) -> Hit:
-    """Only the hits that are shown keep the turns around them."""
+    """Only the hits that are shown keep what came next."""
     ref, failure = hit.session, hit.failure
     texts = {name: scrub(getattr(ref, name)) for name in ("key", "folder", "resume")}
     ref = replace(ref, **texts, project=ref.project and scrub(ref.project), transcript_path="")  # type: ignore[arg-type]
-    return Hit(ref, replace(failure, turns=failure.turns if whole else (), file=scrub(failure.file)))
+    failure = failure if whole else replace(failure, remark="", following=())
+    return Hit(ref, replace(failure, file=scrub(failure.file)))

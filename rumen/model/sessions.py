@@ -86,6 +86,7 @@ class Action:
     folder: str = ""  # where it ran
     branch: str = ""  # empty where the agent does not record it
     agent: str = ""  # the subagent that made it, or empty for the session's own agent
+    switches: tuple[str, ...] = ()  # the call's options that were on, such as one that leaves the sandbox
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,18 +11,10 @@ Ending = Literal["remedy", "edited", "retried", "various", "unknown"]
 
 @dataclass(frozen=True, slots=True)
 class Remedy:
-    """What was seen to get sessions past a failure."""
+    """What was run after a failure, before the very same command passed."""
 
-    how: Literal["changed", "ran"]  # `command` took the failing one's place, or ran before its retry
     command: str
-    without: str  # the part of the failing command that a changed one leaves out
     times: int  # the sessions in which it worked
-    example: str = ""  # `command` as one session ran it, with the arguments that differ between sessions
-    failing: str = ""  # the command that had failed there
-    projects: tuple[str, ...] = ()  # where it worked
-    portable: bool = False  # it names nothing of those projects, so it may be told in others
-    harmless: bool = False  # by its kind, so an agent may be told it unasked
-    change: str = ""  # what the sessions agreed on, as `snags.changes.Attempt` names it
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,15 +31,5 @@ class Snag:
     ending: Ending  # how most sessions got past it
     remedy: Remedy | None = None
     lint_rule: str = ""
+    came_next: tuple[str, ...] = ()  # the next commands and edits in the session that `error` is from
     rule_effect: RuleEffect | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class KnownFailure:
-    """A failure that sessions got past, however few. Safe to store and show."""
-
-    keys: tuple[str, ...]  # of its signatures
-    snag: Snag  # it has a remedy
-    projects: tuple[str, ...]
-    everywhere: bool  # it names no project, and may be told in any that is not isolated
-    muted: bool  # the user dismissed it

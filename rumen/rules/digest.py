@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
-from itertools import dropwhile
 from typing import Literal
 from uuid import UUID
 
@@ -17,9 +16,7 @@ from rumen.model.sessions import known_project
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, defused
 from rumen.rules.history import MAX_QUOTE_CHARS, History, Item, Sighting
 from rumen.rules.own_lines import OwnLine
-from rumen.snags.grouping import Hit
 from rumen.snags.paths import relative
-from rumen.snags.remedies import how_it_ended
 from rumen.text.phrases import count
 from rumen.text.sentences import clip
 from rumen.text.words import terms
@@ -29,8 +26,8 @@ DEFAULT_CHARS = 120_000
 # Agents cut what a tool returns: Claude Code at 30,000 characters.
 PAGE_BYTES = 24_000
 _SHORT_MESSAGE_CHARS = 260  # when not all fit at the length of a quote
-_COMMAND_CHARS, _ERROR_CHARS, _LINE_CHARS = 110, 200, 240
-_EXAMPLES, _NEXT_CALLS = 3, 2
+_COMMAND_CHARS, _ERROR_CHARS, _LINE_CHARS = 110, 300, 240
+_EXAMPLES = 3
 # Failures fold by their cause, and wishes in different words do not. So a lone message is the better lead.
 _MESSAGES_SHARE = 7 / 8  # of the room that the recurring failures leave
 _SHARE_OF_KNOWN_LINES = 1 / 5  # of the budget, at most
@@ -185,7 +182,7 @@ def _known_lines(rules: Sequence[Rule], own_lines: Sequence[OwnLine], max_chars:
 def _failed_text(item: Item) -> str:
     recurs = item.sessions >= MIN_SIGHTINGS
     examples = _examples(item, _EXAMPLES if recurs else 1)
-    return defused(" ‖ ".join(_failure(seen, with_remark=recurs) for seen in examples))
+    return defused(" ‖ ".join(_failure(seen, recurs=recurs) for seen in examples))
 
 
 def _both_ends(text: str, limit: int) -> str:
@@ -219,29 +216,31 @@ def _words(sighting: Sighting) -> set[str]:
 
 
 def _got_past(sighting: Sighting) -> bool:
-    return bool(sighting.failure and sighting.failure.ending == "remedy")
+    """Whether a step mended it, or the next call passed."""
+    failure = sighting.failure
+    return bool(failure and (failure.steps or [call.outcome for call in failure.following[:1]] == ["passed"]))
 
 
-def _failure(sighting: Sighting, *, with_remark: bool) -> str:
-    """What the agent remarked next often names the cause."""
+def _failure(sighting: Sighting, *, recurs: bool) -> str:
+    """The call, its error and what came next. What the agent remarked often names the cause."""
     failure = sighting.failure
     assert failure
 
     def shown(text: str, limit: int = _COMMAND_CHARS) -> str:
-        return clip(" ".join(relative(text, sighting.session).split()), limit)
+        return clip(relative(text, sighting.session), limit)
 
-    parts = [shown(failure.command), shown(f"{failure.error} {failure.detail}", _ERROR_CHARS)]
-    later = list(dropwhile(lambda turn: not turn.startswith("error: "), failure.turns))
-    if with_remark:
-        parts += [shown(turn, _ERROR_CHARS) for turn in later if turn.startswith("agent: ")][:1]
-    if remedy := how_it_ended([Hit(sighting.session, failure)])[1]:
-        parts.append(f"got past it with: {shown(remedy.command, _ERROR_CHARS)}")
-    else:
-        calls = failure.next_calls or [turn for turn in later if turn.startswith(("passed: ", "failed: "))]
-        if with_remark or not failure.edited:
-            parts += [f"then {shown(call)}" for call in calls[:_NEXT_CALLS]]
-        if failure.edited:
-            parts.append("it passed after edits")
+    parts = [shown(failure.command), shown(f"{failure.error} {failure.detail}".strip(), _ERROR_CHARS)]
+    if recurs and failure.remark:
+        parts.append(shown(f"agent: {failure.remark}", _ERROR_CHARS))
+    if failure.steps:
+        parts.append(f"the same call passed after: {shown(' && '.join(failure.steps), _ERROR_CHARS)}")
+    elif recurs or failure.ending != "edited":
+        following = failure.following[: 3 if recurs else 1]
+        parts += [
+            f"then {call.outcome}: {_both_ends(shown(call.text, 400), _COMMAND_CHARS)}" for call in following
+        ]
+    if failure.ending == "edited":
+        parts.append("it passed after edits")
     return " → ".join(parts)
 
 

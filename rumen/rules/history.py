@@ -13,11 +13,10 @@ from typing import Literal
 from rumen.model.evidence import Evidence
 from rumen.model.sessions import SessionRef, known_project
 from rumen.privacy.scrub import scrub
-from rumen.snags.causes import key_in_any_file
 from rumen.snags.failures import Failure
 from rumen.snags.grouping import Hit, shared_causes
-from rumen.snags.remedies import how_it_ended
-from rumen.snags.signatures import key_of
+from rumen.snags.remedies import remedy_of
+from rumen.snags.signatures import family_signature, key_of
 from rumen.snags.wording import hit_evidence, session_evidence
 from rumen.sources.protocol import SessionRecord
 from rumen.text.words import terms
@@ -72,8 +71,10 @@ class Item:
 
     @cached_property
     def wider_key(self) -> str:
-        """That which it shares with the same fault in other files."""
-        return key_in_any_file(self.latest.failure.signature) if self.latest.failure else self.keys[0]
+        """That which it shares with the same fault in other files, or with other tests of its suite."""
+        return (
+            key_of(family_signature(self.latest.failure.signature)) if self.latest.failure else self.keys[0]
+        )
 
     @cached_property
     def sentences(self) -> list[frozenset[str]]:
@@ -85,8 +86,8 @@ class Item:
 
     @property
     def remedy(self) -> str | None:
-        """The command that its sessions agree on."""
-        remedy = how_it_ended([Hit(seen.session, seen.failure) for seen in self.sightings if seen.failure])[1]
+        """The step that its sessions agree on."""
+        remedy = remedy_of([Hit(seen.session, seen.failure) for seen in self.sightings if seen.failure])
         return remedy.command if remedy else None
 
 
@@ -132,7 +133,7 @@ class History:
                 Sighting(hit.session, families[hit.session.id], hit.time, hit.failure.error, hit.failure)
                 for hit in cause.hits
             ]
-            yield [key_of(signature) for signature in cause.signatures], sightings
+            yield list(cause.keys), sightings
 
     def _item(self, kind: Literal["said", "failed"], keys: list[str], sightings: Sequence[Sighting]) -> Item:
         # A cause answers to the id of each of its errors, since which of them is commonest may change.

@@ -6,21 +6,18 @@ from dataclasses import replace
 from datetime import datetime
 from uuid import UUID
 
-from rumen.findings.known_failures import keys_of
 from rumen.findings.snags import BySignature, Snags
 from rumen.ledger.finding import Finding, Row, Rows
 from rumen.model.keys import fingerprint
 from rumen.model.matches import MIN_SIGHTINGS
 from rumen.model.rules import Rule
 from rumen.projects import ProjectRules
-from rumen.rules.lines import flaw_of
+from rumen.rules.lessons import Lesson, lessons
 from rumen.snags.grouping import Hit, SharedCause, one_a_session
-from rumen.snags.lessons import Lesson, lessons
 from rumen.snags.tally import has_stopped, tally
 from rumen.snags.wording import hit_evidence
 
 MAX_QUOTES = 5
-_NOT_HARMLESS = "It does more than an ordinary install, build or change of spelling. Check that it is safe."
 
 
 class SnagRules:
@@ -36,29 +33,25 @@ class SnagRules:
                 self._snag_ids |= dict.fromkeys(finding.signatures, rows.id_of(finding.key))
                 if (row := rows.get(finding.key)) and row.dismissed:
                     self._dismissed.update(finding.signatures)
-        # An error that is too rare to be a snag may share the lesson of one.
-        self._causes = [
-            cause
-            for cause in snags.failures.causes
-            if keys_of(cause)[0] in self._snag_ids or len(cause.hits) < MIN_SIGHTINGS
-        ]
+        self._causes = [cause for cause in snags.failures.causes if cause.keys[0] in self._snag_ids]
+        self._all_causes = snags.failures.causes
 
     def findings(self) -> list[Finding]:
         """The proposals, best first. Then every other rule of Rumen's, with the evidence that it has now."""
         found: dict[str, Finding] = {}
-        for lesson in lessons(self._causes, self._calendar):
+        for lesson in lessons(self._causes):
             if proposal := self._proposal(lesson, found):
                 found[proposal.key] = proposal
         causes: dict[str, list[SharedCause]] = defaultdict(list)
-        for cause in self._causes:
-            for key in keys_of(cause):
+        for cause in self._all_causes:
+            for key in cause.keys:
                 causes[key].append(cause)
         for key, rule in self._rules.items():
             if rule.author == "rumen" and key not in found:
                 own = [] if rule.state == "proposed" else [c for name in rule.keys for c in causes[name]]
                 hits = one_a_session([hit for hit in cause.hits if self._covers(rule, hit)] for cause in own)
                 # A failure's signatures change with its sessions, and with a release.
-                keys = dict.fromkeys([*rule.keys, *(name for cause in own for name in keys_of(cause))])
+                keys = dict.fromkeys([*rule.keys, *(name for cause in own for name in cause.keys)])
                 found[key] = self._finding(key, replace(rule, keys=tuple(keys)), hits)
         return list(found.values())
 
@@ -71,30 +64,28 @@ class SnagRules:
             if not any(self._covers(rule, hit) for hit in lesson.hits):
                 continue
             if rule.state != "proposed":
-                # The same change may spare a further error, such as a linter's next rule.
+                # The same step may spare a further error, such as a linter's next rule.
                 self._rules[row.key] = replace(rule, keys=tuple(dict.fromkeys([*rule.keys, *lesson.keys])))
                 hits = [hit for hit in hits if not self._covers(rule, hit)]
-            elif rule.author == "model" and row.stands:  # it has better words for this
+            elif rule.author == "model" and row.stands:  # a model's proposal covers these sessions
                 hits = [hit for hit in hits if not self._covers(rule, hit)]
             elif rule.author == "rumen" and row.state != "answered" and row.key not in found:
                 offer = offer or row
-        if len(hits) < MIN_SIGHTINGS or flaw_of(lesson.line):
+        if len(hits) < MIN_SIGHTINGS:
             return None
         if lesson.keys[0] in self._dismissed and not (offer and offer.dismissed):
             return None
-        key = offer.key if offer else fingerprint("make_rule", lesson.keys[0], *sorted(lesson.projects))
+        key = offer.key if offer else fingerprint("make_rule", lesson.keys[0], lesson.project)
         while not offer and (key in found or self._rows.get(key)):
             key = fingerprint("make_rule", key)
-        met_in = {hit.session.project for hit in hits}
         rule = Rule(
             self._rows.id_of(key),
             lesson.line,
             "proposed",
             "snag",
             "rumen",
-            projects=tuple(project for project in lesson.projects if project in met_in),
+            projects=(lesson.project,) if lesson.project else (),
             keys=lesson.keys,
-            cautions=() if lesson.snag.remedy and lesson.snag.remedy.harmless else (_NOT_HARMLESS,),
         )
         return self._finding(key, rule, hits)
 

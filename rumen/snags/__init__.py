@@ -1,1 +1,1 @@
-"""Failed calls: their causes, which of them recur, and what got sessions past them."""
+"""Failed calls: their errors, which of them recur, and what came next."""

@@ -36,6 +36,9 @@ CAUSES = (
      r"(?:rust-clippy/\S+#|`-D (?!warnings)|#\[(?:warn|deny)\()(?:clippy::)?(?P<rule>[\w-]+)",
      "error: unneeded `return`\n --> a.rs:2:5\n = note: `-D clippy::needless-return` implied"),
     ("lint", "pre-commit", "..Failed", r"(?P<rule>\w[\w -]*)\.{3,}Failed$", "ruff-format.......Failed"),
+    ("lint", "golangci-lint", " issues:", r"\* (?P<rule>(?!typecheck)[a-z]\w+): \d+$",
+     "1 issues:\n* errcheck: 1"),
+    ("unformatted", "Biome", "Formatter", r"× Formatter would have", "× Formatter would have printed:"),
     ("unformatted", "rustfmt", "Diff in", r"Diff in \S", "Diff in src/a.rs:3:"),
     ("unformatted", "Black, Ruff", "ould reformat", r"[Ww]ould reformat:? \S", "Would reformat: a.py"),
     ("unformatted", "Prettier", "Code style", r"Code style issues", "[warn] Code style issues found."),
@@ -102,6 +105,9 @@ OUTCOMES = (
     ("failed", "Make", "***", r"make\S*: \*\*\*", "make: *** [all] Error 2"),
     ("failed", "npm", "log of", r"A complete log of", "npm error A complete log of this run is in a.log"),
     ("failed", "pnpm", "ELIFECYCLE", r"ELIFECYCLE", " ELIFECYCLE  Test failed."),
+    ("failed", "Bun", "exited with", r"error: script .* exited with", 'error: script "a" exited with code 1'),
+    ("failed", "mise", "task failed", r"ERROR task failed", "[lint] ERROR task failed"),
+    ("failed", "most linters", "Found ", r"Found [1-9]\d* errors?\b(?! \(\d+ fixed, 0)", "Found 2 errors."),
     ("empty", "most test runners", "o test", r".*\b[Nn]o tests? (?:ran|to run|found|matches)",
      "=== no tests ran in 0.1s ==="),
     ("empty", "Cargo", "0 passed", r".* 0 passed; 0 failed;.* [1-9]\d* filtered",
@@ -110,6 +116,26 @@ OUTCOMES = (
     ("passed", "RSpec, XCTest", " 0 failures", r".*\d \w+,(?: with)? 0 failures", "3 examples, 0 failures"),
     ("passed", "dotnet", "Passed!", r"Passed!", "Passed!  - Failed: 0, Passed: 12"),
     ("passed", "Go", "ok  ", r"ok\s+\S+\s+\S+$", "ok  \tshop\t0.1s"),
+)
+
+# What a runner adds to any failure. It names no cause. The runner, a pattern to search for, a sample.
+TRAILERS = (
+    ("most runners", r"(?i:exit(?:ed)?(?: with)?(?: non-zero| exit)? (?:code|status|\(\d))",
+     'error: script "test" exited with code 1'),
+    ("most runners", r"(?i:^\W*(?:(?:error|fatal|elifecycle)\W+)?(?:\S+ +){0,3}(?:failed|aborted)\W*$)",
+     "ERROR task failed"),
+    ("most runners", r"(?i:^\W*(?:error\W+)?(?:\w+ ){0,2}\d+ (?:\w+ )?(?:error|issue|problem|warning)s?\b)",
+     "Found 3 errors."),
+    ("most tools", r"(?i:^(?:\[\w+\] )?(?:for more information|\[help \d)|re-?run \w+ (?:using|with))",
+     "For more information, try '--help'."),
+    ("Make", r"\*\*\* \[", "make: *** [all] Error 2"),
+    ("Cargo", r"to rerun|previous errors?\b|build failed, waiting",
+     "error: test failed, to rerun pass `--lib`"),
+    ("npm", r"A complete log|^Lifecycle script", "A complete log of this run can be found in a.log"),
+    ("Git", r"failed to push some", "error: failed to push some refs to 'origin'"),
+    ("Gradle, Maven", r"^Execution failed for task|COMPILATION ERROR|compiler error output",
+     "Execution failed for task ':app:test'."),
+    ("Biome", r"Some \w+ were emitted", "× Some errors were emitted while running checks."),
 )
 
 # An agent's own slips, which happen in every project and teach nothing: the slip, the pattern, a sample.

@@ -1,15 +1,9 @@
-"""A shell command line as its steps, and steps as one short line. The hook imports this."""
+"""A shell command line as its steps. The hook imports this."""
 
 import re
 from functools import cached_property, lru_cache
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Collection, Sequence
-
 MAX_COMMAND_CHARS = 10_000
-MAX_WORD_CHARS = 70
-_MAX_STEP_CHARS = 160
 _MAX_STEPS = 40
 
 # These print files and listings, or nothing. An error in their output is somebody else's.
@@ -141,35 +135,3 @@ def hides_exit_code(steps: list[Step]) -> bool:
 
 def file_name(path: str) -> str:
     return path.strip("'\"").replace("\\", "/").rstrip("/").rpartition("/")[2]
-
-
-@lru_cache(maxsize=1_024)
-def is_path(word: str) -> bool:
-    """It has a slash, a wildcard or a file's ending. A scoped package's name is no path."""
-    word = word.strip("'\"`")
-    if word.startswith(("@", "-")) or "|" in word:
-        return False
-    return "/" in word or "\\" in word or "*" in word or bool(re.search(r"^\.+$|\w\.[a-z]{1,5}$", word))
-
-
-def show(steps: "Sequence[Step]", keep: "Collection[str]" = ()) -> str:
-    """On one short line. Long texts and lists of files give way, but never the words in `keep`."""
-    operators = ["", *(" | " if step.operator == "|" else " && " for step in steps)]
-    return "".join(
-        operator + _shortened(step, keep) for operator, step in zip(operators, steps, strict=False)
-    )
-
-
-def _shortened(step: Step, keep: "Collection[str]") -> str:
-    words: list[str] = []
-    files = 0
-    room = _MAX_STEP_CHARS + sum(len(word) for word in keep if word in step.bare)
-    for word, bare in zip(step.words, step.bare, strict=True):
-        files += is_path(word)
-        is_long = "\n" in word or len(word) > (room if is_path(word) and " " not in word else MAX_WORD_CHARS)
-        is_spare = is_long or len(word) > room or (files > 2 and is_path(word))
-        shown = "…" if is_spare and bare not in keep else word
-        if shown != "…" or words[-1:] != ["…"]:
-            words.append(shown)
-            room -= len(shown) + 1
-    return " ".join(words)

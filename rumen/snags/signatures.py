@@ -1,4 +1,7 @@
-"""An error line without what differs from one occasion to the next. The hook imports this."""
+"""An error line without what differs from one occasion to the next. The hook imports this.
+
+Accepted rules hold the keys of signatures. A change that gives a line another signature needs a migration.
+"""
 
 import re
 import zlib
@@ -7,6 +10,7 @@ from functools import lru_cache
 from rumen.snags.shell import file_name
 
 MAX_LINE_CHARS = 300
+_IN_A_FILE = r" in \S+\.\w+$"  # how the signature of a fault in the code ends
 
 _QUOTED = r"""(?<!\w)(['"`‘“])([^'"`‘’“”]{0,200})['"`’”](?!\w)"""
 _PATH = r"""(?:[A-Za-z]:)?[^\s'"`(),:;=\[\]<>]*[/\\*][^\s'"`(),:;\[\]<>]*"""
@@ -19,25 +23,6 @@ _MISSING_MODULE = (
     r"(?i)(?:no module named|cannot find (?:module|package)|cannot load such file --|no such module"
     r"|(?:can't|could not|failed to) resolve(?: import|(?= \W)))"
     r""" ['"`‘]?(?![a-z]:)(@?[a-z][\w./-]*\w)"""
-)
-
-_ALWAYS_A_TRAILER = (
-    r"(?i)exit(?:ed)?(?: with)?(?: non-zero| exit)? (?:code|status|\(\d)|to rerun|\*\*\* \["
-    r"|previous errors?\b|failed to push some|a complete log|re-?run \w+ (?:using|with)"
-    r"|^(?:\[\w+\] )?(?:for more information|\[help \d)|compiler error output"
-)
-# What a runner says after any failure. A line with no other word names no cause.
-_WORDS_OF_A_TRAILER = frozenset(
-    """a abort aborting above an and are at build building by cancelled cannot check checks code command
-    commands compilation compile complete completed could details due during elifecycle emitted ended
-    err error errored errors errs exception execute executing execution exit exited fail failed failing
-    failure failures fatal finished following for found had has have hook in information is issue issues
-    job jobs lifecycle lint log make many more non not occurred of on one or other pass please previous
-    problem problems process recipe rerun result returned run running script see some status step stop
-    subprocess suite target task tasks test testing tests the there this to too try unhandled waiting
-    warning warnings was were while with zero between commit pre push applying fixes
-    after collecting collection interrupted killed out timed traceback
-    """.split()  # noqa: SIM905 - a word list reads better so
 )
 
 
@@ -78,7 +63,38 @@ def signature_of(line: str, typed: frozenset[str] = frozenset()) -> str:
     return " ".join(words).replace("‹path›:", "‹path›").lower().rstrip(".:")
 
 
-def numbers_of(line: str) -> str:
+def narrow_signature(signature: str, line: str) -> str:
+    """The signature with the line's numbers, so that port 5432 is told from port 6379. Empty without any."""
+    numbers = _numbers_of(line)
+    return numbers and f"{signature} with {numbers}"
+
+
+def loose_signature(signature: str, operands: set[str]) -> str:
+    """The signature without its details and the command's operands. Empty where it has none."""
+    if re.search(_IN_A_FILE, signature):
+        return ""
+    # What follows a whole clause and its colon is a detail. `Error from the server:` is only a label.
+    head = re.match(r"(?!error )(?:\S+ ){3,}?\S+:(?= )|.*", signature)
+    words = [
+        "‹word›" if word.strip(":,.#") in operands else word for word in (head[0] if head else "").split()
+    ]
+    # In `unknown skill: deploy`, the operand is all that there is to tell.
+    is_telling = len(words) - words.count("‹word›") >= 4
+    return " ".join(words) if is_telling and " ".join(words) != signature else ""
+
+
+def family_signature(signature: str) -> str:
+    """What it shares with the fault in another file, a test of the same suite, or any missing module."""
+    if suite := re.match(r"test (.+?)(?: [>›] |::|/(?!\S*::))", signature):
+        return f"test {suite[1]}"
+    return (
+        "missing module"
+        if signature.startswith("missing module ")
+        else re.sub(_IN_A_FILE, " in any file", signature)
+    )
+
+
+def _numbers_of(line: str) -> str:
     """Those that may name the cause, as a port or a status does: no place in a file, time or small count."""
     line = re.sub(r"://[^\s/]*:(\d+)\S*", r" \1", line)
     if "onnect" in line:  # then `db.local:5432` is no file and line
@@ -91,22 +107,6 @@ def key_of(signature: str) -> str:
     """What stands for a signature where its text may not be kept. `hashlib` is slow to import."""
     data = signature.encode("utf-8", "replace")
     return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"
-
-
-@lru_cache(maxsize=1_024)
-def is_trailer(line: str, *, spare_words: int = 1) -> bool:
-    """Whether the line only says that something failed, as in `error: script "test" exited with code 1`.
-
-    It may have `spare_words` short words of its own, since a runner gives its name or the task's.
-    """
-    if re.search(_ALWAYS_A_TRAILER, line):
-        return True
-    if re.search(r"(?i)missing|unknown|not f(?:ou|i)nd|blocked|denied|refused|invalid|[^\W\x00-\x7f]", line):
-        return False
-    line = re.sub(_QUOTED, lambda found: found[2] if re.fullmatch(r"[\w-]+", found[2]) else " ", line)
-    bare = re.sub(rf"\([^()]*\)|{_PATH}|(?<!\w)--?[\w-]+|\S+[#:]\S+|\d\w*", " ", line)
-    words = [word for word in re.findall(r"[^\W\d_]+", bare.lower()) if word not in _WORDS_OF_A_TRAILER]
-    return len(words) <= spare_words and sum(map(len, words)) < 8
 
 
 def _is_absolute(text: str) -> bool:

@@ -10,7 +10,7 @@ from rumen.model.sessions import Origin, SessionRef
 from rumen.model.snags import Snag
 from rumen.snags.grouping import Hit, typical_hit
 from rumen.snags.paths import relative
-from rumen.snags.remedies import how_it_ended, showing
+from rumen.snags.remedies import came_next, remedy_of, usual_ending
 
 # A snag has stopped once enough sessions went without it that, at its old rate, three would have hit it.
 _QUIET_SESSIONS, _MISSING_HITS = 10, 3
@@ -63,24 +63,21 @@ class Calendar:
 def tally(hits: Sequence[Hit], calendar: Calendar) -> Snag:
     """What the hits of one cause add up to. They come oldest first, one a session."""
     projects = {hit.session.project for hit in hits}
-    ending, remedy = how_it_ended(hits)
-    shown, beside_remedy = typical_hit(hits), showing(hits, remedy)
-    shown = beside_remedy if beside_remedy.failure.signature == shown.failure.signature else shown
+    shown, remedy = typical_hit(hits), remedy_of(hits)
     last_hit = max(hit.time for hit in hits)
     sessions = max(calendar.sessions(projects), len(hits))
     return Snag(
         error=relative(shown.failure.error, shown.session),
-        command=remedy.failing
-        if remedy and shown is beside_remedy and not remedy.without.startswith("cd")
-        else relative(shown.failure.command, shown.session),
+        command=relative(shown.failure.command, shown.session),
         sessions_hit=len(hits),
         sessions=sessions,
         sessions_since=calendar.sessions(projects, last_hit),
         failures=sum(hit.failure.times for hit in hits),
         last_hit=last_hit,
-        ending=ending,
+        ending="remedy" if remedy else usual_ending(hits),
         remedy=remedy,
         lint_rule=shown.failure.rule,
+        came_next=came_next(shown),
     )
 
 

@@ -1,4 +1,4 @@
-"""A snag as an insight, a failure as prior art, and a recorded fix as a rule."""
+"""A snag as an insight, and a failure as prior art."""
 
 import statistics
 from collections.abc import Sequence
@@ -12,39 +12,30 @@ from rumen.model.sessions import SESSION_TYPE, SessionRef, known_project
 from rumen.model.snags import Remedy, Snag
 from rumen.privacy.own_text import MAX_OWN_CHARS, NOTICED, RECALLS
 from rumen.privacy.scrub import scrub
-from rumen.snags.changes import FOLDER, QUOTES
 from rumen.snags.grouping import Hit, projects_of, typical_hit
-from rumen.snags.paths import REPOSITORY, relative
-from rumen.snags.remedies import how_it_ended, showing
+from rumen.snags.paths import relative
 from rumen.snags.signatures import signature_of
 from rumen.text.phrases import count
 from rumen.text.sentences import clip
 from rumen.wording import day, inline, listed, name, where_and_when
 
 MAX_EVIDENCE = 10
-WITHOUT_A_REMEDY = {
-    "edited": "It passed after files were edited.",
-    "retried": "It passed when it was tried again.",
-    "various": "Sessions got past it in different ways.",
-    "unknown": "Few sessions or none were seen to get past it.",
-}
-_MAX_ERROR_CHARS, _MIN_ERROR_CHARS = 220, 60
-_MAX_COMMAND_CHARS = 60
+_HOW_IT_ENDED = {"edited": " It passed after edits.", "retried": " It passed when it was tried again."}
+_MIN_ERROR_CHARS = 120
 
 
 def snag_insight(snag: Snag, hits: Sequence[Hit], identity: str) -> Insight:
     start = f"{NOTICED} {snag.sessions_hit} of {snag.sessions} sessions{in_projects(projects_of(hits))}"
     start += " hit one error"
-    last = f", last on {day(snag.last_hit)}."
-    # An insight tells what happened, in the words of one session. A rule's line is the general form.
-    error = f"{typical_hit(hits).failure.error} {_usual_detail(hits)}".strip()
-    if snag.remedy:
-        as_run = replace(snag.remedy, command=snag.remedy.example or snag.remedy.command)
-        text = _with_remedy(start, error, f"{last} In {count(snag.remedy.times, 'session')}", as_run)
+    error, last = f"{snag.error} {_usual_detail(hits)}".strip(), f", last on {day(snag.last_hit)}."
+    if remedy := snag.remedy:
+        worked = f"{last} In {count(remedy.times, 'session')} it passed after this was run"
+        text = _error_and_command(start, error, worked, remedy.command)
+    elif snag.ending in _HOW_IT_ENDED or not snag.came_next:
+        text = _error_and_command(start, error, last + _HOW_IT_ENDED.get(snag.ending, ""), "")
     else:
-        text = f"{start}{last} {WITHOUT_A_REMEDY[snag.ending]} The error: "
-        text += f"“{clip(inline(error), MAX_OWN_CHARS - len(text) - 2)}”"
-    return Insight("recurring", identity, text, _confidence(snag.remedy), _timeline(hits, snag.remedy))
+        text = _error_and_command(start, error, f"{last} In one of them this came next", snag.came_next[0])
+    return Insight("recurring", identity, text, _confidence(snag.remedy), _timeline(hits))
 
 
 def _usual_detail(hits: Sequence[Hit]) -> str:
@@ -61,32 +52,18 @@ def failure_as_prior_art(earlier: Hit, later: Hit, remedy: Remedy) -> Insight:
     now = hit_evidence(later)
     subject = Subject(ref.id, now.quote, now.project, now.date, now.content_hash, now.source, now.place)
     start = f"{RECALLS} your session {where_and_when(subject)} hit an error"
-    middle = f" that another had hit {where_and_when(before)}. There"
-    text = _with_remedy(start, later.failure.error, middle, remedy)
+    middle = f" that another had hit {where_and_when(before)}. There it passed after this was run"
+    text = _error_and_command(start, later.failure.error, middle, remedy.command)
     identity = fingerprint("prior_art", ref.key, later.failure.signature)
     return Insight("prior_art", identity, text, _confidence(remedy), (before,), subject)
 
 
-def _with_remedy(start: str, error: str, middle: str, remedy: Remedy) -> str:
-    """The error gives way before the remedy does."""
-    end = f"{middle} {how_it_worked(remedy)}: "
-    room = MAX_OWN_CHARS - len(f"{start} (“”){end}“”")
-    command = clip(inline(remedy.command), room - min(len(error), _MIN_ERROR_CHARS))
-    return f"{start} (“{clip(inline(error), min(room - len(command), _MAX_ERROR_CHARS))}”){end}“{command}”"
-
-
-def how_it_worked(remedy: Remedy) -> str:
-    """The words that lead up to the remedy's command."""
-    if remedy.how == "ran":
-        return "it passed after this was run"
-    if remedy.change == QUOTES:
-        return "it worked with quotes around the argument, as in"
-    if remedy.without:
-        return f"this worked instead (without “{clip(inline(remedy.without), _MAX_COMMAND_CHARS)}”)"
-    if remedy.change == FOLDER:
-        is_at_the_root = remedy.command.startswith(f"cd {REPOSITORY}")
-        return f"it worked from {'the repository root' if is_at_the_root else 'another folder'}, as in"
-    return "this worked instead"
+def _error_and_command(start: str, error: str, middle: str, command: str) -> str:
+    """Both are cut to fit, the error first."""
+    room = MAX_OWN_CHARS - len(f"{start} (“”){middle}: “”")
+    command = clip(inline(command), max(room - min(len(error), _MIN_ERROR_CHARS), room // 2))
+    error = clip(inline(error), room - len(command))
+    return f"{start} (“{error}”){middle}" + (f": “{command}”" if command else "")
 
 
 def _confidence(remedy: Remedy | None) -> float:
@@ -120,19 +97,22 @@ def session_evidence(ref: SessionRef, quote: str, time: datetime) -> Evidence:
 
 
 def hit_evidence(hit: Hit) -> Evidence:
-    failure, remedy = hit.failure, how_it_ended([hit])[1]
+    failure = hit.failure
+    turns = [f"failed: {failure.command}", f"error: {failure.error}"]
+    turns += [f"agent: {failure.remark}"] if failure.remark else []
+    turns += (f"{call.outcome}: {call.text}" for call in failure.following)
     return replace(
         session_evidence(hit.session, failure.error, hit.time),
         command=failure.command,
-        remedy=remedy.command if remedy else None,
-        turns=failure.turns,
+        remedy=" && ".join(failure.steps) or None,
+        turns=tuple(turns),
         file=scrub(failure.file),
         line=failure.line,
     )
 
 
-def _timeline(hits: Sequence[Hit], remedy: Remedy | None) -> tuple[Evidence, ...]:
-    """The hits that the text quotes, the first, and the newest. Oldest first."""
-    chosen = [typical_hit(hits), showing(hits, remedy), hits[0], *reversed(hits)]
+def _timeline(hits: Sequence[Hit]) -> tuple[Evidence, ...]:
+    """The hit that the text quotes, the first, and the newest. Oldest first."""
+    chosen = [typical_hit(hits), hits[0], *reversed(hits)]
     kept = set(list(dict.fromkeys(hit.session.id for hit in chosen))[:MAX_EVIDENCE])
     return tuple(hit_evidence(hit) for hit in hits if hit.session.id in kept)

@@ -34,7 +34,8 @@ def action_of(call: ToolCall) -> Action:
         options = dict(call.options)
         words = (call.tool, text if text != call.tool else "", *map(options.get, _TELLING_OPTIONS))
         text = " ".join(filter(None, words))
-    return Action(call.kind, text, call.failed, call.time, call.folder, call.branch, call.agent)
+    switches = tuple(name for name, value in call.options if value == "true" and call.kind == "command")
+    return Action(call.kind, text, call.failed, call.time, call.folder, call.branch, call.agent, switches)
 
 
 class ActionLog:
@@ -65,6 +66,7 @@ class ActionLog:
                 _scrubbed(action.folder),
                 _scrubbed(action.branch),
                 _scrubbed(action.agent or self._subagent),
+                tuple(map(_scrubbed, action.switches)),
             )
         )
         return len(self._actions) - 1

@@ -10,9 +10,8 @@ from dataclasses import dataclass, field, replace
 from rumen.model.sessions import MAX_TEXT_CHARS, Action, Message, ToolCall, Turn, TurnKind
 from rumen.privacy.own_text import strip_own_text
 from rumen.privacy.scrub import plain, scrub, strip_private
-from rumen.snags.causes import Cause, judge
+from rumen.snags.causes import Cause, causes_of_call
 from rumen.snags.failures import Failure, FailureLog
-from rumen.snags.shell import steps_of
 from rumen.sources.actions import ActionLog, action_of
 from rumen.sources.files.names import whole_words
 from rumen.sources.typed import is_document, prompts
@@ -71,7 +70,9 @@ class Outline:
     def add_errors(self, kind: TurnKind, causes: Iterable[Cause]) -> None:
         """A linter's findings and the names of tests say little about a session, and there are many."""
         for cause in causes:
-            if cause.kind in ("shell", "error") and all(cause.line != line.text for line in self.errors):
+            if cause.kind in ("shell", "error", "output") and all(
+                cause.line != line.text for line in self.errors
+            ):
                 self.errors.append(self._line(kind, cause.line))
                 del self.errors[_FIRST_ERRORS:-_LAST_ERRORS]
 
@@ -159,8 +160,7 @@ class RecordBuilder:
             return
         if isinstance(public, ToolCall):
             if public.text:
-                self.actions.add(action_of(public))
-                causes = self._log.add(public)
+                causes = self._log.add_call(public, self.actions.add(action_of(public)))
             else:
                 causes = _causes_in(public.output, failed=public.failed)
             if causes and public.kind == "command":
@@ -170,7 +170,7 @@ class RecordBuilder:
                 0, "agent", whole_words(public.text, _KEY_MESSAGE_CHARS + _PAST_THE_CUT)
             )
         else:
-            self._log.add(public)
+            self._log.add_message(public)
             self._outline.add_message(public)
             if public.kind == "user" and len(self._said) < MAX_SAID and not is_document(public.text):
                 self._said.append(replace(public, text=_shortened(public.text, MAX_SAID_CHARS)))
@@ -179,7 +179,7 @@ class RecordBuilder:
         hide = self._log.credentials.hide
         said = [replace(message, text=hide(message.text)) for message in self._said]
         actions = self.actions.actions(hide)
-        return Record(tuple(said), actions, self._log.failures(), self._outline.scrubbed(hide))
+        return Record(tuple(said), actions, self._log.failures(actions), self._outline.scrubbed(hide))
 
 
 class PrivateBlocks:
@@ -271,7 +271,7 @@ def claims_fix(text: str) -> bool:
 
 def _causes_in(output: str, *, failed: bool | None = False) -> list[Cause]:
     """For output whose command is not known."""
-    return judge(steps_of("run"), output, failed=failed)[1]
+    return causes_of_call("", "run", output, failed=failed or None)
 
 
 def _public(text: str) -> str:

@@ -30,6 +30,7 @@ LANDED = {
     "0005_rules.py": "a02d36e24f43a49b",
     "0006_one_kind_of_row.py": "863e34721cdc3cf0",
     "0007_more_rule_states.py": "e119c9eb63d25e45",
+    "0008_failures_as_facts.py": "f8f22211eb2bd1ed",
 }
 
 

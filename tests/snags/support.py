@@ -4,50 +4,44 @@ from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
 from rumen.model.sessions import SessionRef, ToolCall
-from rumen.snags.failures import FailureLog
+from rumen.rules.lessons import lessons
 from rumen.snags.grouping import Hit, shared_causes
-from rumen.snags.lessons import lessons
-from rumen.snags.remedies import how_it_ended
-from rumen.snags.tally import Calendar
+from rumen.snags.remedies import Routine
+from rumen.sources.conversation import RecordBuilder
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
+SHOP = "/home/sam/code/shop"
 
 
-def fails(command, output):
-    return ToolCall("command", command, output, failed=True)
+def fails(command, output, **more):
+    return ToolCall("command", command, output, failed=True, **more)
 
 
-def passes(command, output=""):
-    return ToolCall("command", command, output)
+def passes(command, output="", **more):
+    return ToolCall("command", command, output, **more)
 
 
 def after(failing, error, step):
     return [fails(failing, error), passes(step), passes(failing)]
 
 
-def instead(failing, error, passing):
-    return [fails(failing, error), passes(passing)]
+def record_of(turns):
+    builder = RecordBuilder()
+    for turn in turns:
+        builder.add(turn)
+    return builder.record()
 
 
-def hits(*sessions, project="shop", folder=None):
-    found = []
-    for number, turns in enumerate(sessions):
-        log = FailureLog()
-        for turn in turns:
-            log.add(turn)
-        start, place = START + timedelta(days=number), folder or f"/home/sam/code/{project}"
-        ref = SessionRef(uuid4(), str(number), project, "", start, folder=place)
-        found += [Hit(ref, failure) for failure in log.failures()]
-    return found
+def causes(*sessions):
+    refs = [
+        SessionRef(uuid4(), str(day), "shop", "", START + timedelta(days=day), folder=SHOP)
+        for day in range(len(sessions))
+    ]
+    records = list(zip(refs, map(record_of, sessions), strict=True))
+    hits = [Hit(ref, failure) for ref, record in records for failure in record.failures]
+    routine = Routine(((ref, record.actions) for ref, record in records), hits)
+    return [routine.taken_out(cause) for cause in shared_causes(hits)]
 
 
-def ending(*sessions):
-    return how_it_ended(shared_causes(hits(*sessions))[0].hits)
-
-
-def remedy_of(session):
-    return ending(session, session, session)[1]
-
-
-def taught(found):
-    return lessons(shared_causes(found), Calendar({hit.session for hit in found}, ()))
+def proposed(*sessions):
+    return [lesson.line for lesson in lessons([cause for cause in causes(*sessions) if cause.is_named])]

@@ -5,12 +5,11 @@ import re
 import pytest
 
 from rumen.snags import formats
-from rumen.snags.causes import causes_of_call, judge
-from rumen.snags.shell import steps_of
+from rumen.snags.causes import causes_of_call
 
 
 def rows(table):
-    return pytest.mark.parametrize("row", table, ids=[str(row[:2]) for row in table])
+    return pytest.mark.parametrize("row", table, ids=[str(row[0]) for row in table])
 
 
 @rows(formats.PREFIXES)
@@ -21,12 +20,10 @@ def test_a_runners_prefix_is_no_part_of_the_cause(row):
 
 @rows(formats.CAUSES)
 def test_a_tools_report_is_known_though_a_pipe_hides_the_exit_code(row):
-    kind, _, clue, pattern, sample = row
-    passed, causes = judge(steps_of("make | tail -40"), "\n".join(["step"] * 9 + [sample]), failed=False)
-    assert not passed
-    assert [cause.kind for cause in causes] == [{"unformatted": "lint", "finding": "error"}.get(kind, kind)]
-    assert clue in sample
-    assert re.search(f"(?m){pattern}", re.sub(r"\n\s+", "\n", sample))
+    found = causes_of_call("", "make | tail -40", "\n".join(["step"] * 9 + [row[-1]]), failed=False)
+    assert [cause.kind for cause in found] == [
+        {"unformatted": "lint", "finding": "error"}.get(row[0], row[0])
+    ]
 
 
 @rows(formats.RULES)
@@ -38,7 +35,16 @@ def test_a_finding_is_known_by_its_rule(row):
 @rows(formats.OUTCOMES)
 def test_a_runners_summary_tells_the_outcome_that_a_pipe_hides(row):
     logged = "Error: the card was declined\n" if row[0] == "passed" else ""
-    assert judge(steps_of("make test | tail"), logged + row[-1], failed=False)[0] == (row[0] == "passed")
+    assert bool(causes_of_call("", "make test | tail", logged + row[-1], failed=False)) == (
+        row[0] != "passed"
+    )
+
+
+@rows(formats.TRAILERS)
+def test_a_runners_trailer_names_no_cause(row):
+    assert re.search(row[1], row[-1])
+    found = causes_of_call("", "make", f"fatal: the till is shut\n{row[-1]}", failed=True)
+    assert [cause.signature for cause in found] == ["the till is shut"]
 
 
 @rows(formats.MECHANICS)

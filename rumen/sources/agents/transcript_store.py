@@ -3,6 +3,7 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property, partial
 from uuid import UUID
@@ -110,9 +111,12 @@ class TranscriptStore(FileStore):
             return None
         self._cache.complete([(entry, self._copied_by(entry)) for entry in (main, *subagents)])
         records = [self._cache.kept(entry) for entry in (main, *subagents)]
-        actions, _ = in_time_order([record.actions for record in records])
+        actions, places = in_time_order([record.actions for record in records])
         if key not in self._failures:
-            self._failures[key] = merged(record.failures for record in records)
+            self._failures[key] = merged(
+                (replace(failure, place=moved[failure.place]) for failure in record.failures)
+                for record, moved in zip(records, places, strict=True)
+            )
         said, text = ((), "") if key in self._by_programs else (records[0].said, records[0].outline.text())
         return SessionRecord(ref, said, self._failures[key], text, self._family(key), actions)
 
