@@ -10,7 +10,7 @@ from uuid import NAMESPACE_URL, uuid5
 from rumen.folders import data_home
 
 _FOLDER = "/home/sam/code/billing"
-# The request, the module that it changes, and whether the agent first ran the tests with the wrong Python.
+# The request, the module that it changes, and whether the agent ran the tests before it installed anything.
 _SESSIONS = (
     ("Add a purchase order field to quotes.", "quotes", True),
     ("Let accountants download a statement as a spreadsheet.", "statements", False),
@@ -55,12 +55,11 @@ def write_sample() -> None:
 
 
 def _messages(request: str, module: str, *, slips: bool) -> Iterator[tuple[str, object]]:
-    tests = f"tests/test_{module}.py"
-    calls = [(f"python -m pytest {tests}", "/usr/bin/python: No module named pytest", True)] * slips
-    calls.append((f"uv run pytest {tests}", "8 passed in 0.41s", False))
+    slip = [("make test", "ModuleNotFoundError: No module named 'pytest'", True), ("uv sync", "", False)]
+    calls = [*slip * slips, ("make test", "8 passed in 0.41s", False)]
     yield "user", request
     for number, (command, output, failed) in enumerate(calls):
-        id_ = f"{tests}:{number}"
+        id_ = f"{module}:{number}"
         yield "assistant", [{"type": "tool_use", "id": id_, "name": "Bash", "input": {"command": command}}]
         yield "user", [{"type": "tool_result", "tool_use_id": id_, "content": output, "is_error": failed}]
     yield "assistant", "Done, and the tests pass."

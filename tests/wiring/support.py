@@ -20,8 +20,8 @@ class Trouble(NamedTuple):
     remedy: str
 
 
-TIMEOUT = Trouble("timeout 60 make serve", "zsh: command not found: timeout", "gtimeout 60 make serve")
-PYTHON = Trouble("python -m http.server", "zsh: command not found: python", "python3 -m http.server")
+TIMEOUT = Trouble("timeout 60 make serve", "zsh: command not found: timeout", "brew install coreutils")
+PYTHON = Trouble("python -m http.server", "zsh: command not found: python", "mise install")
 
 
 def failure(trouble=TIMEOUT, folder="/code/shop", session=None, **more):
@@ -66,7 +66,7 @@ class Machine:
         return Path(table_file(str(self.db.settings().cache_folder())))
 
     def meet(self, trouble=TIMEOUT, folder="/code/shop", sessions=3, said="Start the server."):
-        """Sessions in which the command fails and its remedy, if it has one, passes. Returns their files."""
+        """The files of sessions in which the command fails, and passes after its remedy if it has one."""
         return [self._session(trouble, str(folder), said) for _ in range(sessions)]
 
     def run(self, **settings):
@@ -99,9 +99,8 @@ class Machine:
         self._sessions += 1
         session, time = str(uuid.uuid4()), datetime.now(UTC) - timedelta(hours=100 - 3 * self._sessions)
         turns = [("user", said)]
-        for command, output in [(trouble.command, trouble.error), (trouble.remedy, "")][
-            : 1 + bool(trouble.remedy)
-        ]:
+        retry = [(trouble.remedy, ""), (trouble.command, "")] if trouble.remedy else []
+        for command, output in [(trouble.command, trouble.error), *retry]:
             call = {"type": "tool_use", "id": uuid.uuid4().hex, "name": "Bash", "input": {"command": command}}
             result = {
                 "type": "tool_result",
