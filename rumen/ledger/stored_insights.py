@@ -69,7 +69,7 @@ def with_answers(ledger: Ledger, stored: list[Row]) -> list[Row]:
     answers: dict[UUID, list[Answer]] = defaultdict(list)
     for row in answered:
         answers[row.insight_id].append(Answer(row.id, row.question, row.answer, utc(row.answered_at)))
-    return [replace(insight, answers=tuple(answers[insight.id])) for insight in stored]
+    return [replace(row, answers=tuple(answers[row.id])) if row.id in answers else row for row in stored]
 
 
 def get_insight(ledger: Ledger, prefix: str) -> Row:

@@ -43,7 +43,8 @@ def gather_brief(
     names = set(projects.names(project))
     rules = list_rules(ledger, projects=names)
     asked = {row.id: row for row in list_questions(ledger, states=["open"], projects=names, since=since)}
-    stored = [row for row in with_answers(ledger, list_insights(ledger)) if row.evidence]
+    stored = list_insights(ledger, states=["open", "useful", "dismissed"])
+    stored = [row for row in with_answers(ledger, stored) if row.evidence]
     in_view = [
         row
         for row in sorted(stored, key=lambda row: _rank(row, now))
@@ -158,14 +159,18 @@ def _due(found: Sequence[tuple[Row, Item]], now: datetime) -> Iterator[tuple[Row
     for row, item in found:
         if item.section is Section.RULE or not (_is_unseen(row) or item.section is Section.FAILING):
             continue
-        quotes = [] if row.signatures else [terms(cited.quote) for cited in row.evidence]
-        only_retells_a_snag = any(
-            len(words & quote) > _RETOLD * len(words) and (remedy or item.section is Section.RECORD)
-            for words, remedy in errors
-            for quote in quotes
-        )
-        if row.snag in snags if row.snag else not only_retells_a_snag:
+        if row.snag:
+            is_news = row.snag in snags
+        else:
+            known = [words for words, remedy in errors if remedy or item.section is Section.RECORD]
+            is_news = bool(row.signatures) or not _retells(row, known)
+        if is_news:
             yield row, item
+
+
+def _retells(row: Row, errors: Sequence[frozenset[str]]) -> bool:
+    quotes = (terms(cited.quote) for cited in row.evidence if errors)
+    return any(len(words & quote) > _RETOLD * len(words) for quote in quotes for words in errors)
 
 
 def _keys(row: Row, rule: Rule | None) -> Iterator[tuple[object, ...]]:
