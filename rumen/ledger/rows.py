@@ -12,6 +12,7 @@ from rumen.model.findings import WITHDRAWN
 from rumen.model.rules import Rule, RuleEvidence
 from rumen.privacy.own_text import ASKS
 from rumen.privacy.scrub import scrub
+from rumen.wording import inline
 
 MAX_WORDS_CHARS = 10_000
 
@@ -55,7 +56,7 @@ def columns(row: Any, *, adopted: bool) -> dict[str, Any]:
 
 def rule_values(rule: Rule) -> dict[str, Any]:
     """The columns that hold a rule, apart from its evidence."""
-    line = rule.line.translate(str.maketrans("“”", '""'))  # curly quotes mark where Rumen's text ends
+    line = inline(rule.line)
     return {
         "rule": _RULE.dump_python(rule, mode="json", exclude=_IN_OTHER_COLUMNS, exclude_defaults=True),
         "question": f"{ASKS} make this a rule: “{line}”?" if line else WITHDRAWN,

@@ -20,6 +20,7 @@ from uuid import uuid4
 from rumen.errors import BlockedError, OutageError, RumenError
 from rumen.folders import cache_home
 from rumen.instruction_files import AGENTS
+from rumen.llm.providers import reported_tokens
 from rumen.privacy.scrub import scrub
 from rumen.text.sentences import clip
 
@@ -268,4 +269,4 @@ def _at(value: object, *path: str) -> Any:
 
 
 def _count(usage: object, *names: str) -> int:
-    return sum(number for name in names if type(number := _at(usage, name)) is int and number > 0)
+    return sum(reported_tokens(_at(usage, name)) for name in names)

@@ -10,6 +10,7 @@ from rumen.model.sessions import MNESTRA, known_project
 from rumen.model.snags import Snag
 from rumen.privacy.scrub import plain
 from rumen.text.phrases import count
+from rumen.text.sentences import clip
 from rumen.wording import day
 
 _NAME_CHARS, _TEXT_CHARS = 48, 600
@@ -43,8 +44,7 @@ def short_id(id_: UUID) -> str:
 
 
 def one_line(text: str, limit: int = _TEXT_CHARS) -> str:
-    text = " ".join(plain(text).split())
-    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+    return clip(" ".join(plain(text).split()), limit)
 
 
 def project_name(project: str | None) -> str:

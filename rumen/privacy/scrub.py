@@ -1,7 +1,7 @@
 """What must never leave a store: <private> blocks, secrets and terminal controls.
 
-Call `scrub` on whatever is stored, shown or sent, and `plain` on Rumen's own words for a terminal.
-`strip_private` is for a text that is still to be cut or indexed.
+Call `scrub` on whatever is stored, shown or sent. Two of its steps also stand alone: `plain` for Rumen's own
+words on a terminal, and `strip_private` for a long text that is cut or indexed before any of it is scrubbed.
 Each takes time linear in its input.
 """
 
