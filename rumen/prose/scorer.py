@@ -214,16 +214,16 @@ class Scorer:
         sizes = [len(profile.terms) for profile in profiles]
         memory_of = np.arange(len(profiles)).repeat(sizes)
         their_terms, their_weights = map(np.concatenate, zip(*profiles, strict=True))
-        own = query.profile
-        shared = np.isin(their_terms, own.terms, kind="table")
+        own, problem_terms = query.profile, query.problem_terms  # both may add to the vocabulary
+        in_query, in_problems = np.zeros((2, len(self.index.vocabulary.stems)), bool)
+        in_query[own.terms] = in_problems[problem_terms] = True
+        shared = np.flatnonzero(in_query.take(their_terms))
         at = own.terms.searchsorted(their_terms[shared])
         rarity = self.index.rarity.of(own.terms)
         telling = ((rarity - _ORDINARY) / (_RARE - _ORDINARY)).clip(0, 1)
         columns = own.weights[at] * their_weights[shared], telling[at], rarity[at] / (rarity.sum() or 1)
         sums = [np.bincount(memory_of[shared], column, len(profiles)).tolist() for column in columns]
-        stated = np.bincount(
-            memory_of, np.isin(their_terms, query.problem_terms, kind="table"), len(profiles)
-        )
+        stated = np.bincount(memory_of[in_problems.take(their_terms)], minlength=len(profiles))
         return list(map(_Overlap, *sums, stated.tolist(), sizes))
 
     def _judge(self, query: Analysis, memory: Memory, overlap: _Overlap, meaning: float | None) -> Candidate:

@@ -55,9 +55,10 @@ class WeightedStatement:
     statement: Statement
     words: dict[str, tuple[str, ...]]  # each uncommon word as written: its own stem, then those of its parts
     weights: dict[str, float]
+    stems: frozenset[str]  # the keys of `weights`
     length: float
 
-    def words_among(self, stems: set[str]) -> list[str]:
+    def words_among(self, stems: frozenset[str]) -> list[str]:
         """An identifier is among them as a whole, or by most of its parts."""
         return [
             word
@@ -73,8 +74,8 @@ class SharedProblem:
     closeness: float  # the cosine of the two, times how sure it is that they state problems
 
     @property
-    def stems(self) -> set[str]:
-        return self.mine.weights.keys() & self.theirs.weights.keys()
+    def stems(self) -> frozenset[str]:
+        return self.mine.stems & self.theirs.stems
 
     @property
     def words(self) -> list[str]:
@@ -124,12 +125,14 @@ def _certainty(words: str, speaker: TurnKind, is_code: bool) -> float:
         return 0
     if is_code:
         return SURE if cues.ERROR_MESSAGE.search(words) else 0
+    if not cues.ANY_TROUBLE.search(words):  # as in most sentences, which one pass then settles
+        return 0
     claim = cues.ABSENT.blank(_NAMES.sub("it", words))
     if cues.ORDER.search(words):
         return LIKELY if cues.ASKS_WHY.search(claim) else 0
     if speaker == "agent" and cues.CHANGE_TOLD.search(words):
         return 0
-    if cues.FAILURE.search(claim) or cues.COMPLAINT.search(claim) or cues.DIAGNOSIS.search(claim):
+    if cues.SURE_TROUBLE.search(claim):
         return SURE
     return LIKELY if cues.AMISS.search(claim) else 0
 
@@ -159,7 +162,8 @@ def weighted(statement: Statement, rarity_of: Callable[[str], float]) -> Weighte
             weight = sqrt(rarity_of(stem) / len(stems))
             if weight >= weights.get(stem, 0):
                 weights[stem] = weight
-    return WeightedStatement(statement, words, weights, hypot(*weights.values(), sqrt(_LENGTH_SMOOTHING)))
+    length = hypot(*weights.values(), sqrt(_LENGTH_SMOOTHING))
+    return WeightedStatement(statement, words, weights, frozenset(weights), length)
 
 
 def same_problem(words: Set[str], others: Set[str]) -> bool:
@@ -177,9 +181,9 @@ def shared_problem(
     """The closest pair of statements that have at least so many words in common."""
     best, closest = None, 0.0
     for own in mine:
-        held = their_stems.intersection(own.weights)
+        held = their_stems & own.stems
         for other in theirs if len(held) >= least else ():
-            stems = other.weights.keys() & held
+            stems = other.stems & held
             if len(stems) < least or not _may_pair(own, other, stems):
                 continue
             # Sorted, since a sum of floats depends on its order, and a set's order on the process.
@@ -191,7 +195,7 @@ def shared_problem(
     return best
 
 
-def _may_pair(one: WeightedStatement, other: WeightedStatement, stems: set[str]) -> bool:
+def _may_pair(one: WeightedStatement, other: WeightedStatement, stems: frozenset[str]) -> bool:
     """Two failed commands are compared by their causes, as snags, since an error's line is often generic.
 
     For that reason, a command's line and prose must have a name in common.

@@ -13,20 +13,29 @@ class Cue:
     """Alternatives, compiled on first use: a run with nothing to do needs none."""
 
     def __init__(self, *alternatives: str, other_languages: str = "") -> None:
-        self._source = rf"(?<!\w)(?=\S)(?:{'|'.join(alternatives)})(?!\w)" + (
-            other_languages and f"|{other_languages}"
-        )
+        """An alternative matches whole words. `other_languages` matches anywhere, even inside a word."""
+        self._alternatives, self._other_languages = alternatives, other_languages
+
+    def __or__(self, other: "Cue") -> "Cue":
+        abroad = "|".join(filter(None, (self._other_languages, other._other_languages)))
+        return Cue(*self._alternatives, *other._alternatives, other_languages=abroad)
 
     @cached_property
-    def _pattern(self) -> re.Pattern[str]:
-        return re.compile(self._source.replace("'", "['’]"))
+    def _english(self) -> re.Pattern[str]:
+        return re.compile(rf"(?<!\w)(?=\S)(?:{'|'.join(self._alternatives)})(?!\w)".replace("'", "['’]"))
+
+    @cached_property
+    def _abroad(self) -> re.Pattern[str] | None:
+        """Apart, since the engine can then skip to the letters that begin one."""
+        return re.compile(self._other_languages) if self._other_languages else None
 
     def search(self, text: str) -> re.Match[str] | None:
-        return self._pattern.search(text.lower())
+        lowered = text.lower()
+        return self._english.search(lowered) or (self._abroad.search(lowered) if self._abroad else None)
 
     def blank(self, text: str) -> str:
-        """The text in lower case, without what the cue finds."""
-        return self._pattern.sub(" ", text.lower())
+        """The text in lower case, without the English that the cue finds."""
+        return self._english.sub(" ", text.lower())
 
 
 _NOT = r"(?:\w{3,7}+(?<=n)'t|cannot|not|never)"
@@ -104,6 +113,8 @@ ORDER = Cue(
 )
 # An order that names the trouble, where others only say to look for some.
 ASKS_WHY = Cue(r"why|fix(?= \S+ \S+ \S)|debug|investigate")
+SURE_TROUBLE = FAILURE | COMPLAINT | DIAGNOSIS
+ANY_TROUBLE = SURE_TROUBLE | AMISS | ASKS_WHY
 TAKING_UP = Cue(r"review|continu(?:e|ing)|resume|carry on|pick(?:ing)? up|follow[ -]up|left off|hand-?off")
 CHANGE_TOLD = Cue(
     rf"(?:^|(?<=[:—–-] ))(?:i |i've |we )?(?:{_CHANGED}|created|updated|implemented|extracted|returns|now)"

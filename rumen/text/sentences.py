@@ -18,9 +18,7 @@ _END = re.compile(
     r"([.!?。！？])(?:(?<=[。！？]) ?"
     r"|(?<!\b[ei]\.[ge]\.)(?<!\bvs\.)(?<!\betc\.)(?<!\bz\.B\.)(?<!\.\.\.) (?:\d{1,2}[.)] )?)"
 )
-_JOINED_ITEMS = [
-    re.compile(start) for start in (r" (?=- [A-Z`*])", r" (?=\d{1,2}\. [A-Z`*])", r"(?<=\|) (?=\|)")
-]
+_JOINED_ITEMS = [re.compile(start) for start in (r" (- [A-Z`*])", r" (\d\d?\. [A-Z`*])", r" (?<=\| )(\|)")]
 
 
 class Sentence(NamedTuple):
@@ -66,7 +64,7 @@ def _with_list_lines(message: str) -> str:
         return message
     for item in _JOINED_ITEMS:
         if len(item.findall(message)) > 1:
-            message = item.sub("\n", message)
+            message = item.sub(r"\n\1", message)
     return message
 
 

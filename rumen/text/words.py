@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import chain
 
 import Stemmer
 
@@ -23,7 +24,9 @@ _ANY_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3041-\ud7af]")  # a quick test firs
 _CYRILLIC = re.compile(r"[\u0400-\u04ff]")
 _ENDING = re.compile(r"(?<=\w{5})(?:en|er|e)$")
 _MAX_WORD = 80
-_SEPARATORS = {code: " " for code in range(128) if not re.match(r"[-.'(\w]", chr(code))}
+_SEPARATORS = bytes(code if re.match(r"[-.'(\w]", chr(code)) else ord(" ") for code in range(256))
+# Dashes, quotes, arrows, box drawing and emoji: all that most English texts have beyond ASCII.
+_SYMBOLS = re.compile(r"[\u2010-\u205e\u2190-\u23ff\u2500-\u27ff\ufe0f\U0001f300-\U0001faff]")
 
 
 def split_words(text: str) -> list[str]:
@@ -38,8 +41,11 @@ def split_words(text: str) -> list[str]:
 def rough_words(text: str) -> list[str]:
     """Like `split_words` and three times as fast, but leaves stray punctuation for `trimmed` to remove."""
     if not text.isascii():
-        return split_words(text)
-    return text.translate(_SEPARATORS).replace("(", "( ").replace("..", " ").replace("--", " --").split()
+        text = _SYMBOLS.sub(" ", text.replace("’", "'"))
+        if not text.isascii():
+            return split_words(text)
+    spaced = text.encode().translate(_SEPARATORS).decode()
+    return spaced.replace("(", "( ").replace("..", " ").replace("--", " --").split()
 
 
 def _spaced(run: re.Match[str]) -> str:
@@ -92,7 +98,7 @@ def stem(form: str) -> str:
 
 def terms(text: str) -> frozenset[str]:
     """The stems that say what a text is about: those of its words and their parts, less everyday ones."""
-    return frozenset(term for word in rough_words(text) for term in telling_stems(word[: 2 * _MAX_WORD]))
+    return frozenset(chain.from_iterable(map(telling_stems, rough_words(text))))
 
 
 @lru_cache(maxsize=50_000)
