@@ -30,6 +30,7 @@ class Analysis:
         self.text = text if typed else index.without_boilerplate(text)
         self.companions = companions
         self.typed = typed
+        self._indexed = None if typed or companions else index.indexed_session(self.text)
 
     @cached_property
     def passage(self) -> str:
@@ -52,6 +53,8 @@ class Analysis:
 
     @cached_property
     def profile(self) -> Profile:
+        if self._indexed:
+            return self._indexed[1]
         counts = count_terms(self._corpus, self._kept_lines, self._corpus.text_bounds[[0, -1]])
         weights = self._index.rarity.weigh(counts)
         return Profile(weights.indices, weights.data)
@@ -81,9 +84,10 @@ class Analysis:
 
     @cached_property
     def problem_terms(self) -> Ints:
-        return np.array(
-            sorted(self._terms({stem for stated in self.problems for stem in stated.weights})), int
-        )
+        # Reading the corpus adds the text's own stems to the vocabulary.
+        numbers = (self._index.vocabulary if self._indexed else self._corpus.vocabulary).stems
+        stems = {stem for stated in self.problems for stem in stated.stems}
+        return np.array(sorted(numbers[stem] for stem in stems if stem in numbers), int)
 
     def problem_shared_with(self, other: "Analysis", least: int = LEAST_SHARED_WORDS) -> SharedProblem | None:
         return shared_problem(self.statements, other.statements, other._stated_stems, least)
@@ -92,13 +96,9 @@ class Analysis:
         """Whether the statement is the text's own, and not a companion's."""
         return not self.companions or stated.statement in statements(self.text)
 
-    def _terms(self, stems: set[str]) -> set[int]:
-        numbers = self._corpus.vocabulary.stems  # reading the corpus has added the text's own
-        return {numbers[stem] for stem in stems if stem in numbers}
-
     @cached_property
     def _stated_stems(self) -> frozenset[str]:
-        return frozenset(stem for stated in self.statements for stem in stated.weights)
+        return frozenset[str]().union(*(stated.stems for stated in self.statements))
 
     @cached_property
     def _corpus(self) -> Corpus:
@@ -106,5 +106,7 @@ class Analysis:
 
     @cached_property
     def _kept_lines(self) -> Flags:
+        if self._indexed:
+            return self._indexed[0]
         kept = self._index.chatter.subject_lines(self._corpus)
         return ~kept if self.typed and not kept.any() else kept  # a search is never all chatter

@@ -1,6 +1,6 @@
 """The in-memory index of a store's memories, built once a run: a sparse matrix of texts by weighted terms."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from heapq import nsmallest
 from itertools import compress
@@ -124,17 +124,19 @@ class Index:
             stays=reports_trouble,
         )
         self._strip = lru_cache(4_096)(boilerplate.strip)  # a session is indexed, and then analyzed
+        # A session is soon compared with the others, so what was worked out for its text is kept.
+        self._session_rows: dict[int, int] = {}  # by the hash of the text
+        self._kept_lines: dict[int, Flags] = {}  # by row
         corpora, teaches = [], []
         seen: set[object] = set()
-        for block in _blocks(memories):
-            corpora.append(self._corpus(block))
-            teaches.append(_first_of_each_session(block, corpora[-1].spoken, seen))
+        stored_blocks = _blocks(0, len(memories))
+        for rows in stored_blocks:
+            corpora.append(self._corpus(rows))
+            teaches.append(_first_of_each_session(memories[rows.start : rows.stop], corpora[-1].spoken, seen))
         self.chatter = Chatter(self.vocabulary, corpora, teaches)
-        blocks = []
-        while corpora:  # each is freed once it is counted
-            blocks.append(self._count(corpora.pop(0)))
+        blocks = [self._count(corpora.pop(0), rows) for rows in stored_blocks]  # which frees each corpus
         self.rarity = Rarity(blocks, self.chatter.damping(), self.vocabulary)
-        blocks += (self._count(self._corpus(block)) for block in _blocks(extra))
+        blocks += (self._count(self._corpus(rows), rows) for rows in _blocks(len(memories), len(self)))
         width = len(self.vocabulary.stems)
         blocks = [_widened(self.rarity.weigh(counts), width) for counts in blocks]
         self._by_text = sparse.vstack(blocks or [sparse.csr_array(np.zeros((0, width), np.float32))], "csr")
@@ -150,6 +152,11 @@ class Index:
     def profile(self, row: int) -> Profile:
         start, end = self._by_text.indptr[row : row + 2].tolist()
         return Profile(self._by_text.indices[start:end], self._by_text.data[start:end])
+
+    def indexed_session(self, text: str) -> tuple[Flags, Profile] | None:
+        """The lines that are no chatter, and the profile, of a session with exactly this text."""
+        row = self._session_rows.get(hash(text))
+        return None if row is None else (self._kept_lines[row], self.profile(row))
 
     def cosines(self, profile: Profile) -> Floats:
         """With every row."""
@@ -180,12 +187,19 @@ class Index:
         cosines[row] = 0
         return float((cosines * ~self.transcripts).max())
 
-    def _corpus(self, memories: Sequence[Memory]) -> Corpus:
-        texts = (strip_own_text(strip_private(text_of(memory))) for memory in memories)
-        return Corpus.of(map(self.without_boilerplate, texts), self.vocabulary)
+    def _corpus(self, rows: range) -> Corpus:
+        public = (strip_own_text(strip_private(text_of(self.memories[row]))) for row in rows)
+        texts = list(map(self.without_boilerplate, public))
+        self._session_rows |= {hash(texts[at]): rows[at] for at in self._sessions_among(rows)}
+        return Corpus.of(texts, self.vocabulary)
 
-    def _count(self, corpus: Corpus) -> Matrix:
-        return count_terms(corpus, self.chatter.subject_lines(corpus), corpus.text_bounds)
+    def _count(self, corpus: Corpus, rows: range) -> Matrix:
+        kept, bounds = self.chatter.subject_lines(corpus), corpus.text_bounds
+        self._kept_lines |= {rows[at]: kept[bounds[at] : bounds[at + 1]] for at in self._sessions_among(rows)}
+        return count_terms(corpus, kept, bounds)
+
+    def _sessions_among(self, rows: range) -> list[int]:
+        return np.flatnonzero(self.transcripts[rows.start : rows.stop]).tolist()
 
 
 def count_terms(corpus: Corpus, kept: Flags, rows: Ints) -> Matrix:
@@ -226,8 +240,8 @@ def _best(scores: Floats, size: int) -> list[int]:
     return [int(row) for row in rows[np.argsort(-scores[rows], kind="stable")[:size]]]
 
 
-def _blocks(memories: Sequence[Memory]) -> Iterator[Sequence[Memory]]:
-    return (memories[at : at + _BLOCK] for at in range(0, len(memories), _BLOCK))
+def _blocks(start: int, stop: int) -> list[range]:
+    return [range(at, min(at + _BLOCK, stop)) for at in range(start, stop, _BLOCK)]
 
 
 def _first_of_each_session(memories: Sequence[Memory], spoken: Flags, seen: set[object]) -> Flags:

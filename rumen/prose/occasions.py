@@ -152,7 +152,7 @@ def _lines(text: str) -> list[str]:
     return split_lines(text)[0]
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=1_024)
 def _shingles(text: str) -> frozenset[int]:
     """A hash of each run of a few words."""
     words = rough_words("\n".join(_lines(text))[:_COMPARED_CHARS].lower().replace(".", " "))
