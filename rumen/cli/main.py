@@ -16,6 +16,9 @@ def main() -> None:
     else:
         gc.set_threshold(500_000)  # Rumen makes many lasting objects, and hardly a cycle
         atexit.register(gc.freeze)  # or Python would collect every module's objects before it ends
+        import multiprocessing
+
+        multiprocessing.set_start_method("spawn", force=True)  # lets other processes help to read transcripts
         from rumen.cli.app import run_command
 
         run_command(arguments)

@@ -1,10 +1,10 @@
 """Paths as a teammate can use them: relative to the repository, and without anyone's home folder."""
 
 import re
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
-from rumen.checkouts import checkout_of, is_home, slashed
+from rumen.checkouts import path_in_repository, slashed, tops_of
 from rumen.model.sessions import SessionRef
 
 REPOSITORY = "‹repository›"  # `cd .` would stay wherever the shell is
@@ -12,7 +12,6 @@ REPOSITORY = "‹repository›"  # `cd .` would stay wherever the shell is
 _HOME = r"(?:[a-z]:|(?:/mnt)?/[a-z])?/(?:(?:var/|export/)?home|users)/[^/]+|/root\b"
 _HOME_BY_NAME = r"~[\w.-]*|\$\{?HOME\}?|%USERPROFILE%|\$env:USERPROFILE"
 _TEMPORARY = r"(?:/private)?/(?:tmp|var/folders)/"
-_WORKTREE = r"/(?:\.[\w-]+/worktrees|\.?worktrees?|\.conductor|\.trees)/[^/]+"
 _PATH_CHAR = r"""[^\s'"`‘’“”(),:;<>|&]"""
 _PATH_START = r"(?:(?<![\w.…/\\:}-])|(?<=file://)|(?<=\s-[A-Za-z])|(?<=:)(?!//))"
 _ABSOLUTE = re.compile(rf"{_PATH_START}(?:[A-Za-z]:|{_HOME_BY_NAME})?[/\\]{_PATH_CHAR}*")
@@ -23,35 +22,11 @@ def relative(text: str, session: SessionRef) -> str:
     if "/" not in text and "\\" not in text:
         return text
     folder = slashed(session.folder)
-    for root in _roots(folder, session.project or ""):
-        text = re.sub(_below(root), _from_the_root, text)
+    for root in tops_of(folder, session.project or ""):
+        text = re.sub(_below(root), partial(_from_the_root, root), text)
     for home in _homes(folder):
         text = re.sub(rf"{_PATH_START}{_spellings(home)}(?![\w.-])", "~", text)
     return _ABSOLUTE.sub(lambda path: _impersonal(path[0], folder), text)
-
-
-@lru_cache(maxsize=4_096)
-def _roots(folder: str, project: str) -> tuple[str, ...]:
-    """The top of the checkout that holds the folder, and then that of the main one. Both may be gone."""
-    parts = folder.split("/")
-    upwards = ["/".join(parts[:end]) for end in range(len(parts), 1, -1)]
-    upwards = [above for above in upwards if not is_home(above)]
-    if not upwards:
-        return ()
-    main = checkout_of(folder).root
-    tops = [above for above in upwards if re.search(f"{_WORKTREE}$", above)]
-    tops += [above for above in upwards if _has_git(above)]
-    if main == folder:  # no layout of worktrees is at work, so the project's name tells the top
-        tops += [above for above in upwards if above.lower().endswith(f"/{project.lower()}")]
-    top = tops[0] if tops else folder
-    return tuple(sorted({top, main}, key=len, reverse=True))
-
-
-def _has_git(folder: str) -> bool:
-    try:
-        return Path(folder, ".git").exists()
-    except (OSError, ValueError):  # a transcript may name any folder
-        return False
 
 
 def _homes(folder: str) -> list[str]:
@@ -77,10 +52,12 @@ def _below(root: str) -> str:
     return rf"{_PATH_START}(?:{'|'.join(forms)})(?![\w-]|\.\w)(?P<rest>[/\\]{_PATH_CHAR}*)?"
 
 
-def _from_the_root(path: re.Match[str]) -> str:
+def _from_the_root(root: str, path: re.Match[str]) -> str:
     rest = re.sub(r"\\+", "/", path["rest"] or "")
     follows_cd = re.search(r"\bcd ['\"]?$", path.string[: path.start()])
-    return re.sub(f"^{_WORKTREE}", "", rest).lstrip("/") or (REPOSITORY if follows_cd else ".")
+    # It may lie in a worktree below the root, or be one. So ask for the path of its own `.` entry.
+    inside = (path_in_repository(f"{root}{rest}/.", root) or rest).removesuffix(".").removesuffix("/")
+    return inside.lstrip("/") or (REPOSITORY if follows_cd else ".")
 
 
 def _impersonal(path: str, folder: str) -> str:

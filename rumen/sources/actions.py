@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from rumen.checkouts import slashed
 from rumen.model.sessions import Action, ToolCall
@@ -57,17 +58,10 @@ class ActionLog:
             return None
         text = _scrubbed(action.text, MAX_ACTION_CHARS if action.kind == "command" else _MAX_NAME_CHARS)
         self._chars += len(text)
+        names = (action.folder, action.branch, action.agent or self._subagent, *action.switches)
+        folder, branch, agent, *switches = _scrubbed_names(names)
         self._actions.append(
-            Action(
-                action.kind,
-                text,
-                action.failed,
-                action.time,
-                _scrubbed(action.folder),
-                _scrubbed(action.branch),
-                _scrubbed(action.agent or self._subagent),
-                tuple(map(_scrubbed, action.switches)),
-            )
+            Action(action.kind, text, action.failed, action.time, folder, branch, agent, tuple(switches))
         )
         return len(self._actions) - 1
 
@@ -87,6 +81,11 @@ def in_time_order(of_each_file: Sequence[Sequence[Action]]) -> tuple[tuple[Actio
     for index, (file, _) in enumerate(merged):
         indexes[file].append(index)
     return tuple(action for _, action in merged), indexes
+
+
+@lru_cache(maxsize=256)  # they hardly change from one action to the next
+def _scrubbed_names(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(_scrubbed, names))
 
 
 def _scrubbed(text: str, limit: int = _MAX_NAME_CHARS) -> str:

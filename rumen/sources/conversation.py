@@ -33,13 +33,12 @@ _END = " \x01"  # `plain` removes it, so no text holds it
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class OutlineLine:
     """A line of the short text."""
 
     order: int
     kind: TurnKind
     text: str
-    is_short: bool = False  # it is scrubbed and cut already
 
 
 @dataclass(slots=True)
@@ -48,11 +47,11 @@ class Outline:
 
     messages: int = 0
     lines: int = 0
-    title: Line | None = None
-    opening: Line | None = None
-    last_reply: Line | None = None
-    errors: list[Line] = field(default_factory=list)
-    ending: list[Line] = field(default_factory=list)
+    title: OutlineLine | None = None
+    opening: OutlineLine | None = None
+    last_reply: OutlineLine | None = None
+    errors: list[OutlineLine] = field(default_factory=list)
+    ending: list[OutlineLine] = field(default_factory=list)
 
     def add_message(self, message: Message) -> None:
         text = message.text
@@ -77,10 +76,8 @@ class Outline:
                 del self.errors[_FIRST_ERRORS:-_LAST_ERRORS]
 
     def scrubbed(self, hide: Callable[[str], str]) -> "Outline":
-        def short(line: Line, limit: int) -> Line:
-            if line.is_short:
-                return replace(line, text=hide(line.text))
-            return replace(line, text=_with_correction(hide(line.text), limit), is_short=True)
+        def short(line: OutlineLine, limit: int) -> OutlineLine:
+            return OutlineLine(line.order, line.kind, _with_correction(hide(line.text), limit))
 
         return Outline(
             self.messages,
@@ -92,7 +89,7 @@ class Outline:
             [short(line, _MESSAGE_CHARS) for line in self.ending],
         )
 
-    def chosen(self) -> list[Line]:
+    def chosen(self) -> list[OutlineLine]:
         """Of a scrubbed outline: the lines that fit, in their order."""
         if not (self.messages or self.title):
             return []
@@ -113,14 +110,14 @@ class Outline:
     def _header(self) -> str:
         return f"Session with {self.messages} messages.\n"
 
-    def _line(self, kind: TurnKind, text: str) -> Line:
+    def _line(self, kind: TurnKind, text: str) -> OutlineLine:
         self.lines += 1
         head = whole_words(text, _KEY_MESSAGE_CHARS + _PAST_THE_CUT)
         # A long message may take back its own claim at its very end.
         may_be_taken_back = len(head) < len(text) and claims_fix(head)
         if may_be_taken_back and (found := cues.CORRECTION.search(text[-_KEY_MESSAGE_CHARS:])):
             head = f"{head} {found[0][:60]}"
-        return Line(self.lines, kind, head)
+        return OutlineLine(self.lines, kind, head)
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,7 +144,7 @@ class RecordBuilder:
     def add_action(self, action: Action) -> None:
         """For an action that has no turn: the end of one, or a call whose output is not to be read."""
         if not self.private.depth:
-            self.actions.add(replace(action, text=_public(action.text)))
+            self.actions.add(replace(action, text=_public(action.text)) if action.text else action)
 
     def add(self, turn: Turn, *, counts: bool = True) -> None:
         """A turn that was rewound or copied does not count, but may open a <private> block all the same."""
@@ -166,7 +163,7 @@ class RecordBuilder:
             if causes and public.kind == "command":
                 self._outline.add_errors("command", causes)
         elif public.kind == "note":  # a title, which the agent wrote
-            self._outline.title = Line(
+            self._outline.title = OutlineLine(
                 0, "agent", whole_words(public.text, _KEY_MESSAGE_CHARS + _PAST_THE_CUT)
             )
         else:

@@ -1,4 +1,4 @@
-"""From `KIND[:PATH]` to an open store."""
+"""From `KIND[:PATH]` to a source that has been read."""
 
 import hashlib
 import os
@@ -10,10 +10,11 @@ from rumen.model.sessions import Origin
 from rumen.settings import Settings
 from rumen.sources.agents import claude_code, codex, gemini_cli, opencode
 from rumen.sources.agents.cache import TranscriptCache
-from rumen.sources.agents.transcript_store import TranscriptStore
+from rumen.sources.agents.history import read_history
 from rumen.sources.files.contents import Contents
 from rumen.sources.files.disk import Skips, expand, open_file
-from rumen.sources.files.file_store import FileStore, SourceKind
+from rumen.sources.files.file_store import Source
+from rumen.sources.files.source_kind import SourceKind
 from rumen.sources.machine import on_this_machine
 from rumen.sources.protocol import Progress
 
@@ -48,7 +49,7 @@ def from_anywhere(spec: str) -> str:
     return f"{kind}:{os.path.realpath(expand(path))}" if path else kind
 
 
-def open_source(spec: str, settings: Settings, progress: Progress | None = None) -> FileStore:
+def read_source(spec: str, settings: Settings, progress: Progress | None = None) -> Source:
     kind, given = kind_and_path(spec)
     if kind not in KINDS:
         raise UsageError(
@@ -72,32 +73,27 @@ def open_source(spec: str, settings: Settings, progress: Progress | None = None)
         raise
 
 
-def _read(kind: SourceKind, contents: Contents, settings: Settings, progress: Progress | None) -> FileStore:
+def _read(kind: SourceKind, contents: Contents, settings: Settings, progress: Progress | None) -> Source:
     path = contents.path
     origin = Origin(kind.name, hashlib.sha256(os.fsencode(path)).hexdigest()[:12])
-    if path.is_file() and not path.stat().st_size:
-        # More likely an export that failed than a history that was erased.
-        contents.skips.lost(path, None, "is empty")
-    else:
-        kind.read(path, contents, settings)
-    store: FileStore
+    with contents.losses_of(None):
+        if path.is_file() and not path.stat().st_size:
+            # More likely an export that failed than a history that was erased.
+            contents.skips.lost(path, None, "is empty")
+        else:
+            kind.read(path, contents, settings)
+    history = None
     if contents.transcripts or kind.name in _AGENT_KINDS:
         origin = on_this_machine(origin)
-        cache = TranscriptCache(settings.cache_folder(), origin, contents.spool)
-        store = TranscriptStore(origin, contents, cache, progress)
-    else:
-        store = FileStore(origin, contents)
-    if store.is_empty() and contents.skips.losses and path.stat().st_size:
+        history = read_history(origin, contents, TranscriptCache(settings.cache_folder(), origin), progress)
+    skips = contents.skips
+    if contents.is_empty and skips.losses and path.stat().st_size:
         _refuse(contents)
-    elif store.is_empty() and not store.skips:
-        contents.skips.note(
-            path, None, f"holds nothing that a {kind.name} source would; check its kind and path"
-        )
-    elif not (store.skips or contents.deferred or contents.sessions or contents.memories):
-        contents.skips.note(
-            path, None, "yields no session or memory: its records are private, dead or unused"
-        )
-    return store
+    elif contents.is_empty and not skips.listed(path):
+        skips.note(path, None, f"holds nothing that a {kind.name} source would; check its kind and path")
+    elif not (skips.listed(path) or (history and history.sessions) or contents.sessions or contents.memories):
+        skips.note(path, None, "yields no session or memory: its records are private, dead or unused")
+    return Source(origin, contents, history)
 
 
 def _refuse(contents: Contents) -> None:

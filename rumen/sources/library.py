@@ -13,10 +13,9 @@ from rumen.privacy.own_text import clean
 from rumen.privacy.scrub import scrub
 from rumen.projects import ProjectRules
 from rumen.snags.failures import Failure
-from rumen.sources.agents.transcript_store import TranscriptStore
-from rumen.sources.conversation import joined_text, said_in
-from rumen.sources.files.file_store import FileStore
-from rumen.sources.files.names import session_id
+from rumen.sources.agents.history import ShownSession
+from rumen.sources.conversation import Conversation, joined_text, said_in
+from rumen.sources.files.file_store import FileStore, Source
 from rumen.sources.machine import joined_hash
 from rumen.sources.mnestra.store import Mnestra
 from rumen.sources.places import Place, Places
@@ -39,21 +38,32 @@ class Library:
     """
 
     def __init__(
-        self, stores: Sequence[MemoryStore], rules: ProjectRules, private: Collection[str] = ()
+        self,
+        mnestra: Mnestra | None,
+        sources: Sequence[Source],
+        rules: ProjectRules,
+        private: Collection[str] = (),
     ) -> None:
         """`private` is Mnestra's: ids of memories, which an export keeps, and keys of sessions."""
-        self.stores = stores
+        self.mnestra = mnestra
         self.rules = rules
         self.capped = False  # the limit of `memories` left some out
-        self.mnestra = next((store for store in stores if isinstance(store, Mnestra)), None)
         self._private = private
-        self._agents = {store.origin: store for store in stores if isinstance(store, TranscriptStore)}
-        for agent in self._agents.values():
-            places = {key: self._places.of_session(key) for key in agent.workplaces}
-            agent.hide(
-                [key for key, place in places.items() if key in private or not (place and place.admitted)]
-            )
-        if self._agents:
+        self._placed: dict[tuple[UUID, str, Origin], SessionRef | None] = {}
+        # A session that several sources hold comes from the first of them.
+        histories = [source.history for source in reversed(sources) if source.history]
+        self._workplaces = {
+            key: one.workplace for history in histories for key, one in history.sessions.items()
+        }
+        places = {key: self._places.of_session(key) for key in self._workplaces}
+        hidden = {key for key, place in places.items() if key in private or not (place and place.admitted)}
+        self._files = [FileStore(source, hidden) for source in sources]
+        self._agents = {store.origin: store for store in self._files if store.history}
+        self._transcripts = {
+            key: one for store in reversed(self._files) for key, one in store.transcripts.items()
+        }
+        self.stores: Sequence[MemoryStore] = [*([mnestra] if mnestra else []), *self._files]
+        if histories:
             rules.learn_folders(self._places.projects_by_folder())
 
     @property
@@ -89,31 +99,23 @@ class Library:
         return [found[ref.id] for ref in refs if ref.id in found]
 
     def failures(self) -> Iterator[tuple[SessionRef, tuple[Failure, ...]]]:
-        """Every admitted session that has a transcript, with its failures, which may be none."""
-        seen: set[str] = set()
-        for store in self.stores:
-            for own, failures in store.failures() if isinstance(store, FileStore) else ():
-                if own.key not in seen and (ref := self._placed_session(self._in_mnestra.get(own.key, own))):
-                    seen.add(own.key)
-                    read_from = None if own.origin == ref.origin else own.origin
-                    yield replace(ref, text_hash=own.text_hash, read_from=read_from), failures
+        """Every admitted session that records its calls, with its failures, which may be none."""
+        return ((ref, recorded.failures or ()) for ref, recorded in self._with_calls.values())
 
     def records(self) -> Iterator[SessionRecord]:
-        """Every admitted session of every store, once."""
-        with_calls = {ref.key: (ref, failures) for ref, failures in self.failures()}
+        """Every admitted session of every store, once. A transcript's words and actions load when used."""
         listed = {ref.key: ref for ref in self.list_sessions(None)}
-        for key, (ref, _) in with_calls.items():
-            if record := next(filter(None, (agent.record(key) for agent in self._agents.values())), None):
-                yield replace(record, ref=replace(ref, text_hash=listed.get(key, ref).text_hash))
-        refs = [ref for ref in listed.values() if not self._transcript(ref.key)]
+        conversations = {}
+        for key, (ref, recorded) in self._with_calls.items():
+            if isinstance(recorded, Conversation):
+                conversations[key] = ref, recorded.failures, recorded.actions
+            else:
+                yield recorded.record(replace(ref, text_hash=listed[key].text_hash) if key in listed else ref)
+        refs = [ref for ref in listed.values() if ref.key not in self._transcripts]
         for start in range(0, len(refs), _SESSIONS_AT_ONCE):
             for session in self.read_sessions(refs[start : start + _SESSIONS_AT_ONCE]):
-                ref, failures = with_calls.get(session.ref.key, (session.ref, None))
+                ref, failures, actions = conversations.get(session.ref.key, (session.ref, None, ()))
                 said = tuple(Message("user", text, ref.start) for text in said_in(session.text))
-                files = (
-                    store for store in self.stores if failures is not None and isinstance(store, FileStore)
-                )
-                actions = next(filter(None, (store.actions(session_id(ref.key)) for store in files)), ())
                 yield SessionRecord(ref, said, failures, clean(session.text), ref.key, actions)
 
     def memories(self, limit: int) -> Iterator[Memory]:
@@ -147,7 +149,15 @@ class Library:
         With `transcripts` the ids are sessions', and it is their transcripts that are judged. Mnestra's
         sessions had theirs `read_from` another source.
         """
-        statuses = StatusCheck(self.stores, self._private, self._in_mnestra, self._place, self._transcript)
+        statuses = StatusCheck(
+            self.stores,
+            list(self._agents.values()),
+            self._workplaces,
+            self._private,
+            self._in_mnestra,
+            self._place,
+            self._transcript,
+        )
         return (
             statuses.of_transcripts(origin, dates, read_from)
             if transcripts
@@ -161,7 +171,7 @@ class Library:
                 if own := self._transcript(session.ref.key):
                     return f"{scrub(session.text)}\n{self.whole_text(own.origin, own.id)}"
         stores = StatusCheck.stores_for(origin, self.stores)
-        return next(filter(None, (s.whole_text(id_) for s in stores if isinstance(s, FileStore))), "")
+        return next(filter(None, (store.whole_text(id_) for store in stores)), "")
 
     def projects(self) -> set[str]:
         """The names of the projects in all stores, excluded ones too."""
@@ -209,10 +219,26 @@ class Library:
 
     @cached_property
     def _places(self) -> Places:
-        workplaces = {
-            key: place for agent in reversed(self._agents.values()) for key, place in agent.workplaces.items()
-        }
-        return Places(self.rules, workplaces, self._in_mnestra, self._mnestras_projects)
+        return Places(self.rules, self._workplaces, self._in_mnestra, self._mnestras_projects)
+
+    @cached_property
+    def _with_calls(self) -> dict[str, tuple[SessionRef, ShownSession | Conversation]]:
+        """By key. A session has Mnestra's id if Mnestra holds it, and the hash of all its turns."""
+        found: dict[str, tuple[SessionRef, ShownSession | Conversation]] = {}
+        for store in self._files:
+            transcripts = (
+                (one.ref, one) for one in store.transcripts.values() if not one.session.is_mere_copy
+            )
+            both: list[tuple[SessionRef, ShownSession | Conversation]] = [
+                *store.conversations(),
+                *transcripts,
+            ]
+            for own, recorded in both:
+                if own.key not in found and (ref := self._placed_session(self._in_mnestra.get(own.key, own))):
+                    if ref.origin != own.origin:
+                        ref = replace(ref, text_hash=own.text_hash, read_from=own.origin)
+                    found[own.key] = ref, self._transcripts.get(own.key, recorded)
+        return found
 
     def _mnestras_projects(self) -> Iterable[str]:
         return self.mnestra.projects() if self.mnestra else ()
@@ -225,21 +251,42 @@ class Library:
         place = None
         if in_mnestra and isinstance(item, SessionRef):
             place = self._places.of_session(item.key, item)
-        elif (agent := self._agents.get(item.origin)) and key and key in agent.workplaces:
+        elif (
+            key
+            and (agent := self._agents.get(item.origin))
+            and agent.history
+            and key in agent.history.sessions
+        ):
             place = self._places.of_session(key)
         return place or self._places.of_note(item.project, key)
 
     def _placed_session(self, ref: SessionRef) -> SessionRef | None:
+        """None if it is not admitted. A run asks often, and only Mnestra's sessions change meanwhile."""
+        if ref.origin.kind == MNESTRA:
+            return self._with_place(ref)
+        if (same := (ref.id, ref.text_hash, ref.origin)) not in self._placed:
+            self._placed[same] = self._with_place(ref)
+        return self._placed[same]
+
+    def _with_place(self, ref: SessionRef) -> SessionRef | None:
         if not (place := self._place(ref)).admitted:
             return None
-        ref = replace(ref, project=place.project, folder=place.folder)
         if not (own := self._transcript(ref.key)):
+            return replace(ref, project=place.project, folder=place.folder)
+        if own is ref and (place.project, place.folder) == (ref.project, ref.folder):
             return ref
         hashed = joined_hash(ref.text_hash, own.text_hash) if ref.origin.kind == MNESTRA else ref.text_hash
-        return replace(ref, text_hash=hashed, resume=own.resume, forked_from=own.forked_from)
+        return replace(
+            ref,
+            project=place.project,
+            folder=place.folder,
+            text_hash=hashed,
+            resume=own.resume,
+            forked_from=own.forked_from,
+        )
 
     def _transcript(self, key: str) -> SessionRef | None:
-        return next(filter(None, (agent.transcript(key) for agent in self._agents.values())), None)
+        return shown.ref if (shown := self._transcripts.get(key)) else None
 
     def _whole_session(self, session: Session) -> str:
         if session.ref.origin.kind == MNESTRA and (own := self._transcript(session.ref.key)):

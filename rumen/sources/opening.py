@@ -1,4 +1,4 @@
-"""Open the stores that the settings name."""
+"""Open the stores that the settings name: read each source, place every session, and filter."""
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
@@ -6,16 +6,17 @@ from pathlib import Path
 from uuid import UUID
 
 from rumen.errors import UsageError
-from rumen.model.sessions import MNESTRA
+from rumen.model.sessions import MNESTRA, Origin
 from rumen.postgres import Server
 from rumen.projects import ProjectRules
 from rumen.settings import Settings
 from rumen.sources.agents.cache import drop_other_sources
 from rumen.sources.files.disk import expand
+from rumen.sources.files.file_store import Source
 from rumen.sources.library import Library
 from rumen.sources.mnestra.catalogue import NoMnestraError
 from rumen.sources.mnestra.store import Mnestra
-from rumen.sources.protocol import MemoryStore, Progress
+from rumen.sources.protocol import Progress
 
 EXPORT_WITH_TAGS = "SELECT to_jsonb(m) - 'embedding' FROM memory_items m"
 
@@ -33,9 +34,9 @@ def open_library(
     With `prune_cache`, which is for a run, the cache forgets every other source. A run checks the privacy
     settings' names itself, against the ledger too.
     """
-    rules = ProjectRules.of(settings)
+    policy = ProjectRules.of(settings)
     specs = [spec for spec in settings.sources if spec != MNESTRA]
-    stores: list[MemoryStore] = []
+    sources: dict[Origin, Source] = {}
     mnestra: Mnestra | None = None
     private: set[str] = set()
     with ExitStack() as stack:
@@ -47,22 +48,20 @@ def open_library(
                 if needed:
                     raise
             else:
-                stores.append(mnestra)
                 private = mnestra.private_names() if specs else private
         for spec in specs:
-            from rumen.sources.kinds import open_source
+            from rumen.sources.kinds import read_source
 
-            store = stack.enter_context(closing(open_source(spec, settings, progress)))
-            _refuse_lost_tags(store.untagged, settings, mnestra, private)
-            if store.origin not in {known.origin for known in stores}:
-                stores.append(store)
-        if settings.scorer == "store" and stores[0].origin.kind != MNESTRA:
+            source = stack.enter_context(closing(read_source(spec, settings, progress)))
+            _refuse_lost_tags(source.contents.untagged, settings, mnestra, private)
+            sources.setdefault(source.origin, source)
+        if settings.scorer == "store" and not mnestra:
             raise UsageError("RUMEN_SCORER is store, but files have no search.", "Set RUMEN_SCORER to auto.")
-        library = Library(stores, rules, private)
+        library = Library(mnestra, list(sources.values()), policy, private)
         if prune_cache:
-            drop_other_sources(settings.cache_folder(), [store.origin for store in stores])
-        if check_names and (rules.excluded or rules.isolated):
-            rules.refuse_near_misses(library.names_and_folders)
+            drop_other_sources(settings.cache_folder(), sources.keys())
+        if check_names and (policy.excluded or policy.isolated):
+            policy.refuse_near_misses(library.names_and_folders)
         yield library
 
 

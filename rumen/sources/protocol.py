@@ -63,7 +63,7 @@ class SessionRecord:
     """All that Rumen keeps of one session. It is scrubbed, and without what was rewound or copied."""
 
     ref: SessionRef
-    said: tuple[Message, ...]  # all that a person typed, in order
+    said: Sequence[Message]  # all that a person typed, in order
     failures: tuple[Failure, ...] | None  # None where no tool call was recorded
     text: str  # shortened, for comparing prose
     family: str  # the key of the session that it was forked from, through any number of forks; or its own
@@ -105,6 +105,18 @@ class MemoryStore(Protocol):
 
         An id is left out when the store cannot tell, because part of it could not be read.
         """
+
+    def states_despite_damage(self, quotes: Mapping[UUID, str]) -> Mapping[UUID, SourceState | None]:
+        """The state of those ids whose quotes are in none of the lines that could not be read."""
+
+    def knows_any(self, ids: Collection[UUID]) -> bool:
+        """Whether it holds one of these, or holds it as withdrawn, and so can speak for another origin."""
+
+    def has_expired(self, id_: UUID, date: datetime) -> bool:
+        """Whether it is gone only because its agent cleans up transcripts of that age."""
+
+    def whole_text(self, id_: UUID) -> str:
+        """The scrubbed conversation behind a session or its summary; empty if that was not shortened."""
 
     def is_empty(self) -> bool:
         """Whether it holds no record at all, not even a private or withdrawn one."""

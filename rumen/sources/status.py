@@ -6,8 +6,6 @@ from datetime import datetime
 from uuid import UUID
 
 from rumen.model.sessions import MNESTRA, SESSION_TYPE, Memory, Origin, SessionRef
-from rumen.sources.agents.transcript_store import TranscriptStore
-from rumen.sources.files.file_store import FileStore
 from rumen.sources.files.names import id_prefix, session_id
 from rumen.sources.machine import is_elsewhere, joined_hash, on_any_machine
 from rumen.sources.places import Place
@@ -17,6 +15,8 @@ from rumen.sources.protocol import EMPTIED, UNREAD, MemoryStore, SourceState, So
 @dataclass(frozen=True)
 class StatusCheck:
     stores: Sequence[MemoryStore]
+    agents: Sequence[MemoryStore]  # those of the stores that have transcripts
+    with_transcripts: Collection[str]  # the keys of their sessions, hidden ones too
     private: Collection[str]
     in_mnestra: Mapping[str, SessionRef]
     place_of: Callable[[Memory | SessionRef], Place]
@@ -38,19 +38,18 @@ class StatusCheck:
         self, origin: Origin, dates: Mapping[UUID, datetime], read_from: Origin | None
     ) -> dict[UUID, SourceStatus]:
         """`read_from` is where the transcripts of Mnestra's sessions were, if that was recorded."""
-        agents = [store for store in self.stores if isinstance(store, TranscriptStore)]
         if origin.kind != MNESTRA:
             # Mnestra may have taken the session up since, and another source may hold the same transcript.
-            held = {session_id(key): key for agent in agents for key in agent.workplaces}
+            held = {session_id(key): key for key in self.with_transcripts}
             lost = self.of(origin, dates, {}) if dates.keys() - held.keys() else {}
             return {id_: self._transcript(held[id_]) if id_ in held else lost[id_] for id_ in dates}
         refs = {ref.id: ref for ref in self.in_mnestra.values() if ref.id in dates}
         statuses = self.of(origin, {id_: date for id_, date in dates.items() if id_ not in refs}, {})
         own = {session_id(ref.key): max(dates[id_], ref.end) for id_, ref in refs.items()}
-        sources = [read_from] if read_from else [on_any_machine(agent.origin) for agent in agents]
-        judged = [self._judge(source, self.stores_for(source, agents), own, {}) for source in sources]
+        sources = [read_from] if read_from else [on_any_machine(agent.origin) for agent in self.agents]
+        judged = [self._judge(source, self.stores_for(source, self.agents), own, {}) for source in sources]
         for id_, ref in refs.items():
-            if not self.place_of(ref).admitted or any(ref.key in agent.workplaces for agent in agents):
+            if not self.place_of(ref).admitted or ref.key in self.with_transcripts:
                 statuses[id_] = self._transcript(ref.key)
             else:
                 said = {by_source[session_id(ref.key)] for by_source in judged}
@@ -84,8 +83,7 @@ class StatusCheck:
         self, store: MemoryStore, dates: Mapping[UUID, datetime], quotes: Mapping[UUID, str]
     ) -> dict[UUID, SourceStatus]:
         known = dict(store.states(dates))
-        if isinstance(store, FileStore):
-            known |= store.states_despite_damage({i: quotes.get(i, "") for i in dates if i not in known})
+        known |= store.states_despite_damage({i: quotes.get(i, "") for i in dates if i not in known})
         places = self._places(store, [id_ for id_, now in known.items() if now])
         emptied = len(places) < len(dates) and store.is_empty()
         statuses: dict[UUID, SourceStatus] = {}
@@ -96,7 +94,7 @@ class StatusCheck:
                     if place.admitted
                     else "withdrawn"
                 )
-            elif isinstance(store, TranscriptStore) and store.has_expired(id_, date):
+            elif store.has_expired(id_, date):
                 statuses[id_] = Unknown()
             else:
                 statuses[id_] = EMPTIED if emptied else "withdrawn" if id_ in known else UNREAD
@@ -115,10 +113,9 @@ class StatusCheck:
 
     def _joined(self, statuses: dict[UUID, SourceStatus]) -> dict[UUID, SourceStatus]:
         """What was quoted of a session of Mnestra's may have come from its transcript."""
-        agents = [store for store in self.stores if isinstance(store, TranscriptStore)]
         cited = [ref for ref in self.in_mnestra.values() if isinstance(statuses.get(ref.id), SourceState)]
         absent = {session_id(ref.key): ref.end for ref in cited if not self.transcript_of(ref.key)}
-        judged = [self._in(agent, absent, {}) for agent in agents]
+        judged = [self._in(agent, absent, {}) for agent in self.agents]
         for ref in cited:
             now = statuses[ref.id]
             assert isinstance(now, SourceState)
@@ -147,8 +144,6 @@ def _to_be_believed(
     """Of what a store says about things that were cited from `cited`, the part that it can know."""
     if store.origin == cited:
         return found
-    if not isinstance(store, FileStore):
-        return {}
     if is_elsewhere(cited):  # it may hold copies, but what it lacks may never have been here
         return {id_: status for id_, status in found.items() if store.knows_any([id_])}
     # It was moved, or was stored without a machine. It is the same source if it holds some of them.

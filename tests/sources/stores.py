@@ -8,7 +8,8 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from rumen.settings import Settings
-from rumen.sources.kinds import open_source
+from rumen.sources.files.file_store import FileStore
+from rumen.sources.kinds import read_source
 from tests.sources import chats, samples
 from tests.sources.samples import iso, millis, uid
 
@@ -31,7 +32,7 @@ class Work:
 
 
 def opened(spec, **settings):
-    return closing(open_source(str(spec), Settings(**settings)))
+    return closing(FileStore(read_source(str(spec), Settings(**settings))))
 
 
 def texts(spec, **settings):

@@ -1,240 +1,203 @@
-"""The one cache of what was read from transcripts, and the processes that read what it lacks.
+"""The one cache of what was read from transcripts.
 
-It has a file for each transcript. Whatever goes wrong with one is only a miss.
+It has a file for each transcript: a seal, a head, and the parts of the record. Every run reads the heads,
+and a part only when it needs it. Whatever goes wrong with a file is only a miss.
 """
 
-import gc
 import hashlib
 import os
-import pickle
-import subprocess
-import sys
+import weakref
 import zlib
-from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from queue import SimpleQueue
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from rumen.model.sessions import Origin
+from rumen.model.sessions import Action, Message, Origin
 from rumen.privacy.scrub import rules_version
 from rumen.snags import failures
-from rumen.sources.agents.reading import Facts, read
+from rumen.sources.agents.pool import map_on_all_cores
+from rumen.sources.agents.reading import Facts, Gist, gist_of, read
 from rumen.sources.agents.transcript import TranscriptFile
-from rumen.sources.conversation import Record
 from rumen.sources.files.contents import Spool
 from rumen.sources.files.disk import UNREADABLE
 from rumen.sources.protocol import Progress
 
-FORMAT = 4  # raise it when a reader or the pass gives something else for the same file
-BYTES_A_PROCESS = 12_000_000  # with less to read, starting one costs more than it saves
-_MAX_PROCESSES = 8
-_SERVE = "from rumen.sources.agents.cache import serve; serve()"
-
-_FACTS, _KEPT = msgspec.json.Decoder(Facts), msgspec.json.Decoder(Record)
+FORMAT = 5  # raise it when a reader or the record gives something else for the same file
+_T = TypeVar("_T")
 
 
-class _Stored(NamedTuple):
-    """A reading as JSON. Of a hidden transcript, only the facts are stored."""
+@dataclass(frozen=True)
+class Part(Generic[_T]):
+    number: int  # its place in the body
+    decoder: "msgspec.json.Decoder[_T]"
+    empty: _T
 
-    facts: bytes
-    kept: bytes = b""
+
+FAILURES: Part[tuple[failures.Failure, ...]] = Part(0, msgspec.json.Decoder(tuple[failures.Failure, ...]), ())
+TEXT = Part(1, msgspec.json.Decoder(str), "")
+SAID: Part[tuple[Message, ...]] = Part(2, msgspec.json.Decoder(tuple[Message, ...]), ())
+ACTIONS: Part[tuple[Action, ...]] = Part(3, msgspec.json.Decoder(tuple[Action, ...]), ())
+
+
+class _Head(msgspec.Struct):
+    stamp: str  # changes with the transcript; empty if that cannot be read
+    facts: Facts
+    gist: Gist | None = None  # a hidden transcript has neither a gist nor parts
+    parts: tuple[tuple[int, int, int], ...] = ()  # the start of each in the body, its size and its checksum
+
+
+_HEAD = msgspec.json.Decoder(_Head)
 
 
 class _Job(NamedTuple):
     file: TranscriptFile
-    left_out: frozenset[int] = frozenset()
+    stamp: str  # taken before reading, so that a line added meanwhile is read next time
+    left_out: frozenset[int]
 
 
-@dataclass(slots=True)
-class Entry:
-    """One transcript's reading. Its words wait in the spool."""
+@dataclass(slots=True, eq=False)
+class Reading:
+    """What was read from one transcript."""
 
     file: TranscriptFile
-    stamp: str  # changes with the file; empty if that cannot be read
-    facts: Facts
-    kept: int | None
+    cache_name: str
+    head: _Head
+    body_start: int
+    in_spool: bool  # its body is there, because this run read it. Otherwise it is in the cache's file
     saved: bool
+    copied: frozenset[int] = frozenset()  # the steps that it has from an earlier session
+
+    @property
+    def facts(self) -> Facts:
+        return self.head.facts
+
+    @property
+    def gist(self) -> Gist:
+        return self.head.gist or Gist()
 
 
 class TranscriptCache:
     """Of one source."""
 
-    def __init__(self, database_folder: Path | None, source: Origin, spool: Spool) -> None:
+    def __init__(self, database_folder: Path | None, source: Origin) -> None:
         self._folder = database_folder and database_folder / "transcripts" / _folder_name(source)
-        self._spool = spool
+        self._prefix = f"{self._folder}{os.sep}"
+        self._spool = Spool()
+        weakref.finalize(self, self._spool.close)  # a record may load a part after its library is closed
 
-    def entries(self, files: Sequence[TranscriptFile], progress: Progress | None) -> list[Entry]:
+    def readings(self, files: Sequence[TranscriptFile], progress: Progress | None) -> list[Reading]:
         """Read what is new or has changed."""
-        found: dict[int, Entry] = {}
-        jobs: dict[int, tuple[_Job, str]] = {}
+        found: dict[int, Reading] = {}
+        jobs: dict[int, _Job] = {}
 
-        def note(number: int, entry: Entry) -> None:
-            found[number] = entry
+        def note(number: int, reading: Reading) -> None:
+            found[number] = reading
             if progress:
                 progress("Reading transcripts", len(found), len(files))
 
         for number, file in enumerate(files):
-            stamp = _stamp(file)  # before reading, so that a line added meanwhile is read next time
-            old_stamp, stored = self._load(file)
-            if stored and stamp == old_stamp:
-                note(number, self._entry(file, stamp, stored, saved=True))
-            elif stored:
-                jobs[number] = _Job(file, _FACTS.decode(stored.facts).left_out), stamp
+            stamp, cached = _stamp(file), self._load(file)
+            if cached and cached.head.stamp == stamp:
+                note(number, cached)
             else:
-                jobs[number] = _Job(file), stamp
-        for number, stored in zip(jobs, _read_all([job for job, _ in jobs.values()]), strict=True):
-            note(number, self._entry(files[number], jobs[number][1], stored, saved=False))
+                jobs[number] = _Job(file, stamp, cached.facts.left_out if cached else frozenset())
+        for number, (head, body) in _read_all(jobs):
+            file, start = files[number], self._spool.put_bytes(body)
+            note(number, Reading(file, _file_name(file), head, start, in_spool=True, saved=False))
         return [found[number] for number in range(len(files))]
 
-    def complete(self, wanted: Sequence[tuple[Entry, frozenset[int]]]) -> None:
-        """See that each has its words, without the steps that it copied. Only a new fork is read twice."""
-        stale = [
-            (entry, copied)
-            for entry, copied in wanted
-            if entry.kept is None or entry.facts.left_out != copied
-        ]
-        if not stale:
-            return
-        readings = _read_all([_Job(entry.file, copied) for entry, copied in stale])
-        for (entry, _), stored in zip(stale, readings, strict=True):
-            new = self._entry(entry.file, entry.stamp, stored, saved=False)
-            entry.stamp, entry.facts, entry.kept = new.stamp, new.facts, new.kept
-            entry.saved = False
+    def keep_only(self, shown: Collection[Reading], readings: Collection[Reading]) -> None:
+        """Give those that are `shown` their records, keep no word of the other readings, and drop the rest.
 
-    def kept(self, entry: Entry) -> Record:
-        return Record() if entry.kept is None else _KEPT.decode(self._spool.get(entry.kept))
-
-    def save(self, entries: Collection[Entry], shown: Collection[Entry]) -> None:
-        """Store what is new, with no word of a transcript that is not shown, and drop everything else."""
-        with_words = set(map(id, shown))
-        for entry in entries:
-            if entry.kept is not None and id(entry) not in with_words:
-                entry.kept, entry.saved = None, False
-            if entry.stamp and not entry.saved:
-                self._store(entry)
-                entry.saved = True
+        Only a new fork, or a transcript that is hidden no longer, is read twice.
+        """
+        self._read_again([one for one in shown if not one.head.gist or one.facts.left_out != one.copied])
+        with_words = set(shown)
+        for reading in readings:
+            if reading.head.gist and reading not in with_words:
+                reading.head, reading.saved = _Head(reading.head.stamp, reading.facts), False
+            if not reading.saved:
+                self._store(reading)
         if self._folder:
-            _empty(self._folder, but={_file_name(entry.file) for entry in entries if entry.stamp})
+            _empty(self._folder, but={reading.cache_name for reading in readings if reading.head.stamp})
 
-    def _entry(self, file: TranscriptFile, stamp: str, stored: _Stored, *, saved: bool) -> Entry:
-        facts = _FACTS.decode(stored.facts)
-        # A disk that failed once may work the next time.
-        unreadable = any(reason.startswith(UNREADABLE) for _, reason in facts.problems)
-        kept = self._spool.put(stored.kept.decode()) if stored.kept else None
-        return Entry(file, "" if unreadable else stamp, facts, kept, saved)
+    def load(self, reading: Reading, part: Part[_T]) -> _T:
+        if not reading.head.parts:
+            return part.empty
+        start, size, checksum = reading.head.parts[part.number]
+        if size == len(b"[]"):
+            return part.empty
+        if reading.in_spool:
+            return part.decoder.decode(self._spool.get_bytes(reading.body_start, start, size))
+        with suppress(OSError), open(self._prefix + reading.cache_name, "rb", buffering=0) as stream:  # noqa: PTH123
+            stream.seek(reading.body_start + start)
+            if zlib.crc32(data := stream.read(size)) == checksum:
+                return part.decoder.decode(data)
+        # It is damaged, or another run has replaced it. Only a run that has just filtered may store it.
+        _remove(Path(self._prefix + reading.cache_name))
+        self._read_again([reading])
+        return self.load(reading, part)
 
-    def _load(self, file: TranscriptFile) -> tuple[str, _Stored | None]:
+    def _read_again(self, readings: Iterable[Reading]) -> None:
+        jobs = {reading: _Job(reading.file, reading.head.stamp, reading.copied) for reading in readings}
+        for reading, (head, body) in _read_all(jobs):
+            reading.head, reading.body_start = head, self._spool.put_bytes(body)
+            reading.in_spool, reading.saved = True, False
+
+    def _load(self, file: TranscriptFile) -> Reading | None:
+        name = _file_name(file)
         if self._folder:
-            with suppress(OSError):
-                seal, _, data = (self._folder / _file_name(file)).read_bytes().partition(b"\n")
-                if seal == _seal(data):
-                    stamp, *lines = data.split(b"\n")
-                    return stamp.decode(), _Stored(*lines)
-        return "", None
+            with suppress(OSError), open(self._prefix + name, "rb") as stream:  # noqa: PTH123 - quicker
+                seal, head = stream.readline(), stream.readline()
+                if seal == _seal(head):
+                    start = len(seal) + len(head)
+                    return Reading(file, name, _HEAD.decode(head), start, in_spool=False, saved=True)
+        return None
 
-    def _store(self, entry: Entry) -> None:
-        if not self._folder:
+    def _store(self, reading: Reading) -> None:
+        if not (self._folder and reading.head.stamp):
             return
-        words = b"" if entry.kept is None else self._spool.get(entry.kept).encode()
-        data = b"\n".join([entry.stamp.encode(), msgspec.json.encode(entry.facts), words])
-        path = self._folder / _file_name(entry.file)
+        head, size = msgspec.json.encode(reading.head) + b"\n", sum(part[1] for part in reading.head.parts)
+        body = self._spool.get_bytes(reading.body_start, 0, size) if size else b""
+        path = self._folder / reading.cache_name
         _remove(path)  # first, since it may hold words that the new one leaves out
-        with suppress(OSError):  # half a file fails its seal
+        with suppress(OSError):  # half a file fails a checksum
             _make_private_folder(self._folder)
             with open(path, "xb", opener=partial(os.open, mode=0o600)) as stream:
-                stream.write(_seal(data) + b"\n" + data)
+                stream.write(_seal(head) + head + body)
 
 
 def drop_other_sources(database_folder: Path | None, sources: Collection[Origin]) -> None:
     """Nobody checks the text of a source that is no longer read, so it must not stay."""
-    for folder in _listed(database_folder / "transcripts") if database_folder else ():
-        if folder.name not in map(_folder_name, sources):
-            _empty(folder, but=())
-            with suppress(OSError):
-                folder.rmdir()
-
-
-def _read(job: _Job) -> _Stored:
-    return _Stored(*map(msgspec.json.encode, read(job.file, job.left_out)))
-
-
-def _read_all(jobs: Sequence[_Job]) -> Iterator[_Stored]:
-    """In the jobs' order, on every core if there is enough to read.
-
-    The processes are started afresh. A fork is unsafe beside threads, and `multiprocessing` would otherwise
-    run the caller's script again.
-    """
-    sizes = {job.file.path: _size(job.file.path) for job in jobs}
-    count = min(_cores(), _MAX_PROCESSES, len(jobs), 1 + sum(sizes.values()) // BYTES_A_PROCESS)
-    if count < 2:
-        yield from map(_read, jobs)
+    if not database_folder:
         return
-    idle: SimpleQueue[subprocess.Popen[bytes] | None] = SimpleQueue()
-
-    def read_somewhere(job: _Job) -> _Stored:
-        process = idle.get()
-        try:
-            return (process and _ask(process, job)) or _read(job)
-        finally:
-            idle.put(process)
-
-    with ExitStack() as stack:
-        threads = ThreadPoolExecutor(count)
-        stack.callback(threads.shutdown, cancel_futures=True)
-        idle.put(None)  # this process reads too
-        for _ in range(count - 1):
-            with suppress(OSError):
-                process = _start_process()
-                stack.callback(_end, process)
-                idle.put(process)
-        yield from threads.map(read_somewhere, jobs)
+    transcripts = database_folder / "transcripts"
+    for name in set(_names_in(transcripts)).difference(map(_folder_name, sources)):
+        _empty(transcripts / name, but=())
+        with suppress(OSError):
+            (transcripts / name).rmdir()
 
 
-def _start_process() -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(
-        [sys.executable, "-P", "-c", _SERVE],
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,  # Ctrl-C is for the run, which ends its processes itself
-    )
+def _read_all(jobs: dict[_T, _Job]) -> Iterable[tuple[_T, tuple[_Head, bytes]]]:
+    keys, paths = list(jobs), {job.file.path for job in jobs.values()}
+    results = map_on_all_cores(_read, list(jobs.values()), sum(map(_size, paths)))
+    return ((keys[number], (_HEAD.decode(head), body)) for number, (head, body) in results)
 
 
-def _ask(process: "subprocess.Popen[bytes]", job: _Job) -> _Stored | None:
-    """None if the process has died. The job is then done here, where a defect shows its trace."""
-    assert process.stdin and process.stdout  # noqa: PT018
-    try:
-        pickle.dump(job._replace(file=replace(job.file, hides_folder=None)), process.stdin)
-        process.stdin.flush()
-        stored: _Stored = pickle.load(process.stdout)
-    except (OSError, EOFError, ValueError, pickle.PickleError):
-        return None
-    return stored
-
-
-def _end(process: "subprocess.Popen[bytes]") -> None:
-    with suppress(OSError), process:
-        process.kill()
-
-
-def serve() -> None:
-    """What a reading process does, until the run closes its input or is killed."""
-    gc.set_threshold(50_000)  # as the command does
-    with suppress(EOFError):
-        while job := pickle.load(sys.stdin.buffer):
-            pickle.dump(_read(job), sys.stdout.buffer)
-            sys.stdout.buffer.flush()
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _read(job: _Job) -> tuple[bytes, bytes]:
+    """Return the head and the body."""
+    facts, record = read(job.file, job.left_out)
+    text = record.outline.text()
+    parts = list(map(msgspec.json.encode, (record.failures, text, record.said, record.actions)))
+    places = tuple((sum(map(len, parts[:at])), len(part), zlib.crc32(part)) for at, part in enumerate(parts))
+    # A disk that failed once may work the next time.
+    stamp = "" if any(reason.startswith(UNREADABLE) for _, reason in facts.problems) else job.stamp
+    return msgspec.json.encode(_Head(stamp, facts, gist_of(record.outline), places)), b"".join(parts)
 
 
 def _size(path: Path) -> int:
@@ -246,16 +209,17 @@ def _size(path: Path) -> int:
 def _stamp(file: TranscriptFile) -> str:
     if file.inside:
         return file.version
-    with suppress(OSError):
+    try:
         status = file.path.stat()
-        # No program can set the time of the last change, so it shows an edit that kept the other two.
-        return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-    return ""
+    except OSError:
+        return ""
+    # No program can set the time of the last change, so it shows an edit that kept the other two.
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def _seal(data: bytes) -> bytes:
-    """One comparison finds an entry that is damaged, in another format, or scrubbed by other rules."""
-    return f"{FORMAT}.{failures.FORMAT} {rules_version()} {zlib.crc32(data)}".encode()
+def _seal(head: bytes) -> bytes:
+    """One comparison finds a head that is damaged, in another format, or scrubbed by other rules."""
+    return f"{FORMAT}.{failures.FORMAT} {rules_version()} {zlib.crc32(head)}\n".encode()
 
 
 def _folder_name(source: Origin) -> str:
@@ -273,14 +237,14 @@ def _make_private_folder(folder: Path) -> None:
 
 
 def _empty(folder: Path, but: Collection[str]) -> None:
-    for path in _listed(folder):
-        if path.name not in but:
-            _remove(path)  # if another process is just writing it, that costs it one miss
+    for name in _names_in(folder):
+        if name not in but:
+            _remove(folder / name)  # if another process is just writing it, that costs it one miss
 
 
-def _listed(folder: Path) -> list[Path]:
+def _names_in(folder: Path) -> list[str]:
     try:
-        return list(folder.iterdir())
+        return os.listdir(folder)  # noqa: PTH208 - a Path for each file would double the time
     except OSError:
         return []
 

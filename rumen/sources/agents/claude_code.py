@@ -21,8 +21,8 @@ from rumen.sources.files.disk import (
     read_bytes,
     unknown_version,
 )
-from rumen.sources.files.file_store import SourceKind
 from rumen.sources.files.names import own_uuid
+from rumen.sources.files.source_kind import SourceKind, transcripts_of
 from rumen.sources.typed import strip_reminders, typed_words
 
 _USUALLY_KEPT = timedelta(days=30)
@@ -433,7 +433,7 @@ def _all_text(content: object) -> str:
 AGENT = Agent(_files, _turns, _id_in_name, resume="claude --resume {id}", kept_for=_kept_for)
 KIND = SourceKind(
     "claude-code",
-    AGENT.read,
+    transcripts_of(AGENT),
     usual_place=lambda: expand(claude_home()) / "projects",
     inside=("projects",),
 )

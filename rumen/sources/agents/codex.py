@@ -22,8 +22,8 @@ from rumen.sources.agents.transcript import (
     without_output,
 )
 from rumen.sources.files.disk import BadRecordError, Skips, expand, files_under
-from rumen.sources.files.file_store import SourceKind
 from rumen.sources.files.names import own_uuid
+from rumen.sources.files.source_kind import SourceKind, transcripts_of
 
 _FOLDERS = ("sessions", "archived_sessions")
 _NOT_ROLLOUTS = ("history.jsonl", "session_index.jsonl")
@@ -412,4 +412,4 @@ def _remember(held: Row, key: str, value: object) -> None:
 
 
 AGENT = Agent(_files, _turns, _id_in_name, resume="codex resume {id}")
-KIND = SourceKind("codex", AGENT.read, usual_place=lambda: expand(codex_home()))
+KIND = SourceKind("codex", transcripts_of(AGENT), usual_place=lambda: expand(codex_home()))

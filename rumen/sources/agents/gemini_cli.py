@@ -21,8 +21,8 @@ from rumen.sources.files.disk import (
     files_under,
     read_bytes,
 )
-from rumen.sources.files.file_store import SourceKind
 from rumen.sources.files.jsonfiles import MAX_LINE_BYTES, parse_json
+from rumen.sources.files.source_kind import SourceKind, transcripts_of
 
 _EDITING_TOOLS = ("replace", "write_file")
 _NOTICES = ("info", "warning", "error")
@@ -249,7 +249,7 @@ AGENT = Agent(
 )
 KIND = SourceKind(
     "gemini-cli",
-    AGENT.read,
+    transcripts_of(AGENT),
     usual_place=lambda: expand(gemini_home()) / "tmp",
     inside=(".gemini/tmp", "tmp"),
 )

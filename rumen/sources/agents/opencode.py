@@ -22,9 +22,9 @@ from rumen.sources.agents.transcript import (
 )
 from rumen.sources.files.contents import Contents
 from rumen.sources.files.disk import BadRecordError, Skips, folder_from_variable, reason_of
-from rumen.sources.files.file_store import SourceKind
 from rumen.sources.files.jsonfiles import MAX_LINE_BYTES, parse_json
 from rumen.sources.files.names import storable
+from rumen.sources.files.source_kind import SourceKind
 from rumen.sources.files.sqlite import Database, read_database
 
 _COLUMNS = {

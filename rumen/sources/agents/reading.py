@@ -2,16 +2,19 @@
 
 import hashlib
 import re
+import zlib
+from array import array
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from rumen.model.keys import text_hash
 from rumen.model.sessions import Action, ToolCall, Turn
 from rumen.sources.agents.transcript import Event, Header, Transcript, TranscriptFile, without_output
-from rumen.sources.conversation import Record, RecordBuilder
+from rumen.sources.conversation import Outline, Record, RecordBuilder
 from rumen.sources.files.names import MAX_NAME_CHARS, storable
-from rumen.sources.typed import holds_a_dialogue, inner_openings, is_for_a_program
+from rumen.sources.typed import holds_a_dialogue, inner_openings, is_for_a_program, opening, wording
 
 # Only later rows tell that earlier ones were rewound, so turns are held until the file ends. A file with
 # more than this is read twice instead.
@@ -34,7 +37,7 @@ class Facts:
     called_tools: bool = False
     marks_private: bool = False  # a <private> block spans several turns
     steps: list[int] = field(default_factory=list)  # a hash for each turn that a fork could copy
-    step_times: list[int] = field(default_factory=list)
+    step_times: bytes = b""  # packed, since only forks need them
     left_out: frozenset[int] = frozenset()  # the steps that were taken for copies
     prompts: int = 0
     # Where no tool was called: the openings of passages inside the prompts, and whether one is a dialogue.
@@ -42,6 +45,29 @@ class Facts:
     holds_dialogue: bool = False
     problems: list[tuple[int | None, str]] = field(default_factory=list)  # each with its line
     damaged: bool = False
+
+    def times_of_steps(self) -> list[int]:
+        return array("q", self.step_times).tolist()
+
+
+@dataclass(frozen=True, slots=True)
+class Gist:
+    """Hashes of a transcript's words: what every run needs of them."""
+
+    text_hash: str = ""  # of the short text; empty if there is none
+    prompt_wording: int | None = None  # of the first prompt, without what a script would fill in
+    user_openings: tuple[int, ...] = ()  # of the messages in the short text
+    agent_openings: tuple[int, ...] = ()
+
+
+def gist_of(outline: Outline) -> Gist:
+    text, lines = outline.text(), outline.chosen()
+    prompt = wording(outline.opening.text)[:100] if outline.opening else ""
+    user, agent = (
+        tuple(number for line in lines if line.kind == kind and (number := opening(line.text)) is not None)
+        for kind in ("user", "agent")
+    )
+    return Gist(text and text_hash(text), zlib.crc32(prompt.encode()) if prompt else None, user, agent)
 
 
 def read(file: TranscriptFile, left_out: frozenset[int]) -> tuple[Facts, Record]:
@@ -77,7 +103,7 @@ def read(file: TranscriptFile, left_out: frozenset[int]) -> tuple[Facts, Record]
         if is_own and left_out and not is_markup:
             facts.own_start = facts.own_start or event.time
         builder.add(event, counts=is_own and not is_markup)
-    facts.steps, facts.step_times = list(step_times), list(step_times.values())
+    facts.steps, facts.step_times = list(step_times), array("q", step_times.values()).tobytes()
     return _completed(facts, transcript, builder), builder.record()
 
 

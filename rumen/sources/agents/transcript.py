@@ -10,9 +10,7 @@ from uuid import UUID
 
 from rumen.checkouts import project_name, repository_of
 from rumen.model.sessions import MAX_TEXT_CHARS, Action, Message, ToolCall, Turn
-from rumen.settings import Settings
 from rumen.sources.actions import action_of
-from rumen.sources.files.contents import Contents
 from rumen.sources.files.dates import optional_time
 from rumen.sources.files.disk import Skips, reason_of
 from rumen.sources.files.jsonfiles import json_records, parse_json
@@ -211,21 +209,11 @@ class Agent:
     # Given the source's path: the age at which the agent deletes a transcript, if it does.
     kept_for: Callable[[Path], timedelta | None] | None = None
 
-    def read(self, path: Path, contents: Contents, settings: Settings) -> None:
-        self.add(self.files(path, contents.skips) if path.is_dir() else [path], contents)
-
-    def add(
-        self, files: Iterable[Path], contents: Contents, hides_folder: Callable[[str], bool] | None = None
-    ) -> None:
-        """Have these transcripts read. A session that ever worked in a hidden folder is withdrawn."""
-        contents.transcripts += (TranscriptFile(self, path, hides_folder) for path in files)
-
 
 @dataclass(frozen=True, slots=True)
 class TranscriptFile:
     agent: Agent
     path: Path
-    hides_folder: Callable[[str], bool] | None = None
     inside: str = ""  # which session, in a file that holds many
     version: str = ""  # there: what changes with that session
 

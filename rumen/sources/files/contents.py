@@ -2,25 +2,22 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 from uuid import UUID
 
 from rumen.errors import OutageError
 from rumen.model.keys import text_hash
-from rumen.model.sessions import DECISION_TYPES, MAX_TEXT_CHARS, SESSION_TYPE
+from rumen.model.sessions import DECISION_TYPES, MAX_TEXT_CHARS, SESSION_TYPE, SessionRef
 from rumen.privacy.scrub import scrub
+from rumen.sources.agents.transcript import TranscriptFile
 from rumen.sources.conversation import Conversation
 from rumen.sources.files.disk import Skips, reason_of
 from rumen.sources.files.names import MAX_NAME_CHARS, id_within, session_id, storable
-
-if TYPE_CHECKING:
-    from rumen.sources.agents.transcript import TranscriptFile
 
 SUMMARY_TYPE = "session_summary"
 _PAST_THE_CUT = 10_000  # enough to recognise a secret that lies across the cut
@@ -35,7 +32,9 @@ class Spool:
         self._file = SpooledTemporaryFile(in_memory)  # noqa: SIM115 - closed with the store
 
     def put(self, text: str) -> int:
-        data = storable(text).encode()
+        return self.put_bytes(storable(text).encode())
+
+    def put_bytes(self, data: bytes) -> int:
         try:
             place = self._file.seek(0, os.SEEK_END)
             self._file.write(len(data).to_bytes(_LENGTH_BYTES) + data)
@@ -50,15 +49,19 @@ class Spool:
         self._file.seek(place)
         return self._file.read(int.from_bytes(self._file.read(_LENGTH_BYTES))).decode()
 
+    def get_bytes(self, place: int, start: int, size: int) -> bytes:
+        """A stretch of what was put there."""
+        self._file.seek(place + _LENGTH_BYTES + start)
+        return self._file.read(size)
+
     def close(self) -> None:
         self._file.close()
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
-    """A memory or a session. Its text is in the spool."""
+class Entry(NamedTuple):
+    """A memory or a session."""
 
-    offset: int
+    text: int | Callable[[], str]  # its place in the spool, or what loads it from the cache
     text_hash: str
     source_type: str
     project: str | None
@@ -80,12 +83,26 @@ class Contents:
         self.withdrawn: set[UUID] = set()
         self.successors: dict[UUID, UUID] = {}
         self.superseded: dict[UUID, Entry] = {}
-        self.transcripts: list[TranscriptFile] = []  # which the store reads itself, through the cache
-        # By a session's key: what reads it. That waits until the library has said which sessions are hidden.
-        self.deferred: list[tuple[str, Callable[[], None]]] = []
+        self.transcripts: list[TranscriptFile] = []  # a reader only lists them
+        self.hides_folder: Callable[[str], bool] | None = None  # and so each transcript that worked there
+        self.damaged_sessions: set[str | None] = set()  # the keys of those that lost a record. None: any
         self.untagged: dict[Path, set[UUID]] = {}  # by file: memories of Mnestra without their privacy tags
         self.records_read = 0  # live or not
+        self._claimed_losses = 0  # by a `losses_of`
         self._at: tuple[Path, int | None] = (path, None)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.records_read or self.memories or self.sessions)
+
+    @contextmanager
+    def losses_of(self, key: str | None) -> Iterator[None]:
+        """A record that is lost meanwhile damages that session alone, or with None any session."""
+        losses, claimed = self.skips.losses, self._claimed_losses
+        yield
+        if self.skips.losses - losses > self._claimed_losses - claimed:
+            self.damaged_sessions.add(key)
+        self._claimed_losses = claimed + self.skips.losses - losses
 
     @contextmanager
     def record(self, path: Path, line: int | None, label: str = "") -> Iterator[None]:
@@ -139,14 +156,25 @@ class Contents:
         if not text.strip() or (id_ in self.sessions and self.sessions[id_].time > end):
             return
         entry = self._entry(text, SESSION_TYPE, project, end, key)
-        entry = replace(
-            entry, started_at=start and min(start, end), assembled=assembled, conversation=conversation
+        entry = entry._replace(
+            started_at=start and min(start, end), assembled=assembled, conversation=conversation
         )
-        self.sessions[id_] = entry
-        self.withdrawn.discard(id_)
-        if mirror:
-            self.memories[self._mirror_id(key)] = replace(entry, source_type=SUMMARY_TYPE)
-            self.withdrawn.discard(self._mirror_id(key))
+        self._put_session(id_, key, entry, mirror=mirror)
+
+    def add_transcript(
+        self, ref: SessionRef, hashed: str, text: Callable[[], str], conversation: Conversation
+    ) -> None:
+        """Add a session whose short text is in the cache, in place of any other account of it."""
+        project, start = ref.project and _name(ref.project), min(ref.start, ref.end)
+        entry = Entry(text, hashed, SESSION_TYPE, project, ref.end, ref.key, start, True, conversation)
+        self._put_session(ref.id, ref.key, entry, mirror=True)
+
+    def hide_sessions(self, keys: Collection[str]) -> None:
+        """Withdraw them with all the memories that came from them."""
+        for key in keys:
+            self.withdraw_session(key)
+        for id_ in [id_ for id_, entry in self.memories.items() if entry.key in keys]:
+            self.withdraw(id_)
 
     def withdraw(self, id_: UUID) -> None:
         """Record that the source itself marks this as withdrawn or private."""
@@ -159,7 +187,15 @@ class Contents:
         self.withdraw(self._mirror_id(key))
 
     def text(self, entry: Entry) -> str:
-        return self.spool.get(entry.offset)
+        return self.spool.get(entry.text) if isinstance(entry.text, int) else entry.text()
+
+    def _put_session(self, id_: UUID, key: str, entry: Entry, *, mirror: bool) -> None:
+        self.sessions[id_] = entry
+        self.withdrawn.discard(id_)
+        if mirror:
+            mirror_id = self._mirror_id(key)
+            self.memories[mirror_id] = entry._replace(source_type=SUMMARY_TYPE)
+            self.withdrawn.discard(mirror_id)
 
     def _mirror_id(self, key: str) -> UUID:
         return id_within(key, self.kind, SUMMARY_TYPE)

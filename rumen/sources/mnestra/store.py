@@ -109,6 +109,18 @@ class Mnestra:
         rows = self._reader.rows(self._queries.states(), {"ids": list(ids)})
         return dict.fromkeys(ids) | {row[0]: SourceState(*row[1:]) for row in rows}
 
+    def states_despite_damage(self, quotes: Mapping[UUID, str]) -> Mapping[UUID, SourceState | None]:
+        return {}  # it is read whole or not at all
+
+    def knows_any(self, ids: Collection[UUID]) -> bool:
+        return False  # it has one origin, and never moves
+
+    def has_expired(self, id_: UUID, date: datetime) -> bool:
+        return False
+
+    def whole_text(self, id_: UUID) -> str:
+        return ""
+
     def retired_transcripts(self) -> list[Memory]:
         """The sessions' memories that are no longer live, without their text."""
         return [_memory(row, {}) for row in self._reader.rows(self._queries.retired_transcripts())]

@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +18,7 @@ from rumen.model.sessions import Message, ToolCall, Turn
 from rumen.privacy.scrub import plain, strip_private
 from rumen.settings import Settings
 from rumen.sources.agents import claude_code, codex, gemini_cli
+from rumen.sources.agents.transcript import TranscriptFile
 from rumen.sources.conversation import claims_fix, shorten
 from rumen.sources.files.contents import Contents
 from rumen.sources.files.disk import (
@@ -28,10 +28,10 @@ from rumen.sources.files.disk import (
     read_bytes,
     unknown_version,
 )
-from rumen.sources.files.file_store import SourceKind
 from rumen.sources.files.jsonfiles import json_records
 from rumen.sources.files.names import id_within, session_id, session_key
 from rumen.sources.files.own_exports import WRITER, is_own_markdown
+from rumen.sources.files.source_kind import SourceKind
 from rumen.sources.siblings import aicx_card
 from rumen.sources.siblings.aicx_card import MAX_CARD_BYTES, CardFacts, Signal
 from rumen.sources.siblings.aicx_ignore import Ignored
@@ -60,8 +60,8 @@ def read(path: Path, contents: Contents, settings: Settings) -> None:
             key = session_key("aicx", f"{facts.project}:{facts.agent}", facts.session_id)
             sessions[key].append((facts.date, str(card)))
     for key, cards in sessions.items():
-        names = [name for _, name in sorted(cards)]
-        contents.deferred.append((key, partial(_read_session, key, names, contents)))
+        with contents.losses_of(key):
+            _read_session(key, [name for _, name in sorted(cards)], contents)
 
 
 def _usual_place() -> Path:
@@ -170,8 +170,6 @@ class _Session:
                 self._contents.add_memory(
                     id_within(key, "aicx", kind, text), text, kind, self._project, time, key
                 )
-        if session_id(key) in self._contents.sessions:  # its transcript has all that the cards cut short
-            return
         summary, conversation = shorten(self._turns(), self._turns)
         if not summary:
             turns = [Message("user" if kind == "intent" else "agent", text) for kind, text in signals]
@@ -232,8 +230,9 @@ def read_catalog(path: Path, contents: Contents, ignored: Ignored) -> None:
             files[line.agent] += [file, *file.with_suffix("").glob("subagents/**/*.jsonl")]  # Claude Code's
         else:
             gone += 1
+    contents.hides_folder = ignored.hides_folder
     for agent, listed in files.items():
-        _AGENTS[agent].add(sorted(set(listed)), contents, ignored.hides_folder)
+        contents.transcripts += (TranscriptFile(_AGENTS[agent], file) for file in sorted(set(listed)))
     if unread:
         counts = ", ".join(f"{agent!a} ({count:,})" for agent, count in unread.most_common(10))
         contents.skips.note(

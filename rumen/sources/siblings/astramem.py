@@ -31,10 +31,10 @@ from rumen.sources.files.disk import (
     folder_from_variable,
     unknown_version,
 )
-from rumen.sources.files.file_store import SourceKind
 from rumen.sources.files.jsonfiles import JSON_SUFFIXES, json_records
 from rumen.sources.files.names import own_uuid, session_key, stable_id, storable
 from rumen.sources.files.own_exports import WRITER, is_own_record
+from rumen.sources.files.source_kind import SourceKind
 from rumen.sources.files.sqlite import Database, is_plain_database, read_database, read_encrypted
 from rumen.sources.typed import typed_words
 

@@ -11,10 +11,10 @@ from rumen.settings import Settings
 from rumen.sources.files.contents import SUMMARY_TYPE, Contents
 from rumen.sources.files.dates import OptionalTime
 from rumen.sources.files.disk import BadRecordError, files_under, unknown_version
-from rumen.sources.files.file_store import SourceKind
 from rumen.sources.files.jsonfiles import JSON_SUFFIXES, json_records
 from rumen.sources.files.names import MAX_NAME_CHARS, own_uuid, session_key, stable_id, storable
 from rumen.sources.files.own_exports import is_own_record
+from rumen.sources.files.source_kind import SourceKind
 
 _ONLY_IN_MNESTRA = {"id", "content", "source_type", "is_active"}
 

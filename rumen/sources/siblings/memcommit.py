@@ -20,10 +20,10 @@ from rumen.settings import Settings
 from rumen.sources.conversation import shorten
 from rumen.sources.files.contents import SUMMARY_TYPE, Contents
 from rumen.sources.files.dates import OptionalTime
-from rumen.sources.files.file_store import SourceKind
 from rumen.sources.files.jsonfiles import json_records, parse_json
 from rumen.sources.files.names import stable_id
 from rumen.sources.files.own_exports import WRITER
+from rumen.sources.files.source_kind import SourceKind
 from rumen.sources.files.sqlite import is_plain_database, read_database
 
 _BOOKKEEPING = frozenset({"schema", "seal", "compaction", "dream", "receipt"})

@@ -19,9 +19,9 @@ from rumen.settings import Settings
 from rumen.sources.files.contents import SUMMARY_TYPE, Contents
 from rumen.sources.files.dates import OptionalTime, Time, parse_time
 from rumen.sources.files.disk import BadRecordError
-from rumen.sources.files.file_store import SourceKind
 from rumen.sources.files.jsonfiles import parse_json
 from rumen.sources.files.names import id_within, stable_id
+from rumen.sources.files.source_kind import SourceKind
 from rumen.sources.files.sqlite import Database, Row, read_database
 
 MAX_SYMBOL_WORDS = 100

@@ -73,20 +73,21 @@ def test_rewound_copied_and_private_actions_are_left_out(tmp_path):
     assert [action.text for action in found[fork.id][0]] == ["third"]
 
 
-def test_a_subagents_actions_are_merged_by_time(tmp_path):
+def test_a_subagents_actions_are_merged_by_time_and_each_failure_keeps_its_place(tmp_path):
     chat = Chat(gitBranch="main").user("Go.").ran("before")
     child = Chat(isSidechain=True, sessionId=chat.id, agentId="a1", gitBranch="side")
     child.time = chat.time
     chat.time = child.ran("look").failed("pay", "Error: no such coin").agent("Done.").time
     chat.failed("ship", "Error: no such port").write(tmp_path)
     write_lines(chat.path(tmp_path).with_name("agent-a1.jsonl"), child.rows)
-    found, _ = records_of(f"claude-code:{tmp_path}")[chat.id]
+    found, failures = records_of(f"claude-code:{tmp_path}")[chat.id]
     assert [(action.text, action.branch, action.agent) for action in found] == [
         ("before", "main", ""),
         ("look", "side", "a1"),
         ("pay", "side", "a1"),
         ("ship", "main", ""),
     ]
+    assert {one.error: one.place for one in failures} == {"Error: no such coin": 2, "Error: no such port": 3}
 
 
 def test_actions_are_scrubbed_and_say_when_they_are_cut(tmp_path, done, monkeypatch):

@@ -1,5 +1,6 @@
 """The cache of transcripts saves time, and changes nothing."""
 
+import multiprocessing
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,7 @@ import pytest
 
 from rumen.settings import Settings
 from rumen.sources.agents import cache as transcript_cache
-from rumen.sources.agents import reading
+from rumen.sources.agents import pool, reading
 from rumen.sources.opening import open_library
 from tests.sources.samples import write_lines
 from tests.sources.stores import append
@@ -137,18 +138,43 @@ def test_progress_is_told_file_by_file(root):
         assert told == [(1, 4), (2, 4), (3, 4), (4, 4)]
 
 
-def test_other_processes_read_the_same(root, read, monkeypatch):
+def test_other_processes_help_a_program_that_allows_it_and_may_die(root, read, monkeypatch, request):
     for number in range(30):
         Chat().user(f"Task {number}.").failed().write(root)
     expected = everything(root, cache="off")
     alone = len(read)
     read.clear()
-    monkeypatch.setattr(transcript_cache, "BYTES_A_PROCESS", 1)
-    monkeypatch.setattr(transcript_cache, "_cores", lambda: 2)
+    monkeypatch.setattr(pool, "BYTES_A_PROCESS", 1)
+    monkeypatch.setattr(pool, "cores", lambda: 2)
+    multiprocessing.set_start_method(None, force=True)
+    (root / "pickle.py").write_text("raise SystemExit")
+    monkeypatch.chdir(root)
+    assert (everything(root, cache="off"), len(read)) == (expected, alone)
+    read.clear()
+    request.addfinalizer(lambda: multiprocessing.set_start_method(None, force=True))
+    multiprocessing.set_start_method("spawn", force=True)
     assert everything(root) == expected
-    assert len(read) < alone
-    monkeypatch.setattr(transcript_cache, "_SERVE", "raise SystemExit")
-    assert everything(root, cache="off") == expected
+    assert len(read) < alone - 4
+    assert dict(pool.map_on_all_cores(doubled_here_only, range(20), 2)) == {n: 2 * n for n in range(20)}
+
+
+def doubled_here_only(number):
+    if multiprocessing.parent_process():
+        os._exit(1)
+    return 2 * number
+
+
+def test_a_part_is_loaded_when_it_is_used_and_read_again_if_it_is_damaged(root, cache, read):
+    expected = [list(record.actions) for record in everything(root)[2]]
+    for entry in entries(cache):
+        entry.write_bytes(entry.read_bytes()[:-1])  # the actions come last
+    read.clear()
+    records = everything(root)[2]
+    assert any(record.said for record in records)
+    (payroll,) = root.glob("*payroll/*")
+    assert payroll.stem not in read
+    assert [list(record.actions) for record in records] == expected
+    assert payroll.stem in read
 
 
 def test_a_file_too_long_to_hold_gives_the_same_without_what_was_rewound(root, monkeypatch):

@@ -14,7 +14,7 @@ from rumen.model.sessions import MAX_TEXT_CHARS, Origin
 from rumen.sources.files.contents import Contents, Spool
 from rumen.sources.files.dates import parse_time
 from rumen.sources.files.disk import MAX_PER_FILE, BadRecordError
-from rumen.sources.files.file_store import FileStore
+from rumen.sources.files.file_store import FileStore, Source
 from rumen.sources.files.jsonfiles import MAX_LINE_BYTES, MAX_VALUES
 from tests.sources import samples, stores
 from tests.sources.stores import Work, opened, texts
@@ -232,7 +232,7 @@ def test_past_the_limit_the_oldest_transcripts_are_passed_over_but_no_note(tmp_p
     for days in (1, 2, 3):
         contents.add_session(f"s{days}", f"Day {days}.", "shop", None, samples.ago(days))
     contents.add_memory(uuid4(), "An old note.", "fact", "shop", samples.ago(9))
-    store = FileStore(Origin("claude-code"), contents, transcript_chars=12)
+    store = FileStore(Source(Origin("claude-code"), contents), transcript_chars=12)
     assert [memory.content for memory in store.memories(10)] == ["Day 1.", "Day 2.", "An old note."]
     assert "the oldest 1 sessions are not searched" in store.skips[0].reason
     assert None not in store.states(list(contents.memories)).values()
