@@ -1,5 +1,6 @@
 """Every test that needs a database gets a clone of a template, on one throwaway Postgres."""
 
+import gc
 import itertools
 import os
 from pathlib import Path
@@ -14,6 +15,7 @@ from rumen.postgres import Server
 from rumen.settings import OTHER_NAMES, Settings
 from tests.support.database import LAYERS, Database
 
+gc.set_threshold(100_000)  # as in the `rumen` command. By default, collecting takes a tenth of the time
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
