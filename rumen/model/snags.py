@@ -26,7 +26,6 @@ class Snag:
     sessions_hit: int
     sessions: int  # all in its projects
     sessions_since: int  # in its projects, after the last one that hit it
-    failures: int  # commands that failed so, of which a session may have many
     last_hit: datetime
     ending: Ending  # how most sessions got past it
     remedy: Remedy | None = None

@@ -16,7 +16,6 @@ from rumen.snags.remedies import came_next, remedy_of, usual_ending
 _QUIET_SESSIONS, _MISSING_HITS = 10, 3
 _FORGOTTEN_AFTER = timedelta(days=45)
 _SHORTEST_LIFE = timedelta(days=6)  # of a transcript that is left to expire
-_HALF_LIFE = timedelta(days=14)  # of a snag's place in the brief
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +71,6 @@ def tally(hits: Sequence[Hit], calendar: Calendar) -> Snag:
         sessions_hit=len(hits),
         sessions=sessions,
         sessions_since=calendar.sessions(projects, last_hit),
-        failures=sum(hit.failure.times for hit in hits),
         last_hit=last_hit,
         ending="remedy" if remedy else usual_ending(hits),
         remedy=remedy,
@@ -85,14 +83,6 @@ def has_stopped(snag: Snag, now: datetime) -> bool:
     rate = snag.sessions_hit / max(snag.sessions - snag.sessions_since, snag.sessions_hit)
     quiet = snag.sessions_since >= _QUIET_SESSIONS and rate * snag.sessions_since >= _MISSING_HITS
     return quiet or now - snag.last_hit > _FORGOTTEN_AFTER
-
-
-def cost(snag: Snag, now: datetime) -> float:
-    """The sessions that it holds up, fading with age. One that a rule could spare counts double."""
-    repeats = min(snag.failures - snag.sessions_hit, snag.sessions_hit) / 2
-    days = timedelta(days=max((now - snag.last_hit).days, 0))
-    fading: float = 0.5 ** (days / _HALF_LIFE)
-    return (snag.sessions_hit + repeats) * (2 if snag.remedy else 1) * fading
 
 
 def _day_of(moment: datetime) -> date:

@@ -45,7 +45,7 @@ def snag(number, remedy="uv run pytest", **fields):
     cited = tuple(
         evidence(300 + n, error, source_type="session", command="pytest -q", remedy=remedy) for n in range(3)
     )
-    found = Snag(error, "pytest -q", 7, 20, 0, 9, DAY, "remedy", Remedy(remedy, 5))
+    found = Snag(error, "pytest -q", 7, 20, 0, DAY, "remedy", Remedy(remedy, 5))
     return insight(
         number, error, kind="recurring", subject=None, session_id=None, evidence=cited, snag=found, **fields
     )
