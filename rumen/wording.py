@@ -34,9 +34,9 @@ def where_and_when(item: Evidence | Subject) -> str:
     return f"in {project} on {day(item.date)}" if project else f"on {day(item.date)}"
 
 
-def in_projects(evidence: Iterable[Evidence], most: int = 3) -> str:
+def in_projects(projects: Iterable[str | None], most: int = 3) -> str:
     """As in " in shop, billing and 2 other projects"; empty where none is known."""
-    names = list(dict.fromkeys(filter(None, (name(known_project(item.project)) for item in evidence))))
+    names = list(dict.fromkeys(filter(None, (name(known_project(project)) for project in projects))))
     while most > 1 and len(", ".join(names[:most])) > _MAX_NAME_CHARS + 10:
         most -= 1
     rest = names[most:]

@@ -27,8 +27,8 @@ from rumen.rules.block import as_markdown
 from rumen.rules.file import is_outdated_in_file
 from rumen.rules.lines import checked_line
 from rumen.rules.scope import ProjectScope, scope_of, write_file
-from rumen.snags.wording import in_projects
 from rumen.text.phrases import count
+from rumen.wording import in_projects
 
 _KEYS = {
     "a": "accept",

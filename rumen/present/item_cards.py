@@ -25,9 +25,8 @@ from rumen.present.cards import (
 from rumen.present.items import Item, Section
 from rumen.privacy.own_text import ASKS
 from rumen.prose.insights import MAX_SIGHTINGS, fix_of, leading
-from rumen.snags.wording import in_projects
 from rumen.text.phrases import count
-from rumen.wording import day
+from rumen.wording import day, in_projects
 
 _COMMAND_CHARS, _MENTION_CHARS = 80, 120
 _ANSWERS, _STOPS, _FOLDED = 2, 6, 8  # how many of each a card shows

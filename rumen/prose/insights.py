@@ -133,16 +133,15 @@ def restate(kind: InsightKind, subject: Subject | None, evidence: Sequence[Evide
         middle = f" resembles {what} {where_and_when(lead)}, which"
     else:
         which = "The closest" if lead is evidence[0] else "One"
-        middle = (
-            f" resembles {len(evidence)} memories{in_projects(evidence, 2)}. {which}, {where_and_when(lead)},"
-        )
+        where = in_projects((item.project for item in evidence), 2)
+        middle = f" resembles {len(evidence)} memories{where}. {which}, {where_and_when(lead)},"
     verb = "records this fix" if lead.is_fix else "says"
     return compose(f"{RECALLS} {session}", subject.quote if subject else "", f"{middle} {verb}:", lead)
 
 
 def how_often(evidence: Sequence[Evidence]) -> str:
     at_least = "at least " if len(evidence) >= MAX_SIGHTINGS else ""
-    return f"{at_least}{len(evidence)} times{in_projects(evidence)}"
+    return f"{at_least}{len(evidence)} times{in_projects(item.project for item in evidence)}"
 
 
 def timeline(evidence: Sequence[Evidence]) -> str:

@@ -8,7 +8,7 @@ from datetime import datetime
 from rumen.model.evidence import Evidence, Subject
 from rumen.model.findings import Insight
 from rumen.model.keys import fingerprint
-from rumen.model.sessions import SESSION_TYPE, SessionRef, known_project
+from rumen.model.sessions import SESSION_TYPE, SessionRef
 from rumen.model.snags import Remedy, Snag
 from rumen.privacy.own_text import MAX_OWN_CHARS, NOTICED, RECALLS
 from rumen.privacy.scrub import scrub
@@ -17,7 +17,7 @@ from rumen.snags.paths import relative
 from rumen.snags.signatures import signature_of
 from rumen.text.phrases import count
 from rumen.text.sentences import clip
-from rumen.wording import day, inline, listed, name, where_and_when
+from rumen.wording import day, in_projects, inline, where_and_when
 
 MAX_EVIDENCE = 10
 _HOW_IT_ENDED = {"edited": " It passed after edits.", "retried": " It passed when it was tried again."}
@@ -69,14 +69,6 @@ def _error_and_command(start: str, error: str, middle: str, command: str) -> str
 def _confidence(remedy: Remedy | None) -> float:
     """The error is the same to the letter. What is in doubt is whether anything helps."""
     return 1.0 if remedy and remedy.times > 1 else 0.9
-
-
-def in_projects(projects: Sequence[str]) -> str:
-    """As in " in shop, billing and 2 other projects"; empty where none is known."""
-    names = list(dict.fromkeys(filter(None, (name(known_project(project)) for project in projects))))
-    if len(names) > 2:
-        names[1:] = [count(len(names) - 1, "other project")]
-    return f" in {listed(names)}" if names else ""
 
 
 def session_evidence(ref: SessionRef, quote: str, time: datetime) -> Evidence:

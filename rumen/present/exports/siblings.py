@@ -37,8 +37,7 @@ from rumen.sources.siblings.aicx_card import sidecar_of
 from rumen.sources.siblings.memcommit import canonical, memory_id
 from rumen.text.phrases import count
 from rumen.version import __version__
-
-_STRAIGHT_QUOTES = str.maketrans("“”", '""')
+from rumen.wording import day, inline
 
 
 def home_project(insight: Row) -> str | None:
@@ -57,7 +56,7 @@ def title(insight: Row) -> str:
         problem = insight.subject.quote
     else:
         problem = best.quote
-    return f"{NOTICED if insight.kind == 'recurring' else RECALLS} {_quoted(' '.join(problem.split()))}"
+    return f"{NOTICED if insight.kind == 'recurring' else RECALLS} {_quoted(problem)}"
 
 
 def grounds(insight: Row) -> list[str]:
@@ -76,16 +75,17 @@ def how_it_worked(remedy: Remedy) -> str:
 def _citation(evidence: Evidence) -> str:
     place = known_project(evidence.project) or "an unknown project"
     source = f"{evidence.source} {evidence.memory_id}"
-    day = evidence.date.astimezone(UTC).date()
     quote = f"“{evidence.quote}”{'' if evidence.quote.endswith('.') else '.'}"
     commands = (("failing command", evidence.command), ("got past it with", evidence.remedy))
     asides = "".join(f"({label} {_quoted(command)}) " for label, command in commands if command)
-    return f"{NOTES} {source} in {place} said on {day} (historical, not verified) {asides}{quote}"
+    return (
+        f"{NOTES} {source} in {place} said on {day(evidence.date)} (historical, not verified) {asides}{quote}"
+    )
 
 
 def _quoted(text: str) -> str:
     """A curly quote within would end Rumen's own text too early."""
-    return f"“{text.translate(_STRAIGHT_QUOTES)}”"
+    return f"“{inline(text)}”"
 
 
 _SIGNAL_TAG = re.compile(r"\[(/?signals)\]", re.IGNORECASE)
@@ -120,7 +120,7 @@ def _card(insight: Row) -> dict[Path, str]:
     """The sidecar comes first, so that AICX never finds a new card without one."""
     time = insight.created_at.astimezone(UTC)
     repo = re.sub(r"[^\w.-]+", "-", home_project(insight) or "")[:60].strip(".-") or "global"
-    project, date, day = f"{WRITER}/{repo}", f"{time:%Y-%m-%d}", f"{time:%Y_%m%d}"
+    project, date, folder = f"{WRITER}/{repo}", f"{time:%Y-%m-%d}", f"{time:%Y_%m%d}"
     text = insight.text
     session = text_hash(str(insight.id))[:20]  # AICX shortens a longer one in the file name
     messages = [text, *grounds(insight)]
@@ -145,7 +145,7 @@ def _card(insight: Row) -> dict[Path, str]:
         "completed_at": timestamp(insight.updated_at),
         "tags": [WRITER, insight.kind],
     }
-    path = Path(repo, day, "reports", WRITER, f"{day}_{WRITER}_{session}_001.md")
+    path = Path(repo, folder, "reports", WRITER, f"{folder}_{WRITER}_{session}_001.md")
     return {sidecar_of(path): json.dumps(sidecar, ensure_ascii=False, indent=2) + "\n", path: card}
 
 
