@@ -5,6 +5,8 @@ import pytest
 from rumen.ledger import stored_rules
 from rumen.ledger.access import open_ledger
 from rumen.present import markdown
+from rumen.present.views import as_json
+from tests.support.cases import furnish, plant
 from tests.support.transcripts import Chat
 from tests.support.user import User
 
@@ -74,3 +76,28 @@ def test_two_errors_with_one_remedy_do_not_also_stand_as_fixes(shop):
     shop.meet(VITE, (5, 4))
     page = shop.page()
     assert (page.count("### Proposed rule"), "## Fixes" in page) == (1, False)
+
+
+def test_many_proposals_do_not_crowd_out_a_fix_and_the_limit_holds(make_db, tmp_path):
+    shop = Shop(furnish(make_db()), tmp_path)
+    plant(shop.db)
+    for tool in ("alpha", "beta"):
+        shop.meet((f"{tool} build", f"error: the {tool} schema is missing", f"{tool} generate"), (5, 4, 3))
+    brief = as_json(User(shop.db).brief(limit=2))
+    assert [insight["kind"] for insight in brief["insights"]] == ["recurring", "prior_art"]
+    assert [rule["insight_id"] for rule in brief["proposals"]] == [brief["insights"][0]["id"]]
+    assert (brief["more"], brief["more_proposals"]) == (1, 1)
+
+
+def test_json_names_the_snags_that_were_folded_and_those_that_a_rule_ended(shop):
+    shop.meet(TURBO, (9, 8, 7, 6))
+    shop.meet(VITE, (9, 8, 7))
+    brief = as_json(User(shop.db).brief())
+    (shown,) = brief["insights"]
+    (folded,) = brief["same_remedy"][shown["id"]]
+    assert (shown["snag"]["error"], folded["snag"]["error"]) == (TURBO[1], VITE[1])
+
+    rule = shop.decide(stored_rules.accept)
+    brief = as_json(User(shop.db).brief())
+    assert shown["id"] in [insight["id"] for insight in brief["working_rules"]]
+    assert (brief["insights"], [one["id"] for one in brief["rules_in_force"]]) == ([], [str(rule.id)])
