@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 from rumen.errors import UsageError
 from rumen.model.evidence import Evidence, Subject
 from rumen.model.findings import WITHDRAWN
-from rumen.model.rules import Rule, RuleEvidence
+from rumen.model.rules import Rule
 from rumen.privacy.own_text import ASKS
 from rumen.privacy.scrub import scrub
 from rumen.wording import inline
@@ -65,18 +65,5 @@ def rule_values(rule: Rule) -> dict[str, Any]:
 
 
 def read_rule(row: Any) -> Rule:
-    evidence = tuple(
-        RuleEvidence(
-            item.memory_id,
-            item.quote,
-            item.date,
-            item.project,
-            item.typed,
-            item.command,
-            item.remedy,
-        )
-        for item in EVIDENCE.validate_python(row.evidence or ())
-    )
-    return _RULE.validate_python(
-        row.rule | {"id": row.id, "insight_id": row.insight_id, "evidence": evidence}
-    )
+    apart = {"id": row.id, "insight_id": row.insight_id, "evidence": row.evidence or ()}
+    return _RULE.validate_python(row.rule | apart)

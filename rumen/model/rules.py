@@ -5,6 +5,8 @@ from datetime import datetime
 from typing import Literal
 from uuid import UUID
 
+from rumen.model.evidence import Evidence
+
 RuleKind = Literal["snag", "reminder"]
 # `replaced` by a rewording. An `own` line stands in the user's instruction file, and Rumen only watches it.
 RuleState = Literal["proposed", "accepted", "rejected", "replaced", "own"]
@@ -24,19 +26,6 @@ class RuleEffect:
 
 
 @dataclass(frozen=True, slots=True)
-class RuleEvidence:
-    """One session's part in a rule."""
-
-    session_id: UUID
-    quote: str
-    date: datetime
-    project: str | None
-    typed: bool  # the user typed the quote. Otherwise a tool printed it
-    command: str | None = None  # the one that failed
-    remedy: str | None = None  # what got that session past it
-
-
-@dataclass(frozen=True, slots=True)
 class Rule:
     """One line for an agent. No agent starts with it, and no file gets it, until the user accepts it."""
 
@@ -52,7 +41,7 @@ class Rule:
     first_seen: datetime | None = None
     last_seen: datetime | None = None
     quiet: bool = False  # its failure or instruction has stopped coming up
-    evidence: tuple[RuleEvidence, ...] = ()  # some of those sessions, oldest first
+    evidence: tuple[Evidence, ...] = ()  # some of those sessions, oldest first
     cautions: tuple[str, ...] = ()  # what the user should know before accepting it
     decided_at: datetime | None = None
     written: tuple[str, ...] = ()  # receipts for the lines that this ledger has put into a file

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from rumen.model.evidence import Evidence, Subject
-from rumen.model.rules import Rule, RuleEffect, RuleEvidence
+from rumen.model.rules import Rule, RuleEffect
 from rumen.model.sessions import MNESTRA, known_project
 from rumen.model.snags import Snag
 from rumen.privacy.scrub import plain
@@ -91,7 +91,7 @@ def _why(rule: Rule, snag: Snag | None) -> str:
     return f"{text}."
 
 
-def quote_line(item: RuleEvidence) -> CardLine:
+def quote_line(item: Evidence) -> CardLine:
     """Says who is speaking, because anyone can make a tool print an instruction."""
     place = f"{project_name(item.project)}, {day(item.date)}"
     if item.typed:
@@ -99,7 +99,7 @@ def quote_line(item: RuleEvidence) -> CardLine:
     return CardLine("Printed", one_line(item.quote), f"by a tool, {place}", code=True)
 
 
-def evidence_in_full(item: RuleEvidence) -> list[CardLine]:
+def evidence_in_full(item: Evidence) -> list[CardLine]:
     commands = (("Failed", item.command), ("Worked", item.remedy))
     lines = [CardLine(label, one_line(command), code=True) for label, command in commands if command]
-    return [quote_line(item), *lines, CardLine("Session", str(item.session_id))]
+    return [quote_line(item), *lines, CardLine("Session", str(item.memory_id))]

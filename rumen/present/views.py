@@ -93,7 +93,10 @@ def _rule(rule: Rule) -> View:
         **fields(rule, "projects", "everywhere", "sessions", "first_seen", "last_seen", "quiet"),
         **fields(rule, "cautions", "insight_id", "replaces", "file"),
         "evidence": [
-            fields(item, "session_id", "quote", "date", "project", "typed", "command", "remedy")
+            {
+                "session_id": item.memory_id,
+                **fields(item, "quote", "date", "project", "typed", "command", "remedy"),
+            }
             for item in rule.evidence
         ],
         "effect": rule.effect and fields(rule.effect, *counts),

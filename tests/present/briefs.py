@@ -8,7 +8,7 @@ from rich.console import Console
 
 from rumen.ledger.finding import Answer, Row
 from rumen.model.evidence import Evidence, Subject
-from rumen.model.rules import Rule, RuleEvidence
+from rumen.model.rules import Rule
 from rumen.present import terminal
 from rumen.present.items import Brief, Flow, Item, Section
 from rumen.prose.insights import restate
@@ -45,7 +45,7 @@ def question(text="Rumen asks: your session left the exports broken. Does it sti
 
 
 def proposal(line="Run `make gen` first.", quote="error: no stubs", project="shop", **values):
-    cited = (RuleEvidence(uuid.uuid4(), quote, NOW, project, values.pop("typed", False)),)
+    cited = (Evidence(uuid.uuid4(), quote, project, NOW, "session", "", 1, typed=values.pop("typed", False)),)
     seen = {"sessions": 3, "first_seen": NOW - timedelta(days=9), "last_seen": NOW, "evidence": cited}
     return Rule(uuid.uuid4(), line, "proposed", "snag", "rumen", (project,), **seen, **values)
 
