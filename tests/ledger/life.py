@@ -20,8 +20,8 @@ PROJECTS = ("shop", "billing", "blog", "clinic")
 # By a word that only texts about that problem hold.
 STATED = {"QueuePool": POOL, "amd64": IMAGE, "ACME": CERTIFICATE}
 FAILURES = {
-    "pytest": ("python -m pytest", "/usr/bin/python: No module named pytest", "uv run pytest"),
-    "eslint": ("eslint src", "bash: eslint: command not found", "npx eslint src"),
+    "pytest": ("python -m pytest", "/usr/bin/python: No module named pytest", "uv sync"),
+    "eslint": ("eslint src", "bash: eslint: command not found", "npm ci"),
 }
 HIDINGS = {"archived = true": "archived = false", "privacy_tags = '{client}'": "privacy_tags = '{}'"}
 DAYS, KEPT_DAYS, DEEDS_A_DAY = 44, 30, 4
@@ -89,10 +89,9 @@ class Life:
     def hit_failure(self):
         word, transcript = self.random.choice(list(FAILURES)), self._text(self.transcripts)
         command, error, remedy = FAILURES[word]
+        marked = f"{command} {transcript.mark}"
         chat = Chat(f"/code/{transcript.project}", self._age).user(f"Work on {transcript.mark}.")
-        transcript.chat = chat.failed(f"{command} {transcript.mark}", error).ran(
-            f"{remedy} {transcript.mark}"
-        )
+        transcript.chat = chat.failed(marked, error).ran(remedy).ran(marked)
         self._write(transcript)
         self._log("transcript", word, transcript)
 

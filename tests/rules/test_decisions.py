@@ -16,9 +16,7 @@ from tests.support.transcripts import repository
 from tests.wiring.conftest import machine  # noqa: F401 - a fixture
 from tests.wiring.support import PYTHON, Trouble, failure, start, told
 
-UNSAFE = Trouble(
-    "git push origin trunk", "error: refusing to update a protected ref", "git push origin trunk -f"
-)
+UNSAFE = Trouble("git push origin trunk", "error: refusing to update a protected ref", "make unprotect")
 
 
 @pytest.fixture
@@ -77,7 +75,6 @@ def test_a_remedy_that_is_not_harmless_is_given_once_it_is_accepted_and_only_at_
     machine.meet(UNSAFE, shop)
     machine.run()
     assert told(failure(UNSAFE, shop)) == ""
-    assert only_rule()["cautions"]
 
     line = rumen("rules", "accept", only_rule()["id"])["rule"]["line"]
     assert line in told(failure(UNSAFE, shop))
@@ -106,7 +103,7 @@ def test_a_proposal_goes_with_its_evidence_and_comes_back_with_it(ann, tmp_path)
     ann.files[0].rename(tmp_path / "away")
     ann.run()
     assert rumen("rules", "--state", "all")["rules"] == []
-    assert "python3" not in json.dumps(ann.db.questions(), default=str)
+    assert PYTHON.remedy not in json.dumps(ann.db.questions(), default=str)
 
     (tmp_path / "away").rename(ann.files[0])
     ann.run()
@@ -127,7 +124,7 @@ def test_a_rejection_holds_for_new_evidence_and_another_remedy(ann, shop):
 
 def test_forgetting_a_snag_erases_its_proposal_at_once(ann):
     rumen("insights", "forget", ann.snag())
-    assert "python3" not in ann.db.ledger_text()
+    assert PYTHON.remedy not in ann.db.ledger_text()
 
 
 def test_a_run_cannot_undo_a_decision_that_was_made_while_it_worked(ann, shop, monkeypatch):
@@ -156,7 +153,7 @@ def test_a_repository_sees_and_writes_only_its_own_rules(ann, shop, tmp_path):
     assert len(rumen("rules", cwd=tmp_path)["rules"]) == 2
     rumen("rules", "--output", shop / "AGENTS.md", cwd=bank)  # the file's place counts, not the shell's
     written = (shop / "AGENTS.md").read_text()
-    assert ("python3" in written, "git push" in written) == (True, False)
+    assert (PYTHON.remedy in written, "git push" in written) == (True, False)
 
     for wrong in (["--project", "bank"], ["--project", "shpo"], ["--all-projects"]):
         assert cli("rules", "--output", "AGENTS.md", *wrong, cwd=shop).code == 2

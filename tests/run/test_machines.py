@@ -31,7 +31,8 @@ class Desk:
         self.patch.setenv("XDG_DATA_HOME", str(self.folder / f"{machine}-data"))
 
     def snag(self, days, *, in_mnestra=False):
-        chats = [Chat(days=days + n).user("Go on.").failed().ran("gtimeout 5 make") for n in range(3)]
+        chats = [Chat(days=days + n).user("Go on.").failed() for n in range(3)]
+        chats = [chat.ran("brew install coreutils").ran("timeout 5 make") for chat in chats]
         for chat in chats if in_mnestra else ():
             self.db.session("[user] Go on.", session_id=chat.id, ended_at=chat.time, created_at=chat.time)
         return [chat.write(self.root) for chat in chats]

@@ -18,8 +18,8 @@ from rumen.privacy.own_text import clean
 from rumen.rules import answers
 
 NO_PYTEST = ("python -m pytest -q", "/usr/bin/python: No module named pytest")
-SNAG = (NO_PYTEST, ("uv run pytest -q", None))
-CLEAN = (("uv run pytest -q", None),)
+CLEAN = ((NO_PYTEST[0], None),)
+SNAG = (NO_PYTEST, ("uv sync", None), *CLEAN)
 
 
 class Developer:
@@ -84,7 +84,7 @@ def test_a_second_meeting_is_prior_art_and_a_third_makes_one_snag_that_grows(sam
     second = sam.session(days=2)
     sam.run()
     (prior,) = sam.open("prior_art")
-    assert (str(prior.session_id), prior.evidence[0].remedy) == (second.stem, "uv run pytest -q")
+    assert (str(prior.session_id), prior.evidence[0].remedy) == (second.stem, "uv sync")
     assert "Hit a second time in shop" in sam.brief()
     assert not sam.open()
 
@@ -97,7 +97,7 @@ def test_a_second_meeting_is_prior_art_and_a_third_makes_one_snag_that_grows(sam
     assert sam.run().insights_updated == 1
     assert [one.id for one in sam.open()] == [snag.id]
     assert "Hit in 4 of 5 sessions" in sam.brief()
-    assert "Use `uv run pytest -q`" in sam.brief()
+    assert "Run `uv sync`" in sam.brief()
 
 
 def test_nightly_runs_end_as_a_backfill_does_and_an_idle_one_changes_nothing(sam, make_db):
@@ -125,14 +125,14 @@ def test_it_counts_every_session_and_keeps_some_to_open(sam):
     shown = sam.db.cli("insights", "show", str(snag.id)).out
     assert f"{paths[0]}:3" in shown
     assert f"--resume {paths[0].stem}" in shown
-    assert "passed: uv run pytest -q" in shown
+    assert "passed: uv sync" in shown
 
 
 def test_an_accepted_rule_is_followed_up_and_again_when_the_snag_returns(sam):
     sam.sessions(3, days=9)
     sam.session(CLEAN, days=8)
     sam.run()
-    line = "Use `uv run pytest -q`, not `python -m pytest -q`, which gives `" + NO_PYTEST[1] + "`."
+    line = "Run `uv sync` before `python -m pytest -q`, or it gives `" + NO_PYTEST[1] + "`."
     assert sam.rules() == [line]
     assert line in sam.db.questions()[0]["question"]
     sam.answer("Yes, added.", days_ago=5)
@@ -247,10 +247,9 @@ def test_no_snag_crosses_a_border_or_names_an_excluded_project(sam):
     assert "acme" not in str(sam.db.rows("SELECT * FROM rumen_insights") + sam.db.questions())
 
 
-def test_a_remedy_that_needs_a_folder_is_a_rule_only_in_its_project(sam):
-    lost = ("cargo test", "error: could not find `Cargo.toml` in `/code` or any parent directory")
-    sam.sessions(3, [lost, ("cd core && cargo test", None)])
-    sam.session([lost], project="mail")
+def test_a_remedy_is_a_rule_only_in_its_project(sam):
+    sam.sessions(3)
+    sam.session(project="mail")
     sam.run()
     assert (len(sam.rules("shop")), sam.rules("mail")) == (1, [])
 
@@ -266,7 +265,7 @@ def test_a_remedy_that_needs_a_folder_is_a_rule_only_in_its_project(sam):
 def test_a_pasted_error_is_answered_with_its_remedy(sam, pasted):
     sam.sessions(3)
     first = related(sam.db.settings(**sam.settings), pasted, None, 5).matches[0]
-    assert (first.remedy, first.times_worked, first.sessions_hit) == ("uv run pytest -q", 3, 3)
+    assert (first.remedy, first.times_worked, first.sessions_hit) == ("uv sync", 3, 3)
 
 
 def test_another_missing_name_gets_no_remedy(sam):
@@ -291,13 +290,10 @@ def test_commands_stay_text_and_what_rumen_says_of_them_is_no_evidence(sam):
         assert "login" not in clean(f"I read this: {text}")
 
 
-def test_an_insight_quotes_one_session_and_the_rule_holds_in_any_checkout(sam):
+def test_a_snag_that_no_step_mends_shows_what_came_next_and_proposes_nothing(sam):
     lost = ("cargo test", "error: could not find `Cargo.toml` in `/code/shop` or any parent directory")
     sam.sessions(3, [lost, ("cd /code/shop/core && cargo test", None)])
     sam.run()
-    (snag,), (line,) = sam.open(), sam.rules()
-    assert (lost[1] in snag.text, "cd /code/shop/core && cargo test" in snag.text) == (
-        True,
-        True,
-    )
-    assert ("core" in line, "/code" in line) == (True, False)
+    assert "this came next: “cd core && cargo test”" in sam.open()[0].text
+    assert "cd core && cargo test" in sam.brief()
+    assert sam.rules() == []

@@ -15,7 +15,7 @@ from tests.support.servers import eventually
 from tests.wiring.support import PYTHON, Trouble, failure, reply, start, told
 
 # Only the exit code shows that this is a failure.
-WORDLESS = Trouble("make docs", "theme folder is empty, stopping", "make docs THEME=plain")
+WORDLESS = Trouble("make docs", "theme folder is empty, stopping", "make theme")
 LINE = "Give the docs a theme."
 
 
