@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +14,6 @@ from rumen.model.sessions import SessionRef, known_project
 from rumen.privacy.scrub import scrub
 from rumen.snags.failures import Failure
 from rumen.snags.grouping import Hit, shared_causes
-from rumen.snags.remedies import remedy_of
 from rumen.snags.signatures import family_signature, key_of
 from rumen.snags.wording import hit_evidence, session_evidence
 from rumen.sources.protocol import SessionRecord
@@ -24,8 +22,6 @@ from rumen.text.words import terms
 MAX_QUOTE_CHARS = 400
 MAX_QUOTES = 10  # of one rule
 _ID_CHARS = 6
-_COMPARED_CHARS = 2_000  # at each end of a message. What lies between is most likely pasted
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s|[。！？]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +56,7 @@ class Item:
     kind: Literal["said", "failed"]
     keys: tuple[str, ...]  # hashes, which a rule keeps after its quotes have gone
     sightings: tuple[Sighting, ...]  # one a session, oldest first
+    wider_keys: tuple[str, ...] = ()  # for each of its signatures, that of the signature's family
 
     @cached_property
     def sessions(self) -> int:
@@ -68,27 +65,6 @@ class Item:
     @property
     def latest(self) -> Sighting:
         return self.sightings[-1]
-
-    @cached_property
-    def wider_key(self) -> str:
-        """That which it shares with the same fault in other files, or with other tests of its suite."""
-        return (
-            key_of(family_signature(self.latest.failure.signature)) if self.latest.failure else self.keys[0]
-        )
-
-    @cached_property
-    def sentences(self) -> list[frozenset[str]]:
-        """The telling words of each."""
-        text = self.latest.text
-        if len(text) > 2 * _COMPARED_CHARS:
-            text = f"{text[:_COMPARED_CHARS]}. {text[-_COMPARED_CHARS:]}"
-        return [terms(sentence) for sentence in _SENTENCE_END.split(text)]
-
-    @property
-    def remedy(self) -> str | None:
-        """The step that its sessions agree on."""
-        remedy = remedy_of([Hit(seen.session, seen.failure) for seen in self.sightings if seen.failure])
-        return remedy.command if remedy else None
 
 
 def sessions_of(sightings: Iterable[Sighting]) -> int:
@@ -104,8 +80,7 @@ class History:
         self.records = sorted(records, key=lambda record: (record.ref.start, record.ref.id))
         self._by_id: dict[str, Item] = {}
         self.said = [self._item("said", [key], found) for key, found in self._messages().items()]
-        causes = ((keys, found) for keys, found in self._causes() if not any(key in muted for key in keys))
-        self.failed = [self._item("failed", keys, found) for keys, found in causes]
+        self.failed = list(self._failed_items(muted))
 
     @property
     def items(self) -> list[Item]:
@@ -125,7 +100,7 @@ class History:
                         found.append(Sighting(record.ref, record.family, time, text))
         return messages
 
-    def _causes(self) -> Iterator[tuple[list[str], list[Sighting]]]:
+    def _failed_items(self, muted: Collection[str]) -> Iterator[Item]:
         families = {record.ref.id: record.family for record in self.records}
         hits = (Hit(record.ref, failure) for record in self.records for failure in record.failures or ())
         for cause in sorted(shared_causes(hits), key=lambda cause: (cause.hits[0].time, cause.signatures)):
@@ -133,12 +108,20 @@ class History:
                 Sighting(hit.session, families[hit.session.id], hit.time, hit.failure.error, hit.failure)
                 for hit in cause.hits
             ]
-            yield list(cause.keys), sightings
+            if not any(key in muted for key in cause.keys):
+                wider_keys = tuple(key_of(family_signature(signature)) for signature in cause.signatures)
+                yield self._item("failed", cause.keys, sightings, wider_keys)
 
-    def _item(self, kind: Literal["said", "failed"], keys: list[str], sightings: Sequence[Sighting]) -> Item:
+    def _item(
+        self,
+        kind: Literal["said", "failed"],
+        keys: Sequence[str],
+        sightings: Sequence[Sighting],
+        wider_keys: tuple[str, ...] = (),
+    ) -> Item:
         # A cause answers to the id of each of its errors, since which of them is commonest may change.
         ids = [self._free_id(kind, key) for key in keys]
-        item = Item(ids[0], kind, tuple(keys), tuple(sightings))
+        item = Item(ids[0], kind, tuple(keys), tuple(sightings), wider_keys)
         self._by_id |= dict.fromkeys(ids, item)
         return item
 

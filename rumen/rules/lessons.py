@@ -47,8 +47,11 @@ def _line(step: str, hits: Sequence[Hit]) -> str:
     """The failing command and the error are named where the sessions agree on them. Empty without either."""
     mended = [hit for hit in hits if hit.failure.steps]
     failing = _usual([relative(" && ".join(work_of(hit.failure.command)), hit.session) for hit in mended])
-    error = _usual([hit.failure.rule or relative(hit.failure.error, hit.session) for hit in mended])
-    error = "" if error.startswith(OUTPUT_ENDS) else error.rstrip(".:")
+    error = _usual([relative(hit.failure.error, hit.session) for hit in mended])
+    # One line serves all of a linter's rules.
+    error = (
+        "" if error.startswith(OUTPUT_ENDS) or (failing and mended[0].failure.rule) else error.rstrip(".:")
+    )
     if failing:
         return f"Run {_code(step)} before {_code(failing)}{f', or it gives {_code(error)}' if error else ''}."
     return error and f"Run {_code(step)} first if a command gives {_code(error)}."

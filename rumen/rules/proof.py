@@ -86,7 +86,7 @@ class _Counter:
     def _by_key(self) -> dict[str, list[Item]]:
         items = defaultdict(list)
         for item in History(self._records()).items:
-            for key in {*item.keys, item.wider_key}:
+            for key in {*item.keys, *item.wider_keys}:
                 items[key].append(item)
         return items
 

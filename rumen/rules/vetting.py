@@ -282,7 +282,9 @@ def _proposal(
     sightings = list(_sightings(items))
     typed = sessions_of(seen for seen in sightings if not seen.failure)
     projects = _projects(items)
-    shared = [key for key, number in Counter(item.wider_key for item in items).items() if number > 1]
+    shared = [
+        key for key, number in Counter(key for item in items for key in item.wider_keys).items() if number > 1
+    ]
     rule = Rule(
         row_id(proposal_key(line, projects)),
         line,
@@ -325,7 +327,7 @@ def _applies(rule: Rule, items: Iterable[Item]) -> bool:
 
 
 def _shares_keys(rule: Rule, item: Item) -> bool:
-    return not set(rule.keys).isdisjoint([*item.keys, item.wider_key])
+    return not set(rule.keys).isdisjoint([*item.keys, *item.wider_keys])
 
 
 def _is_same_line(line: str, other: str) -> bool:

@@ -137,10 +137,10 @@ def _answers(table: Table, here: Here, event: Event, told: _Told) -> list[str]:
     answers: list[str] = []
     for command in event.commands:
         for cause in causes_of_call(command.tool, command.text, command.output, failed=command.failed):
-            known = (table.rule_for(key, here) for key in cause.keys)
-            found = len(answers) < MAX_ANSWERS and next(filter(None, known), None)
-            if found and told.is_first_time(found[0]):
-                answers.append(f"The user has a rule for this error: {found[1]}")
+            by_key = (table.rules_for(key, here) for key in cause.keys)
+            for rule_id, line in next(filter(None, by_key), ()):
+                if len(answers) < MAX_ANSWERS and told.is_first_time(rule_id):
+                    answers.append(f"The user has a rule for this error: {line}")
     return answers
 
 

@@ -118,12 +118,11 @@ class Table:
                    GROUP BY line ORDER BY min(rowid)"""
         return [line for (line,) in self.database.execute(query, [here.project])]
 
-    def rule_for(self, key: str, here: Here) -> tuple[str, str] | None:
-        """The id and the line of the rule that the user accepted for this failure."""
+    def rules_for(self, key: str, here: Here) -> list[tuple[str, str]]:
+        """The id and the line of each rule that the user accepted for this failure."""
         query = """SELECT id, line FROM rule_keys JOIN rules USING (id)
                    WHERE key = ? AND (project IS NULL OR project = ?) ORDER BY project IS NULL"""
-        found: tuple[str, str] | None = self.database.execute(query, [key, here.project]).fetchone()
-        return found
+        return self.database.execute(query, [key, here.project]).fetchall()
 
     def proposals(self, here: Here) -> int:
         query = "SELECT count(*) FROM proposals WHERE project = ?"

@@ -19,7 +19,7 @@ def test_it_has_what_was_typed_and_what_failed_with_repeats_folded(sam):
     (branch,) = [item for item in digest["items"] if "branch" in item["text"]]
     (failed,) = [item for item in digest["items"] if item["kind"] == "failed"]
     assert (len(branch["sessions"]), len(failed["sessions"]), digest["left_out"]) == (2, 3, 0)
-    assert "make gen → error: protoc is missing here → got past it with: make tools" in digest["text"]
+    assert "error: protoc is missing here → the same call passed after: make tools" in digest["text"]
     assert all(f"[{item['id']}] " in digest["text"] for item in digest["items"])
     assert ("Hx4tPq9w" in digest["text"], "zebra" in digest["text"]) == (False, False)
 

@@ -30,8 +30,8 @@ class History:
 
     def meet(self, folder, program, days=(9, 6, 2)):
         failure = (f"{program} plan", f"bash: {program}: command not found")
-        chats = (Chat(folder, day).user("Go on.").failed(*failure).ran(f"g{program} plan") for day in days)
-        return [chat.write(self.root) for chat in chats]
+        chats = (Chat(folder, day).user("Go on.").failed(*failure) for day in days)
+        return [chat.ran(f"mise use {program}").ran(failure[0]).write(self.root) for chat in chats]
 
     def run(self, **settings):
         return self.db.run(sources=[f"claude-code:{self.root}"], lookback="all", **settings)
@@ -62,7 +62,7 @@ def test_an_exclusion_holds_before_the_next_run_by_any_of_the_projects_names(his
         "audit2",
     ):
         said = history.shown(exclude_projects=name, project_aliases="northwind-audit=audit2")
-        assert "gtimeout" in said, name
+        assert "mise use timeout" in said, name
         assert "terraform" not in said, name
         assert "northwind" not in said, name
 
