@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter
-from sqlalchemy import select, update
 
 from rumen.checkouts import checkout_of, is_home, path_parts, places_of, slashed
 from rumen.ledger.database import Ledger
+from rumen.ledger.stored_jobs import read_single, write_single
 from rumen.ledger.tables import jobs
 from rumen.model.keys import text_hash
 from rumen.model.sessions import SessionRef
@@ -35,12 +35,10 @@ class KnownPlaces:
 
 
 _KNOWN = TypeAdapter(KnownPlaces)
-_HOLDS_THEM = jobs.c.places.is_not(None)
 
 
 def read_places(ledger: Ledger) -> KnownPlaces:
-    rows = ledger.rows(select(jobs.c.places).where(_HOLDS_THEM))
-    return _KNOWN.validate_python(rows[0].places if rows else {})
+    return _KNOWN.validate_python(read_single(ledger, jobs.c.places))
 
 
 def project_rules(ledger: Ledger, settings: Settings) -> ProjectRules:
@@ -74,11 +72,7 @@ def remember_places(
             shared[_hash(project)] = hashes & shared.get(_hash(project), hashes)
     known = KnownPlaces(kept | found, frozenset(names), {**stored.shared_names, **shared})
     if known != stored:
-        newest = select(jobs.c.id).order_by(jobs.c.started_at.desc().nulls_last()).limit(1).correlate(None)
-        value = _KNOWN.dump_python(known, mode="json")
-        with ledger.locked() as connection:
-            connection.execute(update(jobs).where(_HOLDS_THEM).values(places=None))
-            connection.execute(update(jobs).where(jobs.c.id == newest.scalar_subquery()).values(places=value))
+        write_single(ledger, jobs.c.places, _KNOWN.dump_python(known, mode="json"))
 
 
 def new_names(ledger: Ledger, sessions: Iterable[SessionRef], rules: ProjectRules) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
@@ -11,15 +12,22 @@ from rumen.ledger.database import Ledger
 from rumen.ledger.tables import insights, jobs, questions
 from rumen.privacy.scrub import REDACTED, rules_version, scrub, strip_private
 
-# The rules with which the ledger was last scrubbed, and the oldest transaction that was open then.
-Mark = Mapping[str, Any]
+
+@dataclass(frozen=True)
+class ScrubMark:
+    """How far the ledger has been scrubbed."""
+
+    rules: str  # the scrubber's version
+    transaction: int  # the oldest one that was open then
+
+
 # Takes the ids of memories and sessions. Gives, for each, the words that are secrets in its text.
 SecretWords = Callable[[Collection[UUID]], Mapping[UUID, frozenset[str]]]
 
 _TEXTS: dict[Table, tuple[str, ...]] = {
     insights: ("insight_text", "summary", "dismiss_reason", "subject", "evidence", "snag", "snag_history"),
     questions: ("question", "context", "answer", "subject", "evidence", "rule"),
-    jobs: ("error_message", "sessions", "report"),
+    jobs: ("error_message", "sessions", "report", "learning"),
 }
 # Rumen's own names for things. A rule for long random tokens must not take them for secrets.
 _NAME_KEYS = re.compile(
@@ -33,19 +41,19 @@ _WRITTEN_SINCE = "age(xmin) <= age(CAST(:since AS text)::xid)"
 _TRANSACTION_IDS = 2**32
 
 
-def scrub_ledger(ledger: Ledger, last: Mark | None, secret_words: SecretWords) -> tuple[Mark, int]:
+def scrub_ledger(ledger: Ledger, last: ScrubMark | None, secret_words: SecretWords) -> tuple[ScrubMark, int]:
     """Return the mark for the next run, and the number of rows that held a secret.
 
     While the rules stay the same, only rows that were written since the last time are read.
     """
-    mark = {"rules": rules_version(), "transaction": ledger.rows(_OLDEST_OPEN)[0][0]}
+    mark = ScrubMark(rules_version(), ledger.rows(_OLDEST_OPEN)[0][0])
     which: Any = true()
     # A smaller number means that the tables were restored into another server.
-    if last and last["rules"] == mark["rules"] and last["transaction"] <= mark["transaction"]:
-        which = text(_WRITTEN_SINCE).bindparams(since=str(last["transaction"] % _TRANSACTION_IDS))
+    if last and last.rules == mark.rules and last.transaction <= mark.transaction:
+        which = text(_WRITTEN_SINCE).bindparams(since=str(last.transaction % _TRANSACTION_IDS))
     changed = 0
     for table, names in _TEXTS.items():
-        if table is jobs and last and last["rules"] == mark["rules"]:
+        if table is jobs and last and last.rules == mark.rules:
             continue  # there may be very many, and no other program puts a memory's text into one
         for rows in _pages(ledger, table, names, which):
             secrets = secret_words({id_ for row in rows for id_ in _sources(row)})

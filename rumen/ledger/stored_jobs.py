@@ -3,11 +3,11 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, Text, cast, delete, exists, func, literal, select, update
+from sqlalchemy import Column, ColumnElement, delete, exists, func, literal, select, update
 from sqlalchemy.dialects.postgresql import JSONB
 
 from rumen.checkouts import flattened
@@ -45,7 +45,6 @@ class StoredJob:
 
 
 _JOB = TypeAdapter(StoredJob)
-_LEARNING = "learning:"  # and a hash of the project, as a key of a report
 
 
 def _read(ledger: Ledger, statement: Any) -> list[StoredJob]:
@@ -100,11 +99,18 @@ def had_memories(ledger: Ledger) -> bool:
     return any(row[0] for row in ledger.rows(newest.limit(1)))
 
 
-def last_scrub(ledger: Ledger) -> dict[str, Any] | None:
-    """The mark of the last finished run's scrubbing, if it left one."""
-    ended = select(jobs.c.report["run"]["scrubbed"]).where(func.jsonb_exists(jobs.c.report, "run"))
-    rows = ledger.rows(ended.order_by(jobs.c.started_at.desc().nulls_last()).limit(1))
-    return rows[0][0] if rows else None
+def read_single(ledger: Ledger, column: Column[Any]) -> Any:
+    """The JSON object in a column that one job at a time holds."""
+    rows = ledger.rows(select(column).where(column.is_not(None)))
+    return rows[0][0] if rows else {}
+
+
+def write_single(ledger: Ledger, column: Column[Any], value: Any) -> None:
+    """Give it to the newest job, and take it from any other."""
+    newest = _NEWEST.with_only_columns(jobs.c.id).limit(1).correlate(None).scalar_subquery()
+    with ledger.locked() as connection:
+        connection.execute(update(jobs).where(column.is_not(None)).values({column: None}))
+        connection.execute(update(jobs).where(jobs.c.id == newest).values({column: value}))
 
 
 @dataclass(frozen=True)
@@ -138,29 +144,36 @@ def tokens_in_last_day(ledger: Ledger) -> int:
     return int(ledger.rows(select(func.coalesce(func.sum(jobs.c.llm_tokens), 0)).where(_IN_LAST_DAY))[0][0])
 
 
+class LearningCall(NamedTuple):
+    project_key: str
+    started_at: datetime  # that of its job
+    failure: str  # empty if it went well
+
+
 def note_learning(ledger: Ledger, job_id: UUID, project_key: str, failure: str, tokens: int) -> None:
-    """Record a model call of nightly learning, and add its tokens. `failure` is empty if it went well."""
-    noted = jobs.c.report.op("||")(literal({f"{_LEARNING}{project_key}": failure}, JSONB))
+    """Record a model call of nightly learning, and add its tokens."""
+    noted = func.coalesce(jobs.c.learning, literal({}, JSONB)).op("||")(
+        literal({project_key: failure}, JSONB)
+    )
     with ledger.transaction() as connection:
-        values = {"report": noted, "llm_tokens": jobs.c.llm_tokens + tokens}
+        values = {"learning": noted, "llm_tokens": jobs.c.llm_tokens + tokens}
         connection.execute(update(jobs).where(jobs.c.id == job_id).values(values))
 
 
-def calls_to_learn(ledger: Ledger) -> list[tuple[str, datetime, str]]:
-    """The project key, time and failure of each call that `note_learning` recorded, oldest first."""
-    has_learnt = cast(jobs.c.report, Text).contains(f'"{_LEARNING}')
-    statement = select(*jobs.c["started_at", "report"]).where(has_learnt).order_by("started_at")
+def learning_calls(ledger: Ledger) -> list[LearningCall]:
+    """Oldest first."""
+    statement = select(*jobs.c["started_at", "learning"]).where(jobs.c.learning.is_not(None))
     return [
-        (name.removeprefix(_LEARNING), utc(row.started_at), failure)
-        for row in ledger.rows(statement)
-        for name, failure in (row.report or {}).items()
-        if name.startswith(_LEARNING)
+        LearningCall(project_key, utc(row.started_at), failure)
+        for row in ledger.rows(statement.order_by("started_at"))
+        for project_key, failure in row.learning.items()
     ]
 
 
-def extend_report(ledger: Ledger, job_id: UUID, more: Mapping[str, Any]) -> None:
+def add_run_report(ledger: Ledger, job_id: UUID, report: Mapping[str, Any]) -> None:
+    """A run's last job gets the report of the whole run, under `run`."""
     with ledger.transaction() as connection:
-        extended = jobs.c.report.op("||")(literal(more, JSONB))
+        extended = jobs.c.report.op("||")(literal({"run": report}, JSONB))
         connection.execute(update(jobs).where(jobs.c.id == job_id).values(report=extended))
 
 
@@ -185,6 +198,7 @@ def prune_idle(ledger: Ledger, retention_days: int, keep: Collection[UUID]) -> i
             jobs.c.sessions_processed == 0,
             func.cardinality(jobs.c.source_session_ids) == 0,
             jobs.c.places.is_(None),
+            jobs.c.handover.is_(None),
             jobs.c.id.not_in(list(keep)),
             ~exists().where(insights.c.job_id == jobs.c.id),
             ~exists().where(questions.c.job_id == jobs.c.id),

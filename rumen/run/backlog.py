@@ -10,7 +10,6 @@ from rumen.errors import UsageError
 from rumen.ledger import claims
 from rumen.ledger.claims import Assessment, Job, RunStamp, Status, assess
 from rumen.ledger.database import Ledger
-from rumen.ledger.stored_jobs import StoredJob
 from rumen.model.sessions import Origin, SessionRef
 from rumen.settings import Settings, parse_duration
 
@@ -25,32 +24,37 @@ _RESTORE_TIME = timedelta(days=7)
 class Window:
     now: datetime
     since: datetime | None  # None: all time
-    owed: datetime  # every session that ended before this has had its turn
+    processed_until: datetime  # every session that ended before this has had its turn
     caught_up: bool = False
 
     @property
     def old_before(self) -> datetime:
         """What a session found that ended before this is a backfill, and no news."""
-        return min(self.owed, self.now - _USUAL)
+        return min(self.processed_until, self.now - _USUAL)
 
-    def resume_from(self, drained: bool) -> datetime:
-        """Where the next run must start. Each job keeps it, so a catch-up that is cut short goes on."""
-        return self.now if drained and (self.since is None or self.since <= self.owed) else self.owed
+    def processed_after_run(self, *, drained: bool) -> datetime:
+        """Where the next run must start, so that a catch-up that is cut short goes on."""
+        covers_all = self.since is None or self.since <= self.processed_until
+        return self.now if drained and covers_all else self.processed_until
+
+    def is_within(self, start: datetime | None) -> bool:
+        """Whether a window from `start` holds this one. None stands for all time."""
+        return start is None or (self.since is not None and start <= self.since)
 
 
-def window(now: datetime, configured: str, explicit: str | None, last_done: StoredJob | None) -> Window:
+def window(now: datetime, configured: str, explicit: str | None, last_run: datetime | None) -> Window:
+    """Without an `explicit` lookback it reaches back to `last_run`, which processed all before it."""
     try:
         length = parse_duration(explicit or configured)
     except ValueError as error:
         raise UsageError(f"The lookback is wrong: {error}.", "Correct --lookback.") from None
     since = now - length if length else None
-    owed = now - (parse_duration(configured) or _USUAL)
-    if last_done and last_done.started_at:
-        resume = datetime.fromisoformat(last_done.report.get("resume_from") or now.isoformat())
-        owed = min(owed, max(min(last_done.started_at, resume), now - MAX_CATCH_UP))
+    processed_until = now - (parse_duration(configured) or _USUAL)
+    if last_run:
+        processed_until = min(processed_until, max(last_run, now - MAX_CATCH_UP))
     if explicit or since is None:
-        return Window(now, since, owed)
-    return Window(now, owed, owed, caught_up=since - owed > _WORTH_SAYING)
+        return Window(now, since, processed_until)
+    return Window(now, processed_until, processed_until, caught_up=since - processed_until > _WORTH_SAYING)
 
 
 class Backlog:

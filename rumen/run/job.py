@@ -9,10 +9,10 @@ import signal
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
 from threading import Event
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
 import structlog
@@ -26,9 +26,10 @@ from rumen.ledger.access import open_ledger
 from rumen.ledger.claims import LeaseLostError, RunStamp, Trigger
 from rumen.ledger.database import Ledger
 from rumen.ledger.finding import SNAGS_AND_RULES, Finding, Rows, Scope, questions_about
+from rumen.ledger.handover import Handover, read_handover, write_handover
 from rumen.ledger.places import new_names, remember_places
 from rumen.ledger.reconcile import Changes, reconcile
-from rumen.ledger.scrubbing import Mark, scrub_ledger
+from rumen.ledger.scrubbing import scrub_ledger
 from rumen.logs import configure_logs
 from rumen.model.keys import text_hash
 from rumen.model.sessions import Origin, SessionRef
@@ -51,11 +52,7 @@ from rumen.wiring.table_writer import update_hook_table
 if TYPE_CHECKING:
     from rumen.prose.finder import Finder
 
-_MAX_LOOSE_ENDS = 500  # sessions that are looked at
-# In a job's report: a hash of the sessions that were old enough to ask about.
-_LOOSE_ENDS_CHECKED = "loose_ends_checked"
-# And this: a hash of the snags' inputs, and the start of the window.
-_SNAGS_MADE_FROM = "snags_made_from"
+_MAX_LOOSE_ENDS = 500  # sessions
 _RECORDED_SETTINGS = {
     "batch_size",
     "embeddings",
@@ -145,29 +142,30 @@ class _Run:
         self._deadline, self._dry_run = deadline, options.dry_run
         last_done = stored_jobs.last_job(ledger, ours=True, status="done")
         last_done = last_done or stored_jobs.last_job(ledger, status="done")
-        self._last_report = last_done.report if last_done else {}
-        self._window = window(ledger.now(), settings.lookback, options.lookback, last_done)
+        self._handover = read_handover(ledger)
+        # The TypeScript Rumen hands nothing over, so the start of its last job stands in.
+        known = filter(None, (self._handover.processed_until, last_done.started_at if last_done else None))
+        self._window = window(ledger.now(), settings.lookback, options.lookback, min(known, default=None))
         recorded = settings.model_dump(include=_RECORDED_SETTINGS)
         recorded["sources"] = [store.origin.kind for store in library.stores]
-        every_report = {"settings": recorded, "resume_from": self._window.owed.isoformat()}
-        self._stamp = RunStamp(uuid4(), options.trigger, every_report, bool(settings.webhook_url))
+        self._stamp = RunStamp(uuid4(), options.trigger, {"settings": recorded}, bool(settings.webhook_url))
         self._report = RunReport(
             dry_run=options.dry_run, window_start=self._window.since, caught_up=self._window.caught_up
         )
-        self._for_next_run: dict[str, Any] = {}  # it goes into the last job's report
 
     def run(self) -> RunReport:
         started = time.monotonic()
         log.info("run_started", run_id=str(self._stamp.id), since=self._window.since, dry_run=self._dry_run)
         try:
             emptied = self._check_stored_rows()
-            self._update_snags()
+            inputs = self._update_snags()
             if not self._dry_run:
                 self._options.after_snags()
             self._relate_due_sessions(emptied)
-            self._ask_about_loose_ends()
+            is_idle = self._is_worked_out(inputs) and not self._report.job_ids
+            all_asked = is_idle or self._ask_about_loose_ends()
             self._report += seconds_since(started, "total")
-            self._finish()
+            self._finish(inputs if all_asked else None)
         except (BlockedError, UsageError):
             raise
         except Exception as error:
@@ -186,7 +184,9 @@ class _Run:
         if not self._dry_run:
             if died := claims.fail_expired(ledger):
                 log.warning("jobs_expired", jobs=died)
-            self._scrub(stored_jobs.last_scrub(ledger))
+            self._scrub()
+            if self._window.caught_up:  # so that the next run goes on with it, if this one is killed
+                write_handover(ledger, replace(self._handover, processed_until=self._window.processed_until))
             retire_own_lines(ledger)
             stored_rules.follow_renames(ledger, lambda: new_names(ledger, self._all_sessions, library.rules))
         checked = check_quotes(ledger, library, dry_run=self._dry_run)
@@ -197,13 +197,15 @@ class _Run:
         self._report += seconds_since(started, "retraction")
         return checked.emptied
 
-    def _scrub(self, last: Mark | None) -> None:
-        mark, rows = scrub_ledger(self._ledger, last, partial(secret_words, self._library))
-        self._report.scrubbed = dict(mark)
+    def _scrub(self) -> None:
+        mark, rows = scrub_ledger(self._ledger, self._handover.scrubbed, partial(secret_words, self._library))
+        self._handover = replace(self._handover, scrubbed=mark)
+        self._report.scrubbed = asdict(mark)
         if rows:
             self._report.notes.append(f"Redacted secrets in {count(rows, 'stored row')}.")
 
-    def _update_snags(self) -> None:
+    def _update_snags(self) -> str | None:
+        """Return the hash of the inputs, unless the step failed or this is a dry run."""
         ledger, library, span, started = self._ledger, self._library, self._window, time.monotonic()
         inputs = None
 
@@ -213,9 +215,8 @@ class _Run:
 
         try:
             if not self._dry_run:
-                if self._snags_are_current(self._inputs()):
-                    self._for_next_run[_SNAGS_MADE_FROM] = self._last_report[_SNAGS_MADE_FROM]
-                    return
+                if self._is_worked_out(inputs := self._inputs()):
+                    return inputs
                 count_effects(ledger, lambda: self._records)
                 inputs = self._inputs()
             changes = self._reconcile_unclaimed(SNAGS_AND_RULES, find)
@@ -227,23 +228,19 @@ class _Run:
             inputs = None
         else:
             self._report += RunReport(rules_proposed=changes.questions) + seconds_since(started, "snags")
-        if not self._dry_run:
-            since = span.since and span.since.timestamp()
-            self._for_next_run[_SNAGS_MADE_FROM] = [inputs, since]
+        return inputs
 
     def _inputs(self) -> str:
-        """A hash of those of the snags, and of what else the rules' effects are counted from."""
+        """A hash of all that snags, the rules' effects and loose ends are worked out from."""
         of_snags = snag_inputs(self._ledger, self._library, self._settings, self._window.now.date())
         sessions = [(ref.id, ref.project, ref.end) for ref in self._all_sessions]
-        return text_hash(repr((of_snags, sessions)))
+        loose_ends = [(ref.id, ref.text_hash) for ref in self._recent_sessions if self._is_old_enough(ref)]
+        return text_hash(repr((of_snags, sessions, loose_ends)))
 
-    def _snags_are_current(self, inputs: str) -> bool:
-        """The last run made them from the same inputs, in a window at least as wide."""
-        last_inputs, *_, last_since = self._last_report.get(_SNAGS_MADE_FROM, [None] * 2)
-        since = self._window.since
-        is_same = inputs == last_inputs
-        was_as_wide = last_since is None or (since is not None and last_since <= since.timestamp())
-        return is_same and was_as_wide and not self._options.redo
+    def _is_worked_out(self, inputs: str | None) -> bool:
+        """Whether the last run finished its work on the same inputs, in a window at least as wide."""
+        is_same = inputs is not None and inputs == self._handover.inputs
+        return is_same and self._window.is_within(self._handover.window_start) and not self._options.redo
 
     def _relate_due_sessions(self, emptied: Collection[Origin]) -> None:
         in_window = self._library.list_sessions(self._window.since)
@@ -295,30 +292,26 @@ class _Run:
                 break
         self._report += replace(seconds_since(started, "sessions"), search=self._finder.stats())
 
-    def _ask_about_loose_ends(self) -> None:
-        """Time alone makes a problem forgotten, so this also happens in a run with no session to relate."""
+    def _ask_about_loose_ends(self) -> bool:
+        """Time alone makes a problem forgotten, so this needs no new session. Return whether all is asked."""
         if self._options.stop.is_set() or self._report.sessions_remaining or self._leaves_prose:
-            return
-        now = self._window.now
-        refs = self._library.list_sessions(now - HORIZON)[:_MAX_LOOSE_ENDS]
-        if not (old_enough := [ref for ref in refs if now - ref.end >= PATIENCE]):
-            return
-        # Looking may take the index, which an idle run builds only when there is something new to look at.
-        checked = text_hash(" ".join(f"{ref.id} {ref.text_hash}" for ref in old_enough))
-        if self._report.job_ids or checked != self._last_report.get(_LOOSE_ENDS_CHECKED):
-            # A session that fails or kills its worker is not read a second time here.
-            assessed = claims.assess(self._ledger, refs)
-            safe = [found.ref for found in assessed if found.status != "parked" and not found.batch_limit]
-            sessions = self._library.read_sessions(safe)
-            loose_ends = LooseEnds(sessions, lambda: self._finder, now, self._questions_left)
-            self._reconcile_unclaimed(questions_about([ref.id for ref in safe]), loose_ends.find)
-            self._report += RunReport(errors=loose_ends.errors)
-            if not loose_ends.all_asked:
-                return
-        self._for_next_run[_LOOSE_ENDS_CHECKED] = checked
+            return False
+        if not any(map(self._is_old_enough, self._recent_sessions)):
+            return True
+        # A session that fails or kills its worker is not read a second time here.
+        assessed = claims.assess(self._ledger, self._recent_sessions)
+        safe = [found.ref for found in assessed if found.status != "parked" and not found.batch_limit]
+        sessions = self._library.read_sessions(safe)
+        loose_ends = LooseEnds(sessions, lambda: self._finder, self._window.now, self._questions_left)
+        self._reconcile_unclaimed(questions_about([ref.id for ref in safe]), loose_ends.find)
+        self._report += RunReport(errors=loose_ends.errors)
+        return loose_ends.all_asked
 
-    def _finish(self) -> None:
-        """The last job gets the report."""
+    def _is_old_enough(self, ref: SessionRef) -> bool:
+        return self._window.now - ref.end >= PATIENCE
+
+    def _finish(self, inputs: str | None) -> None:
+        """`inputs` is the hash of what this run has worked out in full."""
         ledger, library, report = self._ledger, self._library, self._report
         said = notes(report, self._settings, library)
         if self._options.stop.is_set() and report.sessions_remaining:
@@ -334,13 +327,16 @@ class _Run:
         remember_places(ledger, self._all_sessions, library.names_of_sessions(), library.rules)
         if self._settings.learn != "off":
             self._learn()
-        self._scrub(report.scrubbed)  # what this run wrote, before any of it is sent
+        self._scrub()  # what this run wrote, before any of it is sent
         update_hook_table(ledger, self._options.ledger or self._settings, may_loosen=True)
         if undelivered := notify.deliver(ledger, self._settings):
             report.notes.append(undelivered)
         drained = report.ok and not (report.sessions_remaining or report.skipped["held"])
-        summary = {"run": report.as_dict(), "resume_from": self._window.resume_from(drained).isoformat()}
-        stored_jobs.extend_report(ledger, report.job_ids[-1], summary | self._for_next_run)
+        processed_until = self._window.processed_after_run(drained=drained)
+        if self._leaves_prose and not self._window.caught_up:  # or the next run would seem to be catching up
+            processed_until = self._handover.processed_until or processed_until
+        stored_jobs.add_run_report(ledger, report.job_ids[-1], report.as_dict())
+        write_handover(ledger, Handover(processed_until, self._handover.scrubbed, inputs, self._window.since))
         stored_jobs.prune_idle(ledger, self._settings.retention_days, keep=report.job_ids)
 
     def _learn(self) -> None:
@@ -365,7 +361,7 @@ class _Run:
         with suppress(RumenError):
             if not job_ids or stored_jobs.get_job(self._ledger, str(job_ids[-1])).status == "done":
                 job_ids.append(claims.record_empty(self._ledger, self._stamp, describe(error)))
-            stored_jobs.extend_report(self._ledger, job_ids[-1], {"run": self._report.as_dict()})
+            stored_jobs.add_run_report(self._ledger, job_ids[-1], self._report.as_dict())
             update_hook_table(self._ledger, self._options.ledger or self._settings)
 
     def _reconcile_unclaimed(self, scope: Scope, find: Callable[[Rows], list[Finding]]) -> Changes:
@@ -399,6 +395,11 @@ class _Run:
     def _all_sessions(self) -> list[SessionRef]:
         """Oldest first."""
         return self._library.list_sessions(None, hashed=False)[::-1]
+
+    @cached_property
+    def _recent_sessions(self) -> list[SessionRef]:
+        """Those that are looked at for loose ends, newest first."""
+        return self._library.list_sessions(self._window.now - HORIZON)[:_MAX_LOOSE_ENDS]
 
     @cached_property
     def _finder(self) -> "Finder":

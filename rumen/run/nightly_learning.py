@@ -53,13 +53,13 @@ class Learning:
                 why = scrub(str(error)) if isinstance(error, RumenError) else describe(error)
                 stored_jobs.note_learning(self.ledger, self.job_id, key_of(project), why, tokens=0)
                 break
-        for _, _, failure in stored_jobs.calls_to_learn(self.ledger)[-1:]:
+        for _, _, failure in stored_jobs.learning_calls(self.ledger)[-1:]:
             if failure:
                 self.warnings.append(f"The last try to learn rules failed: {failure}")
 
     def _due(self, records: Sequence[SessionRecord]) -> list[str]:
         """The projects with enough that no model has read, the most first. Sessions of no project are one."""
-        calls, now = stored_jobs.calls_to_learn(self.ledger), self.ledger.now()
+        calls, now = stored_jobs.learning_calls(self.ledger), self.ledger.now()
         learnt = {key: time for key, time, failure in calls if not failure}
         pausing = {key for key, time, _ in calls if now - time < PAUSE}
         unread: dict[str, set[str]] = defaultdict(set)

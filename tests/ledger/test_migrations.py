@@ -31,6 +31,7 @@ LANDED = {
     "0006_one_kind_of_row.py": "863e34721cdc3cf0",
     "0007_more_rule_states.py": "e119c9eb63d25e45",
     "0008_failures_as_facts.py": "f8f22211eb2bd1ed",
+    "0009_handover.py": "428956b1f2cd72f3",
 }
 
 

@@ -10,7 +10,7 @@ from tests.support.user import User
 
 SECRET = "hunter2" + "Xyzzy"
 LEAK = f"password={SECRET}"
-AS_AN_EARLIER_RELEASE = "UPDATE rumen_jobs SET report = report #- '{run,scrubbed}'"
+AS_AN_EARLIER_RELEASE = "UPDATE rumen_jobs SET handover = handover - 'scrubbed'"
 
 
 @pytest.fixture
