@@ -63,7 +63,7 @@ def _look_up(
     matches = [*failures, *map(evidence_of, relation.matches)]
     missed = None if matches else relation.near_miss
     cited = [match.memory for match in (*relation.matches, missed) if match]
-    return Related(matches[:limit], missed and evidence_of(missed), notes, cited)
+    return Related(matches[:limit], evidence_of(missed) if missed else None, notes, cited)
 
 
 def check_text(text: str) -> None:
@@ -111,7 +111,7 @@ def _answer(cause: SharedCause, project: str | None) -> list[Evidence]:
     return [replace(item, remedy=remedy.command, is_fix=True, times_worked=remedy.times) if remedy else item]
 
 
-class KeptLookup:
+class LookupCache:
     """Keeps the index of memories for a few minutes.
 
     Each call opens the sources anew. Failures come from there, and so does a check of every memory that the

@@ -24,7 +24,7 @@ from rumen.wording import NOT_ADVICE
 
 if TYPE_CHECKING:
     from rumen.ledger.database import Ledger
-    from rumen.lookup import KeptLookup
+    from rumen.lookup import LookupCache
     from rumen.rules.learning import Material
 
 _INSTRUCTIONS = (
@@ -51,10 +51,10 @@ def build_server(
     starting = Lock()  # an agent may call several tools at once
 
     @cache
-    def kept_lookup() -> "KeptLookup":
-        from rumen.lookup import KeptLookup
+    def lookup_cache() -> "LookupCache":
+        from rumen.lookup import LookupCache
 
-        return KeptLookup()
+        return LookupCache()
 
     @contextmanager
     def opened(*, judging: bool = False) -> Iterator[tuple["Ledger", Settings]]:
@@ -99,7 +99,7 @@ def build_server(
         with _as_tool_error():
             with suppress(BlockedError), opened() as (ledger, _):  # it may not be migrated yet
                 rows = failure_rows(ledger)
-            found = kept_lookup().related(source_settings(), text, project, limit, rows)
+            found = lookup_cache().related(source_settings(), text, project, limit, rows)
         return _historical(matches=found.matches, notes=found.notes)
 
     @server.tool(annotations=_NOTES)

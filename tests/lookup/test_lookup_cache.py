@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from rumen import lookup
-from rumen.lookup import KeptLookup
+from rumen.lookup import LookupCache
 from rumen.prose.finder import Finder
 from tests.support.cases import CERTIFICATE, IMAGE, POOL, furnish
 from tests.support.transcripts import Chat
@@ -21,7 +21,7 @@ def built(monkeypatch):
 
 @pytest.fixture
 def find():
-    with closing(KeptLookup()) as kept:
+    with closing(LookupCache()) as kept:
         yield lambda settings, text: kept.related(settings, text, None, 5).matches
 
 
