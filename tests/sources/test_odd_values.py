@@ -1,13 +1,16 @@
 """Whatever a field holds, a reader reports it or reads it. It never crashes."""
 
 import json
+from contextlib import closing
 
 import pytest
 
 from rumen.errors import BlockedError
+from rumen.settings import Settings
+from rumen.sources.files.file_store import FileStore
+from rumen.sources.kinds import read_source
 from tests.sources import chats, samples
 from tests.sources.samples import ago, uid
-from tests.sources.stores import opened
 
 ODD = [None, True, -1, 10**400, 1e308, float("nan"), "", " ", "\0\ud83d", "9" * 30, [], [[1]], {}, {"a": {}}]
 
@@ -58,11 +61,12 @@ def test_no_value_crashes_a_reader_or_reaches_the_ledger_unstorable(kind, tmp_pa
     (tmp_path / "card.md").write_text("[09:00:00] user: Hi.")
     path = tmp_path / ("card.meta.json" if kind == "aicx" else "rows.jsonl")
     read = reported = 0
+    settings = Settings(cache="off")
     for value in altered(RECORDS[kind]):
         rows = value if isinstance(value, list) else [value]
         path.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
         try:
-            with opened(f"{kind}:{path}") as store:
+            with closing(FileStore(read_source(f"{kind}:{path}", settings))) as store:
                 words = [text for ref in store.list_sessions(None) for text in (ref.key, ref.project)]
                 words += [
                     text for m in store.memories(10) for text in (m.content, m.source_type, m.session_key)

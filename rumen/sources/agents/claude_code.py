@@ -325,9 +325,7 @@ class _Rows:
         elif background := _IN_BACKGROUND.match(output):  # that it started does not mean that it passed
             self._remember(background[1], call)
             yield without_output(self._ended(call, "", failed=None))
-        elif read := next(
-            (id_ for id_, task in self._unread.items() if task.file in call.text and not failed), None
-        ):
+        elif self._unread and not failed and (read := self._task_read_by(call)):
             task = self._unread.pop(read)
             yield self._ended(
                 task.call, _LINE_NUMBER.sub("", output) if call.tool == "Read" else output, failed=task.failed
@@ -335,6 +333,9 @@ class _Rows:
         else:
             yield from self.unread_tasks() if call.kind != "tool" else ()
             yield self._ended(call, output, failed=failed)
+
+    def _task_read_by(self, call: _Call) -> str | None:
+        return next((id_ for id_, task in self._unread.items() if task.file in call.text), None)
 
     def _never_ran(self, call: _Call, reason: str) -> Event:
         """The reason is the agent's own, so it must not be judged as a shell's output."""

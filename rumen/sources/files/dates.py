@@ -19,6 +19,11 @@ _FIX = "write it like 2026-03-04T09:15:00Z"
 
 
 def parse_time(value: object) -> datetime:
+    if isinstance(value, str) and value.startswith("20") and value.endswith("Z"):  # every row of a transcript
+        try:
+            return datetime.fromisoformat(value)
+        except ValueError:
+            pass
     try:
         time = _parse(value)
         time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)

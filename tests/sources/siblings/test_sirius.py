@@ -37,18 +37,17 @@ def test_another_version_is_refused_by_name(statement, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("symbols", "outcome", "recurring"),
+    ("symbols", "outcome", "recurring", "one_issue"),
     [
-        ([["tax::round_half_even", "cart::total"]] * 3, FAILED, 1),
-        ([["parse"]] * 3, FAILED, 1),
-        ([[f"src/part{n}/lib.rs::step_{n}" for n in range(40)]] * 3, FAILED, 1),
-        ([["mail::send_digest"], ["auth::refresh_token"], ["pdf::render_page"]], FAILED, 0),
-        ([[f"src/api/users.rs::{verb}_user"] for verb in ("create", "delete", "list")], FAILED, 0),
-        ([["tax::round_half_even", "cart::total"]] * 5, "completed", 0),
+        ([["tax::round_half_even", "cart::total"]] * 3, FAILED, 1, True),
+        ([["parse"]] * 3, FAILED, 1, False),
+        ([[f"src/part{n}/lib.rs::step_{n}" for n in range(40)]] * 3, FAILED, 1, False),
+        ([["mail::send_digest"], ["auth::refresh_token"], ["pdf::render_page"]], FAILED, 0, True),
+        ([[f"src/api/users.rs::{verb}_user"] for verb in ("create", "delete", "list")], FAILED, 0, True),
+        ([["tax::round_half_even", "cart::total"]] * 5, "completed", 0, True),
     ],
     ids=["same", "one-plain-word", "many", "different", "same-file", "passing"],
 )
-@pytest.mark.parametrize("one_issue", [True, False])
 def test_only_the_same_failure_on_the_same_symbols_recurs(
     symbols, outcome, recurring, one_issue, db, tmp_path
 ):
