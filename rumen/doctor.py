@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Literal
 
 from rumen.errors import RumenError
-from rumen.findings.privacy_checks import blind_spots, unmatched_names
 from rumen.ledger import stored_jobs
 from rumen.ledger.access import check_ledger, protections_missing
 from rumen.ledger.claims import assess
@@ -20,6 +19,7 @@ from rumen.postgres import Server
 from rumen.present.run_warnings import failure_warning, rewording_warning, stale_warning
 from rumen.privacy.scrub import scrub
 from rumen.run.backlog import MAX_CATCH_UP
+from rumen.run.privacy_checks import blind_spots, unmatched_names
 from rumen.run.retraction import check_quotes
 from rumen.settings import Settings
 from rumen.sources.library import Library

@@ -8,7 +8,7 @@ from operator import attrgetter
 from threading import Lock
 
 from rumen.errors import OutageError, UsageError
-from rumen.findings.known_failures import group_failures
+from rumen.known_failures import group_failures
 from rumen.ledger.finding import Row
 from rumen.model.evidence import Evidence
 from rumen.model.sessions import MAX_TEXT_CHARS, Memory

@@ -15,7 +15,6 @@ from rumen.atomic import replacing
 from rumen.cli.invocation import Invocation, MinSimilarity, Sources, invocation
 from rumen.cli.output import listing, progress_bar
 from rumen.errors import OutageError, RumenError, UsageError
-from rumen.findings.privacy_checks import refuse_near_misses
 from rumen.folders import cache_folder, local_sources_file
 from rumen.ledger.access import open_ledger
 from rumen.ledger.stored_insights import list_insights
@@ -23,6 +22,7 @@ from rumen.present.listings import report_lines
 from rumen.privacy.scrub import plain
 from rumen.run.job import Options, run_job, stop_on_signals
 from rumen.run.notify import ping
+from rumen.run.privacy_checks import refuse_near_misses
 from rumen.run.report import RunReport
 from rumen.settings import Settings
 from rumen.sources.kinds import from_anywhere, usual_histories

@@ -19,8 +19,6 @@ import structlog
 
 from rumen.defects import describe, log_failure
 from rumen.errors import BlockedError, RumenError, UsageError
-from rumen.findings.privacy_checks import blind_spots, refuse_near_misses, secret_words
-from rumen.findings.snags import find_snags, snag_inputs
 from rumen.ledger import claims, stored_jobs, stored_rules
 from rumen.ledger.access import open_ledger
 from rumen.ledger.claims import LeaseLostError, RunStamp, Trigger
@@ -36,12 +34,14 @@ from rumen.model.sessions import Origin, SessionRef
 from rumen.privacy.scrub import scrub
 from rumen.rules.own_lines import retire_own_lines
 from rumen.rules.proof import count_effects
-from rumen.rules.proposals import SnagRules
 from rumen.run import notify
 from rumen.run.backlog import Backlog, window
 from rumen.run.loose_ends import HORIZON, PATIENCE, QUESTIONS_A_RUN, LooseEnds
+from rumen.run.privacy_checks import blind_spots, refuse_near_misses, secret_words
 from rumen.run.report import RunReport, notes, preview, seconds_since
 from rumen.run.retraction import check_quotes, due_again
+from rumen.run.snag_rows import find_snags, snag_inputs
+from rumen.run.snag_rules import SnagRules
 from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.opening import open_library

@@ -9,7 +9,7 @@ from rumen.ledger import stored_rules
 from rumen.ledger.access import open_ledger
 from rumen.rules.answers import plain_answer
 from rumen.rules.lines import flaw_of
-from rumen.rules.proposals import SnagRules
+from rumen.run.snag_rules import SnagRules
 from tests.support.agent import agent, call
 from tests.support.command_line import cli
 from tests.support.transcripts import repository

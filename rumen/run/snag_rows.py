@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 from uuid import UUID
 
-from rumen.findings.known_failures import Failures, group_failures, remembered_hits
+from rumen.known_failures import Failures, group_failures, remembered_hits
 from rumen.ledger.database import Ledger
 from rumen.ledger.finding import (
     SNAGS_AND_RULES,

@@ -6,13 +6,13 @@ from dataclasses import replace
 from datetime import datetime
 from uuid import UUID
 
-from rumen.findings.snags import BySignature, Snags
 from rumen.ledger.finding import Finding, Row, Rows
 from rumen.model.keys import fingerprint
 from rumen.model.matches import MIN_SIGHTINGS
 from rumen.model.rules import Rule
 from rumen.projects import ProjectRules
 from rumen.rules.lessons import Lesson, lessons
+from rumen.run.snag_rows import BySignature, Snags
 from rumen.snags.grouping import Hit, SharedCause, one_a_session
 from rumen.snags.tally import has_stopped, tally
 from rumen.snags.wording import hit_evidence

@@ -1,1 +1,0 @@
-"""What the rows should say, given the sources."""
