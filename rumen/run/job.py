@@ -179,7 +179,7 @@ class _Run:
         return report
 
     def _check_stored_rows(self) -> Collection[Origin]:
-        """What is stored must still be fit to keep. Returns the stores that are suddenly empty."""
+        """Scrub the ledger and check its quotes. Return the stores that are suddenly empty."""
         ledger, library, started = self._ledger, self._library, time.monotonic()
         if not self._dry_run:
             if died := claims.fail_expired(ledger):
@@ -205,7 +205,7 @@ class _Run:
             self._report.notes.append(f"Redacted secrets in {count(rows, 'stored row')}.")
 
     def _update_snags(self) -> str | None:
-        """Return the hash of the inputs, unless the step failed or this is a dry run."""
+        """Return the hash of the inputs, where a later run can rely on it."""
         ledger, library, span, started = self._ledger, self._library, self._window, time.monotonic()
         inputs = None
 
@@ -230,8 +230,10 @@ class _Run:
             self._report += RunReport(rules_proposed=changes.questions) + seconds_since(started, "snags")
         return inputs
 
-    def _inputs(self) -> str:
+    def _inputs(self) -> str | None:
         """A hash of all that snags, the rules' effects and loose ends are worked out from."""
+        if self._leaves_prose:  # a session has just ended, so they have changed
+            return None
         of_snags = snag_inputs(self._ledger, self._library, self._settings, self._window.now.date())
         sessions = [(ref.id, ref.project, ref.end) for ref in self._all_sessions]
         loose_ends = [(ref.id, ref.text_hash) for ref in self._recent_sessions if self._is_old_enough(ref)]
