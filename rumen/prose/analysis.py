@@ -92,7 +92,7 @@ class Analysis:
     def problem_shared_with(self, other: "Analysis", least: int = LEAST_SHARED_WORDS) -> SharedProblem | None:
         return shared_problem(self.statements, other.statements, other._stated_stems, least)
 
-    def says(self, stated: WeightedStatement) -> bool:
+    def is_own_statement(self, stated: WeightedStatement) -> bool:
         """Whether the statement is the text's own, and not a companion's."""
         return not self.companions or stated.statement in statements(self.text)
 

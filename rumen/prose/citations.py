@@ -11,7 +11,7 @@ from rumen.model.matches import Match
 from rumen.model.sessions import TRANSCRIPT_TYPES, Memory, Session, SessionRef, cross_project
 from rumen.projects import ProjectRules
 from rumen.prose.analysis import Analysis
-from rumen.prose.occasions import copies, goes_on, is_own
+from rumen.prose.occasions import are_copies, belongs_to_session, is_continued_work
 from rumen.prose.pool import Pool, Timeline
 from rumen.prose.scorer import Candidate, Scorer
 from rumen.prose.store_search import Embedding, StoreSearch
@@ -42,27 +42,29 @@ class Admission:
         self._banned = banned
         self._dismissed = pool.fetch(banned)
 
-    def is_news(self, candidate: Candidate) -> bool:
+    def may_cite(self, candidate: Candidate) -> bool:
         wanted = not self._among or candidate.memory.id in self._among
-        return wanted and self.admits(candidate.memory) and not self.goes_on(candidate)
+        return wanted and self.admits(candidate.memory) and not self.is_continued_work(candidate)
 
     def admits(self, memory: Memory) -> bool:
         session = self._session
         if not self._rules.may_relate(session.project, memory.project):
             return False
         return not (
-            self._occasions.same_line(memory, session) or is_own(memory, session) or self.is_dismissed(memory)
+            self._occasions.same_session_or_fork(memory, session)
+            or belongs_to_session(memory, session)
+            or self.is_dismissed(memory)
         )
 
-    def goes_on(self, candidate: Candidate) -> bool:
+    def is_continued_work(self, candidate: Candidate) -> bool:
         problem = candidate.problem
-        return problem is not None and goes_on(
+        return problem is not None and is_continued_work(
             self._session, candidate.memory, frozenset(problem.stems), self._clean
         )
 
     def is_dismissed(self, memory: Memory) -> bool:
         return memory.id in self._banned or any(
-            self._occasions.same(memory, other) or copies(memory.content, other.content)
+            self._occasions.same(memory, other) or are_copies(memory.content, other.content)
             for other in self._dismissed
         )
 
@@ -103,13 +105,13 @@ class CitationSearch:
         limit: int,
     ) -> Citations:
         scorer, search, ref = self._pool.scorer, self._search, session.ref
-        pages, hits, vector = self._ask(session, text, query)
+        pages, hits, vector = self._search_store(session, text, query)
         if hits and not query.typed:
             hits = list(compress(hits, Timeline(hits).prior(ref, self._wait)))
 
         def usable(candidate: Candidate) -> bool:
             return admits(candidate) and not (
-                self._store_scores and scorer.rests_on_hidden(query, candidate.memory)
+                self._store_scores and scorer.matched_on_hidden_text(query, candidate.memory)
             )
 
         citable, size, given = self.citable(ref, query), max(SHORTLIST, 2 * limit), next(pages, [])
@@ -157,7 +159,7 @@ class CitationSearch:
                     matches[fix.id] = pool.scorer.named_fix(match, fix)
         return tuple(matches.values())
 
-    def _ask(
+    def _search_store(
         self, session: Session, text: str, query: Analysis
     ) -> tuple[Iterator[list[Candidate]], list[Memory], Embedding | None]:
         """Rows that the store scores, rows that it only suggests, and the vector to judge those by."""
@@ -206,7 +208,9 @@ def _choose(
             if (verified := scorer.without_secrets(query, best)) is not best:
                 insort(waiting, verified, key=order)
                 continue
-        if (best.score and not best.similarity) or any(_repeats(scorer, best, cited) for cited in chosen):
+        if (best.score and not best.similarity) or any(
+            _is_same_evidence(scorer, best, cited) for cited in chosen
+        ):
             continue
         if best.similarity < threshold:
             return chosen, best
@@ -214,10 +218,10 @@ def _choose(
     return chosen, None
 
 
-def _repeats(scorer: Scorer, one: Candidate, other: Candidate) -> bool:
+def _is_same_evidence(scorer: Scorer, one: Candidate, other: Candidate) -> bool:
     if scorer.occasions.same(one.memory, other.memory):
         return True
     mine, theirs = (scorer.profile(memory).terms.tolist() for memory in (one.memory, other.memory))
     if len(set(mine).intersection(theirs)) * 2 < max(len(mine), len(theirs)):
         return False  # the usual case, and far quicker to see than from the texts
-    return copies(scorer.analysis(one.memory).passage, scorer.analysis(other.memory).passage)
+    return are_copies(scorer.analysis(one.memory).passage, scorer.analysis(other.memory).passage)

@@ -27,19 +27,19 @@ class Decisions:
         self._pairs: list[tuple[Replacement, set[int], set[int]]] = []
         self._by_term: dict[int, list[int]] = defaultdict(list)
         for pair in replacements:
-            old, new = (_upheld(scorer, clean(memory.content)) for memory in (pair.old, pair.new))
+            old, new = (_terms_not_rejected(scorer, clean(memory.content)) for memory in (pair.old, pair.new))
             for term in old - new:
                 self._by_term[term].append(len(self._pairs))
             self._pairs.append((pair, old - new, new - old))
 
-    def leaned_on(
+    def followed_after_replacement(
         self, session: SessionRef, query: Analysis, admits: Callable[[Memory], bool]
     ) -> Replacement | None:
         if not self._pairs:
             return None
-        used = _upheld(self._scorer, query.passage)
+        used = _terms_not_rejected(self._scorer, query.passage)
         mentioned = set(query.profile.terms.tolist())
-        rejected = _telling(self._scorer, self._scorer.analyze(query.passage)) - used
+        rejected = _rare_terms(self._scorer, self._scorer.analyze(query.passage)) - used
         suspects = {}
         for at in sorted({at for term in used for at in self._by_term.get(term, ())}):
             pair, only_old, only_new = self._pairs[at]
@@ -52,11 +52,11 @@ class Decisions:
         return suspects[scored[0].memory.id] if scored and scored[0].similarity >= CITABLE else None
 
 
-def _upheld(scorer: Scorer, text: str) -> set[int]:
+def _terms_not_rejected(scorer: Scorer, text: str) -> set[int]:
     """The telling terms of a text, except those that it names only to reject them."""
-    return _telling(scorer, scorer.analyze(_REJECTED.sub(" ", text)))
+    return _rare_terms(scorer, scorer.analyze(_REJECTED.sub(" ", text)))
 
 
-def _telling(scorer: Scorer, text: Analysis) -> set[int]:
+def _rare_terms(scorer: Scorer, text: Analysis) -> set[int]:
     heads = np.array(list(text.spellings), int)
     return set(heads[(scorer.index.rarity.of(heads) >= _TELLING) & (heads > 0)].tolist())

@@ -20,7 +20,7 @@ from rumen.prose.citations import SHORTLIST, Admission, Citations, CitationSearc
 from rumen.prose.decisions import Decisions
 from rumen.prose.embedder import Embedder
 from rumen.prose.pool import Pool, stand_in
-from rumen.prose.recurring import notes_bar, sightings
+from rumen.prose.recurring import sightings, threshold_for_notes
 from rumen.prose.scorer import CITABLE
 from rumen.prose.statements import text_of
 from rumen.prose.store_search import StoreSearch
@@ -28,6 +28,7 @@ from rumen.prose.vocabulary import Floats
 from rumen.settings import Settings
 from rumen.sources.library import Library
 
+# The similarity at which a later text has taken up an open problem.
 # Low on purpose: a needless "you left this open" annoys more than a missing one costs.
 _TAKEN_UP = 0.55
 
@@ -48,7 +49,7 @@ class Finder:
         self._embedder: Embedder | None = None
 
     def prepare(self, progress: Callable[[int], None] | None = None) -> None:
-        """Build the index. Even beside a store's own similarity it tells chatter and finds sightings."""
+        """Build the index. Chatter and sightings need it, even where the store gives the similarity."""
         if self._prepared is None:
             if self._settings.embeddings == "openai":  # a missing key shows before any session is claimed
                 self._embedder = Embedder(self._settings)
@@ -72,24 +73,28 @@ class Finder:
         if not cleaned.strip() and (self._store_scores or not companions):
             return Relation(session, "")
         query = pool.scorer.analyze(cleaned, companions)
-        rules = Admission(pool, self._library.rules, own, banned, among)
+        admission = Admission(pool, self._library.rules, own, banned, among)
         rankings = pool.scorer.rankings(query)
-        cited = self._citations.cite(session, cleaned, query, rankings, rules.is_news, MAX_CITATIONS)
-        seen = self._sightings(ref, own, query, rankings, cited, rules)
+        cited = self._citations.cite(session, cleaned, query, rankings, admission.may_cite, MAX_CITATIONS)
+        seen = self._sightings(ref, own, query, rankings, cited, admission)
         # Another project may well have decided otherwise.
-        leans_on = self._decisions.leaned_on(
-            ref, query, lambda memory: not cross_project(ref.project, memory.project) and rules.admits(memory)
+        leans_on = self._decisions.followed_after_replacement(
+            ref,
+            query,
+            lambda memory: not cross_project(ref.project, memory.project) and admission.admits(memory),
         )
         threshold = self._settings.min_similarity
         close = [
             candidate for candidate in (*cited.given, *cited.scored) if candidate.similarity >= threshold
         ]
-        met_dismissed = not cited.matches and any(rules.is_dismissed(candidate.memory) for candidate in close)
+        met_dismissed = not cited.matches and any(
+            admission.is_dismissed(candidate.memory) for candidate in close
+        )
         passage = query.passage or " ".join(
             stated.statement.text for stated in query.statements if query.problems
         )
         if passage and not cited.matches and not met_dismissed:
-            self._silent[self._why_silent(ref, query, any(map(rules.goes_on, close)))] += 1
+            self._silent[self._why_silent(ref, query, any(map(admission.is_continued_work, close)))] += 1
         # A run reports only which memory came close, so no quote is prepared.
         missed = cited.near_miss and Match(cited.near_miss.memory, cited.near_miss.similarity, {}, (), "", "")
         return Relation(session, passage, cited.matches, missed, seen, leans_on, met_dismissed)
@@ -101,7 +106,7 @@ class Finder:
         query: Analysis,
         rankings: Sequence[Floats],
         cited: Citations,
-        rules: Admission,
+        admission: Admission,
     ) -> tuple[Match, ...]:
         pool, threshold = self._pool, self._settings.min_similarity
         reachable = pool.reachable(ref.project)
@@ -114,10 +119,13 @@ class Finder:
                 seen for seen in found if seen.memory.id in passed or not pool.is_searchable(seen.memory)
             ]
         crowd = rankings[0] * (reachable & pool.stored)
-        bars = max(CITABLE, threshold), max(notes_bar(crowd, pool.scorer.bar), threshold)
-        return sightings(pool.scorer, query, own, [*cited.scored, *found], bars, rules.is_news)
+        thresholds = (
+            max(CITABLE, threshold),
+            max(threshold_for_notes(crowd, pool.scorer.citable_strength), threshold),
+        )
+        return sightings(pool.scorer, query, own, [*cited.scored, *found], thresholds, admission.may_cite)
 
-    def _why_silent(self, ref: SessionRef, query: Analysis, goes_on: bool) -> Silence:
+    def _why_silent(self, ref: SessionRef, query: Analysis, is_continued_work: bool) -> Silence:
         if self._store_scores:
             return "not_close"
         if not self._citations.citable(ref, query).any():
@@ -127,7 +135,7 @@ class Finder:
                 & self._pool.reachable(ref.project)
             )
             return "waiting" if older.any() else "nothing_older"
-        if goes_on:
+        if is_continued_work:
             return "continued"
         return "not_close" if query.problems else "no_problem"
 
@@ -156,13 +164,13 @@ class Finder:
         scorer, own = pool.scorer, stand_in(session)
         others = [stand_in(other) for other in later if self._may_relate(ref.project, stand_in(other))]
         allowed = pool.timeline.later(ref) & pool.reachable(ref.project)
-        for text, typed, bar in ((statement, True, _TAKEN_UP), (session.text, False, CITABLE)):
+        for text, typed, threshold in ((statement, True, _TAKEN_UP), (session.text, False, CITABLE)):
             query = pool.scorer.analyze(clean(text), typed=typed)
             memories = [*pool.index.shortlist(pool.scorer.rankings(query), allowed, SHORTLIST), *others]
             close = (
                 candidate.memory
                 for candidate in scorer.resemblance(query, memories)
-                if candidate.similarity >= bar
+                if candidate.similarity >= threshold
             )
             if any(pool.occasions.session_key(memory) != own.session_key for memory in close):
                 return True

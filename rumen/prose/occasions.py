@@ -71,7 +71,7 @@ class Occasions:
             keys.append(parent)
         return keys
 
-    def same_line(self, one: Memory, other: Memory) -> bool:
+    def same_session_or_fork(self, one: Memory, other: Memory) -> bool:
         """Whether both come from one session, or from its forks."""
         first, second = self.session_key(one), self.session_key(other)
         return bool(first and second and self.lineage(first)[-1] == self.lineage(second)[-1])
@@ -102,25 +102,25 @@ class Occasions:
             return False
         close = abs(one.created_at - other.created_at) <= LONGEST
         if one.source_type in TRANSCRIPT_TYPES and other.source_type in TRANSCRIPT_TYPES:
-            return continues(one.content, other.content)
-        return close and copies(one.content, other.content)
+            return are_one_transcript(one.content, other.content)
+        return close and are_copies(one.content, other.content)
 
 
 def _start(ref: SessionRef) -> datetime:
     return min(max(ref.start, ref.end - LONGEST), ref.end)
 
 
-def is_own(memory: Memory, session: Memory) -> bool:
+def belongs_to_session(memory: Memory, session: Memory) -> bool:
     """Whether the memory is linked to the session, or is in its project and repeats its text."""
     if memory.id == session.id or memory.session_key == session.session_key:
         return True
     if known_project(memory.project) != known_project(session.project):
         return False
-    repeats = continues if memory.source_type in TRANSCRIPT_TYPES else copies
+    repeats = are_one_transcript if memory.source_type in TRANSCRIPT_TYPES else are_copies
     return repeats(memory.content, session.content)
 
 
-def copies(one: str, other: str) -> bool:
+def are_copies(one: str, other: str) -> bool:
     """Whether the texts are nearly the same."""
     if min(len(one), len(other)) * 3 < max(len(one), len(other)) * 2:
         return False
@@ -128,16 +128,16 @@ def copies(one: str, other: str) -> bool:
     return len(mine & theirs) >= _COPY_SHARE * max(len(mine), len(theirs), 1)
 
 
-def continues(one: str, other: str) -> bool:
+def are_one_transcript(one: str, other: str) -> bool:
     """Whether both are states of one transcript: it has grown, or its window of messages has moved."""
     mine, theirs = _shingles(one), _shingles(other)
     if len(mine & theirs) >= _COPY_SHARE * max(min(len(mine), len(theirs)), 1):
         return True
     first, second = _lines(one), _lines(other)
-    return _slides(first, second) or _slides(second, first)
+    return _opens_with_end_of(first, second) or _opens_with_end_of(second, first)
 
 
-def _slides(earlier: list[str], later: list[str]) -> bool:
+def _opens_with_end_of(earlier: list[str], later: list[str]) -> bool:
     """The later text opens with the earlier one's last lines. Its very first line may have been cut."""
     return any(
         size >= 2 and earlier[-size:] == later[skip : skip + size] and sum(map(len, earlier[-size:])) >= 120
@@ -161,7 +161,9 @@ def _shingles(text: str) -> frozenset[int]:
     return frozenset(map(hash, zip(*(words[at:] for at in range(_SHINGLE)), strict=False)))
 
 
-def goes_on(one: Memory, other: Memory, problem: frozenset[str], clean: Callable[[str], str]) -> bool:
+def is_continued_work(
+    one: Memory, other: Memory, problem: frozenset[str], clean: Callable[[str], str]
+) -> bool:
     """Whether the later of two sessions was set to work on what the earlier had in hand.
 
     That is so if its user brought the problem in, and did so in the same sitting, with a plan or a request

@@ -99,7 +99,7 @@ class Pool:
             np.array([m.origin == origin for m in self.index.memories], bool) & self.stored
         )
 
-    def at(self, rows: Flags) -> list[Memory]:
+    def memories_at(self, rows: Flags) -> list[Memory]:
         return [self.index.memories[row] for row in np.flatnonzero(rows).tolist()]
 
     def fetch(self, ids: Collection[UUID]) -> list[Memory]:
@@ -121,13 +121,13 @@ class Pool:
         text, parents = clean(session.text), self.occasions.lineage(session.ref.key)[1:]
         if not parents:
             return text
-        told = (m for m in self.at(self.index.transcripts) if m.session_key in parents)
+        told = (m for m in self.memories_at(self.index.transcripts) if m.session_key in parents)
         copied = {line for memory in told for line in clean(memory.content).split("\n")}
         return "\n".join(line for line in text.split("\n") if line not in copied)
 
     def companions(self, ref: SessionRef) -> list[Memory]:
         """The notes that were saved in the session's project while it ran, the latest first."""
-        saved = self.at(self.timeline.during(ref))
+        saved = self.memories_at(self.timeline.during(ref))
         notes = [
             m for m in saved if m.source_type not in TRANSCRIPT_TYPES and m.session_key in (None, ref.key)
         ]

@@ -1,4 +1,4 @@
-"""Where a quote is made: choosing the sentence of a memory or a session that is worth showing."""
+"""Choosing the sentence of a memory or a session that is worth showing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ def subject_of(relation: Relation) -> Subject:
     if not relation.everything:
         return subject_with(relation.session, "")
     match = relation.everything[0]
-    stated = match.own_statement or _closest(sentences(relation.passage), shared_terms(match))
+    stated = match.own_statement or _closest_sentence(sentences(relation.passage), shared_terms(match))
     return subject_with(relation.session, stated)
 
 
@@ -41,7 +41,7 @@ def subject_with(session: Session, quote: str) -> Subject:
     ref = session.ref
     return Subject(
         ref.id,
-        _safe(quote),
+        _scrubbed(quote),
         ref.project,
         ref.end,
         ref.text_hash,
@@ -52,9 +52,9 @@ def subject_with(session: Session, quote: str) -> Subject:
 
 
 def evidence_of(match: Match, lead: Match | None = None) -> Evidence:
-    """`lead` has the problem that the insight is about. A fix for another of the session's is not its fix."""
+    """`lead` has the problem that the insight is about. A match on another problem gives no fix."""
     if lead and by_statement(match) and not same_problem(shared_terms(lead), shared_terms(match)):
-        return evidence_with(match, Quote(_safe(match.statement)))
+        return evidence_with(match, Quote(_scrubbed(match.statement)))
     return evidence_with(match, quote_of(match))
 
 
@@ -87,7 +87,7 @@ def quote_of(match: Match, about: frozenset[str] = frozenset()) -> Quote:
     text, problem = sentences(match.passage), about or shared_terms(match)
     found = None if match.memory.source_type in PLAN_TYPES else find_fix(text, problem)
     if NAMED_FIX in match.signals:
-        fix = _safe(joined(text[found] if found else text))
+        fix = _scrubbed(joined(text[found] if found else text))
         return Quote(fix, fix, problem)
     if found:
         fix, before = joined(text[found]), text[max(found.start - _LEAD_IN, 0) : found.start]
@@ -95,17 +95,17 @@ def quote_of(match: Match, about: frozenset[str] = frozenset()) -> Quote:
         lead_in = [sentence for sentence in before if sentence.turn == text[found.start].turn]
         longer = (joined([*lead_in[at:], *text[found]]) for at in range(len(lead_in)))
         quote = next((each for each in longer if len(each) <= MAX_QUOTE_CHARS), fix)
-        shown = _safe(clip(quote, MAX_QUOTE_CHARS, keep=fix_offset(quote)))
+        shown = _scrubbed(clip(quote, MAX_QUOTE_CHARS, keep=fix_offset(quote)))
         return Quote(shown, fix, terms(joined([*before, *text[found]])))
     # A short note is quoted whole, so that a remedy which no cue knows is still in sight.
     is_prose_note = not any(sentence.turn or sentence.is_code for sentence in text)
     if is_prose_note and len(whole := joined(text)) <= MAX_QUOTE_CHARS:
-        return Quote(_safe(whole))
+        return Quote(_scrubbed(whole))
     stated = match.statement if any(match.statement.startswith(sentence.text) for sentence in text) else ""
-    return Quote(_safe(stated or _closest(text, problem) or joined(text[:1])))
+    return Quote(_scrubbed(stated or _closest_sentence(text, problem) or joined(text[:1])))
 
 
-def _closest(text: Sequence[Sentence], focus: frozenset[str]) -> str:
+def _closest_sentence(text: Sequence[Sentence], focus: frozenset[str]) -> str:
     """For a text that states no problem, such as a decision: the first sentence with most of the words."""
     best = max(
         text, key=lambda sentence: (len(focus & terms(sentence.text)), not sentence.is_code), default=None
@@ -113,7 +113,7 @@ def _closest(text: Sequence[Sentence], focus: frozenset[str]) -> str:
     return best.text if best and focus & terms(best.text) else ""
 
 
-def _safe(quote: str) -> str:
+def _scrubbed(quote: str) -> str:
     """Removing Markdown can uncover a secret, so a quote is scrubbed once more."""
     return clip(" ".join(scrub(quote).split()), MAX_QUOTE_CHARS)
 

@@ -16,22 +16,22 @@ from rumen.text.words import terms
 
 # In a store where prior art needs a strength of 1, a note needs this to count as a sighting.
 _SAME_PROBLEM = 1.3
-# Where many memories nearly match, the component is just busy, so raise the bar.
+# Where many memories nearly match, the component is just busy, so the threshold rises.
 _CROWD_RANK, _NO_CROWD, _CROWD_SLOPE = 10, 0.5, 1.25
 MAX_SIGHTINGS = 12
 _MAX_TRIED = 40
 
 
-def notes_bar(cosines: Floats, stores_bar: float) -> float:
+def threshold_for_notes(cosines: Floats, citable_strength: float) -> float:
     """The similarity that a note needs to be a sighting, given a session's cosine with every memory.
 
     Where many memories concern the same component, several are close without being one problem. So
-    the bar rises with that crowd.
+    the threshold rises with their number.
     """
     strengths = cosines * WORDS_WEIGHT
     short = strengths[(strengths < _SAME_PROBLEM) & (strengths > _NO_CROWD)]
     crowd = float(np.partition(short, -_CROWD_RANK)[-_CROWD_RANK]) if len(short) >= _CROWD_RANK else _NO_CROWD
-    return similarity_of(max((_SAME_PROBLEM + _CROWD_SLOPE * (crowd - _NO_CROWD)) / stores_bar, 1))
+    return similarity_of(max((_SAME_PROBLEM + _CROWD_SLOPE * (crowd - _NO_CROWD)) / citable_strength, 1))
 
 
 def sightings(
@@ -39,16 +39,16 @@ def sightings(
     query: Analysis,
     session: Memory,
     candidates: Sequence[Candidate],
-    bars: tuple[float, float],
+    thresholds: tuple[float, float],
     admits: Callable[[Candidate], bool],
 ) -> tuple[Match, ...]:
     """Occasions that all state one problem, oldest first.
 
-    `session` is the session's stand-in. `bars` are the similarities that a session and a note need.
+    `session` is the session's stand-in. `thresholds` are the similarities that a session and a note need.
     """
 
     def is_close(candidate: Candidate) -> bool:
-        return candidate.similarity >= bars[0 if candidate.by_statement else 1]
+        return candidate.similarity >= thresholds[0 if candidate.by_statement else 1]
 
     close = list(filter(is_close, candidates))
     if sum(1 + len(candidate.memory.saved_again) for candidate in close) < MIN_SIGHTINGS - 1:
@@ -68,7 +68,7 @@ def sightings(
     if sum(1 + len(candidate.memory.saved_again) for candidate in group) < MIN_SIGHTINGS - 1:
         return ()
     matches = [scorer.match(query, candidate) for candidate in group]
-    # The session is as much a member as its closest fellow makes it.
+    # The session is a sighting too, with the similarity of its closest match.
     own = replace(
         matches[0],
         memory=session,

@@ -1,4 +1,4 @@
-"""Where a score is made: how alike the whole texts are, and whether they state one problem."""
+"""Scoring a memory against a query: how alike the whole texts are, and whether they state one problem."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -38,7 +38,7 @@ MEANING_WEIGHT, WORDS_BESIDE_MEANING = 1.29, 0.4
 WORDS_ALONE = 0.7  # a pair keeps this share of its lexical strength, whatever its vectors say
 # A typed query is answered by a memory that holds this share of it.
 COVERAGE = 0.66
-HIGHEST_BAR = 1.5
+MAX_CITABLE_STRENGTH = 1.5
 
 # Shared words count as evidence from this rarity up, and in full from the second.
 _ORDINARY, _RARE = 0.1, 0.3
@@ -111,13 +111,13 @@ class Scorer:
         self._analyze = lru_cache(_CACHED_TEXTS)(partial(Analysis, index))
 
     @cached_property
-    def bar(self) -> float:
+    def citable_strength(self) -> float:
         """The strength that counts as 1.
 
         In a store about one product, any report resembles some other by its component alone. So a match
         has to be as close as a usual note is to its own nearest neighbour.
         """
-        return min(max(self.index.crowding * WORDS_WEIGHT, 1), HIGHEST_BAR)
+        return min(max(self.index.crowding * WORDS_WEIGHT, 1), MAX_CITABLE_STRENGTH)
 
     def analyze(self, cleaned: str, companions: Sequence[str] = (), *, typed: bool = False) -> Analysis:
         if companions or typed:
@@ -142,7 +142,7 @@ class Scorer:
         for memory, profile, overlap in zip(unique, profiles, self._overlaps(query, profiles), strict=True):
             # The vectors of two texts that hold only routine words are close, and that means nothing.
             meaning = meanings.get(memory.id) if meanings and self.index.rarity.has_subject(profile) else None
-            found.append(self._judge(query, memory, overlap, meaning))
+            found.append(self._score_pair(query, memory, overlap, meaning))
         return ranked(found)
 
     def resemblance(self, query: Analysis, memories: Sequence[Memory]) -> list[Candidate]:
@@ -162,9 +162,9 @@ class Scorer:
         if candidate.score is None or not self._holds_secret(candidate.memory):
             return candidate
         (overlap,) = self._overlaps(query, [self.analysis(candidate.memory).profile])
-        return self._judge(query, candidate.memory, overlap, candidate.meaning)
+        return self._score_pair(query, candidate.memory, overlap, candidate.meaning)
 
-    def rests_on_hidden(self, query: Analysis, memory: Memory) -> bool:
+    def matched_on_hidden_text(self, query: Analysis, memory: Memory) -> bool:
         """Whether the store's search can only have matched on a private block, a secret or Rumen's text."""
         cleaned = self.clean(memory.content)
         if cleaned == memory.content:
@@ -193,8 +193,10 @@ class Scorer:
             self.occasions.of(memory),
             statement=problem.theirs.statement.quote if problem else "",
             # A companion's words are not the session's to quote: nothing would retract them with the note.
-            own_statement=problem.mine.statement.quote if problem and query.says(problem.mine) else "",
-            same_problem=self._answers(query, memory) if query.typed else candidate.same_problem,
+            own_statement=problem.mine.statement.quote
+            if problem and query.is_own_statement(problem.mine)
+            else "",
+            same_problem=self._states_typed_problem(query, memory) if query.typed else candidate.same_problem,
         )
 
     def named_fix(self, problem: Match, fix: Memory) -> Match:
@@ -226,12 +228,14 @@ class Scorer:
         stated = np.bincount(memory_of[in_problems.take(their_terms)], minlength=len(profiles))
         return list(map(_Overlap, *sums, stated.tolist(), sizes))
 
-    def _judge(self, query: Analysis, memory: Memory, overlap: _Overlap, meaning: float | None) -> Candidate:
+    def _score_pair(
+        self, query: Analysis, memory: Memory, overlap: _Overlap, meaning: float | None
+    ) -> Candidate:
         """A search is answered by topic. For a session, the two texts must state one problem."""
         whole = _whole_score(overlap, meaning, typed=query.typed)
         if query.typed:
             return Candidate(memory, similarity_of(whole.strength), whole, meaning)
-        whole = whole.times(1 / self.bar)
+        whole = whole.times(1 / self.citable_strength)
         is_note = memory.source_type not in TRANSCRIPT_TYPES
         # A note is about one thing, so all of it is its statement.
         same = is_note and (overlap.problem_words >= 2 or self._is_about_a_problem(memory))
@@ -241,7 +245,7 @@ class Scorer:
         problem = query.problem_shared_with(self.analysis(memory)) if compare_statements else None
         if problem:
             support = whole.times(SUPPORT_SHARE)
-            stated = support.plus(STATEMENT, problem.closeness, STATEMENT_WEIGHT / self.bar)
+            stated = support.plus(STATEMENT, problem.closeness, STATEMENT_WEIGHT / self.citable_strength)
             if stated.strength > score.strength:
                 score, same = stated, True
         return Candidate(memory, similarity_of(score.strength), score, meaning, problem, same)
@@ -249,7 +253,7 @@ class Scorer:
     def _is_about_a_problem(self, note: Memory) -> bool:
         return note.source_type in FIX_TYPES or bool(note.statement) or self.analysis(note).has_a_cue
 
-    def _answers(self, query: Analysis, memory: Memory) -> bool:
+    def _states_typed_problem(self, query: Analysis, memory: Memory) -> bool:
         """Whether the memory states a problem in the words that were typed, which are all statement."""
         if memory.source_type not in TRANSCRIPT_TYPES:
             return self._is_about_a_problem(memory)
@@ -299,5 +303,5 @@ def _whole_score(overlap: _Overlap, meaning: float | None, *, typed: bool) -> Sc
 
 
 def _as_neighbour(whole: Score) -> Score:
-    """Short of being cited, and in the same order as before."""
+    """Scale a match by topic alone to just below the citable strength. Such matches keep their order."""
     return whole.times(_NEIGHBOUR / (1 + whole.strength**4) ** 0.25)

@@ -190,7 +190,10 @@ def shared_problem(
             overlap = sum(sorted(own.weights[stem] * other.weights[stem] for stem in stems))
             certainty = own.statement.certainty * other.statement.certainty
             closeness = certainty * overlap / (own.length * other.length)
-            if closeness > closest and min(_count(side.words_among(stems)) for side in (own, other)) >= least:
+            if (
+                closeness > closest
+                and min(_word_count(side.words_among(stems)) for side in (own, other)) >= least
+            ):
                 best, closest = SharedProblem(own, other, closeness), closeness
     return best
 
@@ -206,6 +209,6 @@ def _may_pair(one: WeightedStatement, other: WeightedStatement, stems: frozenset
     return max(one.statement.certainty, other.statement.certainty) > POSSIBLE
 
 
-def _count(words: Sequence[str]) -> float:
+def _word_count(words: Sequence[str]) -> float:
     """Where a script has no spaces, its words are overlapping pairs of characters."""
     return sum(0.5 if len(word) <= 2 and not word.isascii() else 1 for word in words)

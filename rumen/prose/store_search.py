@@ -139,7 +139,7 @@ class StoreSearch:
 
     @cached_property
     def _background(self) -> Background:
-        return Background(self._pool.at(self._pool.searchable))
+        return Background(self._pool.memories_at(self._pool.searchable))
 
     def _keywords(self, query: Analysis) -> str:
         """The query's best few words. The store's search wants every one of them in a memory."""

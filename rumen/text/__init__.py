@@ -1,1 +1,1 @@
-"""Text, whatever store it came from: privacy, turns, sentences and words."""
+"""Text, whatever store it came from: turns, sentences, words and cues."""

@@ -169,7 +169,7 @@ OFFER = Cue(
     r"option (?:[a-d]|\d)|(?:two|three|few) options",
     r"(?:shall|should) (?:i|we)|(?:want|like) me to|which (?:one )?(?:do|would) you|ok(?:ay)? to proceed",
 )
-# The cue of a fix that was made, whatever is offered next.
+# Within a cue of `FIX`, these say that the fix was made, whatever is offered next.
 DONE = Cue(_FIXED, r"was|applied|worked|did the trick|went away|stopped")
 # After "Fix:", these make it a wish or a blank.
 NOT_YET = Cue(

@@ -7,7 +7,10 @@ import random
 import numpy as np
 import pytest
 
-from tests.prose.cases import AGAIN, NOTES, UNRELATED, Store, chatter, transcript
+from rumen.prose.analysis import Analysis
+from rumen.prose.index import Index
+from rumen.text.words import terms
+from tests.prose.cases import AGAIN, NOTES, UNRELATED, Store, chatter, memory, transcript
 
 STORES = {
     "thirty one-sentence notes": NOTES,
@@ -171,3 +174,20 @@ def test_signals_sum_to_the_similarity(store):
         for each in store.scored(AGAIN["pooler"], typed):
             finals = [signal.final for signal in each.score.signals().values()]
             assert sum(finals) == pytest.approx(each.similarity, abs=1e-6)
+
+
+def test_a_session_is_analyzed_alike_whether_or_not_its_text_is_indexed():
+    text = transcript(AGAIN["pooler"])
+    index = Index([memory(NOTES["bom"]), memory(text, source_type="session_summary")])
+    reused, fresh = Analysis(index, text), Analysis(index, text + "\n")
+    assert index.indexed_session(reused.text)
+    assert not index.indexed_session(fresh.text)
+    assert reused.passage == fresh.passage == f"[user] {AGAIN['pooler']}"
+    assert reused.profile.terms.tolist() == fresh.profile.terms.tolist()
+    assert reused.profile.weights == pytest.approx(fresh.profile.weights)
+
+
+def test_typographic_marks_separate_words_as_plain_ones_do():
+    assert terms("✅ The “importer” doesn’t flush—retry→crash…") == terms(
+        "The importer doesn't flush, retry, crash"
+    )
