@@ -76,7 +76,7 @@ class Action:
     """What an agent did, as a record keeps it: scrubbed, and without an edit's text or any output.
 
     An edit's path is whole, with forward slashes: `checkouts.path_in_repository` makes it relative. A command
-    in the background stands twice: where it began, with no outcome, and where its end was seen.
+    in the background stands twice: where it began, and where its end was seen.
     """
 
     kind: Literal["command", "edit", "tool", "finish"]  # `finish` ends a turn that the user did not interrupt
@@ -87,6 +87,7 @@ class Action:
     branch: str = ""  # empty where the agent does not record it
     agent: str = ""  # the subagent that made it, or empty for the session's own agent
     switches: tuple[str, ...] = ()  # the call's options that were on, such as one that leaves the sandbox
+    still_running: bool = False  # this is where a command in the background began
 
 
 @dataclass(frozen=True, slots=True)

@@ -41,7 +41,9 @@ def how_it_ended(
 
 
 def is_a_next_call(action: Action, failed: Action) -> bool:
-    """A command of the same agent, or its call of the tool that failed."""
+    """A command of the same agent, or its call of the tool that failed. It has an outcome."""
+    if action.still_running:
+        return False
     is_same_tool = action.kind == "tool" and action.text.partition(" ")[0] == failed.text.partition(" ")[0]
     return action.agent == failed.agent and (action.kind == "command" or is_same_tool)
 

@@ -60,9 +60,12 @@ class ActionLog:
         self._chars += len(text)
         names = (action.folder, action.branch, action.agent or self._subagent, *action.switches)
         folder, branch, agent, *switches = _scrubbed_names(names)
-        self._actions.append(
-            Action(action.kind, text, action.failed, action.time, folder, branch, agent, tuple(switches))
-        )
+        safe = (text, folder, branch, agent)
+        if safe != (action.text, action.folder, action.branch, action.agent) or switches:
+            action = replace(
+                action, text=text, folder=folder, branch=branch, agent=agent, switches=tuple(switches)
+            )
+        self._actions.append(action)
         return len(self._actions) - 1
 
     def actions(self, hide: Callable[[str], str]) -> tuple[Action, ...]:

@@ -12,7 +12,7 @@ from uuid import UUID
 
 from rumen.folders import claude_home
 from rumen.model.sessions import Message
-from rumen.sources.agents.transcript import Agent, Event, Row, Transcript, options_of, without_output
+from rumen.sources.agents.transcript import Agent, Event, Row, Transcript, options_of, start_of
 from rumen.sources.files.disk import (
     BadRecordError,
     Skips,
@@ -324,7 +324,7 @@ class _Rows:
                 yield self._ended(awaited, _SHELL_TAG.sub("", finished[2]), failed=finished[1] != "0")
         elif background := _IN_BACKGROUND.match(output):  # that it started does not mean that it passed
             self._remember(background[1], call)
-            yield without_output(self._ended(call, "", failed=None))
+            yield start_of(self._ended(call, "", failed=None))
         elif self._unread and not failed and (read := self._task_read_by(call)):
             task = self._unread.pop(read)
             yield self._ended(

@@ -19,6 +19,7 @@ from rumen.sources.agents.transcript import (
     object_in,
     options_of,
     patched_files,
+    start_of,
     without_output,
 )
 from rumen.sources.files.disk import BadRecordError, Skips, expand, files_under
@@ -323,7 +324,7 @@ class _Commands:
             yield from self._tell(process, failed=str(code) != "0")
         elif id_ := outcome.get("session_id"):
             if process.command and self._running.get(str(id_)) is not process:
-                yield without_output(self._call_of(process, failed=None))
+                yield start_of(self._call_of(process, failed=None))
             _remember(self._running, str(id_), process)
             self._polled = None if process is self._polled else self._polled
         elif any(process is running for running in self._running.values()):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
@@ -170,6 +170,11 @@ class Transcript:
 def without_output(event: Event) -> Event:
     """A call as a bare action, which is neither a failure nor a pass."""
     return action_of(event) if isinstance(event, ToolCall) else event
+
+
+def start_of(command: Event) -> Event:
+    """The start of a command that goes on in the background."""
+    return replace(action_of(command), still_running=True) if isinstance(command, ToolCall) else command
 
 
 def object_in(value: object) -> Row:

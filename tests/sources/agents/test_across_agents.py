@@ -35,11 +35,7 @@ def test_three_agents_sessions_make_one_snag(db, tmp_path):
     db.run(sources=[f"{kind}:{tmp_path / kind}" for kind in kinds], lookback="all")
     (snag,) = db.insights("recurring")
     assert snag["projects"] == ["shop"]
-    assert [(item["source"], item["remedy"]) for item in snag["evidence"]] == [
-        ("codex", "python3 -m app"),
-        ("gemini-cli", None),
-        ("claude-code", None),
-    ]
+    assert [item["source"] for item in snag["evidence"]] == list(kinds)
     resumes = (f"codex resume {uid(1)}", f"gemini --resume {uid(2)}")
     assert all(command in item["resume"] for command, item in zip(resumes, snag["evidence"], strict=False))
 

@@ -108,7 +108,7 @@ def test_what_hooks_and_rumen_printed_is_no_failure(failures):
         .row("attachment", attachment={"type": "hook_additional_context", "content": [error]})
     )
     chat.failed("rumen rules", error).failed("make", f"<system-reminder>\n{error}\n</system-reminder>")
-    assert [(failure.kind, failure.command) for failure in failures(chat)[chat.id]] == [("unnamed", "make")]
+    assert [(failure.kind, failure.command) for failure in failures(chat)[chat.id]] == [("unsure", "make")]
 
 
 def test_a_background_command_counts_when_it_has_ended(failures):
