@@ -59,7 +59,7 @@ def gather_brief(
     waiting = [rule for rule in rules if rule.state == "proposed" and rule.id in asked]
     in_force = [rule for rule in rules if rule.accepted or (rule.state == "own" and _is_failing(rule))]
     items += [Item(_section(rule), rule=rule) for rule in (*waiting, *in_force) if rule.id not in placed]
-    items += [Item(Section.QUESTION, question=row) for row in asked.values() if not row.rule]
+    items += [Item(Section.QUESTION, question=row) for row in asked.values() if row.kind != "make_rule"]
     items += [Item(Section.WARNING, warning=text) for text in run_warnings(ledger, settings)]
     shown, left_out = _cut(items, limit)
 
@@ -118,12 +118,9 @@ def _covered(ledger: Ledger, stored: Sequence[Row], rename: Rename) -> Callable[
 
 def _item(row: Row, rules: Sequence[Rule]) -> Item:
     """Where an insight has several rules, a proposal counts, or else an accepted one."""
-    own = [
-        rule
-        for rule in rules
-        if rule.insight_id == row.id or set(row.signatures).intersection(rule.keys)
-        if rule.everywhere or set(row.projects).intersection(rule.projects)
-    ]
+    there = [rule for rule in rules if rule.everywhere or set(row.projects).intersection(rule.projects)]
+    own = [rule for rule in rules if rule.insight_id == row.id]
+    own += [rule for rule in there if set(row.signatures).intersection(rule.keys)]
     for state in ("proposed", "accepted", "rejected"):
         if rule := next((rule for rule in own if rule.state == state), None):
             return Item(_section(rule), row, rule)

@@ -140,7 +140,7 @@ def _insight(row: Row) -> Card:
     lines.append(quoted("Fix" if best.is_fix else "Before", best, key=True))
     if others := [place_of(other) for other in row.evidence if other is not best]:
         lines.append(CardLine("Also", "; ".join(others)))
-    return Card(id_, f"{'Fixed' if best.is_fix else 'Seen'} before ({place_of(best)})", lines, score=score)
+    return Card(id_, f"{'Fixed' if best.is_fix else 'Seen'} before in {place_of(best)}", lines, score=score)
 
 
 def _failure(error: str, command: str, remedy: str | None, seen: str) -> list[CardLine]:
