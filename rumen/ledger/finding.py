@@ -1,11 +1,11 @@
-"""A finding is what one row should say, and a row is what the ledger holds under that finding's key."""
+"""The rows that the ledger holds, and the scopes by which a run reads them."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from pydantic import TypeAdapter
@@ -17,7 +17,7 @@ from rumen.ledger.rows import columns, read_rule, row_id
 from rumen.ledger.tables import FROM_FAILURES, IS_RULE, insights, questions
 from rumen.ledger.traces import Trace
 from rumen.model.evidence import Evidence, Subject
-from rumen.model.findings import WITHDRAWN, Insight, InsightKind, QuestionKind
+from rumen.model.findings import Finding, InsightKind, QuestionKind
 from rumen.model.keys import fingerprint
 from rumen.model.rules import Rule
 from rumen.model.sessions import SessionRef
@@ -33,53 +33,12 @@ class SnagHistory:
     hits: tuple[Hit, ...] = ()
     days: tuple[Day, ...] = ()
 
+    def as_stored(self) -> Any:
+        return _HISTORY.dump_python(self, mode="json", exclude_defaults=True)
 
-HISTORY, TRACE = TypeAdapter(SnagHistory), TypeAdapter(Trace)
+
+_HISTORY, TRACE = TypeAdapter(SnagHistory), TypeAdapter(Trace)
 SNAG: TypeAdapter[Snag | None] = TypeAdapter(Snag | None)
-
-
-@dataclass(frozen=True)
-class Finding:
-    """An insight, a question or a rule. With neither evidence nor a subject, it retracts its row."""
-
-    key: str  # the row's fingerprint
-    kind: InsightKind | QuestionKind | None  # None on the TypeScript Rumen's rows
-    text: str = WITHDRAWN
-    evidence: tuple[Evidence, ...] = ()
-    subject: Subject | None = None
-    is_news: bool = False  # its row has not told this before: another problem, or another sighting
-    is_old: bool = False  # it comes from a backfill, so it is marked as seen
-    # For the row's trace
-    lost: Mapping[UUID, str | None] = field(default_factory=dict)
-    due_at: datetime | None = None
-    # Of an insight
-    score: float = 0
-    summary: str | None = None
-    # Of an insight that rests on failures
-    signatures: tuple[str, ...] = ()  # hashed
-    snag: Snag | None = None
-    history: SnagHistory | None = None
-    # Of a question
-    context: str | None = None
-    insight_id: UUID | None = None
-    rule: Rule | None = None
-
-    @classmethod
-    def of_insight(cls, insight: Insight, **more: Any) -> Self:
-        more |= {"score": insight.confidence, "summary": insight.summary}
-        return cls(insight.fingerprint, insight.kind, insight.text, insight.evidence, insight.subject, **more)
-
-    @property
-    def stands(self) -> bool:
-        return bool(self.evidence or self.subject)
-
-    @property
-    def is_insight(self) -> bool:
-        return self.kind in ("prior_art", "recurring")
-
-    @property
-    def quotes(self) -> list[str]:
-        return [item.quote for item in (self.subject, *self.evidence) if item]
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,7 +122,7 @@ class Row:
 
     @cached_property
     def history(self) -> SnagHistory:
-        return HISTORY.validate_python(self.columns.get("snag_history") or {})
+        return _HISTORY.validate_python(self.columns.get("snag_history") or {})
 
     @cached_property
     def trace(self) -> Trace:
@@ -192,7 +151,7 @@ class Row:
             score=self.similarity,
             summary=self.summary,
             snag=self.snag,
-            history=self.history if self.signatures else None,
+            history=self.columns.get("snag_history"),
             context=self.context,
         )
 

@@ -17,10 +17,11 @@ from sqlalchemy.exc import IntegrityError
 
 from rumen.errors import OutageError
 from rumen.ledger.database import Ledger
-from rumen.ledger.finding import HISTORY, SNAG, TRACE, Finding, Row, Rows, Scope, read_rows
+from rumen.ledger.finding import SNAG, TRACE, Row, Rows, Scope, read_rows
 from rumen.ledger.rows import EVIDENCE, SUBJECT, rule_values
 from rumen.ledger.tables import insights, questions
 from rumen.ledger.traces import Trace
+from rumen.model.findings import Finding
 from rumen.model.matches import MAX_CITATIONS
 from rumen.model.rules import Rule
 
@@ -227,11 +228,10 @@ def insight_values(finding: Finding) -> dict[str, Any]:
 
 def _insight_columns(finding: Finding, row: Row | None) -> dict[str, Any]:
     """TermDeck knows no `state`: it hides a confidence of 0, and does not count what was acted upon."""
-    history = finding.history and HISTORY.dump_python(finding.history, mode="json", exclude_defaults=True)
     values = insight_values(finding) | {
         "signatures": list(finding.signatures),
         "snag": SNAG.dump_python(finding.snag, mode="json"),
-        "snag_history": history,
+        "snag_history": finding.history,
     }
     if not finding.stands:
         del values["similarity"]  # `insights stats` counts its verdict under it
@@ -281,8 +281,9 @@ def _without_evidence(rule: Rule) -> Rule:
 
 def _basis(finding: Finding) -> dict[str, Any]:
     """The columns that say what a row rests on."""
-    subject, hits = finding.subject, finding.history.hits if finding.history else ()
-    projects = [item.project for item in (subject, *finding.evidence, *(hit.session for hit in hits)) if item]
+    subject, hits = finding.subject, (finding.history or {}).get("hits", ())
+    projects = [item.project for item in (subject, *finding.evidence) if item]
+    projects += [hit["session"]["project"] for hit in hits]
     values = {
         "subject": SUBJECT.dump_python(subject, mode="json"),
         "evidence": EVIDENCE.dump_python(finding.evidence, mode="json"),

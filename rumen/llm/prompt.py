@@ -5,8 +5,8 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from rumen.ledger.finding import Finding
 from rumen.model.evidence import MAX_QUOTE_CHARS, Evidence, Subject
+from rumen.model.findings import Finding
 from rumen.model.matches import MAX_CITATIONS
 from rumen.model.sessions import known_project
 from rumen.privacy.own_text import NOTICED, RECALLS

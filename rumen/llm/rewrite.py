@@ -4,7 +4,6 @@ from collections import Counter
 
 import structlog
 
-from rumen.ledger.finding import Finding
 from rumen.llm.prompt import INSTRUCTIONS, BadReply, apply_reply, data_for
 from rumen.llm.providers import (
     FINAL_STATUS,
@@ -15,6 +14,7 @@ from rumen.llm.providers import (
     reported_tokens,
     within_deadline,
 )
+from rumen.model.findings import Finding
 from rumen.settings import Settings
 
 MAX_OUTPUT_TOKENS = 400

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from datetime import timedelta
 from statistics import median
 
-from rumen.ledger.finding import Finding
 from rumen.model.evidence import Evidence, Subject
-from rumen.model.findings import InsightKind
+from rumen.model.findings import Finding, InsightKind
 from rumen.model.keys import fingerprint
 from rumen.model.matches import MIN_SIGHTINGS, Relation
 from rumen.model.sessions import DECISION_TYPES, TRANSCRIPT_TYPES, known_project

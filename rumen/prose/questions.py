@@ -4,9 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
-from rumen.ledger.finding import Finding
 from rumen.model.evidence import MAX_QUOTE_CHARS
-from rumen.model.findings import QuestionKind
+from rumen.model.findings import Finding, QuestionKind
 from rumen.model.keys import fingerprint
 from rumen.model.matches import Match, Relation
 from rumen.model.sessions import MAX_TEXT_CHARS, Session, cross_project

@@ -11,10 +11,11 @@ from rumen.checkouts import checkout_of
 from rumen.errors import OutageError, UsageError
 from rumen.ledger import stored_rules
 from rumen.ledger.database import Ledger
-from rumen.ledger.finding import RULES, Finding, Rows, failure_rows
+from rumen.ledger.finding import RULES, Rows, failure_rows
 from rumen.ledger.reconcile import reconcile
 from rumen.llm.agents import ModelAnswer
 from rumen.llm.learner import Learner
+from rumen.model.findings import Finding
 from rumen.model.matches import MIN_SIGHTINGS
 from rumen.model.rules import Rule
 from rumen.rules.digest import DEFAULT_CHARS, Digest, make_digest

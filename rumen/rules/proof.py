@@ -10,9 +10,10 @@ from datetime import datetime
 from functools import cached_property
 
 from rumen.ledger.database import Ledger
-from rumen.ledger.finding import RULES, Finding, Row, Rows
+from rumen.ledger.finding import RULES, Row, Rows
 from rumen.ledger.reconcile import reconcile
 from rumen.model.evidence import Evidence
+from rumen.model.findings import Finding
 from rumen.model.rules import Rule, RuleEffect
 from rumen.rules.history import MAX_QUOTES, History, Item, Sighting, sessions_of
 from rumen.sources.protocol import SessionRecord

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 from uuid import UUID
 
-from rumen.ledger.finding import Finding, Row, Rows, session_names
+from rumen.ledger.finding import Row, Rows, session_names
+from rumen.model.findings import Finding
 from rumen.model.keys import fingerprint
 from rumen.model.matches import Relation
 from rumen.model.sessions import Session, SessionRef

@@ -23,12 +23,13 @@ from rumen.ledger import claims, stored_jobs, stored_rules
 from rumen.ledger.access import open_ledger
 from rumen.ledger.claims import LeaseLostError, RunStamp, Trigger
 from rumen.ledger.database import Ledger
-from rumen.ledger.finding import SNAGS_AND_RULES, Finding, Rows, Scope, questions_about
+from rumen.ledger.finding import SNAGS_AND_RULES, Rows, Scope, questions_about
 from rumen.ledger.handover import Handover, read_handover, write_handover
 from rumen.ledger.places import new_names, remember_places
 from rumen.ledger.reconcile import Changes, reconcile
 from rumen.ledger.scrubbing import scrub_ledger
 from rumen.logs import configure_logs
+from rumen.model.findings import Finding
 from rumen.model.keys import text_hash
 from rumen.model.sessions import Origin, SessionRef
 from rumen.privacy.scrub import scrub

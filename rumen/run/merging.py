@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from uuid import UUID
 
-from rumen.ledger.finding import Finding, Row, Rows
+from rumen.ledger.finding import Row, Rows
+from rumen.model.findings import Finding
 from rumen.model.keys import fingerprint
 from rumen.model.matches import MAX_CITATIONS
 from rumen.projects import ProjectRules

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from rumen.ledger.finding import Finding, Row, Rows
+from rumen.ledger.finding import Row, Rows
 from rumen.ledger.traces import Trace, home
 from rumen.model.evidence import Evidence
+from rumen.model.findings import Finding
 from rumen.model.keys import fingerprint
 from rumen.projects import ProjectRules
 from rumen.prose import insights

@@ -10,8 +10,8 @@ from uuid import UUID
 
 from pydantic_core import to_jsonable_python
 
-from rumen.ledger.finding import Finding
 from rumen.ledger.reconcile import insight_values
+from rumen.model.findings import Finding
 from rumen.model.sessions import MAX_TEXT_CHARS
 from rumen.settings import Settings
 from rumen.sources.library import Library

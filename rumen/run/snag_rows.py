@@ -14,7 +14,6 @@ from rumen.known_failures import Failures, group_failures, remembered_hits
 from rumen.ledger.database import Ledger
 from rumen.ledger.finding import (
     SNAGS_AND_RULES,
-    Finding,
     Row,
     Rows,
     SnagHistory,
@@ -22,6 +21,7 @@ from rumen.ledger.finding import (
     read_rows,
     sessions_with_open_prose,
 )
+from rumen.model.findings import Finding
 from rumen.model.keys import fingerprint, text_hash
 from rumen.model.matches import MIN_SIGHTINGS
 from rumen.model.rules import RuleEffect
@@ -134,11 +134,11 @@ class _SnagFinder:
         shown = {item.memory_id for item in insight.evidence}
         kept = tuple(_to_keep(hit, whole=hit.session.id in shown) for hit in hits)
         hit_before = row.columns["snag"]["sessions_hit"] if row and row.stands else 0
-        yield Finding.of_insight(
+        yield replace(
             insight,
             signatures=keys,
             snag=snag,
-            history=SnagHistory(kept, tuple(self._calendar.days(projects))),
+            history=SnagHistory(kept, tuple(self._calendar.days(projects))).as_stored(),
             is_news=snag.sessions_hit > hit_before,
             is_old=snag.last_hit < self._old_before,
         )
@@ -162,14 +162,14 @@ class _SnagFinder:
                 continue
             insight = failure_as_prior_art(first, hit, remedy)
             if row:
-                insight = replace(insight, fingerprint=row.key)
-            self._used.add(insight.fingerprint)
+                insight = replace(insight, key=row.key)
+            self._used.add(insight.key)
             if not is_judged:
                 taken.add(ref.id)
-            yield Finding.of_insight(
+            yield replace(
                 insight,
                 signatures=keys,
-                history=SnagHistory((_to_keep(first, whole=True), _to_keep(hit, whole=True))),
+                history=SnagHistory((_to_keep(first, whole=True), _to_keep(hit, whole=True))).as_stored(),
                 is_news=not (row and row.stands),
                 is_old=ref.end < self._old_before,
             )

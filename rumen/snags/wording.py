@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from rumen.model.evidence import Evidence, Subject
-from rumen.model.findings import Insight
+from rumen.model.findings import Finding
 from rumen.model.keys import fingerprint
 from rumen.model.sessions import SESSION_TYPE, SessionRef
 from rumen.model.snags import Remedy, Snag
@@ -24,7 +24,7 @@ _HOW_IT_ENDED = {"edited": " It passed after edits.", "retried": " It passed whe
 _MIN_ERROR_CHARS = 120
 
 
-def snag_insight(snag: Snag, hits: Sequence[Hit], identity: str) -> Insight:
+def snag_insight(snag: Snag, hits: Sequence[Hit], identity: str) -> Finding:
     start = f"{NOTICED} {snag.sessions_hit} of {snag.sessions} sessions{in_projects(projects_of(hits))}"
     start += " hit one error"
     error, last = f"{snag.error} {_usual_detail(hits)}".strip(), f", last on {day(snag.last_hit)}."
@@ -35,7 +35,7 @@ def snag_insight(snag: Snag, hits: Sequence[Hit], identity: str) -> Insight:
         text = _error_and_command(start, error, last + _HOW_IT_ENDED.get(snag.ending, ""), "")
     else:
         text = _error_and_command(start, error, f"{last} In one of them this came next", snag.came_next[0])
-    return Insight("recurring", identity, text, _confidence(snag.remedy), _timeline(hits))
+    return Finding(identity, "recurring", text, _timeline(hits), score=_confidence(snag.remedy))
 
 
 def _usual_detail(hits: Sequence[Hit]) -> str:
@@ -46,7 +46,7 @@ def _usual_detail(hits: Sequence[Hit]) -> str:
     return details[signatures.index(usual)] if 2 * signatures.count(usual) > len(hits) else ""
 
 
-def failure_as_prior_art(earlier: Hit, later: Hit, remedy: Remedy) -> Insight:
+def failure_as_prior_art(earlier: Hit, later: Hit, remedy: Remedy) -> Finding:
     """For the session that meets a failure which one earlier session got past."""
     before, ref = hit_evidence(earlier), later.session
     now = hit_evidence(later)
@@ -55,7 +55,7 @@ def failure_as_prior_art(earlier: Hit, later: Hit, remedy: Remedy) -> Insight:
     middle = f" that another had hit {where_and_when(before)}. There it passed after this was run"
     text = _error_and_command(start, later.failure.error, middle, remedy.command)
     identity = fingerprint("prior_art", ref.key, later.failure.signature)
-    return Insight("prior_art", identity, text, _confidence(remedy), (before,), subject)
+    return Finding(identity, "prior_art", text, (before,), subject, score=_confidence(remedy))
 
 
 def _error_and_command(start: str, error: str, middle: str, command: str) -> str:

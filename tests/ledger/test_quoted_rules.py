@@ -5,9 +5,10 @@ import os
 import pytest
 
 from rumen.ledger.access import open_ledger
-from rumen.ledger.finding import SNAGS_AND_RULES, Finding
+from rumen.ledger.finding import SNAGS_AND_RULES
 from rumen.ledger.reconcile import reconcile
 from rumen.model.evidence import Evidence
+from rumen.model.findings import Finding
 from rumen.model.rules import Rule
 from rumen.model.sessions import SESSION_TYPE
 from rumen.sources.opening import open_library
