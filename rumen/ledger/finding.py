@@ -34,10 +34,10 @@ class SnagHistory:
     days: tuple[Day, ...] = ()
 
     def as_stored(self) -> Any:
-        return _HISTORY.dump_python(self, mode="json", exclude_defaults=True)
+        return HISTORY.dump_python(self, mode="json", exclude_defaults=True)
 
 
-_HISTORY, TRACE = TypeAdapter(SnagHistory), TypeAdapter(Trace)
+HISTORY, TRACE = TypeAdapter(SnagHistory), TypeAdapter(Trace)
 SNAG: TypeAdapter[Snag | None] = TypeAdapter(Snag | None)
 
 
@@ -122,7 +122,7 @@ class Row:
 
     @cached_property
     def history(self) -> SnagHistory:
-        return _HISTORY.validate_python(self.columns.get("snag_history") or {})
+        return HISTORY.validate_python(self.columns.get("snag_history") or {})
 
     @cached_property
     def trace(self) -> Trace:
