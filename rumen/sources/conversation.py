@@ -15,7 +15,6 @@ from rumen.snags.failures import Failure, FailureLog
 from rumen.sources.actions import ActionLog, action_of
 from rumen.sources.files.names import whole_words
 from rumen.sources.typed import is_document, prompts
-from rumen.text import cues
 from rumen.text.turns import is_conversation, marker_of, said, split_lines
 
 MAX_SHORT_CHARS = 8_000
@@ -77,7 +76,7 @@ class Outline:
 
     def scrubbed(self, hide: Callable[[str], str]) -> "Outline":
         def short(line: OutlineLine, limit: int) -> OutlineLine:
-            return OutlineLine(line.order, line.kind, _with_correction(hide(line.text), limit))
+            return OutlineLine(line.order, line.kind, _shortened(hide(line.text), limit))
 
         return Outline(
             self.messages,
@@ -112,12 +111,7 @@ class Outline:
 
     def _line(self, kind: TurnKind, text: str) -> OutlineLine:
         self.lines += 1
-        head = whole_words(text, _KEY_MESSAGE_CHARS + _PAST_THE_CUT)
-        # A long message may take back its own claim at its very end.
-        may_be_taken_back = len(head) < len(text) and claims_fix(head)
-        if may_be_taken_back and (found := cues.CORRECTION.search(text[-_KEY_MESSAGE_CHARS:])):
-            head = f"{head} {found[0][:60]}"
-        return OutlineLine(self.lines, kind, head)
+        return OutlineLine(self.lines, kind, whole_words(text, _KEY_MESSAGE_CHARS + _PAST_THE_CUT))
 
 
 @dataclass(frozen=True, slots=True)
@@ -260,12 +254,6 @@ def joined_text(summary: str, short_text: str) -> str:
     return "\n".join([*turns, *own] if is_conversation(summary) else [*own, *turns])[:MAX_TEXT_CHARS]
 
 
-def claims_fix(text: str) -> bool:
-    """A cheap test, since it runs on most messages of a transcript."""
-    lowered = text.lower()
-    return any(word in lowered for word in ("fix", "solv", "solution", "workaround", "worked around"))
-
-
 def _causes_in(output: str, *, failed: bool | None = False) -> list[Cause]:
     """For output whose command is not known."""
     return causes_of_call("", "run", output, failed=failed or None)
@@ -273,12 +261,6 @@ def _causes_in(output: str, *, failed: bool | None = False) -> list[Cause]:
 
 def _public(text: str) -> str:
     return strip_own_text(strip_private(plain(text)))
-
-
-def _with_correction(text: str, limit: int) -> str:
-    """If the part that is cut off takes back a fix, the few words that do so are kept."""
-    found = len(text) > limit and claims_fix(text[:limit]) and cues.CORRECTION.search(text[limit:])
-    return f"{_shortened(text, limit)} {found[0][:60]}" if found else _shortened(text, limit)
 
 
 def _shortened(text: str, limit: int) -> str:

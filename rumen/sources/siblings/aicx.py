@@ -19,7 +19,7 @@ from rumen.privacy.scrub import plain, strip_private
 from rumen.settings import Settings
 from rumen.sources.agents import claude_code, codex, gemini_cli
 from rumen.sources.agents.transcript import TranscriptFile
-from rumen.sources.conversation import claims_fix, shorten
+from rumen.sources.conversation import shorten
 from rumen.sources.files.contents import Contents
 from rumen.sources.files.disk import (
     BadRecordError,
@@ -192,7 +192,7 @@ class _Session:
 
     def _taken_back(self) -> set[str]:
         """Find the signals that claim a fix, where a correction follows the message that they came from."""
-        claims = {text for _, text in self._signals if claims_fix(text)}
+        claims = {text for _, text in self._signals if cues.FIX.search(text)}
         found: set[str] = set()
         for role, text in self._in_order() if claims else ():
             if role in ("user", "assistant"):
