@@ -4,19 +4,17 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from heapq import nsmallest
+from heapq import nlargest, nsmallest
 from statistics import median_low
 from uuid import UUID
-
-import numpy as np
 
 from rumen.model.sessions import TRANSCRIPT_TYPES, Memory, Session
 from rumen.prose.analysis import Analysis
 from rumen.prose.embedder import Embedder
 from rumen.prose.pool import Pool
 from rumen.prose.scorer import Candidate
-from rumen.prose.vocabulary import look_up
 from rumen.sources.mnestra.store import Mnestra
+from rumen.text.words import is_specific
 
 _FIRST_ROWS, _MOST_ROWS = 40, 10_240
 _KEYWORDS, _KEYWORD_ROWS = 3, 20
@@ -143,15 +141,11 @@ class StoreSearch:
 
     def _keywords(self, query: Analysis) -> str:
         """The query's best few words. The store's search wants every one of them in a memory."""
-        vocabulary, profile = self._pool.index.vocabulary, query.profile
-        heads = look_up(vocabulary.head, query.words)
-        words, heads = query.words[heads > 0], heads[heads > 0]
+        weights = dict(zip(query.profile.terms.tolist(), query.profile.weights.tolist(), strict=True))
         # An error or identifier is what an older memory is likeliest to spell the same way.
-        specific = look_up(vocabulary.specific, words)
-        weights = profile.weights[profile.terms.searchsorted(heads)] * (1 + specific)
-        chosen: dict[int, str] = {}
-        for best in np.argsort(-weights, kind="stable").tolist():
-            chosen.setdefault(int(heads[best]), vocabulary.written[words[best]][:100])
-            if len(chosen) == _KEYWORDS - bool(specific.any()):
-                break
-        return " ".join(chosen.values())
+        worth = {
+            word[:100]: weights[term] * (1 + is_specific(word))
+            for term, word in query.spellings.items()
+            if term in weights
+        }
+        return " ".join(nlargest(_KEYWORDS - any(map(is_specific, worth)), worth, key=worth.__getitem__))
