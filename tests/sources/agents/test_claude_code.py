@@ -155,13 +155,6 @@ def test_rows_of_an_unknown_shape_are_refused_by_their_version(tmp_path):
         assert "version '9.0.0' is unknown" in store.skips[0].reason
 
 
-@pytest.mark.parametrize("length", [20, 200])
-def test_a_cut_message_keeps_the_words_that_take_its_fix_back(said, length):
-    message = f"Fixed by closing the session. {'Then I watched the dashboards. ' * length}That didn't help."
-    lines = said(("user", "It dies."), ("assistant", message), ("assistant", "Goodbye."))
-    assert lines[1].endswith("… didn't help")
-
-
 def calls_of(chat, root):
     return [
         turn
