@@ -17,8 +17,10 @@ from rumen.prose.statements import (
 )
 from rumen.prose.vocabulary import Corpus, Flags, Ints, owners
 from rumen.text.sentences import sentences
-from rumen.text.turns import speaker, split_lines
+from rumen.text.turns import is_conversation, speaker, split_lines
 from rumen.text.words import rough_words
+
+_BRIEF_WORDS = 30
 
 
 class Analysis:
@@ -50,6 +52,11 @@ class Analysis:
     def words(self) -> Ints:
         """Those of the passage and the companions, as the vocabulary numbers them."""
         return self._corpus.words[self._kept_lines[owners(self._corpus.line_bounds)]]
+
+    @cached_property
+    def is_brief(self) -> bool:
+        """Whether the text is a record of a line or two, and no conversation."""
+        return not is_conversation(self.text) and len(self.words) <= _BRIEF_WORDS
 
     @cached_property
     def profile(self) -> Profile:

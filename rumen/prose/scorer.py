@@ -246,6 +246,9 @@ class Scorer:
         if problem:
             support = whole.times(SUPPORT_SHARE)
             stated = support.plus(STATEMENT, problem.closeness, STATEMENT_WEIGHT / self.citable_strength)
+            # Records from one template, such as Sirius's, share a statement whatever they are about.
+            if not is_note and query.is_brief and self.analysis(memory).is_brief:
+                stated = whole
             if stated.strength > score.strength:
                 score, same = stated, True
         return Candidate(memory, similarity_of(score.strength), score, meaning, problem, same)
