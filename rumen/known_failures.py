@@ -23,7 +23,7 @@ class Failures:
 
 
 def group_failures(library: Library, rows: Sequence[Row]) -> Failures:
-    rules = library.rules
+    rules = library.policy
     present: dict[UUID, SessionRef] = {}
     hits: list[Hit] = []
     for ref, failures in library.failures():
@@ -63,7 +63,7 @@ def remembered_hits(library: Library, rows: Sequence[Row], present: Collection[U
     stored = _stored_hits(rows)
     withdrawn = _withdrawn(library, {hit.session for hit in stored}, present)
     return [
-        Hit(replace(hit.session, project=library.rules.name(hit.session.project)), hit.failure)
+        Hit(replace(hit.session, project=library.policy.name(hit.session.project)), hit.failure)
         for hit in stored
         if hit.session.id not in present and hit.session.id not in withdrawn
     ]

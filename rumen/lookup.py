@@ -54,7 +54,7 @@ def _look_up(
     notes = []
     if len(text) > MAX_TEXT_CHARS:
         notes.append(f"Only the first {MAX_TEXT_CHARS:,} characters were read.")
-    text, project = text[:MAX_TEXT_CHARS], library.rules.meant_by(project and plain(project))
+    text, project = text[:MAX_TEXT_CHARS], library.policy.meant_by(project and plain(project))
     failures = met_before(library, text, project, rows)
     if any(item.remedy for item in failures):
         notes.append(NOT_ADVICE)
@@ -84,7 +84,7 @@ def met_before(library: Library, text: str, project: str | None, rows: Sequence[
     forgotten = {key for row in rows if row.forgotten for key in row.signatures}
     found = []
     for cause in group_failures(library, rows).causes:
-        if not cause.is_named or not library.rules.may_relate(project, cause.hits[0].session.project):
+        if not cause.is_named or not library.policy.may_relate(project, cause.hits[0].session.project):
             continue
         if forgotten.isdisjoint(cause.keys) and (keys.intersection(cause.keys) or _quotes(lines, cause)):
             found += _answer(cause, project)

@@ -73,7 +73,7 @@ class Finder:
         if not cleaned.strip() and (self._store_scores or not companions):
             return Relation(session, "")
         query = pool.scorer.analyze(cleaned, companions)
-        admission = Admission(pool, self._library.rules, own, banned, among)
+        admission = Admission(pool, self._library.policy, own, banned, among)
         rankings = pool.scorer.rankings(query)
         cited = self._citations.cite(session, cleaned, query, rankings, admission.may_cite, MAX_CITATIONS)
         seen = self._sightings(ref, own, query, rankings, cited, admission)
@@ -141,7 +141,7 @@ class Finder:
 
     def related(self, text: str, project: str | None, limit: int) -> Relation:
         """Prior art for any text, whatever its age. A verbatim copy is a good match."""
-        text, project = text[:MAX_TEXT_CHARS], self._library.rules.name(project)
+        text, project = text[:MAX_TEXT_CHARS], self._library.policy.name(project)
         session = Session(SessionRef(UUID(int=0), "", project, text_hash(text), datetime.now(UTC)), text)
         if not (cleaned := clean(text)).strip():
             return Relation(session, "")
@@ -212,4 +212,4 @@ class Finder:
         return Decisions(self._pool.scorer, self._library.replacements())
 
     def _may_relate(self, project: str | None, memory: Memory) -> bool:
-        return self._library.rules.may_relate(project, memory.project)
+        return self._library.policy.may_relate(project, memory.project)

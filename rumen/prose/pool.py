@@ -89,7 +89,7 @@ class Pool:
         mirrors = chain(memories, store.retired_transcripts() if store else ())
         mirrored = {self.occasions.session_key(m) for m in mirrors if m.source_type in TRANSCRIPT_TYPES}
         alone = [ref for ref in refs[:_MAX_STAND_INS] if ref.key not in mirrored]
-        wanted = all(library.rules.admits(None, kind) for kind in ("session_summary", SESSION_TYPE))
+        wanted = all(library.policy.admits(None, kind) for kind in ("session_summary", SESSION_TYPE))
         self.index = Index(memories, list(map(stand_in, library.read_sessions(alone))) if wanted else ())
         self.scorer = Scorer(self.index, self.occasions)
         self.timeline = Timeline(self.index.memories)
@@ -113,7 +113,7 @@ class Pool:
         return bool(self.searchable[self.index.rows[memory.id]])
 
     def reachable(self, project: str | None) -> Flags:
-        return self.timeline.reachable(project, self._library.rules)
+        return self.timeline.reachable(project, self._library.policy)
 
     def without_copied_turns(self, session: Session) -> str:
         """The session's cleaned text. A fork begins with another session's turns, and they count there."""

@@ -54,7 +54,7 @@ class Material:
     def __init__(self, records: Sequence[SessionRecord], scope: ProjectScope, library: Library) -> None:
         self._records = records
         self._scope = scope
-        self._projects = library.rules
+        self._projects = library.policy
 
     @classmethod
     def of(cls, library: Library, scope: ProjectScope) -> Self:

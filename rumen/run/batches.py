@@ -159,7 +159,7 @@ class Batches:
 
     def _relate(self, refs: Sequence[SessionRef], lease_lost: Event) -> _Batch:
         batch, waiting = _Batch(refs), {ref.id: ref for ref in refs}
-        dismissed = dismissals(self._ledger, self._library.rules.name)
+        dismissed = dismissals(self._ledger, self._library.policy.name)
         rows = read_rows(self._ledger, searched_for(refs))
         taken, total = self._backlog.position
         try:
@@ -208,7 +208,7 @@ class Batches:
         if not self._rewriter:
             return worded, report
         rows = read_rows(self._ledger, batch.scope)
-        for insight in Merge(rows, batch.drafts, self._library.rules, {}).new_insights:
+        for insight in Merge(rows, batch.drafts, self._library.policy, {}).new_insights:
             if self.must_stop:
                 break
             self._rewriter.catch_up(stored_jobs.tokens_in_last_day(self._ledger))
@@ -223,7 +223,7 @@ class Batches:
         """The batch's findings. Each time that they are worked out, its sessions' outcomes are noted anew."""
 
         def find(rows: Rows) -> list[Finding]:
-            merge = Merge(rows, batch.drafts, self._library.rules, worded)
+            merge = Merge(rows, batch.drafts, self._library.policy, worded)
             batch.done |= {
                 draft.ref.id: Outcome(draft.ref, merge.outcomes[draft.ref.id]) for draft in batch.drafts
             }

@@ -189,7 +189,7 @@ class _Run:
             if self._window.caught_up:  # so that the next run goes on with it, if this one is killed
                 write_handover(ledger, replace(self._handover, processed_until=self._window.processed_until))
             retire_own_lines(ledger)
-            stored_rules.follow_renames(ledger, lambda: new_names(ledger, self._all_sessions, library.rules))
+            stored_rules.follow_renames(ledger, lambda: new_names(ledger, self._all_sessions, library.policy))
         checked = check_quotes(ledger, library, dry_run=self._dry_run)
         for warning in checked.warnings:
             log.warning("quotes_unchecked", warning=warning)
@@ -212,7 +212,7 @@ class _Run:
 
         def find(rows: Rows) -> list[Finding]:
             snags = find_snags(rows, ledger, library, since=span.since, old_before=span.old_before)
-            return [*snags.findings, *SnagRules(rows, snags, library.rules, span.now).findings()]
+            return [*snags.findings, *SnagRules(rows, snags, library.policy, span.now).findings()]
 
         try:
             if not self._dry_run:
@@ -327,7 +327,7 @@ class _Run:
         # Monitors such as TermDeck want a done job from every run, also from one with nothing to do.
         if not report.job_ids:
             report.job_ids.append(claims.record_empty(ledger, self._stamp))
-        remember_places(ledger, self._all_sessions, library.names_of_sessions(), library.rules)
+        remember_places(ledger, self._all_sessions, library.names_of_sessions(), library.policy)
         if self._settings.learn != "off":
             self._learn()
         self._scrub()  # what this run wrote, before any of it is sent

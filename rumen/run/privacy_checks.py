@@ -14,9 +14,9 @@ from rumen.text.phrases import count
 
 def refuse_near_misses(ledger: Ledger, library: Library) -> None:
     """A project whose transcripts have all expired is known to the ledger alone."""
-    if library.rules.excluded or library.rules.isolated:
+    if library.policy.excluded or library.policy.isolated:
         stored = {(part.project, part.folder) for part in contents(ledger)}
-        library.rules.refuse_near_misses(library.names_and_folders | stored, read_places(ledger).has_name)
+        library.policy.refuse_near_misses(library.names_and_folders | stored, read_places(ledger).has_name)
 
 
 def unmatched_names(settings: Settings, library: Library) -> Iterator[str]:

@@ -145,7 +145,7 @@ class _Sources:
                 present[id_] = status if status.folder else replace(status, folder=item.folder)
             elif status != "withdrawn":
                 present[id_] = _as_quoted(item)
-        return _allowed(self._library.rules, present, row.session_id)
+        return _allowed(self._library.policy, present, row.session_id)
 
     def revised(self, row: Row) -> Finding | None:
         """What the row should say now. None if neither its quotes nor its lost sources have changed."""

@@ -88,7 +88,7 @@ def snag_inputs(ledger: Ledger, library: Library, settings: Settings, today: dat
     hits = sorted(
         (hit.session.id, hit.failure.signature)
         for hit in remembered_hits(library, snags, present)
-        if library.rules.admits(hit.session.project, SESSION_TYPE, hit.session.folder)
+        if library.policy.admits(hit.session.project, SESSION_TYPE, hit.session.folder)
     )
     said: list[object] = [(row.id, row.verdict, row.forgotten) for row in rows if row.verdict]
     for rule in filter(None, (row.rule for row in rows)):
@@ -105,7 +105,7 @@ class _SnagFinder:
     def __init__(
         self, rows: Rows, failures: Failures, library: Library, since: datetime | None, old_before: datetime
     ) -> None:
-        self._rows, self._calendar, self._projects = rows, failures.calendar, library.rules
+        self._rows, self._calendar, self._projects = rows, failures.calendar, library.policy
         self._since, self._old_before = since, old_before
         self._insights = BySignature([row for row in rows if row.signatures])
         self._accepted = BySignature([row for row in rows if row.rule and row.rule.accepted])

@@ -1,4 +1,4 @@
-"""All of a run's stores as one, with the user's project rules applied."""
+"""All of a run's stores as one, with the user's privacy settings and aliases applied."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -41,12 +41,12 @@ class Library:
         self,
         mnestra: Mnestra | None,
         sources: Sequence[Source],
-        rules: ProjectRules,
+        policy: ProjectRules,
         private: Collection[str] = (),
     ) -> None:
         """`private` is Mnestra's: ids of memories, which an export keeps, and keys of sessions."""
         self.mnestra = mnestra
-        self.rules = rules
+        self.policy = policy
         self.capped = False  # the limit of `memories` left some out
         self._private = private
         self._placed: dict[tuple[UUID, str, Origin], SessionRef | None] = {}
@@ -64,7 +64,7 @@ class Library:
         }
         self.stores: Sequence[MemoryStore] = [*([mnestra] if mnestra else []), *self._files]
         if histories:
-            rules.learn_folders(self._places.projects_by_folder())
+            policy.learn_folders(self._places.projects_by_folder())
 
     @property
     def skips(self) -> list[Skip]:
@@ -179,17 +179,17 @@ class Library:
 
     def unmatched(self, names: Iterable[str]) -> list[str]:
         """Those of a setting's names that no project or folder answers to."""
-        rules = {name: ProjectRules(self.rules.aliases, isolated=[name]) for name in names}
+        alone = {name: ProjectRules(self.policy.aliases, isolated=[name]) for name in names}
         return [
             name
-            for name in rules
-            if not any(rules[name].is_isolated(*place) for place in self.names_and_folders)
+            for name in alone
+            if not any(alone[name].is_isolated(*place) for place in self.names_and_folders)
         ]
 
     def names_of_sessions(self) -> list[tuple[str | None, tuple[str, ...]]]:
         """Each session's project, with every name and path that a setting could hide the session by."""
         found = self._places.names_of_sessions()
-        others = self.names_and_folders if self.rules.excluded or self.rules.isolated else ()
+        others = self.names_and_folders if self.policy.excluded or self.policy.isolated else ()
         return [*found, *((None, (name,)) for name, _ in others if name)]
 
     def without_a_folder(self) -> int:
@@ -219,7 +219,7 @@ class Library:
 
     @cached_property
     def _places(self) -> Places:
-        return Places(self.rules, self._workplaces, self._in_mnestra, self._mnestras_projects)
+        return Places(self.policy, self._workplaces, self._in_mnestra, self._mnestras_projects)
 
     @cached_property
     def _with_calls(self) -> dict[str, tuple[SessionRef, ShownSession | Conversation]]:
@@ -296,7 +296,7 @@ class Library:
 
     def _admitted(self, memories: Iterable[Memory]) -> Iterator[Memory]:
         for memory in memories:
-            if (place := self._place(memory)).admitted and self.rules.admits(None, memory.source_type):
+            if (place := self._place(memory)).admitted and self.policy.admits(None, memory.source_type):
                 unchanged = place.project == memory.project and not place.folder
                 yield memory if unchanged else replace(memory, project=place.project, folder=place.folder)
 

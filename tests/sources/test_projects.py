@@ -149,7 +149,7 @@ def test_a_folders_name_works_in_aliases_and_flags(projects, tmp_path):
     assert projects(*chats, project_aliases={"work": "store"}) == ["store", "store", "blog"]
     assert projects(*chats, project_aliases={"blog": "work"}) == ["work"] * 3
     with library_of(tmp_path / "projects") as library:
-        rules = library.rules
+        rules = library.policy
         assert library.unmatched(["work", "Shop", "api", "code", "shp"]) == ["shp"]
     assert rules.meant_by("work") == "shop"
     assert set(rules.names("work")) == set(rules.names("shop")) == {"shop"}
@@ -201,4 +201,4 @@ def test_a_session_in_global_and_its_memories_take_their_project_from_the_transc
         with library_of(tmp_path, db=db, sources=[], exclude_projects=[hidden]) as library:
             assert len(library.list_sessions(None)) == len(list(library.memories(100))) - 1 == left
     with library_of(tmp_path, db=db, sources=[], isolate_projects=["global"]) as library:
-        assert all(library.rules.is_isolated(ref.project) for ref in library.list_sessions(None))
+        assert all(library.policy.is_isolated(ref.project) for ref in library.list_sessions(None))
