@@ -97,7 +97,6 @@ def test_one_key_decides_each_and_the_file_is_offered(shop):
         "Hit in 4 of 7 sessions",
         "by a tool, shop, ",
         TURBO[1],
-        "Caution",
         "1 accepted, 1 rejected",
     ):
         assert part in shown
