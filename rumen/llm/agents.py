@@ -1,6 +1,6 @@
 """One answer from the user's own coding agent, with no tool, hook, plugin or repository.
 
-Each runs in an empty folder and leaves no session behind. docs/model.md lists what was seen of each.
+Each runs in an empty folder and leaves no session behind. docs/settings.md lists what was seen of each.
 """
 
 import json
