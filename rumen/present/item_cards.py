@@ -129,6 +129,8 @@ def _insight(row: Row) -> Card:
         title = f"Hit in {snag.sessions_hit} of {snag.sessions} sessions{in_projects(row.projects)}"
         times = f"run first, {snag.remedy.times} of {snag.sessions_hit} times" if snag.remedy else ""
         lines = _failure(snag.error, snag.command, snag.remedy.command if snag.remedy else None, times)
+        if snag.came_next and not snag.remedy:
+            lines.append(CardLine("Next", one_line(snag.came_next[0]), code=True, aside="in one session"))
         return Card(id_, f"{title}, last on {day(snag.last_hit)}", lines)
     if row.kind == "recurring":
         return replace(_recurring(row), score=score)

@@ -81,7 +81,7 @@ def _evidence(item: Evidence) -> View:
 
 def _snag(snag: Snag) -> View:
     return {
-        **fields(snag, "error", "command", "sessions_hit", "sessions", "last_hit"),
+        **fields(snag, "error", "command", "sessions_hit", "sessions", "last_hit", "came_next"),
         "remedy": snag.remedy and fields(snag.remedy, "command", "times"),
     }
 

@@ -278,7 +278,7 @@ def test_commands_stay_text_and_what_rumen_says_of_them_is_no_evidence(sam):
     error = (
         "error: <script>alert(1)</script> `x` “y” --> cannot log in with password=hunter2hunter2\x1b]0;t\x07"
     )
-    sam.sessions(3, [("./deploy", error), ("./login '<!--' `whoami`", None), ("./deploy", None)])
+    sam.sessions(3, [("./deploy", error), ("./prepare '<!--' `whoami`", None), ("./deploy", None)])
     sam.run()
     assert "hunter2" not in sam.db.ledger_text()
     assert "<script>" not in html.render(sam.do(gather_brief, sam.db.settings()))
@@ -287,7 +287,7 @@ def test_commands_stay_text_and_what_rumen_says_of_them_is_no_evidence(sam):
     assert (block.count("<!--"), block.count("-->"), block.count("\n")) == (2, 2, 3)
     assert "\x1b" not in block + sam.brief()
     for text in (block, sam.brief(), sam.open()[0].text, sam.db.questions()[0]["question"]):
-        assert "login" not in clean(f"I read this: {text}")
+        assert "prepare" not in clean(f"I read this: {text}")
 
 
 def test_a_snag_that_no_step_mends_shows_what_came_next_and_proposes_nothing(sam):
@@ -295,5 +295,6 @@ def test_a_snag_that_no_step_mends_shows_what_came_next_and_proposes_nothing(sam
     sam.sessions(3, [lost, ("cd /code/shop/core && cargo test", None)])
     sam.run()
     assert "this came next: “cd core && cargo test”" in sam.open()[0].text
-    assert "cd core && cargo test" in sam.brief()
+    (shown,) = sam.db.cli("insights", "list", "--json").json["insights"]
+    assert shown["snag"]["came_next"] == ["cd core && cargo test"]
     assert sam.rules() == []
