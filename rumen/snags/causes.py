@@ -95,9 +95,8 @@ def causes_of_call(
     works = any(not step.is_read_only for step in steps)
     if not (works or failed):  # most calls only look, and then only a complaint of the command itself counts
         ends = output[:1_000] + output[-1_000:]
-        if not any(
-            f"{name}:" in ends for name in ("sh", "(eval)", "sage", *(step.program for step in steps))
-        ):
+        speakers = ("sh", "(eval)", "usage", "Usage", *(step.program for step in steps))
+        if not any(f"{name}:" in ends for name in speakers):
             return []
     lines = _lines(output, _CHARS_AT_EACH_END if works else 1_000)
     typed = frozenset(word.strip("'\"") for step in steps for word in step.words)
@@ -145,9 +144,15 @@ def _summaries(lines: list[str]) -> dict[str, str]:
     return {outcome: said[outcome] for outcome in ("failed", "passed", "empty") if outcome in said}
 
 
+def _before_usage(lines: list[str]) -> list[str]:
+    """The few lines with which a program complains before it prints its usage."""
+    first = lines[:_SHORT_OUTPUT_LINES]
+    return lines[: next((at for at, line in enumerate(first) if line.lower().startswith("usage")), 0)]
+
+
 def _is_a_bare_error(steps: list[Step], lines: list[str], *, is_hidden: bool) -> bool:
     """A complaint that its program's usage follows, or one that is nearly all that came through a pipe."""
-    if any(line.lower().startswith("usage: ") for line in lines[1:_SHORT_OUTPUT_LINES]):
+    if _before_usage(lines):
         return bool(re.search(_ERROR_WORDS, lines[0]))
     heads = [step for at, step in enumerate(steps) if not at or steps[at - 1].operator != "|"]
     prints_more = any(step.is_read_only and step.program not in ("cd", "echo", "sleep") for step in heads)
@@ -278,24 +283,26 @@ def _without_its_label(line: str, typed: frozenset[str]) -> str:
 def _end_of(lines: list[str], steps: list[Step], typed: frozenset[str], *, is_summed_up: bool) -> list[Cause]:
     """No line is known to be the error, so none is picked: the failure is known by each of its last lines."""
     job = " ".join(next((step.job[:2] for step in reversed(steps) if not step.is_read_only), ()))
-    if timed_out := next(
-        (line for line in lines[:3] + lines[-3:] if line.startswith("Command timed out")), ""
-    ):
-        return [Cause("unsure", timed_out, f"{job} times out")] if job else []
+    if timed_out := [line for line in lines[:3] + lines[-3:] if line.startswith("Command timed out")]:
+        return [Cause("unsure", timed_out[0], f"{job} times out")] if job else []
+    lines = _before_usage(lines) or lines
     is_short = len(lines) <= _SHORT_OUTPUT_LINES
     own = [line for line in lines[-10:] if not re.search(_TRAILER, line) and not _summaries([line])]
     end = own if is_short else own[-_END_LINES:]
     sentences = [line for line in end if re.search(r"[^\W\d]{2}.* .*[^\W\d]{2}|[^\W\x00-\x7f]{4}", line)]
     kind: Kind = "output" if is_short and not is_summed_up else "unsure"
     causes = [Cause(kind, line, _without_its_label(line, typed)) for line in sentences]
-    text = " ".join(end or lines[-_END_LINES:])
-    if len(text) > _END_CHARS and not is_short:
-        text = "… " + text[-_END_CHARS:].partition(" ")[2]
-    for cause in (causes := causes or ([Cause("unsure", "", f"{job} fails")] if job else [])):
+    shown = end or lines[-_END_LINES:]
+    while not is_short and len(shown) > 1 and sum(map(len, shown)) > _END_CHARS:
+        shown = shown[1:]  # whole lines only, as the scrubber needs them
+    text = "\n".join(shown)
+    if job and not causes:
+        causes = [Cause("unsure", "", f"{job} fails")]
+    for cause in causes:
         if len(lines) != 1 or not cause.line:
             cause.error = f"{OUTPUT_ENDS} {text}" if text else "It printed nothing."
     for cause in causes[-1:]:
-        cause.other_lines = [line for line in lines[:_ASKED_LINES] + lines[-_ASKED_LINES:] if line not in end]
+        cause.other_lines = lines[:_ASKED_LINES] + lines[_ASKED_LINES:][-_ASKED_LINES:]
     return causes
 
 
@@ -313,5 +320,8 @@ def _first_of_each_kind(causes: list[Cause], lines: list[str], steps: list[Step]
             cause.loose = loose_signature(cause.signature, operands)
         if cause.kind in ("shell", "error") and cause.line in lines[:-1]:
             following = lines[lines.index(cause.line) + 1]
-            cause.detail = "" if re.search(_TRAILER, following) or re.match(_FRAME, following) else following
+            if re.search(r"\w", following) and not (
+                re.search(_TRAILER, following) or re.match(_FRAME, following)
+            ):
+                cause.detail = following
     return list(kept.values())

@@ -16,7 +16,7 @@ from tests.support.transcripts import repository
 from tests.wiring.conftest import machine  # noqa: F401 - a fixture
 from tests.wiring.support import PYTHON, Trouble, failure, start, told
 
-UNSAFE = Trouble("git push origin trunk", "error: refusing to update a protected ref", "make unprotect")
+PUSH = Trouble("git push origin trunk", "error: refusing to update a protected ref", "make unprotect")
 
 
 @pytest.fixture
@@ -71,14 +71,14 @@ def test_a_proposal_has_its_evidence_and_reaches_no_agent_and_no_file(ann, shop)
     assert (told(start(shop)), (shop / "CLAUDE.md").exists()) == ("", False)
 
 
-def test_a_remedy_that_is_not_harmless_is_given_once_it_is_accepted_and_only_at_home(machine, shop):  # noqa: F811
-    machine.meet(UNSAFE, shop)
+def test_a_remedy_is_given_once_it_is_accepted_and_only_at_home(machine, shop):  # noqa: F811
+    machine.meet(PUSH, shop)
     machine.run()
-    assert told(failure(UNSAFE, shop)) == ""
+    assert told(failure(PUSH, shop)) == ""
 
     line = rumen("rules", "accept", only_rule()["id"])["rule"]["line"]
-    assert line in told(failure(UNSAFE, shop))
-    assert told(failure(UNSAFE, "/code/blog")) == ""
+    assert line in told(failure(PUSH, shop))
+    assert told(failure(PUSH, "/code/blog")) == ""
 
 
 def test_an_accepted_line_keeps_its_words_and_outlives_its_evidence_but_its_quotes_go(ann, shop):
@@ -143,7 +143,7 @@ def test_a_run_cannot_undo_a_decision_that_was_made_while_it_worked(ann, shop, m
 
 def test_a_repository_sees_and_writes_only_its_own_rules(ann, shop, tmp_path):
     bank = repository(tmp_path / "code" / "bank")
-    ann.meet(UNSAFE, bank)
+    ann.meet(PUSH, bank)
     ann.run()
     for rule in rumen("rules", "--all-projects")["rules"]:
         rumen("rules", "accept", rule["id"])

@@ -32,6 +32,7 @@ def signatures(command, output, *, failed=True):
             "fatal: pathspec 'a/b' did not match any files",
             "pathspec ‹path› did not match any files",
         ),
+        ("till -x", f"flag is not defined\nUsage of till:\n{LOG}", "flag is not defined"),
         ("tillctl open", "Kassa ei ole auki", "kassa ei ole auki"),
     ],
 )
