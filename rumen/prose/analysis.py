@@ -15,7 +15,7 @@ from rumen.prose.statements import (
     statements,
     weighted,
 )
-from rumen.prose.vocabulary import Corpus, Flags, Ints, owners
+from rumen.prose.vocabulary import Corpus, Flags, Ints
 from rumen.text.sentences import sentences
 from rumen.text.turns import is_conversation, speaker, split_lines
 from rumen.text.words import rough_words
@@ -47,11 +47,6 @@ class Analysis:
                 chosen.append(line if marker or not pending else f"{pending} {line}")
             pending = "" if keep else marker or pending
         return "\n".join(chosen)
-
-    @cached_property
-    def words(self) -> Ints:
-        """Those of the passage and the companions, as the vocabulary numbers them."""
-        return self._corpus.words[self._kept_lines[owners(self._corpus.line_bounds)]]
 
     @cached_property
     def is_brief(self) -> bool:

@@ -12,6 +12,7 @@ NAMED_FIX = "fixed_by"
 # In a conversation, a fix that does not name the problem must follow it within this many sentences.
 _REACH = 4
 _OFFER_REACH = 8
+_MAX_LINES = 5
 _CLAUSE_MARKS = (";", ": ", ", ", " — ", "-> ", " and ", " so ")
 
 
@@ -53,23 +54,25 @@ def fix_offset(sentence: str) -> int:
 
 
 def _fix_at(text: Sequence[Sentence], at: int) -> slice | None:
-    """The sentence, if it states a fix. A heading such as "Solution" takes the next sentence with it."""
+    """The sentence if it states a fix, with the lines that it announces: "Solution:", or "… like this"."""
     sentence = text[at]
     words = f"{sentence.text}:" if sentence.text.isalpha() else sentence.text
     found = cues.FIX.search(words)
     if not found or not is_asserted(words, *found.span()):
         return None
-    message = [
-        other for other in text[max(at - _OFFER_REACH, 0) : at + _OFFER_REACH] if other.turn == sentence.turn
-    ]
-    is_heading = words.endswith((":", "："))
-    if is_heading and sentence is message[-1]:
+    told = [words]
+    for line in text[at + 1 : at + _MAX_LINES]:
+        goes_on = told[-1].endswith((":", "：")) or (line.is_code and not told[-1].endswith((".", "!")))
+        if line.turn != sentence.turn or not goes_on:
+            break
+        told.append(line.text)
+    remedy = " ".join(told)[found.end() :].strip()
+    if told[-1].endswith((":", "：")) or text[at + len(told) - 1].is_cut or cues.NOT_YET.search(remedy):
         return None
-    fix = slice(at, at + 1 + is_heading)
-    remedy = joined(text[fix][1:]) if is_heading else words[found.end() :].strip()
     # "Fix: …" is also how a plan words its steps.
-    is_offered = not cues.DONE.search(found[0]) and any(cues.OFFER.search(other.text) for other in message)
-    return None if is_offered or text[fix][-1].is_cut or cues.NOT_YET.search(remedy) else fix
+    nearby = text[max(at - _OFFER_REACH, 0) : at + _OFFER_REACH]
+    in_a_plan = any(other.turn == sentence.turn and cues.OFFER.search(other.text) for other in nearby)
+    return None if in_a_plan and not cues.DONE.search(found[0]) else slice(at, at + len(told))
 
 
 def _is_remedy_for(problem: frozenset[str], fix: str) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 
 from rumen.model.evidence import MAX_QUOTE_CHARS, Evidence, Subject
 from rumen.model.keys import text_hash
@@ -92,7 +93,8 @@ def quote_of(match: Match, about: frozenset[str] = frozenset()) -> Quote:
     if found:
         fix, before = joined(text[found]), text[max(found.start - _LEAD_IN, 0) : found.start]
         # The sentences before a fix tell its problem or its cause, so they are shown where there is room.
-        lead_in = [sentence for sentence in before if sentence.turn == text[found.start].turn]
+        turn = text[found.start].turn
+        lead_in = [*takewhile(lambda line: line.turn == turn and not line.is_code, reversed(before))][::-1]
         longer = (joined([*lead_in[at:], *text[found]]) for at in range(len(lead_in)))
         quote = next((each for each in longer if len(each) <= MAX_QUOTE_CHARS), fix)
         shown = _scrubbed(clip(quote, MAX_QUOTE_CHARS, keep=fix_offset(quote)))
