@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from heapq import merge
 from itertools import islice
 from uuid import UUID
@@ -116,7 +116,7 @@ class Library:
             for session in self.read_sessions(refs[start : start + _SESSIONS_AT_ONCE]):
                 ref, failures, actions = conversations.get(session.ref.key, (session.ref, None, ()))
                 said = tuple(Message("user", text, ref.start) for text in said_in(session.text))
-                yield SessionRecord(ref, said, failures, clean(session.text), ref.key, actions)
+                yield SessionRecord(ref, said, failures, partial(clean, session.text), ref.key, actions)
 
     def memories(self, limit: int) -> Iterator[Memory]:
         """The newest `limit` memories of all stores together, newest first. Excluded ones count too."""

@@ -1,7 +1,7 @@
 """What Rumen asks of a memory store. Nothing here can write."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, Protocol
 from uuid import UUID
@@ -65,9 +65,14 @@ class SessionRecord:
     ref: SessionRef
     said: Sequence[Message]  # all that a person typed, in order
     failures: tuple[Failure, ...] | None  # None where no tool call was recorded
-    text: str  # shortened, for comparing prose
+    load_text: Callable[[], str] = field(compare=False, repr=False)
     family: str  # the key of the session that it was forked from, through any number of forks; or its own
-    actions: Sequence[Action] = ()  # in order, with its subagents'. Each failure has an index among them
+    actions: Sequence[Action] = ()  # in order, with its subagents'. Each failure has a `place` among them
+
+    @property
+    def text(self) -> str:
+        """Shortened, for comparing prose."""
+        return self.load_text()
 
 
 class MemoryStore(Protocol):

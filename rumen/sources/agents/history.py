@@ -104,7 +104,7 @@ class ShownSession:
 
     def record(self, ref: SessionRef) -> SessionRecord:
         said = _Lazy(partial(self.cache.load, self.session.main, SAID)) if self.has_words else ()
-        return SessionRecord(ref, said, self.failures, self.text(), self.family, _Lazy(self._actions))
+        return SessionRecord(ref, said, self.failures, self.text, self.family, _Lazy(self._actions))
 
     def _actions(self) -> tuple[Action, ...]:
         of_each_file = self._actions_of_each_file()
