@@ -173,7 +173,8 @@ def read_row(stored: Any) -> Row:
     else:
         verdict = stored.state if stored.state in ("answered", "dismissed") else None
         values |= {"text": values["question"], "verdict": verdict, "rule": stored.rule and read_rule(stored)}
-    return _ROW.validate_python(values | {"is_insight": is_insight, "columns": stored._asdict()})
+    values |= {"is_insight": is_insight, "kind": stored.kind, "columns": stored._asdict()}
+    return _ROW.validate_python(values)
 
 
 def session_names(ref: SessionRef) -> tuple[UUID, str]:

@@ -261,9 +261,8 @@ def _question_columns(finding: Finding, row: Row | None) -> dict[str, Any]:
         "question": finding.text,
         "context": finding.context,
         "insight_id": finding.insight_id,
+        "source_memory_ids": [item.memory_id for item in finding.evidence],
     }
-    if finding.stands:  # else they stay, so that the same fix is not offered anew
-        values["source_memory_ids"] = [item.memory_id for item in finding.evidence]
     if finding.rule and finding.rule.state == "own":  # there is nothing to ask of a line that the user wrote
         values["state"] = "dismissed"
     if finding.rule:
