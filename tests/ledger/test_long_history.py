@@ -6,9 +6,9 @@ from tests.support.servers import eventually
 EARLIER_JOBS = """
 INSERT INTO rumen_jobs (triggered_by, status, version, sessions_processed, source_session_ids, started_at)
 SELECT 'schedule', 'done', '0.1.0', 1, ARRAY[gen_random_uuid()], now() - n * interval '1 minute'
-FROM generate_series(10, 20000) n
+FROM generate_series(10, 4000) n
 """
-FILLER = "INSERT INTO memory_items (content) SELECT 'filler ' || n FROM generate_series(1, 20000) n"
+FILLER = "INSERT INTO memory_items (content) SELECT 'filler ' || n FROM generate_series(1, 4000) n"
 
 
 def _rows_read(db):

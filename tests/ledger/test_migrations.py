@@ -32,6 +32,7 @@ LANDED = {
     "0007_more_rule_states.py": "e119c9eb63d25e45",
     "0008_failures_as_facts.py": "f8f22211eb2bd1ed",
     "0009_handover.py": "428956b1f2cd72f3",
+    "0010_find_the_handover.py": "c5d4aab0514148e7",
 }
 
 
