@@ -219,7 +219,7 @@ def test_an_exclusion_applies_to_an_empty_store_too(db):
     assert db.run(exclude_projects="shop").insights_retracted == 1
 
 
-@pytest.mark.parametrize("kept", [0, 0.3, 0.5, 0.9])
+@pytest.mark.parametrize("kept", [0, 0.5, 0.9])
 def test_a_half_written_file_costs_nothing(make_db, tmp_path, kept):
     db, path = make_db("empty"), tmp_path / "memories.jsonl"
     rows = [

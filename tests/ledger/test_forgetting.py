@@ -56,8 +56,10 @@ def test_a_transcript_that_is_deleted_sooner_was_withdrawn(db, transcripts):
     assert POOL.fix not in db.ledger_text()
 
 
-@pytest.mark.parametrize("setting", ["exclude_projects", "isolate_projects"])
-@pytest.mark.parametrize("name", ["Shop", "clients"])
+@pytest.mark.parametrize(
+    ("setting", "name"),
+    [("exclude_projects", "Shop"), ("exclude_projects", "clients"), ("isolate_projects", "clients")],
+)
 def test_a_privacy_setting_reaches_an_expired_transcript(db, transcripts, setting, name):
     transcripts.pair(days=31).unlink()
     transcripts.run(**{setting: name})

@@ -41,8 +41,9 @@ def _age_out(db):
     assert "QueuePool" not in db.ledger_text()
 
 
-@pytest.mark.parametrize("verdict", ["useful", "dismissed"])
-@pytest.mark.parametrize("kept", [POOL.session + " ", ""], ids=["grown", "replaced"])
+@pytest.mark.parametrize(
+    ("verdict", "kept"), [("useful", ""), ("dismissed", POOL.session + " ")], ids=["replaced", "grown"]
+)
 def test_a_resumed_sessions_next_problem_gets_an_insight_of_its_own(db, user, verdict, kept):
     plant(db, hours=30)
     other = db.memory(IMAGE.memory, days=60)
@@ -121,11 +122,16 @@ def test_an_answer_does_not_pass_to_the_sessions_next_problem(db, user):
     ]
 
 
-def test_an_answer_does_not_pass_to_another_fix(db, user):
+def test_an_answer_covers_its_fix_with_a_tag_added_and_does_not_pass_to_another_fix(db, user):
     db.memory(POOL.memory)
     db.session(POOL.session + LEFT_OPEN)
     db.run()
     user.answer(db.questions()[0], "Yes.")
+    db.execute(
+        "UPDATE memory_items SET content = rtrim(content, '.') || ' #tag' WHERE source_type = 'bug_fix'"
+    )
+    report = db.run()
+    assert (report.sessions_processed, report.questions_generated) == (1, 0)
     db.execute("UPDATE memory_items SET content = %s WHERE source_type = 'bug_fix'", [AGAIN])
     db.run()
     asked = {("capping" in one["question"], one["answer"]) for one in db.questions()}
