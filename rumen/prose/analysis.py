@@ -51,7 +51,7 @@ class Analysis:
     @cached_property
     def is_brief(self) -> bool:
         """Whether the text is a record of a line or two, and no conversation."""
-        return not is_conversation(self.text) and len(self.words) <= _BRIEF_WORDS
+        return not is_conversation(self.text) and len(self._corpus.words) <= _BRIEF_WORDS
 
     @cached_property
     def profile(self) -> Profile:
