@@ -98,6 +98,11 @@ class Analysis:
         """Whether the statement is the text's own, and not a companion's."""
         return not self.companions or stated.statement in statements(self.text)
 
+    def is_chatter(self, stems: frozenset[str]) -> bool:
+        """Whether most of these stems were dropped with the text's chatter."""
+        kept, numbers = set(self.profile.terms.tolist()), self._index.vocabulary.stems
+        return 2 * sum(numbers.get(stem) in kept for stem in stems) < len(stems)
+
     @cached_property
     def _stated_stems(self) -> frozenset[str]:
         return frozenset[str]().union(*(stated.stems for stated in self.statements))

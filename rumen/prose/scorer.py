@@ -243,7 +243,7 @@ class Scorer:
         diluted = overlap.size > LONG_TEXT or len(query.profile.terms) > min(LONG_TEXT, UNEVEN * overlap.size)
         compare_statements = not is_note or (diluted and overlap.problem_words >= LEAST_SHARED_WORDS)
         problem = query.problem_shared_with(self.analysis(memory)) if compare_statements else None
-        if problem:
+        if problem and not (query.is_chatter(problem.stems) and problem.is_one_wording):  # a habit or a paste
             support = whole.times(SUPPORT_SHARE)
             stated = support.plus(STATEMENT, problem.closeness, STATEMENT_WEIGHT / self.citable_strength)
             # Records from one template, such as Sirius's, share a statement whatever they are about.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 from functools import lru_cache
 from math import hypot, sqrt
 
@@ -28,6 +29,7 @@ LEAST_SHARED_WORDS = 3
 COMMON_RARITY = 0.15  # up to which a word is too common to count among them
 # Each statement is treated as if it also held two rare words that match nothing.
 _LENGTH_SMOOTHING = 2.0
+_COPY_WORDS, _COPY_SHARE = 8, 0.85
 # An address, or the folders before a file's name, would be many words in common that say nothing.
 _PLACES = re.compile(r"\w{2,10}://\S+|(?<![\w.@-])(?:[\w.@-]{1,80}[/\\]){1,20}(?=[\w-]{1,80}\.\w)")
 
@@ -76,6 +78,15 @@ class SharedProblem:
     @property
     def stems(self) -> frozenset[str]:
         return self.mine.stems & self.theirs.stems
+
+    @property
+    def is_one_wording(self) -> bool:
+        """Whether one sentence is nearly a copy of the other. An error message does not count."""
+        if cues.ERROR_MESSAGE.search(self.mine.statement.text):
+            return False
+        one, other = (split_words(side.statement.text.lower()) for side in (self.mine, self.theirs))
+        in_order = sum(block.size for block in SequenceMatcher(None, one, other).get_matching_blocks())
+        return in_order >= max(_COPY_WORDS, _COPY_SHARE * min(len(one), len(other)))
 
     @property
     def words(self) -> list[str]:
