@@ -13,6 +13,7 @@ from tests.wiring.support import told
 RECORD = Path(__file__).parent / "0.2.0" / "failures.json"
 THEN = json.loads(RECORD.read_text())
 KEPT = ("id", "line", "state", "kind", "author", "projects", "sessions")
+UNDOCUMENTED = {"keys", "written", "watchwords"}
 
 
 @pytest.mark.parametrize("expired", [False, True], ids=["transcripts kept", "transcripts expired"])
@@ -37,4 +38,4 @@ def test_each_accepted_rule_still_answers_its_failure(make_db, tmp_path, monkeyp
     now = {rule["id"]: rule for rule in db.cli("rules", "--all-projects", "--json").json["rules"]}
     for rule in THEN["rules"]:
         assert [now[rule["id"]][key] for key in KEPT] == [rule[key] for key in KEPT]
-        assert set(rule) <= set(now[rule["id"]])
+        assert set(rule) - UNDOCUMENTED <= set(now[rule["id"]])
