@@ -8,6 +8,8 @@ from typing import Annotated, Literal
 import typer
 
 from rumen.checkouts import checkout_of
+from rumen.checks.shape import read_check
+from rumen.cli.check_commands import CheckJson, Enforce, check_lines, nothing_to_enforce, try_, with_check
 from rumen.cli.invocation import AllProjects, Id, Invocation, Project, invocation
 from rumen.cli.learn_commands import propose
 from rumen.cli.output import listing
@@ -16,6 +18,7 @@ from rumen.ledger import stored_rules
 from rumen.ledger.stored_rules import list_rules
 from rumen.model.rules import Rule, RuleState
 from rumen.model.sessions import known_project
+from rumen.present import check_words
 from rumen.present.cards import short_id
 from rumen.privacy.own_text import RULES_CLOSE, RULES_OPEN
 from rumen.privacy.scrub import plain
@@ -79,12 +82,16 @@ def accept(
     id_: Id,
     line: Annotated[str | None, typer.Option(metavar="TEXT", help="Accept it in these words.")] = None,
     everywhere: Everywhere = False,
+    check: CheckJson = None,
+    enforce: Enforce = None,
 ) -> None:
     """Accept a rule. From now on your agents start with it."""
     this = invocation(context)
     line = None if line is None else checked_line(line)
+    given = None if check is None else read_check(check)
     with this.ledger(judging=True) as ledger:
-        rule = stored_rules.accept(ledger, stored_rules.get_rule(ledger, id_), line, everywhere=everywhere)
+        rule = with_check(this, stored_rules.get_rule(ledger, id_), given, enforce)
+        rule = stored_rules.accept(ledger, rule, line, everywhere=everywhere)
     _report(this, rule)
 
 
@@ -103,10 +110,15 @@ def add(
     words: Annotated[list[str], typer.Argument(metavar="TEXT")],
     project: Annotated[str | None, typer.Option(help="Default: this repository.")] = None,
     everywhere: Everywhere = False,
+    check: CheckJson = None,
+    enforce: Enforce = None,
 ) -> None:
     """Add a rule of your own, as accepted."""
     this = invocation(context)
     line = checked_line(" ".join(words))
+    given = None if check is None else read_check(check)
+    if enforce and not given:
+        raise nothing_to_enforce()
     if project and everywhere:
         raise UsageError("--project and --everywhere contradict each other.", "Give one of them.")
     with this.ledger(judging=True) as ledger:
@@ -118,10 +130,13 @@ def add(
             raise UsageError("This folder is in no repository.", "Give --project NAME, or --everywhere.")
         projects = [project] if project and not everywhere else []
         rule = stored_rules.add(ledger, line, projects, everywhere=everywhere)
+        if given or enforce is not None:
+            rule = stored_rules.accept(ledger, with_check(this, rule, given, enforce))
     _report(this, rule)
 
 
 app.command()(propose)
+app.command("try")(try_)
 
 
 def _in_scope(
@@ -167,6 +182,7 @@ def _say_what_waits(this: Invocation, found: Sequence[Rule]) -> None:
 
 def _report(this: Invocation, rule: Rule) -> None:
     lines = [f"Rule {short_id(rule.id)} is {rule.state} for {_place(rule)}: {rule.line}"]
+    lines += check_lines(this, rule)
     if is_outdated_in_file(rule):
         lines.append(f"A file may still hold it. `{this.program} rules --output FILE` updates that.")
     this.out.result(lines, rule=rule)
@@ -176,6 +192,8 @@ def _details(rule: Rule) -> Iterator[str]:
     seen = f"  {count(rule.sessions, 'session')}" if rule.sessions else ""
     yield f"{short_id(rule.id)}  {rule.state}  {rule.kind}  {_place(rule)}{seen}"
     yield f"  {rule.line or 'Its words went with its evidence.'}"
+    if rule.check:
+        yield f"  {'Enforced' if rule.enforced else 'Check'}: {check_words.when(rule.check)}"
 
 
 def _place(rule: Rule) -> str:

@@ -275,7 +275,8 @@ def _without_evidence(rule: Rule) -> Rule:
     rule = replace(rule, sessions=0, first_seen=None, last_seen=None, quiet=False)
     if rule.accepted or rule.author == "user":
         return rule
-    return replace(rule, line="", projects=rule.projects if rule.written else (), cautions=())
+    rule = replace(rule, line="", cautions=(), check=None, backtest=None)
+    return rule if rule.written else replace(rule, projects=())
 
 
 def _basis(finding: Finding) -> dict[str, Any]:

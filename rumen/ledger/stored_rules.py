@@ -88,12 +88,18 @@ def _change(connection: Connection, id_: UUID, change: Callable[[Rule], Rule], a
 def accept(
     ledger: Ledger, seen: Rule, line: str | None = None, *, everywhere: bool = False, answer: str = "yes"
 ) -> Rule:
-    """Accept the rule in the words that the user saw, or in `line`, which has passed `checked_line`."""
+    """Accept the rule in the words that the user saw, or in `line`, which has passed `checked_line`.
+
+    It gets the check of `seen`, and is enforced if `seen` is.
+    """
     words, now = line or seen.line, ledger.now()
     if not words:
         raise UsageError("That rule's words are gone with its evidence.", "Give new ones with --line.")
     old = rule_of_question(ledger, seen.replaces) if seen.replaces else None
     old = old if old and old.accepted else None
+
+    if old and seen.check in (None, old.check):  # a rewording keeps the check that the user had chosen
+        seen = replace(seen, check=old.check, backtest=old.backtest, enforced=seen.enforced or old.enforced)
 
     def accepted(rule: Rule) -> Rule:
         # With new words, the count of how often it came up since starts anew.
@@ -108,11 +114,14 @@ def accept(
             decided_at=rule.decided_at if unchanged else now,
             effect=rule.effect if unchanged else None,
             replaces=None,
+            check=seen.check,
+            backtest=seen.backtest,
+            enforced=seen.enforced,
         )
 
     with ledger.locked() as connection:
         if old:
-            gone = partial(replace, state="replaced", keys=(), effect=None)
+            gone = partial(replace, state="replaced", keys=(), effect=None, enforced=False)
             _change(connection, old.id, gone, "replaced")
         return _change(connection, seen.id, accepted, answer)
 
@@ -122,7 +131,7 @@ def reject(ledger: Ledger, seen: Rule, *, answer: str = "no") -> Rule:
 
     def rejected(rule: Rule) -> Rule:
         # To stop counting a line of one's own says nothing against a rule for the same failure.
-        rule = replace(rule, keys=() if rule.state == "own" else rule.keys, effect=None)
+        rule = replace(rule, keys=() if rule.state == "own" else rule.keys, effect=None, enforced=False)
         return replace(rule, state="rejected", line=seen.line, projects=seen.projects, decided_at=now)
 
     return change_rule(ledger, seen.id, rejected, answer=answer)

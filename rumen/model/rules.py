@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 from uuid import UUID
 
 from rumen.model.evidence import Evidence
@@ -11,6 +11,27 @@ RuleKind = Literal["snag", "reminder"]
 # `replaced` by a rewording. An `own` line stands in the user's instruction file, and Rumen only watches it.
 RuleState = Literal["proposed", "accepted", "rejected", "replaced", "own"]
 LearnerName = Literal["claude", "codex", "gemini", "opencode", "api", "anthropic", "openai"]
+# When a rule applies and what follows it, with the keys that `checks/shape.py` allows.
+Check = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    """Where a check would have stopped a session. It quotes nothing, so nothing in it needs retracting."""
+
+    session_id: UUID
+    at: datetime
+    borne_out: bool  # the user then asked for what the rule says, or the call failed
+    place: int  # among the record's actions
+
+
+@dataclass(frozen=True, slots=True)
+class Backtest:
+    """A check, tried on the sessions from before it existed."""
+
+    sessions: int
+    stops: tuple[Stop, ...]
+    recommended: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +44,9 @@ class RuleEffect:
     hit_since: int
     sessions_since: int
     sessions_clear: int = 0  # since it last came up
+    # For a rule with a check: the sessions since in which its moment came, and those that broke it.
+    applied_since: int | None = None
+    broken_since: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +73,9 @@ class Rule:
     effect: RuleEffect | None = None
     replaces: UUID | None = None  # the accepted rule that it rewords
     file: str = ""  # where an `own` line stands
+    check: Check | None = field(default=None, hash=False)
+    backtest: Backtest | None = None
+    enforced: bool = False  # the hook stops an agent that is about to break the check. Only the user sets it
     accepted: bool = field(init=False)
 
     def __post_init__(self) -> None:

@@ -7,7 +7,7 @@ from pydantic_core import to_jsonable_python
 
 from rumen.ledger.finding import Row
 from rumen.model.evidence import Evidence
-from rumen.model.rules import Rule
+from rumen.model.rules import Backtest, Rule
 from rumen.model.snags import Snag
 from rumen.present.items import Brief
 
@@ -87,11 +87,20 @@ def _snag(snag: Snag) -> View:
 
 
 def _rule(rule: Rule) -> View:
-    counts = ("accepted_at", "hit_before", "sessions_before", "hit_since", "sessions_since")
+    counts = (
+        "accepted_at",
+        "hit_before",
+        "sessions_before",
+        "hit_since",
+        "sessions_since",
+        "applied_since",
+        "broken_since",
+    )
     return {
         **fields(rule, "id", "line", "state", "accepted", "decided_at", "kind", "author"),
         **fields(rule, "projects", "everywhere", "sessions", "first_seen", "last_seen", "quiet"),
-        **fields(rule, "cautions", "insight_id", "replaces", "file"),
+        **fields(rule, "cautions", "insight_id", "replaces", "file", "check", "enforced"),
+        "backtest": rule.backtest and _backtest(rule.backtest),
         "evidence": [
             {
                 "session_id": item.memory_id,
@@ -101,6 +110,11 @@ def _rule(rule: Rule) -> View:
         ],
         "effect": rule.effect and fields(rule.effect, *counts),
     }
+
+
+def _backtest(backtest: Backtest) -> View:
+    stops = [fields(stop, "session_id", "at", "borne_out") for stop in backtest.stops]
+    return {**fields(backtest, "sessions", "recommended"), "stops": stops}
 
 
 def _brief(brief: Brief) -> View:

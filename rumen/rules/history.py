@@ -67,6 +67,11 @@ class Item:
         return self.sightings[-1]
 
 
+def message_key(text: str) -> str:
+    words = " ".join(text.split()).casefold().rstrip(".!?。！？ ")
+    return key_of(f"said {words}")
+
+
 def sessions_of(sightings: Iterable[Sighting]) -> int:
     """A fork is no new session."""
     return len({sighting.family for sighting in sightings})
@@ -94,7 +99,7 @@ class History:
         for record in self.records:
             for message in record.said:
                 if text := " ".join(message.text.split()):
-                    found = messages[key_of(f"said {text.casefold().rstrip('.!?。！？ ')}")]
+                    found = messages[message_key(text)]
                     if not found or found[-1].session is not record.ref:
                         time = message.time or record.ref.end
                         found.append(Sighting(record.ref, record.family, time, text))

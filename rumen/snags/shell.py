@@ -14,7 +14,7 @@ _VIEWERS = frozenset(
     ag bat egrep hexdump more nl strings tac
     """.split()  # noqa: SIM905 - a word list reads better so
 )
-_VIEWING_PROGRAM = re.compile(r"#|\w+sum$|(?:get|select|sort|where|foreach|format|out|write|test)-\w+$")
+_VIEWING_PROGRAM = re.compile(r"\w+sum$|(?:get|select|sort|where|foreach|format|out|write|test)-\w+$")
 _VIEWING_SUBCOMMANDS = frozenset(
     """blame cat describe diff find grep history list log logs ls ls-files ps read rev-parse search show
     status view
@@ -34,7 +34,7 @@ _SINGLE = r"'[^']*+'?"
 _SUBSTITUTION = rf"""\$\((?>(?:"(?>(?:[^"\\]++|\\.)*)"|{_SINGLE}|\([^()]*+\)|[^()])*)\)?"""
 _DOUBLE = rf""""(?>(?:{_SUBSTITUTION}|[^"\\$]++|\$|\\.)*)"?"""
 _TOKEN = (
-    r"(?P<redirect>[\d&]?>>?(?:&\d| ?[^\s;&|)]+))|(?P<operator>&&|\|\||[;|&\n])"
+    r"(?P<redirect>[\d&]?>>?(?:&\d| ?[^\s;&|)]+))|(?:#[^\n]*+)?(?P<operator>&&|\|\||[;|&\n])"
     rf"""|(?P<word>(?>(?:{_DOUBLE}|{_SINGLE}|{_SUBSTITUTION}|\\.|(?<=/)\([\w.-]+\)|[^\s;&|>()'"\\$]++|\$)+))"""
 )
 
@@ -44,7 +44,7 @@ class Step:
 
     def __init__(self, words: list[str], operator: str, target: str = "") -> None:
         self.words = words
-        self.operator = operator
+        self.operator = operator  # empty if the line ends inside a quotation
         self.target = target  # the file that its output is sent to
         named = (word for word in words if word not in _RUN_THE_REST and not _NO_PROGRAM.match(word))
         program = file_name(next(named, "")).lower().removesuffix(".exe")
@@ -102,7 +102,7 @@ def tool_step(tool: str, argument: str) -> Step:
 
 
 def steps_of(command: str) -> list[Step]:
-    """Split at operators. Redirections and the bodies of here-documents are left out."""
+    """Split at operators. Comments, redirections and the bodies of here-documents are left out."""
     return list(_steps_of(command[:MAX_COMMAND_CHARS]))
 
 
@@ -124,7 +124,7 @@ def _steps_of(command: str) -> list[Step]:
             words, target = [], ""
             if len(steps) == _MAX_STEPS:
                 break
-    return [*steps, Step(words, "\n")] if words else steps
+    return [*steps, Step(words, "")] if words else steps
 
 
 def hides_exit_code(steps: list[Step]) -> bool:

@@ -136,6 +136,7 @@ def test_no_command_writes_to_a_store(make_db, store, tmp_path):
         run(f"rules {verb}", rule)
     run("rules list", "--all-projects")
     run("rules", "--project", "shop", "--output", tmp_path / "CLAUDE.md")
+    run("rules try", "--all-projects", stdin='{"before_finish": true}')
     run("review")
     cited = [item["id"] for item in db.cli("digest", "--all-projects", "--json").json["items"]]
     answer = json.dumps({"rules": [{"line": "Mind the pool.", "evidence": cited}]})

@@ -1,0 +1,1 @@
+"""A rule's check says when the rule applies, and whether it was followed."""
