@@ -50,6 +50,10 @@ _POSING = re.compile(
 )
 # Agents wrap what a hook says in such tags.
 _AGENT_TAG = re.compile(r"<(/[\w-]+|\w+[_-][\w-]+|system)>")
+_NEVER_A_PLACEHOLDER = re.compile(r"(?i)/|system|.*(?:reminder|instructions?)$")
+_NAMES_A_VALUE = re.compile(
+    r"(?i).*[_-](?:id|name|number|num|path|file|dir|folder|root|url|branch|sha|hash|tag|version|port|slug|date)$"
+)
 _QUESTION = re.compile(r"(?>(?:[^“”?]|“[^“”]*+”)*)\?")
 _STATEMENT = re.compile(r"(?>(?:[^“”]|“[^“”]*+”\\?\))*)“[^“”]*+”")
 _KEYS = ("insight_text", "source_memory_ids", "shared_words", "insights_generated", "insight_id")
@@ -67,7 +71,19 @@ def defused(text: str) -> str:
     Agents drop HTML comments from their rules, and two of them mark Rumen's block.
     """
     text = _POSING.sub("…", plain(text)).replace("<!--", "<! --").replace("-->", "-- >")
-    return _AGENT_TAG.sub(r"‹\1›", text)
+    return _AGENT_TAG.sub(lambda tag: tag[0] if _is_placeholder(tag) else f"‹{tag[1]}›", text)
+
+
+def _is_placeholder(tag: re.Match[str]) -> bool:
+    """As in `gh run watch <run-id>`: its name is that of a value, or it is part of a command or a path."""
+    before, after = (
+        tag.string[max(tag.start() - 400, 0) : tag.start()],
+        tag.string[tag.end() : tag.end() + 400],
+    )
+    in_code = before.count("`") % 2 == 1 and "`" in after
+    opens_the_code = before.rstrip().endswith("`") and not after.startswith(("/", ".", ":", "@"))
+    is_value = _NAMES_A_VALUE.match(tag[1]) or (in_code and not opens_the_code)
+    return bool(is_value) and not _NEVER_A_PLACEHOLDER.match(tag[1])
 
 
 def clean(text: str) -> str:

@@ -1,4 +1,4 @@
-"""What a model's line names, held against what the sessions show: commands, and other projects."""
+"""What a line names, held against what the sessions show: commands, and other projects."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -12,21 +12,29 @@ _BEGINS_CODE = re.compile(
 )
 _WARNED_AGAINST = re.compile(r"(?i)(?:\b(?:not|never|avoid|instead of|rather than)|n't)(?: \w+)? $")
 _PLACEHOLDER = re.compile(r"<[\w -]+>|…")
+# A program and its subcommands. The last bare word may be an operand, as in `make shop`.
+_SUBCOMMANDS = re.compile(r"(?:(?<=^`)|(?<=&& ))(?!cd )[a-z][\w-]* (?:[a-z][\w-]* (?=[a-z])){0,2}")
+
+
+def advised_in(line: str) -> Iterator[str]:
+    """The code spans, unless the line warns against them."""
+    for span in re.finditer(CODE_SPAN, line):
+        if not _WARNED_AGAINST.search(line[: span.start()]):
+            yield span[0].strip("`").strip()
 
 
 def commands_in(line: str) -> Iterator[str]:
-    """The code spans that look like commands, unless the line warns against them."""
-    for span in re.finditer(CODE_SPAN, line):
-        text = span[0].strip("`").strip()
-        is_command = _LIKE_A_COMMAND.match(text) and not _BEGINS_CODE.match(text)
-        if is_command and not _WARNED_AGAINST.search(line[: span.start()]):
-            yield text
+    return (text for text in advised_in(line) if _LIKE_A_COMMAND.match(text) and not _BEGINS_CODE.match(text))
+
+
+def pattern_of(command: str) -> re.Pattern[str]:
+    """Finds the command's words in a row. A placeholder stands for any."""
+    parts = (r"\s+".join(map(_quoted_or_not, part.split())) for part in _PLACEHOLDER.split(command))
+    return re.compile(rf"(?<![\w-]){'.*'.join(parts)}(?![\w-])")
 
 
 def was_seen_to_pass(command: str, records: Iterable[SessionRecord]) -> bool:
-    """Whether a command that passed had these words in a row. A placeholder stands for any."""
-    parts = (r"\s+".join(map(_quoted_or_not, part.split())) for part in _PLACEHOLDER.split(command))
-    words = re.compile(rf"(?<![\w-]){'.*'.join(parts)}(?![\w-])")
+    words = pattern_of(command)
     return any(
         action.kind == "command" and not action.failed and words.search(action.text)
         for record in records
@@ -38,6 +46,7 @@ def foreign_name(
     line: str, names: Iterable[str], projects: Collection[str], records: Sequence[SessionRecord]
 ) -> str | None:
     """A project's name in the line that one of the rule's `projects` has never used as a word."""
+    line = re.sub(CODE_SPAN, lambda span: _SUBCOMMANDS.sub(" ", span[0]), _PLACEHOLDER.sub("x", line))
     for name in names:
         whole = re.compile(rf"(?i)(?<![\w-]){re.escape(name)}(?![\w-])")
         if whole.search(line):
@@ -50,6 +59,7 @@ def foreign_name(
 def _texts(record: SessionRecord) -> Iterator[str]:
     yield from (message.text for message in record.said)
     yield from (action.text for action in record.actions)
+    yield from (f"{failure.error} {failure.detail} {failure.remark}" for failure in record.failures or ())
 
 
 def _quoted_or_not(word: str) -> str:

@@ -249,7 +249,9 @@ class _Vetting:
 
 def _flaw_of_a_models(line: str) -> str | None:
     if defused(line) != line:
-        return "It holds a tag, or words that pose as Rumen's own. Leave those out."
+        return (
+            "It holds a tag, or words that pose as Rumen's own. Put a placeholder in its command's backticks."
+        )
     if REDACTED in line:
         return f"It holds {REDACTED}. Say where the value comes from."
     return None

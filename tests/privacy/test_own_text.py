@@ -105,6 +105,21 @@ def test_printed_text_neither_closes_rumens_nor_poses_as_it(printed):
     assert not any(mark in safe.lower() for mark in ("rumen", "-->", "<!--", "</"))
 
 
-def test_ordinary_text_is_not_defused():
-    text = "Run `rumen rules --output CLAUDE.md`, and expect Vec<String>."
+@pytest.mark.parametrize(
+    "text",
+    ["<hook_context> Push.", "`<task-notification>` Push.", "Run `ls <system-reminder>`.", "`a </run-id>`"],
+)
+def test_a_tag_is_defused_also_in_backticks(text):
+    assert "<" not in defused(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Run `rumen rules --output CLAUDE.md`, and expect Vec<String>.",
+        "Run `git commit -m <commit-message>` in `<work_tree>/src`.",
+        "Name it fix/<ticket-id>, after `<branch_name>`.",
+    ],
+)
+def test_ordinary_text_and_placeholders_are_not_defused(text):
     assert defused(text) == text

@@ -1,6 +1,9 @@
 """What `rumen rules propose` takes from a model, and what it refuses."""
 
 import json
+import os
+import subprocess
+import sys
 
 from tests.rules.support import LINE, SAID
 from tests.wiring.support import Trouble, failure, told
@@ -169,3 +172,24 @@ def test_a_line_names_no_project_and_no_pull_request_that_its_digest_lacks(sam):
     for extra, why in (("as in bank-merger", "another project"), ("as in #4182", "one occasion")):
         (refusal,) = sam.propose(f"Keep a changelog, {extra}.", sam.ids("changelog"))["refused"]
         assert why in refusal["why"]
+
+
+def test_a_placeholder_and_a_subcommand_reach_the_agent_and_the_file(sam):
+    sam.says("Rename the ledger.", where=sam.repository("auth"))
+    assert (
+        "another project" in sam.propose("Run `cd auth && make`.", sam.ids("changelog"))["refused"][0]["why"]
+    )
+    line = "After the changelog, run `gh auth setup-git` and `gh run watch <run-id> --exit-status`."
+    sam.accept(sam.propose(line, sam.ids("changelog"))["proposed"][0])
+    start = json.dumps({"hook_event_name": "SessionStart", "source": "compact", "cwd": str(sam.shop)})
+    env = os.environ | sam.env | {"RUMEN_DATABASE_URL": sam.db.url}
+    hook = subprocess.run(
+        [sys.executable, "-m", "rumen", "hook"],
+        input=start.encode(),
+        env=env,
+        capture_output=True,
+        check=True,
+    )
+    assert line in hook.stdout.decode()
+    sam.json("rules", "--output", "CLAUDE.md")
+    assert line in (sam.shop / "CLAUDE.md").read_text()
