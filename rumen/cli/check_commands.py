@@ -71,9 +71,12 @@ def nothing_to_enforce() -> UsageError:
 
 def check_lines(this: Invocation, rule: Rule) -> Iterator[str]:
     """What a decision means for the rule's check."""
-    if not (rule.check and rule.accepted):
-        return
-    yield f"Its check: {check_words.described(rule)}"
+    if rule.check and rule.accepted:
+        yield f"Its check: {check_words.described(rule)}"
+        yield from enforcement_lines(this, rule)
+
+
+def enforcement_lines(this: Invocation, rule: Rule) -> Iterator[str]:
     command = f"{this.program} rules accept {short_id(rule.id)}"
     if rule.enforced:
         yield f"It is enforced: an agent is stopped there once a session. `{command} --no-enforce` ends that."

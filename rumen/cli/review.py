@@ -3,12 +3,15 @@
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import typer
 from rich.console import Console
 from rich.text import Text
 
+from rumen.cli.check_commands import enforcement_lines, moments, readable_records
 from rumen.cli.invocation import AllProjects, Invocation, Project, invocation
 from rumen.cli.keyboard import Keyboard, open_keyboard
 from rumen.errors import UsageError
@@ -18,7 +21,7 @@ from rumen.ledger.stored_insights import list_insights
 from rumen.ledger.stored_rules import list_rules
 from rumen.model.rules import Rule
 from rumen.model.snags import Snag
-from rumen.present import cards
+from rumen.present import cards, check_words
 from rumen.present.cards import one_line, short_id
 from rumen.present.terminal import labelled
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, RULES_OPEN
@@ -27,11 +30,13 @@ from rumen.rules.block import as_markdown
 from rumen.rules.file import is_outdated_in_file
 from rumen.rules.lines import checked_line
 from rumen.rules.scope import ProjectScope, scope_of, write_file
+from rumen.sources.protocol import SessionRecord
 from rumen.text.phrases import count
 from rumen.wording import in_projects
 
 _KEYS = {
     "a": "accept",
+    "f": "accept and enforce",  # only for a rule with a check
     "e": "edit",
     "w": "everywhere",
     "r": "reject",
@@ -114,15 +119,23 @@ class _Review:
         self._console.print(Text(one_line(rule.line), "bold"))
         self.say()
         reasons = cards.reasons(rule, snag, _QUOTES_AT_FIRST)
+        if rule.check:
+            reasons.append(cards.CardLine("Check", check_words.described(rule)))
+        if rule.backtest and rule.backtest.recommended:
+            advice = "Recommended. With `f`, an agent is stopped there once a session, and may then go on."
+            reasons.append(cards.CardLine("Enforce", advice, key=True))
         self._console.print(labelled(reasons, "bold yellow"))
         self.say()
 
     def decide(self, rule: Rule) -> bool:
         """False if the user quits."""
+        keys = {key: meaning for key, meaning in _KEYS.items() if rule.check or key != "f"}
         while True:
-            match self._keyboard.choose(_KEYS):
+            match self._keyboard.choose(keys):
                 case "a":
                     self._accept(rule)
+                case "f":
+                    self._accept(replace(rule, enforced=True))
                 case "w":
                     self._accept(rule, everywhere=True)
                 case "e":
@@ -142,10 +155,12 @@ class _Review:
 
     def _accept(self, rule: Rule, line: str | None = None, *, everywhere: bool = False) -> None:
         with self._this.ledger(judging=True) as ledger:
-            stored_rules.accept(ledger, rule, line, everywhere=everywhere)
+            rule = stored_rules.accept(ledger, rule, line, everywhere=everywhere)
         self._decided["accepted"] += 1
         done = "Accepted for every project." if everywhere else "Accepted."
         self._confirm(done, "green", f"reject {short_id(rule.id)}")
+        for said in enforcement_lines(self._this, rule) if rule.enforced else ():
+            self.say(said)
 
     def _reject(self, rule: Rule) -> None:
         with self._this.ledger(judging=True) as ledger:
@@ -176,9 +191,18 @@ class _Review:
         if rule.insight_id:
             command = f"{self._this.program} insights show {short_id(rule.insight_id)}"
             self.say(f"  `{command}` has the turns around each.", "dim")
+        if rule.backtest and rule.backtest.stops:
+            self.say()
+            self.say("  Where its check would have stopped the agent:", "bold")
+            for line in moments(rule, self._records):
+                self.say(line)
         self.say()
         self._console.print(Text(one_line(rule.line), "bold"))
         self.say()
+
+    @cached_property
+    def _records(self) -> list[SessionRecord]:
+        return readable_records(self._this)
 
     def sum_up(self) -> None:
         accepted, rejected = self._decided["accepted"], self._decided["rejected"]
