@@ -127,7 +127,9 @@ def run_command(arguments: list[str]) -> None:
     out = Output(as_json="--json" in shared)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # cron's locale may not have every character
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that clean-up runs
+    for ending in signal.Signals:
+        if ending.name in ("SIGTERM", "SIGHUP") and signal.getsignal(ending) != signal.SIG_IGN:  # as by nohup
+            signal.signal(ending, lambda number, _: sys.exit(128 + number))  # so that clean-up runs
     sys.exit(_run([*shared, *rest], out))
 
 

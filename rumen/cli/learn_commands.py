@@ -12,8 +12,8 @@ from rumen.cli.invocation import AllProjects, Invocation, Project, invocation
 from rumen.cli.output import progress_bar
 from rumen.errors import UsageError
 from rumen.instruction_files import AGENTS
-from rumen.llm.agents import ModelAnswer, installed
-from rumen.llm.learner import Learner
+from rumen.llm.agents import installed
+from rumen.llm.asking import Answer, Model, Usage
 from rumen.model.matches import MIN_SIGHTINGS
 from rumen.model.rules import LearnerName
 from rumen.present.cards import one_line, short_id
@@ -98,13 +98,13 @@ def learn(
         made = material.digest(ledger, max_chars)
     if output:
         _write(output, made.text)
-    learner = Learner.named(_ask_whom(material, made) if choice == "off" else choice, settings)
+    learner = Model.for_learning(_ask_whom(material, made) if choice == "off" else choice, settings)
     answer = _with_progress(learner, material, made)
-    offers = offers_in(answer, learner)
+    offers = offers_in(answer)
     with this.ledger() as ledger:
         proposals = material.propose(ledger, offers)
-    spent = {name: value for name, value in vars(answer).items() if name != "text"} | {"with": learner.choice}
-    lines = [*proposal_lines(proposals, this.program), _spent(answer, learner)]
+    spent = vars(answer.usage) | {"with": learner.choice}
+    lines = [*proposal_lines(proposals, this.program), _spent(answer.usage, learner)]
     this.out.result(lines, **vars(proposals), spent=spent)
 
 
@@ -152,17 +152,17 @@ def _ask_whom(material: Material, made: Digest) -> str:
     raise typer.Exit
 
 
-def _with_progress(learner: Learner, material: Material, made: Digest) -> ModelAnswer:
+def _with_progress(learner: Model, material: Material, made: Digest) -> Answer:
     print(plain(f"{learner.name} is reading {_what_goes(material, made)}."), file=sys.stderr)
     with progress_bar() as progress:
         progress("Waiting for the answer, which may take a few minutes", 0, None)
-        return learner.ask(made.prompt)
+        return learner.ask(made.prompt, "rules")
 
 
-def _spent(answer: ModelAnswer, learner: Learner) -> str:
-    price = f", ${answer.dollars:.2f} at list prices" if answer.dollars else ""
-    tokens = f"{answer.input_tokens:,} tokens in and {answer.output_tokens:,} out"
-    return f"{learner.name} took {answer.seconds:.0f} s, {tokens}{price}."
+def _spent(usage: Usage, learner: Model) -> str:
+    price = f", ${usage.dollars:.2f} at list prices" if usage.dollars else ""
+    tokens = f"{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"
+    return f"{learner.name} took {usage.seconds:.0f} s, {tokens}{price}."
 
 
 def proposal_lines(proposals: Proposals, program: str) -> Iterator[str]:

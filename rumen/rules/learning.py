@@ -1,5 +1,6 @@
 """Learning: the digest goes to a model, and what it words comes back as proposals."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,13 +9,12 @@ from pathlib import Path
 from typing import Self
 
 from rumen.checkouts import checkout_of
-from rumen.errors import OutageError, UsageError
+from rumen.errors import UsageError
 from rumen.ledger import stored_rules
 from rumen.ledger.database import Ledger
 from rumen.ledger.finding import RULES, Rows, failure_rows
 from rumen.ledger.reconcile import reconcile
-from rumen.llm.agents import ModelAnswer
-from rumen.llm.learner import Learner
+from rumen.llm.asking import Answer
 from rumen.model.findings import Finding
 from rumen.model.matches import MIN_SIGHTINGS
 from rumen.model.rules import Rule
@@ -136,12 +136,6 @@ def offers_of(answer: str) -> list[Offer | UsageError]:
     return offers
 
 
-def offers_in(answer: ModelAnswer, learner: Learner) -> list[Offer | UsageError]:
+def offers_in(answer: Answer) -> list[Offer | UsageError]:
     """For a model that has gone: one malformed rule does not cost the others."""
-    try:
-        return read_offers(answer.text)
-    except UsageError as error:
-        raise OutageError(
-            f"{learner.name} did not answer with rules, so nothing changed. {error.message}",
-            "Try again, or name a stronger model in RUMEN_LEARN_MODEL.",
-        ) from None
+    return read_offers(json.dumps(answer.json, ensure_ascii=False))

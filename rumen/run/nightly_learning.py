@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from threading import Event
 from uuid import UUID
 
 from rumen.defects import describe, log_failure
 from rumen.errors import RumenError
 from rumen.ledger import stored_jobs
 from rumen.ledger.database import Ledger
-from rumen.llm.learner import MAX_OUTPUT_TOKENS, Learner
-from rumen.llm.providers import estimated_tokens
+from rumen.llm.apis import MAX_OUTPUT_TOKENS
+from rumen.llm.asking import Model, UnusableAnswerError, estimated_tokens
 from rumen.model.matches import MIN_SIGHTINGS
 from rumen.model.sessions import known_project
 from rumen.privacy.scrub import scrub
@@ -38,6 +39,7 @@ class Learning:
     library: Library
     job_id: UUID  # the calls and their tokens are noted in its row
     calls: int  # that the run has made
+    stop: Event | None = None  # ends a call that is under way
     proposed: int = 0
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -83,7 +85,7 @@ class Learning:
         else:
             unplaced = [record for record in records if not known_project(record.ref.project)]
             material = Material(unplaced, ProjectScope(), self.library)
-        learner, prompt = Learner.named(settings.learn, settings), material.digest(ledger).prompt
+        learner, prompt = Model.for_learning(settings.learn, settings), material.digest(ledger).prompt
         sent = estimated_tokens(prompt)
         if self.calls >= settings.max_llm_calls_hard:
             self.notes.append(f"Learning waits: the hard cap of {settings.max_llm_calls_hard} calls a run.")
@@ -97,10 +99,15 @@ class Learning:
         self.calls += 1
         # Noted first, so that a call counts even if it fails or the worker dies.
         stored_jobs.note_learning(ledger, self.job_id, key_of(project), _UNFINISHED, sent)
-        answer = learner.ask(prompt)
-        spent = answer.input_tokens + answer.output_tokens
+        try:
+            answer = learner.ask(prompt, "rules", self.stop)
+        except UnusableAnswerError as error:
+            unnoted = error.usage.tokens - sent
+            stored_jobs.note_learning(ledger, self.job_id, key_of(project), _UNFINISHED, unnoted)
+            raise
+        spent = answer.usage.tokens
         stored_jobs.note_learning(ledger, self.job_id, key_of(project), _UNFINISHED, spent - sent)
-        proposals = material.propose(ledger, offers_in(answer, learner))
+        proposals = material.propose(ledger, offers_in(answer))
         stored_jobs.note_learning(ledger, self.job_id, key_of(project), "", tokens=0)
         self.proposed += len(proposals.proposed)
         self.notes.append(
