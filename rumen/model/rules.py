@@ -42,8 +42,10 @@ class RuleEffect:
     hit_before: int
     sessions_before: int
     hit_since: int
-    sessions_since: int
+    sessions_since: int  # for a reminder, only those that a model has read or that repeat a cited message
     sessions_clear: int = 0  # since it last came up
+    sessions_unread: int = 0  # a reminder's other sessions since
+    failed_as_advised: int = 0  # of `hit_since`: every command of the line had been run
     # For a rule with a check: the sessions since in which its moment came, and those that broke it.
     applied_since: int | None = None
     broken_since: int | None = None
@@ -71,6 +73,7 @@ class Rule:
     written: tuple[str, ...] = ()  # receipts for the lines that this ledger has put into a file
     insight_id: UUID | None = None
     effect: RuleEffect | None = None
+    read: tuple[str, ...] = ()  # a mark for each session since that a model has read
     replaces: UUID | None = None  # the accepted rule that it rewords
     file: str = ""  # where an `own` line stands
     check: Check | None = field(default=None, hash=False)
@@ -80,6 +83,8 @@ class Rule:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "accepted", self.state == "accepted")
+        if self.effect:  # so that a rule has one number of sessions, wherever it is shown
+            object.__setattr__(self, "sessions", self.effect.hit_before + self.effect.hit_since)
 
     def holds_in(self, project: str | None) -> bool:
         return self.everywhere or project in self.projects

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from rumen.model.evidence import Evidence, Subject
-from rumen.model.rules import Rule, RuleEffect
+from rumen.model.rules import Rule
 from rumen.model.sessions import MNESTRA, known_project
 from rumen.model.snags import Snag
 from rumen.privacy.scrub import plain
+from rumen.rules.line_checks import advised_in
 from rumen.text.phrases import count
 from rumen.text.sentences import clip
 from rumen.wording import day
@@ -60,11 +61,6 @@ def quoted(label: str, cited: Evidence | Subject, *, key: bool = False) -> CardL
     return CardLine(label, f"“{one_line(cited.quote)}”", place_of(cited), key)
 
 
-def before_and_since(effect: RuleEffect) -> str:
-    before = f"{effect.hit_before} of {count(effect.sessions_before, 'session')} before"
-    return f"{before}, {effect.hit_since} of {effect.sessions_since} since"
-
-
 def reasons(rule: Rule, snag: Snag | None, quotes: int) -> list[CardLine]:
     """Why a rule is proposed, its newest different quotes, and what to know before accepting it."""
     newest = {item.quote: item for item in rule.evidence}.values()
@@ -80,8 +76,8 @@ def _why(rule: Rule, snag: Snag | None) -> str:
     text = f"{'Hit' if rule.kind == 'snag' else 'Came up'} in {sessions}"
     if days := dict.fromkeys(day(seen) for seen in (rule.first_seen, rule.last_seen) if seen):
         text += f", {' to '.join(days)}"
-    if snag and snag.remedy and snag.remedy.command in rule.line:
-        text += f". This worked in {snag.remedy.times} of them"
+    if snag and snag.remedy and snag.remedy.command in advised_in(rule.line):
+        text += f". This worked in {snag.remedy.times} of them: {one_line(snag.remedy.command)}"
     if rule.quiet:
         text += ". It has not come up lately"
     if rule.author == "model":
@@ -100,6 +96,6 @@ def quote_line(item: Evidence) -> CardLine:
 
 
 def evidence_in_full(item: Evidence) -> list[CardLine]:
-    commands = (("Failed", item.command), ("Worked", item.remedy))
+    commands = (("Failed", item.command), ("Ran next", item.remedy))
     lines = [CardLine(label, one_line(command), code=True) for label, command in commands if command]
     return [quote_line(item), *lines, CardLine("Session", str(item.memory_id))]

@@ -13,7 +13,6 @@ from rumen.model.sessions import known_project
 from rumen.present.cards import (
     Card,
     CardLine,
-    before_and_since,
     one_line,
     place_of,
     project_name,
@@ -25,6 +24,7 @@ from rumen.present.cards import (
 from rumen.present.items import Item, Section
 from rumen.privacy.own_text import ASKS
 from rumen.prose.insights import MAX_SIGHTINGS, fix_of, leading
+from rumen.rules.figures import before_and_since
 from rumen.text.phrases import count
 from rumen.wording import day, in_projects
 
@@ -75,9 +75,7 @@ def _rule_in_force(item: Item, rule: Rule, program: str) -> Card:
         CardLine("Effect", f"It is back despite the rule of {accepted}: {counts}.", key=True),
         *(quote_line(latest) for latest in rule.evidence[-1:] if latest.date > effect.accepted_at),
     ]
-    title = (
-        f"Your {'own line' if rule.state == 'own' else 'rule'}{in_projects(rule.projects)} is not followed"
-    )
+    title = f"Your {'own line' if rule.state == 'own' else 'rule'}{in_projects(rule.projects)} came up again"
     if rule.state == "own":
         advice = f"Reword it in {one_line(PurePath(rule.file).name)}, or enforce it. To stop counting:"
         return Card(id_, title, [*lines, CardLine("To do", advice)], f"{program} rules reject {id_}")

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 from rumen.ledger.finding import Row
 from rumen.model.evidence import Evidence
 from rumen.model.sessions import MNESTRA
-from rumen.present.cards import before_and_since, short_id
+from rumen.present.cards import short_id
+from rumen.rules.figures import before_and_since
 from rumen.text.phrases import count
 from rumen.wording import NOT_ADVICE, day
 

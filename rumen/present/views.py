@@ -93,6 +93,8 @@ def _rule(rule: Rule) -> View:
         "sessions_before",
         "hit_since",
         "sessions_since",
+        "sessions_unread",
+        "failed_as_advised",
         "applied_since",
         "broken_since",
     )

@@ -14,9 +14,13 @@ from rumen.model.matches import MIN_SIGHTINGS
 from rumen.model.rules import Rule
 from rumen.model.sessions import known_project
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, defused
+from rumen.rules.figures import before_and_since
 from rumen.rules.history import MAX_QUOTE_CHARS, History, Item, Sighting
+from rumen.rules.line_checks import commands_in, pattern_of
 from rumen.rules.own_lines import OwnLine
+from rumen.rules.unread import read_mark, unread_for
 from rumen.snags.paths import relative
+from rumen.text.markup import code
 from rumen.text.phrases import count
 from rumen.text.sentences import clip
 from rumen.text.words import terms
@@ -27,10 +31,13 @@ DEFAULT_CHARS = 120_000
 PAGE_BYTES = 24_000
 _SHORT_MESSAGE_CHARS = 260  # when not all fit at the length of a quote
 _COMMAND_CHARS, _ERROR_CHARS, _LINE_CHARS = 110, 300, 240
-_EXAMPLES = 3
+_EXAMPLES, _FAILURES_SINCE = 3, 2
 # Failures fold by their cause, and wishes in different words do not. So a lone message is the better lead.
 _MESSAGES_SHARE = 7 / 8  # of the room that the recurring failures leave
 _SHARE_OF_KNOWN_LINES = 1 / 5  # of the budget, at most
+_SHARE_OF_UNREAD = (
+    1 / 3
+)  # of the budget: so much goes first to the sessions that a reminder's count waits for
 _MAX_RANKED = 6_000  # items. Older ones that never came up again are left out unread
 _NEIGHBOURS, _ALIKE, _ENOUGH_ALIKE = 20, 0.5, 8
 
@@ -48,6 +55,7 @@ class Digest:
     text: str
     items: tuple[DigestItem, ...]
     left_out: int
+    read: frozenset[str] = frozenset()  # the marks of the sessions of which it holds every message
 
     @property
     def prompt(self) -> str:
@@ -74,7 +82,7 @@ class Digest:
 def make_digest(
     history: History, rules: Sequence[Rule], own_lines: Sequence[OwnLine], max_chars: int = DEFAULT_CHARS
 ) -> Digest:
-    page = _Page(history, _known_lines(rules, own_lines, int(max_chars * _SHARE_OF_KNOWN_LINES)))
+    page = _Page(history, _known_lines(history, rules, own_lines, int(max_chars * _SHARE_OF_KNOWN_LINES)))
     items = history.items
     texts = {item.id: _failed_text(item) for item in history.failed}
     for chars in (MAX_QUOTE_CHARS, _SHORT_MESSAGE_CHARS):
@@ -82,13 +90,33 @@ def make_digest(
         if len(text := page.render(items, texts)) <= max_chars:
             break
     else:
-        items = page.as_many_as_fit(_in_order_of_worth(items, texts), texts, max_chars)
+        first = _unread_messages(history, rules, texts, max_chars * _SHARE_OF_UNREAD)
+        ranked = {item.id: item for item in (*first, *_in_order_of_worth(items, texts))}
+        items = page.as_many_as_fit(list(ranked.values()), texts, max_chars)
         text = page.render(items, texts)
     shown = (
         DigestItem(item.id, item.kind, texts[item.id], tuple(seen.session.id for seen in item.sightings))
         for item in items
     )
-    return Digest(text, tuple(shown), len(history.items) - len(items))
+    ids = {item.id for item in items}
+    cut = {seen.session.id for item in history.said if item.id not in ids for seen in item.sightings}
+    read = frozenset(read_mark(record) for record in history.records if record.ref.id not in cut)
+    return Digest(text, tuple(shown), len(history.items) - len(items), read)
+
+
+def _unread_messages(
+    history: History, rules: Sequence[Rule], texts: Mapping[str, str], room: float
+) -> Iterator[Item]:
+    """Those of whole sessions, the newest first."""
+    unread = {record.ref.id for rule in rules for record in unread_for(rule, history.records)}
+    messages: dict[UUID, list[Item]] = defaultdict(list)
+    for item in history.said:
+        for seen in item.sightings:
+            messages[seen.session.id].append(item)
+    for id_ in (record.ref.id for record in reversed(history.records) if record.ref.id in unread):
+        if (size := sum(len(texts[item.id]) for item in messages[id_])) <= room:
+            room -= size
+            yield from messages[id_]
 
 
 class _Page:
@@ -146,22 +174,36 @@ class _Page:
         return f", in {' '.join(list(projects)[:5])}" if len(self._names) > 1 else ""
 
 
-def _known_lines(rules: Sequence[Rule], own_lines: Sequence[OwnLine], max_chars: int) -> str:
+def _known_lines(
+    history: History, rules: Sequence[Rule], own_lines: Sequence[OwnLine], max_chars: int
+) -> str:
     def listed(state: str) -> Iterator[str]:
         for rule in rules:
             if rule.state == state and rule.line:
                 since = f"{rule.id.hex[:8]}, since {day(rule.decided_at)}" if rule.decided_at else ""
                 about = ", ".join(filter(None, [since if rule.accepted else "", *map(name, rule.projects)]))
-                yield f"({about}) {rule.line}" if about else rule.line
+                if rule.accepted and rule.effect:
+                    about += f"; came up in {before_and_since(rule.effect)}" if rule.sessions else ""
+                line = f"({about}) {rule.line}" if about else rule.line
+                yield line + "".join(_failures_since(rule, history))
 
     said_by_rules = {rule.line for rule in rules if rule.accepted}
+    failing = [item.latest.failure for item in history.failed if item.sessions >= MIN_SIGHTINGS]
+    failing_calls = "\n".join(failure.command for failure in failing if failure)
+
+    def names_a_failing_call(own: OwnLine) -> bool:
+        commands = commands_in(code(own.text) if own.is_code else own.text)
+        return any(pattern_of(command).search(failing_calls) for command in commands)
+
+    # A block of code is shown only where it may be what fails.
+    shown = [*filter(names_a_failing_call, own_lines), *(own for own in own_lines if not own.is_code)]
     sections = {
         "Accepted rules": list(listed("accepted")),
         "Rejected rules": list(listed("rejected")),
         "Waiting proposals": list(listed("proposed")),
         "Lines of the instruction files": [
             clip(text, _LINE_CHARS)
-            for text in dict.fromkeys(line.text for line in own_lines)
+            for text in dict.fromkeys(own.text for own in shown)
             if text not in said_by_rules
         ],
     }
@@ -177,6 +219,19 @@ def _known_lines(rules: Sequence[Rule], own_lines: Sequence[OwnLine], max_chars:
         if kept:
             blocks.append("\n".join([f"# {heading}", *kept]))
     return "\n\n".join(blocks)
+
+
+def _failures_since(rule: Rule, history: History) -> list[str]:
+    """The newest of each failure. What came next tells a wrong rule from an ignored one."""
+    if not (rule.accepted and rule.decided_at):
+        return []
+    found = []
+    for item in history.failed:
+        if not set(rule.keys).isdisjoint([*item.keys, *item.wider_keys]):
+            since = (seen for seen in item.sightings if seen.session.start > rule.decided_at)
+            latest = [seen for seen in since if rule.holds_in(seen.project)][-1:]
+            found += [f" ‖ failed since, as in [{item.id}]: {_failure(seen, recurs=True)}" for seen in latest]
+    return found[-_FAILURES_SINCE:]
 
 
 def _failed_text(item: Item) -> str:

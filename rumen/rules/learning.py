@@ -23,7 +23,8 @@ from rumen.rules.history import History
 from rumen.rules.own_lines import OwnLine, lines_of_projects, own_lines
 from rumen.rules.proof import count_effects
 from rumen.rules.scope import ProjectScope, scope_of
-from rumen.rules.vetting import Offer, Refusal, proposal_key, read_offers, vet
+from rumen.rules.unread import having_read, unread_for
+from rumen.rules.vetting import Offer, Refusal, Report, proposal_key, read_offers, vet
 from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.protocol import SessionRecord
@@ -46,6 +47,7 @@ def scope_to_learn(
 class Proposals:
     proposed: list[Rule] = field(default_factory=list)
     refused: list[Refusal] = field(default_factory=list)
+    counted: list[Report] = field(default_factory=list)
 
 
 class Material:
@@ -55,6 +57,7 @@ class Material:
         self._records = records
         self._scope = scope
         self._projects = library.policy
+        self._digest: Digest | None = None  # the last one made, which a model's answer is about
 
     @classmethod
     def of(cls, library: Library, scope: ProjectScope) -> Self:
@@ -74,12 +77,13 @@ class Material:
         )
 
     def digest(self, ledger: Ledger, max_chars: int = DEFAULT_CHARS) -> Digest:
-        return make_digest(self._history(ledger), self._rules(ledger), self._own_lines, max_chars)
+        self._digest = make_digest(self._history(ledger), self._rules(ledger), self._own_lines, max_chars)
+        return self._digest
 
     def propose(self, ledger: Ledger, offers: Iterable[Offer | UsageError]) -> Proposals:
         projects = sorted({record.ref.project for record in self._records if record.ref.project})
         vetted = vet(offers, self._history(ledger), self._rules(ledger), self._own_lines, projects)
-        proposals = Proposals([], vetted.refused)
+        proposals = Proposals([], vetted.refused, vetted.counted)
         snags = (row for row in failure_rows(ledger) if row.kind == "recurring" and row.stands)
         snag_ids = {
             (key, name): row.id for row in snags for key in row.signatures for name in row.columns["projects"]
@@ -98,8 +102,8 @@ class Material:
 
         if vetted.proposed:
             reconcile(ledger, RULES, find)
-        if vetted.reported:
-            count_effects(ledger, lambda: self._records, vetted.reported)
+        if noted := self._with_what_was_read(ledger, vetted.reported):
+            count_effects(ledger, lambda: self._records, noted)
         waiting = {rule.id: rule for rule in stored_rules.list_rules(ledger, states=["proposed"])}
         for rule, _ in vetted.proposed:
             if rule.id in waiting:
@@ -107,6 +111,14 @@ class Material:
             else:
                 proposals.refused.append(Refusal(rule.line, "The user has put that rule away before."))
         return proposals
+
+    def _with_what_was_read(self, ledger: Ledger, reported: dict[str, Rule]) -> dict[str, Rule]:
+        """A model has read them even if it reports nothing. A caller's own model had the usual digest."""
+        ids = {rule.id for rule in reported.values()}
+        rules = reported | {str(rule.id): rule for rule in self._rules(ledger) if rule.id not in ids}
+        waiting = {key: rule for key, rule in rules.items() if unread_for(rule, self.records)}
+        marks = (self._digest or self.digest(ledger)).read if waiting else frozenset()
+        return reported | {key: having_read(rule, self.records, marks) for key, rule in waiting.items()}
 
     def _history(self, ledger: Ledger) -> History:
         """Without the snags that the user dismissed or had forgotten."""

@@ -28,6 +28,7 @@ class OwnLine:
     text: str  # scrubbed, and with its wrapped lines joined
     project: str | None
     file: str
+    is_code: bool = False  # it stands in a fenced block
 
     @property
     def key(self) -> str:
@@ -45,7 +46,11 @@ class OwnLine:
 def own_lines(project: str | None, folder: Path) -> list[OwnLine]:
     """From every file that some agent loads in the folder."""
     files = loaded_files(None, str(folder))
-    return [OwnLine(line, project, file) for file, text in files.items() for line in _lines(text)]
+    prose = [OwnLine(line, project, file) for file, text in files.items() for line in _lines(text)]
+    code = (
+        OwnLine(line, project, file, is_code=True) for file, text in files.items() for line in _code(text)
+    )
+    return [*prose, *code]
 
 
 def lines_of_projects(sessions: Iterable[SessionRef]) -> list[OwnLine]:
@@ -72,6 +77,13 @@ def _lines_in(file: Path) -> list[str]:
         return []
     with file.open(encoding="utf-8-sig", errors="replace") as stream:
         return _lines(without_comments(stream.read(MAX_FILE_BYTES)))
+
+
+def _code(markdown: str) -> list[str]:
+    """Without the fences, a prompt's `$` and comments."""
+    rows = (row for block in re.finditer(FENCED_CODE, scrub(markdown)) for row in block[0].splitlines()[1:-1])
+    lines = (" ".join(row.split()).removeprefix("$ ").partition(" # ")[0] for row in rows)
+    return [clip(line, MAX_LINE_CHARS) for line in lines if line and not line.startswith("#")]
 
 
 def _lines(markdown: str) -> list[str]:

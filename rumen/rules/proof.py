@@ -16,6 +16,8 @@ from rumen.model.evidence import Evidence
 from rumen.model.findings import Finding
 from rumen.model.rules import Rule, RuleEffect
 from rumen.rules.history import MAX_QUOTES, History, Item, Sighting, sessions_of
+from rumen.rules.line_checks import commands_in, pattern_of
+from rumen.rules.unread import unread_for
 from rumen.sources.protocol import SessionRecord
 
 
@@ -27,7 +29,7 @@ def count_effects(
     """Bring the counts of accepted rules, and of the user's own lines that a model reported, up to date.
 
     `records` is called only if there is such a rule. `reported` holds, by their rows' keys, the rules for
-    which a model has just cited further evidence.
+    which a model has just cited further evidence, or read further sessions.
     """
     counter = _Counter(records)
 
@@ -37,7 +39,8 @@ def count_effects(
             key = next((stored for stored, rule in rules.items() if rule.id == noted.id), key)
             if key in rules or noted.state == "own":
                 rule = rules.get(key, noted)
-                rules[key] = replace(rule, keys=tuple(dict.fromkeys([*rule.keys, *noted.keys])))
+                keys = tuple(dict.fromkeys([*rule.keys, *noted.keys]))
+                rules[key] = replace(rule, keys=keys, read=noted.read or rule.read)
         return (counter.finding(key, rule, rows.get(key)) for key, rule in rules.items())
 
     reconcile(ledger, RULES, find)
@@ -70,18 +73,33 @@ class _Counter:
             return rule.effect
         since = {family for family, start in starts.items() if start > rule.decided_at}
         again = _since(sightings, rule.decided_at)
+        unread = {record.family for record in unread_for(rule, self._records())}
+        unread -= {seen.family for seen in again}
         earlier = sessions_of(seen for seen in sightings if seen.family not in since)
-        before = earlier, max(len(starts) - len(since), earlier)
-        if rule.effect and rule.effect.sessions_before > before[1]:  # some of them have expired
-            before = rule.effect.hit_before, rule.effect.sessions_before
+        if not rule.effect:  # its evidence may have outlasted some transcripts
+            earlier = max(earlier, rule.sessions - sessions_of(again))
+        elif rule.effect.sessions_before > len(starts) - len(since):  # some of them have expired
+            earlier = max(earlier, rule.effect.hit_before)
+        before = max(len(starts) - len(since), earlier, rule.effect.sessions_before if rule.effect else 0)
         last = max((seen.session.start for seen in again), default=rule.decided_at)
         return RuleEffect(
             rule.decided_at,
-            *before,
+            hit_before=earlier,
+            sessions_before=before,
             hit_since=sessions_of(again),
-            sessions_since=max(len(since), sessions_of(again)),
-            sessions_clear=sum(start > last for start in starts.values()),
+            sessions_since=max(len(since - unread), sessions_of(again)),
+            sessions_clear=sum(start > last for family, start in starts.items() if family not in unread),
+            sessions_unread=len(unread),
+            failed_as_advised=sessions_of(seen for seen in again if self._ran_its_commands(rule, seen)),
         )
+
+    def _ran_its_commands(self, rule: Rule, seen: Sighting) -> bool:
+        """Whether each command that the line advises had been run by the time of the failure."""
+        if not (seen.failure and (commands := list(commands_in(rule.line)))):
+            return False
+        record = next(record for record in self._records() if record.ref.id == seen.session.id)
+        ran = [action.text for action in record.actions[: seen.failure.place + 1] if action.kind == "command"]
+        return all(any(map(pattern_of(command).search, ran)) for command in commands)
 
     @cached_property
     def _by_key(self) -> dict[str, list[Item]]:
@@ -102,9 +120,8 @@ def _with_later_quotes(stored: Finding, rule: Rule, sightings: Sequence[Sighting
             quotes[seen.session.id] = seen.evidence(rule.line)
     evidence = tuple(sorted(quotes.values(), key=lambda item: item.date)[-MAX_QUOTES:])
     if evidence != stored.evidence:
-        sessions = max(rule.sessions + len(quotes) - len(stored.evidence), len(evidence))
         first_seen = rule.first_seen or evidence[0].date
-        rule = replace(rule, sessions=sessions, first_seen=first_seen, last_seen=evidence[-1].date)
+        rule = replace(rule, first_seen=first_seen, last_seen=evidence[-1].date)
     return replace(stored, evidence=evidence, rule=rule)
 
 

@@ -10,6 +10,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
+from pathlib import PurePath
+from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -46,6 +48,7 @@ class Offer(BaseModel):
     line: str
     evidence: list[str]
     replaces: str | None = None
+    corrects: str | None = None  # a line of the user's own file that prescribes what fails
 
 
 @dataclass(frozen=True)
@@ -54,10 +57,20 @@ class Refusal:
     why: str
 
 
+@dataclass(frozen=True)
+class Report:
+    """A model found that an accepted rule, or a line of the user's own, came up."""
+
+    id: UUID
+    line: str
+    sessions: int  # that it cited
+
+
 @dataclass
 class Vetted:
     proposed: list[tuple[Rule, tuple[Evidence, ...]]] = field(default_factory=list)
     refused: list[Refusal] = field(default_factory=list)
+    counted: list[Report] = field(default_factory=list)
     superseded: list[Rule] = field(default_factory=list)  # waiting proposals that now have better words
     reported: dict[str, Rule] = field(default_factory=dict)  # accepted rules and own lines, with further keys
 
@@ -137,15 +150,16 @@ class _Vetting:
         items = list({item.id: item for item in cited.values() if item}.values())
         unknown = [clip(scrub(id_[:100]), 20) for id_, item in cited.items() if not item]
         old = self._replaced_by(offer)
-        if items and not old:
-            self._refuse_what_is_settled(line, items)
+        wrong = self._own_line(offer.corrects, items) if offer.corrects else None
+        if items and not old and self._is_a_report(line, items, wrong):
+            return
         if flaw := flaw_of(line) or _flaw_of_a_models(line):
             raise _RefusedError(flaw)
         line = " ".join(line.split())
         if old and items:
             self._note(old, items)
             if _is_same_line(line, old.line):
-                raise _RefusedError("Those are the rule's words already. The brief counts this evidence.")
+                return
         if old:
             items += [item for item in self._history.items if _shares_keys(old, item) and item not in items]
         _require_enough(items, unknown, earlier=old.sessions if old else 0)
@@ -155,6 +169,12 @@ class _Vetting:
         if any(_is_same_line(line, rule.line) for rule, _ in self._proposed_for(items)):
             raise _RefusedError("This answer has that rule already.")
         rule, evidence = _proposal(line, items, self._cautions(line, items, unknown))
+        if wrong:
+            file = PurePath(wrong.file).name
+            caution = (
+                f"The model finds that your {file} prescribes what fails. Correct this there: {wrong.text}"
+            )
+            rule = replace(rule, cautions=(scrub(caution), *rule.cautions))
         if old:
             rule = replace(rule, replaces=old.id, projects=old.projects or rule.projects)
             rule = replace(rule, id=row_id(proposal_key(line, rule.projects)))
@@ -173,45 +193,54 @@ class _Vetting:
             raise _RefusedError('"replaces" is not the id of an accepted rule in the digest.')
         return found[0]
 
-    def _refuse_what_is_settled(self, line: str, items: Sequence[Item]) -> None:
-        """By its words or by its evidence, since a model can say one thing in many ways."""
-        sessions = sessions_of(_sightings(items))
-        for rule in self._rules.values():
-            if rule.state not in ("accepted", "rejected") or not _applies(rule, items):
-                continue
-            fresh = sessions_of(_sightings(item for item in items if not _shares_keys(rule, item)))
-            shares_evidence = any(_shares_keys(rule, item) for item in items)
-            in_words = _is_same_advice(line, rule.line) or (
-                shares_evidence and terms(line) & terms(rule.line)
-            )
-            if not (in_words or (shares_evidence and (fresh < MIN_SIGHTINGS or 2 * fresh < sessions))):
-                continue
-            name = f"{rule.id.hex[:8]}, in these words or on this evidence"
-            if not rule.accepted:
-                raise _RefusedError(f"The user rejected rule {name}.")
-            if in_words:
-                self._note(rule, items)
-            raise _RefusedError(
-                f"The user accepted rule {name}. The brief counts what came up since. "
-                'To reword it, give its id as "replaces".'
-            )
+    def _own_line(self, words: str, items: Sequence[Item]) -> OwnLine | None:
+        """The line of these sessions' instruction files that has the words, which the digest may have cut."""
         projects = {seen.project for seen in _sightings(items)}
-        for own in self._own_lines:
-            if own.project in projects and (holds_line(own.text, line) or _is_same_advice(line, own.text)):
-                self._watch(own, items)
-                raise _RefusedError(
-                    "An instruction file says this already. The brief counts what came up since."
-                )
+        words = words.strip().removeprefix("- ")
+        start = words.removesuffix("…").strip() if words.endswith("…") and len(words) > 40 else None
+        there = (own for own in self._own_lines if own.project in projects)
+        return next(
+            (own for own in there if holds_line(own.text, words) or own.text.startswith(start or ())), None
+        )
+
+    def _is_a_report(self, line: str, items: Sequence[Item], wrong: OwnLine | None) -> bool:
+        """Count the items for the one rule or own line that the words repeat. Refuse what else is settled.
+
+        A line that corrects a `wrong` one resembles it, and is no report of it.
+        """
+        decided = [rule for rule in self._rules.values() if rule.state in ("accepted", "rejected")]
+        decided = [rule for rule in decided if _applies(rule, items)]
+        own = self._own_line(line, items)
+        rule = next((rule for rule in decided if _is_same_line(line, rule.line)), None)
+        if not (rule or own):
+            alike = (rule for rule in decided if _says_the_same(rule, line, items))
+            rule = max(alike, key=lambda rule: _likeness(line, rule.line), default=None)
+        if rule and rule.accepted:
+            self._note(rule, items)
+            return True
+        if rule := rule or next(
+            (rule for rule in decided if not own and _has_the_evidence(rule, items)), None
+        ):
+            name = f"{rule.id.hex[:8]}, in these words or on this evidence"
+            advice = ' To reword it, give its id as "replaces".' if rule.accepted else ""
+            raise _RefusedError(f"The user {rule.state} rule {name}.{advice}")
+        projects = {seen.project for seen in _sightings(items)}
+        there = (other for other in self._own_lines if other.project in projects and not wrong)
+        own = own or next(
+            (other for other in there if not other.is_code and _is_same_advice(line, other.text)), None
+        )
+        if own and not own.is_code:
+            new = own.as_rule("reminder" if items[0].kind == "said" else "snag")
+            stored = self._rules.get(new.id, new)
+            self._note(stored if stored.state == "own" else new, items, own.key)
+        return bool(own and not own.is_code)
 
     def _note(self, rule: Rule, items: Sequence[Item], key: str = "") -> None:
-        keys = dict.fromkeys([*rule.keys, *(key for item in items for key in item.keys)])
-        rule = replace(rule, keys=tuple(keys))
-        self._rules[rule.id] = self.result.reported[key or str(rule.id)] = rule
-
-    def _watch(self, own: OwnLine, items: Sequence[Item]) -> None:
-        rule = own.as_rule("reminder" if items[0].kind == "said" else "snag")
-        noted = self.result.reported.get(own.key)
-        self._note(noted or rule, items, own.key)
+        key = key or str(rule.id)
+        rule = self.result.reported.get(key, rule)
+        keys = dict.fromkeys([*rule.keys, *(name for item in items for name in item.keys)])
+        self.result.reported[key] = replace(rule, keys=tuple(keys))
+        self.result.counted.append(Report(rule.id, rule.line, sessions_of(_sightings(items))))
 
     def _supersede(self, rule: Rule, items: Sequence[Item]) -> None:
         """A waiting proposal gives way to one on its evidence. Its id never passes to other words."""
@@ -332,11 +361,28 @@ def _shares_keys(rule: Rule, item: Item) -> bool:
     return not set(rule.keys).isdisjoint([*item.keys, *item.wider_keys])
 
 
+def _says_the_same(rule: Rule, line: str, items: Sequence[Item]) -> bool:
+    """A model can say one thing in many ways, so on the same evidence one shared word is enough."""
+    shares_evidence = any(_shares_keys(rule, item) for item in items)
+    return _is_same_advice(line, rule.line) or (shares_evidence and _likeness(line, rule.line) > 0)
+
+
+def _has_the_evidence(rule: Rule, items: Sequence[Item]) -> bool:
+    """Too little is left without the items that the rule rests on."""
+    fresh = [item for item in items if not _shares_keys(rule, item)]
+    needed = max(MIN_SIGHTINGS, sessions_of(_sightings(items)) / 2)
+    return len(fresh) < len(items) and sessions_of(_sightings(fresh)) < needed
+
+
+def _likeness(line: str, other: str) -> float:
+    ours, theirs = terms(line), terms(other)
+    return len(ours & theirs) / (len(ours | theirs) or 1)
+
+
 def _is_same_line(line: str, other: str) -> bool:
     return holds_line(line, other) and holds_line(other, line)
 
 
 def _is_same_advice(line: str, other: str) -> bool:
-    ours, theirs = terms(line), terms(other)
-    shared = len(ours & theirs)
-    return _is_same_line(line, other) or (shared > 1 and shared >= _SAME_ADVICE * len(ours | theirs))
+    is_alike = len(terms(line) & terms(other)) > 1 and _likeness(line, other) >= _SAME_ADVICE
+    return is_alike or _is_same_line(line, other)

@@ -1,0 +1,21 @@
+"""A rule's counts in words, for the user and for a model."""
+
+from rumen.model.rules import RuleEffect
+from rumen.text.phrases import count
+
+
+def before_and_since(effect: RuleEffect) -> str:
+    """In how many sessions its failure or instruction came up. What was not counted is not said."""
+    parts = []
+    if effect.hit_before:
+        parts.append(f"{effect.hit_before} of {count(effect.sessions_before, 'session')} before")
+    if effect.sessions_since:
+        sessions = effect.sessions_since if parts else count(effect.sessions_since, "session")
+        parts.append(f"{effect.hit_since} of {sessions} since")
+    if effect.failed_as_advised:
+        parts.append(f"in {effect.failed_as_advised} although its command was run")
+    if effect.sessions_unread:
+        parts.append(f"{count(effect.sessions_unread, 'later session')} unread")
+    return ", ".join(
+        parts if effect.sessions_since or effect.sessions_unread else [*parts, "no session since"]
+    )
