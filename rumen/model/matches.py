@@ -33,6 +33,9 @@ class Match:
     statement: str = ""  # the memory's sentences that state the shared problem
     own_statement: str = ""  # and the session's
     same_problem: bool = True  # False for a neighbour: the topic is shared, but no stated problem
+    # These two come from the optional model.
+    fix: str = ""  # words of `passage`
+    summary: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,15 +1,17 @@
 """Finding a plain statement of a fix, such as "Fixed by raising the limit" or "Fix: raise the limit"."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
-from rumen.prose.statements import same_problem
+from rumen.prose.statements import certainty_of, same_problem
 from rumen.text import cues
 from rumen.text.sentences import Sentence, joined
 from rumen.text.words import terms
 
 # The signal of a match that the store itself names as the fix of another.
 NAMED_FIX = "fixed_by"
-# In a conversation, a fix that does not name the problem must follow it within this many sentences.
+# In a conversation, a fix that does not name the problem must follow it within this many sentences,
+# or else in the agent's reply.
 _REACH = 4
 _OFFER_REACH = 8
 _MAX_LINES = 5
@@ -21,15 +23,31 @@ def find_fix(text: Sequence[Sentence], problem: frozenset[str]) -> slice | None:
 
     `problem` holds the problem's terms. A note is about one problem, and a conversation about many.
     """
-    stated = [at for at, sentence in enumerate(text) if same_problem(problem, terms(sentence.text))]
+    stated = [at for at, sentence in enumerate(text) if _states(problem, terms(sentence.text))]
     near: Sequence[int] = range(len(text))
     if any(sentence.turn for sentence in text):
-        near = sorted({later for at in stated for later in near[at : at + _REACH + 1]})
+        near = sorted({later for at in stated for later in near[at : _end_of_reach(text, at, problem)]})
     for at in reversed(near):
         if (fix := _fix_at(text, at)) and _is_remedy_for(problem, joined(text[fix])):
             is_back = any(later >= fix.stop and _shows_it_is_back(text[later]) for later in stated)
             return None if is_back or any(takes_back(later.text) for later in text[at + 1 :]) else fix
     return None
+
+
+def _states(problem: frozenset[str], words: frozenset[str]) -> bool:
+    """A search may name its problem in one word."""
+    return same_problem(problem, words) or bool(problem and problem <= words)
+
+
+def _end_of_reach(text: Sequence[Sentence], at: int, problem: frozenset[str]) -> int:
+    """The agent's reply to the user's report of a problem is about that problem, until it names another."""
+
+    def is_reply(line: Sentence) -> bool:
+        is_another = certainty_of(line) and problem.isdisjoint(terms(line.text))
+        return line.turn == text[at].turn or not (line.speaker == "user" or is_another)
+
+    reply = list(takewhile(is_reply, text[at:])) if text[at].speaker == "user" else []
+    return at + max(len(reply), _REACH + 1)
 
 
 def takes_back(sentence: str) -> bool:

@@ -19,9 +19,7 @@ from rumen.wording import day, in_projects, listed, where_and_when
 
 MAX_SIGHTINGS = 20
 MIN_SPAN = timedelta(weeks=3)
-# A fix is quoted in place of a better match only if it is nearly as close: further off, it is
-# often the fix for a neighbouring problem.
-_FIX_MARGIN = 0.08
+NO_FIX = "No fix was recognised."  # the memory may well hold one, in words that no pattern knows
 _PROBLEM_TYPES = frozenset({"bug_fix", "bugfix", "bug", "error", "incident", "gotcha"})
 
 
@@ -30,10 +28,12 @@ def prior_art(relation: Relation) -> Finding | None:
         return None
     subject = subject_of(relation)
     evidence = tuple(evidence_of(match, relation.matches[0]) for match in relation.matches)
+    summary = relation.matches[evidence.index(leading("prior_art", evidence))].summary
     return Finding(
         kind="prior_art",
         key=fingerprint("prior_art", relation.session.ref.key),
-        text=restate("prior_art", subject, evidence),
+        text=restate("prior_art", subject, evidence, summary),
+        summary=summary,
         score=max(item.similarity for item in evidence),
         evidence=evidence,
         subject=subject,
@@ -109,33 +109,31 @@ def fix_of(sightings: Sequence[Evidence]) -> Evidence | None:
 
 
 def leading(kind: InsightKind, evidence: Sequence[Evidence]) -> Evidence:
-    """The item that the text quotes."""
+    """The item that the text quotes: a fix if there is one."""
     quoted = [item for item in evidence if item.quote] or evidence
-    if kind == "recurring":
-        return fix_of(quoted) or next((item for item in quoted if not item.is_fix), quoted[0])
-    close = quoted[0].similarity - _FIX_MARGIN
-    return next((item for item in quoted if item.is_fix and item.similarity >= close), quoted[0])
+    return fix_of(quoted if kind == "recurring" else quoted[::-1]) or quoted[0]
 
 
-def restate(kind: InsightKind, subject: Subject | None, evidence: Sequence[Evidence]) -> str:
-    """The text, from stored values alone. `evidence` must not be empty."""
+def restate(
+    kind: InsightKind, subject: Subject | None, evidence: Sequence[Evidence], summary: str | None = None
+) -> str:
+    """The text, with both sides: now, and then. It is made of stored values. `evidence` must not be empty."""
     lead = leading(kind, evidence)
+    then = where_and_when(lead)
     if kind == "recurring":
-        start = f"{NOTICED} one problem came up {timeline(evidence)}"
-        if lead.is_fix:
-            problem = next((item.quote for item in evidence if not item.is_fix), "")
-            return compose(start, problem, f". The fix recorded {where_and_when(lead)}:", lead)
-        return compose(start, "", f". No fix was found. First seen {where_and_when(lead)}:", lead)
-    session = f"your session {where_and_when(subject)}" if subject else "a session"
+        latest = next((item.quote for item in reversed(evidence) if not item.is_fix), "")
+        middle = f". The fix recorded {then}:" if lead.is_fix else f". {NO_FIX} First seen {then}:"
+        return compose(f"{NOTICED} one problem came up {timeline(evidence)}", latest, middle, lead)
+    now, problem = (f" {where_and_when(subject)}", subject.quote) if subject else ("", "")
+    if summary:
+        middle = f". Fixed {then}:" if lead.is_fix else f". {NO_FIX} Before, {then}:"
+        return compose(f"{RECALLS} {summary} Now{now}", problem, middle, lead)
     if len(evidence) == 1:
-        what = "another" if lead.source_type in TRANSCRIPT_TYPES else "a note"
-        middle = f" resembles {what} {where_and_when(lead)}, which"
+        other = f"{'another' if lead.source_type in TRANSCRIPT_TYPES else 'a note'} {then}"
     else:
-        which = "The closest" if lead is evidence[0] else "One"
-        where = in_projects((item.project for item in evidence), 2)
-        middle = f" resembles {len(evidence)} memories{where}. {which}, {where_and_when(lead)},"
-    verb = "records this fix" if lead.is_fix else "says"
-    return compose(f"{RECALLS} {session}", subject.quote if subject else "", f"{middle} {verb}:", lead)
+        other = f"{len(evidence)} memories, one {then}"
+    middle = f" resembles {other}" + (", which records this fix:" if lead.is_fix else f". {NO_FIX} It says:")
+    return compose(f"{RECALLS} your session{now}", problem, middle, lead)
 
 
 def how_often(evidence: Sequence[Evidence]) -> str:

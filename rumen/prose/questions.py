@@ -109,7 +109,7 @@ def left_open(session: Session, statement: str) -> Finding:
         key=fingerprint("left_open", session.ref.key),
         text=compose(start, "", "", subject, " Does it still matter?"),
         context=compose(
-            f"{NOTES} the session {where_and_when(subject)} records no fix for:", "", "", subject
+            f"{NOTES} no fix was recognised in the session {where_and_when(subject)} for:", "", "", subject
         ),
         subject=subject,
     )

@@ -17,7 +17,7 @@ from rumen.text.words import terms
 from rumen.wording import inline
 
 _LEAD_IN = 3  # sentences
-_MIN_ASIDE_CHARS = 30
+_ASIDE_SHARE = 1 / 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +54,8 @@ def subject_with(session: Session, quote: str) -> Subject:
 
 def evidence_of(match: Match, lead: Match | None = None) -> Evidence:
     """`lead` has the problem that the insight is about. A match on another problem gives no fix."""
-    if lead and by_statement(match) and not same_problem(shared_terms(lead), shared_terms(match)):
+    is_on_another = lead and by_statement(match) and not same_problem(shared_terms(lead), shared_terms(match))
+    if is_on_another and not match.fix:
         return evidence_with(match, Quote(_scrubbed(match.statement)))
     return evidence_with(match, quote_of(match))
 
@@ -86,6 +87,8 @@ def quote_of(match: Match, about: frozenset[str] = frozenset()) -> Quote:
     `about` holds the terms of the problem. By default that is the one that the match rests on.
     """
     text, problem = sentences(match.passage), about or shared_terms(match)
+    if match.fix:
+        return Quote(_scrubbed(match.fix), match.fix, shared_terms(match) | terms(match.fix))
     found = None if match.memory.source_type in PLAN_TYPES else find_fix(text, problem)
     if NAMED_FIX in match.signals:
         fix = _scrubbed(joined(text[found] if found else text))
@@ -121,13 +124,13 @@ def _scrubbed(quote: str) -> str:
 
 
 def compose(start: str, aside: str, middle: str, quoted: Evidence | Subject, end: str = "") -> str:
-    """`start (“aside”)middle “quote”end`, within the limit. The aside gives way before the quote does."""
+    """`start (“aside”)middle “quote”end`, within the limit. The aside keeps a third of the room at least."""
     room = MAX_OWN_CHARS - len(f"{start}{middle} “”{end}")
-    quote = inline(quoted.quote) or "…"
+    quote, aside = inline(quoted.quote) or "…", inline(aside)
+    if aside not in quote:
+        room -= len(" (“”)")
+        aside = clip(aside, max(room - len(quote), int(room * _ASIDE_SHARE)))
+        start, room = f"{start} (“{aside}”)", room - len(aside)
     is_fix = isinstance(quoted, Evidence) and quoted.is_fix
     quote = clip(quote, room, keep=fix_offset(quote) if is_fix else 0)
-    room -= len(quote) + len(" (“”)")
-    aside = inline(aside)
-    if aside and aside[: 2 * _MIN_ASIDE_CHARS] not in quote and room >= min(len(aside), _MIN_ASIDE_CHARS):
-        start = f"{start} (“{clip(aside, room)}”)"
     return f"{start}{middle} “{quote}”{end}"

@@ -143,9 +143,11 @@ def _certainty(words: str, speaker: TurnKind, is_code: bool) -> float:
         return LIKELY if cues.ASKS_WHY.search(claim) else 0
     if speaker == "agent" and cues.CHANGE_TOLD.search(words):
         return 0
-    if cues.SURE_TROUBLE.search(claim):
+    if cues.FAILURE.search(claim) or cues.DIAGNOSIS.search(claim):
         return SURE
-    return LIKELY if cues.AMISS.search(claim) else 0
+    if cues.COMPLAINT.search(claim):
+        return 0 if cues.WAVED_OFF.search(words) else SURE
+    return LIKELY if cues.AMISS.search(claim) and not cues.UNTRACKED.search(claim) else 0
 
 
 def _statements(text: Sequence[Sentence]) -> Iterator[Statement]:

@@ -97,7 +97,16 @@ DIAGNOSIS = Cue(
 )
 ABSENT = Cue(
     r"(?:no|zero|0|without|not an?|free of) (?:[\w/-]+ ){0,2}(?:error|warning|fail|regression|bug|crash)\w*"
-    r"(?:,? (?:or |and )?(?:error|warning|fail)\w*)?"
+    r"(?:,? (?:or |and )?(?:error|warning|fail)\w*)?",
+    r"(?:errors?|warnings?|failures?|failed)(?:\(s\))?[:=] ?(?:0|none)|error[ -]free",
+    r"no longer (?:fail|crash|hang|leak|throw)\w*|(?:nothing|none) (?:\w+ )?(?:fail|broke)\w*",
+)
+# A warning that is counted, waved off or told beside a success is a remark, as is one about untracked files.
+UNTRACKED = Cue(r"untracked")
+WAVED_OFF = Cue(
+    r"succe(?:eds?|eded|ss\w*)|pass(?:es|ed|ing)?|clean(?:ly)?|fine|green|(?:no|zero|0) (?:\w+ )?errors?",
+    r"(?:\d+|only|same|usual|few|some|remaining) (?:\S+ ){0,4}warnings?",
+    r"remain|unrelated|unchanged|harmless|benign|cosmetic|ignored?",
 )
 ERROR_MESSAGE = Cue(
     r"\w{0,40}(?:error|exception|fatal|panic|warn(?:ing)?|fail(?:ed)?)\b[^\n:]{0,12}(?=[:\]] *\S)",
@@ -113,8 +122,7 @@ ORDER = Cue(
 )
 # An order that names the trouble, where others only say to look for some.
 ASKS_WHY = Cue(r"why|fix(?= \S+ \S+ \S)|debug|investigate")
-SURE_TROUBLE = FAILURE | COMPLAINT | DIAGNOSIS
-ANY_TROUBLE = SURE_TROUBLE | AMISS | ASKS_WHY
+ANY_TROUBLE = FAILURE | COMPLAINT | DIAGNOSIS | AMISS | ASKS_WHY
 TAKING_UP = Cue(r"review|continu(?:e|ing)|resume|carry on|pick(?:ing)? up|follow[ -]up|left off|hand-?off")
 CHANGE_TOLD = Cue(
     rf"(?:^|(?<=[:—–-] ))(?:i |i've |we )?(?:{_CHANGED}|created|updated|implemented|extracted|returns|now)"

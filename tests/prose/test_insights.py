@@ -27,13 +27,23 @@ def test_prior_art_says_what_where_and_when():
     assert insight.key == "prior_art:" + text_hash(found.session.ref.key)
 
 
-@pytest.mark.parametrize(("similarity", "quoted"), [(0.9, True), (0.7, False)])
-def test_a_fix_is_quoted_only_from_a_match_near_the_best(similarity, quoted):
-    matches = match(PROBLEM, similarity=0.95), match(similarity=similarity)
+def test_the_fix_of_any_cited_memory_is_quoted():
+    matches = match(PROBLEM, similarity=0.95), match(similarity=0.7)
     insight = prior_art(relation(*matches))
-    assert (FIX in insight.text) == quoted
+    assert FIX in insight.text
     assert insight.score == 0.95
     assert [item.memory_id for item in insight.evidence] == [each.memory.id for each in matches]
+
+
+@pytest.mark.parametrize("summary", [None, "Long. " * 26])
+def test_both_sides_are_in_the_text_however_long_they_are(summary):
+    now, then = (f"{side} {PROBLEM} {'on a big tenant ' * 12}." for side in ("Today", "Once"))
+    earlier = replace(match(then, "p" * 40), summary=summary)
+    text = prior_art(relation(earlier, text=now, project="q" * 40)).text
+    assert len(text) <= 400
+    assert [
+        part for part in ("“Today Invoice", "“Once Invoice", "No fix was recognised") if part not in text
+    ] == []
 
 
 @pytest.mark.parametrize("project", [None, "global"])
@@ -64,7 +74,7 @@ def test_a_withdrawn_subject_leaves_no_words():
 
 def test_recurring_gives_the_timeline_and_the_fix_or_its_absence():
     unfixed = recurring(relation(sightings=sightings()[::-1]))
-    assert "3 times in a, b and c, on 2026-06-27, 2026-06-28 and 2026-06-29. No fix was found" in unfixed.text
+    assert "3 times in a, b and c, on 2026-06-27, 2026-06-28 and 2026-06-29. No fix was recog" in unfixed.text
     fixed = recurring(relation(sightings=(*sightings(), match())))
     assert f"The fix recorded in billing on 2026-05-31: “{FIX}”" in fixed.text
     assert fixed.evidence[0].is_fix

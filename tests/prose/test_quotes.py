@@ -82,6 +82,16 @@ def test_a_correction_counts_however_short(reply, stands):
     assert item.is_fix == stands
 
 
+@pytest.mark.parametrize(
+    ("between", "is_fix"), [("[assistant] Still reading.", True), ("[user] Now the logo.", False)]
+)
+@pytest.mark.parametrize("about", [PROBLEM, "invoice"])
+def test_the_whole_reply_to_a_report_may_hold_its_fix(about, between, is_fix):
+    work = "[assistant] I will read the query. It joins four tables. One has no index. I will measure it."
+    text = f"[user] {PROBLEM}\n{work}\n{between}\n[assistant] Fixed by streaming the rows."
+    assert evidence_of(match(text, kind="session_summary", about=about)).is_fix == is_fix
+
+
 def test_markdown_is_left_behind():
     text = "# Notes\n1. Invoice [export](https://example.com) **times out** under load\n```py\nf(load)\n```"
     assert evidence_of(match(text)).quote.endswith(PROBLEM)
