@@ -14,7 +14,7 @@ from rumen.snags.causes import Cause, causes_of_call
 from rumen.snags.failures import Failure, FailureLog
 from rumen.sources.actions import ActionLog, action_of
 from rumen.sources.files.names import whole_words
-from rumen.sources.typed import is_document, prompts
+from rumen.sources.typed import prompts, without_document
 from rumen.text.turns import is_conversation, marker_of, said, split_lines
 
 MAX_SHORT_CHARS = 8_000
@@ -163,8 +163,12 @@ class RecordBuilder:
         else:
             self._log.add_message(public)
             self._outline.add_message(public)
-            if public.kind == "user" and len(self._said) < MAX_SAID and not is_document(public.text):
-                self._said.append(replace(public, text=_shortened(public.text, MAX_SAID_CHARS)))
+            if (
+                public.kind == "user"
+                and len(self._said) < MAX_SAID
+                and (words := without_document(public.text))
+            ):
+                self._said.append(replace(public, text=_shortened(words, MAX_SAID_CHARS)))
 
     def record(self) -> Record:
         hide = self._log.credentials.hide
@@ -240,7 +244,7 @@ def shorten(turns: Iterable[Turn], again: Callable[[], Iterable[Turn]]) -> tuple
 
 def said_in(summary: str) -> list[str]:
     """What the user typed, by a summary with `[user]` lines."""
-    typed = (prompt for prompt in prompts(_public(summary)) if not is_document(prompt))
+    typed = map(without_document, prompts(_public(summary)))
     return list(filter(None, (_shortened(prompt, MAX_SAID_CHARS) for prompt in typed)))
 
 

@@ -40,11 +40,16 @@ _THE_USERS_OWN = re.compile(
     r"|(?:^|[_-])(?:logs?|output)$"
 )
 _TALKED_ABOUT = re.compile(r" [a-z]|\W*\Z")  # after a tag, as in "<date-picker> does not open"
+_PRIVATE_TAG = re.compile(r"(?i)</?private>")
 _PASTE = re.compile(r"</?pasted_content(?: [^<>\n]{0,200})?>")
 _ELEMENT = re.compile(r"\s*(?:```\w*\s*)?<([\w-]{1,60})[ >].*</[\w-]{1,60}>\s*(?:```\s*)?", re.DOTALL)
 _RECORD = re.compile(r"\s*<([a-z]\w{0,30})>\s*<[a-z].*</\1>\s*", re.DOTALL)
+# A program's record has a field that holds an id, a number or a time.
+_FIELD = re.compile(r"[_-]id>|<[a-z]{1,30}[_-][\w-]{1,60}>\d[^\s<]{0,100}</")
 # A title, after a short introduction at most, and then a heading or a paragraph. Lines may have been joined.
-_DOCUMENT = re.compile(r".{0,300}?(?<!\S)(?:# [^\n#]{1,200}(?:\n\n|\s## )|## [A-Z]{4,}\s)", re.DOTALL)
+_DOCUMENT = re.compile(r"(.{0,300}?)(?<!\S)(?:# [^\n#]{1,200}(?:\n\n|\s## )|## [A-Z]{4,}\s)", re.DOTALL)
+# What only hands a document over, as in "Implement the following plan:", and a skill's front matter.
+_LEAD_IN = re.compile(r"\s*(?:(?:\w+ ){0,3}\w+:|[\w ]* following \w+[.:]|---\s.*)\s*", re.DOTALL)
 # Nobody addresses their agent with an account of "the user".
 _ACCOUNT = re.compile(
     r"(?:conversation|session)\b.{0,300}\b(?:Summary|Analysis):\s.{0,400}(?:\b[Uu]ser\b|\b1\. )", re.DOTALL
@@ -61,6 +66,8 @@ def typed_words(message: str, *, cut: bool = False) -> str:
         return ""
     if "<" not in message:
         return message
+    if _RECORD.fullmatch(message) and _FIELD.search(message):
+        return "".join(_PRIVATE_TAG.findall(message))
     if message.lstrip().startswith(("<command-message>", "<command-name>")):
         arguments = message.partition("<command-args>")[2].partition("</command-args>")[0]
         # One word is an option, as in `/model opus`.
@@ -75,7 +82,16 @@ def strip_reminders(text: str) -> str:
 
 def is_document(prompt: str) -> bool:
     """Whether the message is a plan, a skill or an account of an earlier conversation."""
-    return bool(("# " in prompt and _DOCUMENT.match(prompt)) or _ACCOUNT.search(prompt[:800]))
+    return without_document(prompt) != prompt
+
+
+def without_document(prompt: str) -> str:
+    """The message, or of one that holds a document, what the user wrote before that."""
+    if _ACCOUNT.search(prompt[:800]):
+        return ""
+    if "# " in prompt and (found := _DOCUMENT.match(prompt)):
+        return "" if _LEAD_IN.fullmatch(found[1]) else found[1].strip()
+    return prompt
 
 
 def is_for_a_program(reply: str, *, scripted: bool) -> bool:
@@ -178,6 +194,6 @@ def _without_wrappers(text: str, *, cut: bool) -> str:
         if _THE_USERS_OWN.search(name):
             kept.append(body)
         elif "vate" in body.lower():
-            kept += re.findall(r"(?i)</?private>", body)  # they may reach beyond it
+            kept += _PRIVATE_TAG.findall(body)  # they may reach beyond it
         position = text.find(">", end) + 1 or len(text)
     return "".join([*kept, text[position:]])

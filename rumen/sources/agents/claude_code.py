@@ -12,7 +12,18 @@ from uuid import UUID
 
 from rumen.folders import claude_home
 from rumen.model.sessions import Message
-from rumen.sources.agents.transcript import Agent, Event, Row, Transcript, options_of, start_of
+from rumen.privacy.own_text import BRIEF_OPEN
+from rumen.sources.agents.transcript import (
+    Agent,
+    Event,
+    Row,
+    Transcript,
+    is_rumens_stop,
+    list_of,
+    object_in,
+    options_of,
+    start_of,
+)
 from rumen.sources.files.disk import (
     BadRecordError,
     Skips,
@@ -33,6 +44,11 @@ _INTERRUPTED = "[Request interrupted"
 _BY_A_RULE = "Permission to use"
 _REFUSED = ("The user doesn't want", _INTERRUPTED, "Permission for this", _BY_A_RULE)
 _NEVER_RAN = re.compile(r"<tool_use_error>(.*?)(?:</tool_use_error>|\Z)", re.DOTALL)
+# Before a hook's reason for refusing a call. Only newer releases mark the row too.
+_BY_A_HOOK = re.compile(rf"(?:Hook )?PreToolUse:\S+ |{BRIEF_OPEN}")
+_PEOPLE = (None, "human", "channel")  # as a message's `origin.kind`
+_AFTER_THE_ANSWERS = re.compile(r"\. (?:You can now continue|Read the answers)(?!.*\n).*")
+_ANSWER = re.compile(r'(.*?)"(?: selected preview:.*?)?(?: user notes: (.*?))?(?:, |\. [^"]*|\.)?', re.DOTALL)
 _CANCELLED = ("Sibling tool call", "Cancelled")
 _REASON_FOR_REFUSING = re.compile(r"(?:the user said|reason for the rejection):\s*(.+)", re.DOTALL)
 _IN_BACKGROUND = re.compile(r"Command (?:running in background|was [\w ]*backgrounded[\w ]*) with ID: (\w+)")
@@ -84,6 +100,9 @@ class _Row(TypedDict, total=False):
     isSidechain: Any
     agentId: Any
     isMeta: Any
+    origin: Any
+    toolDenialKind: Any
+    permissionDecision: Any
     isCompactSummary: Any
     message: _Message
     summary: Any
@@ -101,6 +120,7 @@ class _Call(NamedTuple):
     options: tuple[tuple[str, str], ...] = ()
     folder: str = ""
     branch: str = ""
+    questions: object = None  # that it asks the user
 
 
 class _EndedTask(NamedTuple):
@@ -184,6 +204,7 @@ class _Rows:
         self._has_replied = False  # the last row was the agent's words, with no call
         self._titles: dict[str, str] = {}
         self._queue: deque[str] = deque(maxlen=100)  # typed while the agent was busy
+        self._began_in_queue = False  # its first prompt came through the queue, as a program's does
         self._last_queued: deque[str] = deque(maxlen=10)
 
     def turns(self, row: Row) -> list[Event]:
@@ -196,11 +217,13 @@ class _Rows:
             return list(self._other(kind, row))
         message = _message(row)
         blocks, prompt = _blocks(message["content"]), False
+        if row.get("isMeta") and not aside and is_rumens_stop(_all_text(blocks)):
+            self._has_replied = False
         turns = self.end_of_turn(blocks) if kind == "user" and not aside else []
         self._header(row)
         self._transcript.subagent = str(row.get("agentId") or "subagent") if aside else ""
         if not (row.get("isMeta") or row.get("isCompactSummary") or message.get("model") == "<synthetic>"):
-            prompt = self._content(blocks, turns, by_user=kind == "user")
+            prompt = self._content(row, blocks, turns, by_user=kind == "user")
             if kind == "assistant" and blocks and not aside:
                 self._has_replied = blocks[-1].get("type") == "text"
         if aside:  # a subagent's prompt and report were written by one model for another
@@ -234,7 +257,8 @@ class _Rows:
                 transcript.has_remote(repository)
         elif kind == "attachment" and isinstance(added := row.get("attachment"), dict):
             self._note_ended_tasks(_all_text(added.get("prompt")))
-            if added.get("type") == "queued_command" and added.get("commandMode") in (None, "prompt"):
+            is_prompt = added.get("type") == "queued_command" and added.get("commandMode") in (None, "prompt")
+            if is_prompt and _is_from_a_person(added):
                 yield from self._said_meanwhile(_all_text(added.get("prompt")))
         elif kind == "queue-operation":
             operation, text = row.get("operation"), _all_text(row.get("content"))
@@ -244,7 +268,9 @@ class _Rows:
                 self._queue.clear()
             elif self._queue:
                 oldest = self._queue.popleft()
-                if operation == "remove":  # after a `dequeue` comes an ordinary row
+                self._began_in_queue |= operation == "dequeue" and not transcript.header.session
+                # After a `dequeue` comes an ordinary row. Claude Code queues its own records as JSON.
+                if operation == "remove" and not object_in(text or oldest):
                     yield from self._said_meanwhile(text or oldest)
 
     def _said_meanwhile(self, text: str) -> Iterator[Event]:
@@ -259,7 +285,8 @@ class _Rows:
         header = transcript.header
         transcript.set_time(row.get("timestamp"))
         header.step = str(row.get("uuid") or "")
-        header.scripted = str(row.get("entrypoint")).startswith("sdk")
+        entrypoint = row.get("entrypoint")  # older releases have none
+        header.scripted = str(entrypoint).startswith("sdk") if entrypoint else self._began_in_queue
         session = row.get("sessionId")
         if session != header.session and isinstance(session, str) and session.strip():
             # If it changes, the rows so far were copied as they were.
@@ -275,16 +302,20 @@ class _Rows:
             if folder == header.folder and transcript.branch:
                 header.in_repository = True
 
-    def _content(self, blocks: list[Row], turns: list[Event], *, by_user: bool) -> bool:
+    def _content(self, row: Row, blocks: list[Row], turns: list[Event], *, by_user: bool) -> bool:
         """Add the turns. Return whether the user could rewind to here: notices may hang anywhere."""
         transcript, said, has_result, is_command = self._transcript, [], False, False
+        was_refused = by_user and bool(
+            row.get("toolDenialKind") or object_in(row.get("permissionDecision")).get("decision") == "reject"
+        )
+        is_typed = by_user and _is_from_a_person(row) and not any(map(_loads_tools, blocks))
         for block in blocks:
             kind = block.get("type")
             if kind == "tool_use":
                 self._remember(str(block.get("id")), _call(block, transcript))
             elif kind == "tool_result":
                 has_result = True
-                turns += self._result(block)
+                turns += self._result(block, was_refused=was_refused)
             elif not (text := _text(block)):
                 continue
             elif not by_user:
@@ -297,7 +328,7 @@ class _Rows:
             else:
                 self._note_ended_tasks(text)
                 is_command |= text.startswith("<command-message>")
-                said.append(transcript.typed(text))
+                said.append(transcript.typed(text) if is_typed else "")
         if has_words := bool((words := "\n".join(said)).strip()):
             turns += self.unread_tasks() if by_user else ()
             turns.append(transcript.message("user" if by_user else "agent", words))
@@ -308,7 +339,7 @@ class _Rows:
         if len(self._calls) > _MAX_REMEMBERED:
             del self._calls[next(iter(self._calls))]
 
-    def _result(self, block: Row) -> Iterator[Event]:
+    def _result(self, block: Row, *, was_refused: bool) -> Iterator[Event]:
         call = self._calls.get(str(block.get("tool_use_id"))[:100]) or _Call("command", "", "")
         failed, output = block.get("is_error") is True, _all_text(block.get("content"))
         if output.startswith(_REFUSED):
@@ -319,6 +350,11 @@ class _Rows:
         elif never_ran := _NEVER_RAN.match(output):
             if not never_ran[1].startswith(_CANCELLED):
                 yield self._never_ran(call, never_ran[1])
+        elif failed and (was_refused or _BY_A_HOOK.match(output)):
+            yield self._never_ran(call, output)
+        elif call.questions and not failed:
+            yield self._ended(call, "", failed=False)
+            yield from self._transcript.typed_answers(call.questions, _answers(call.questions, output))
         elif call.tool in ("TaskOutput", "BashOutput") and not failed:
             if (finished := _FINISHED.search(output)) and (awaited := self._background(call.text)):
                 yield self._ended(awaited, _SHELL_TAG.sub("", finished[2]), failed=finished[1] != "0")
@@ -338,7 +374,7 @@ class _Rows:
         return next((id_ for id_, task in self._unread.items() if task.file in call.text), None)
 
     def _never_ran(self, call: _Call, reason: str) -> Event:
-        """The reason is the agent's own, so it must not be judged as a shell's output."""
+        """The reason is the agent's or a hook's, so it must not be judged as a shell's output."""
         return self._ended(
             call._replace(kind="tool") if call.kind == "command" else call, reason, failed=True
         )
@@ -398,8 +434,34 @@ def _call(block: Row, transcript: Transcript) -> _Call:
     text = str(arguments[main])[:_MAX_TEXT_REMEMBERED] if main else tool
     if tool in _EDITING_TOOLS:
         return _Call("edit", text, tool, (), folder, branch)
+    if tool == "AskUserQuestion":
+        return _Call("tool", text, tool, (), folder, branch, arguments.get("questions"))
     in_a_shell = tool in _SHELL_TOOLS or (main == "command" and tool.startswith("mcp__"))
     return _Call("command" if in_a_shell else "tool", text, tool, options_of(arguments, main), folder, branch)
+
+
+def _answers(questions: object, result: str) -> Iterator[list[str]]:
+    """For each question, its answer and the user's note on it. The result lists them as `"Q"="A", …`."""
+    openings = [f'"{object_in(question).get("question")}"="' for question in list_of(questions)]
+    result = _AFTER_THE_ANSWERS.sub("", strip_reminders(result)[:_MAX_TEXT_REMEMBERED]).strip()
+    for opening in openings:
+        rest = result.partition(opening)[2]
+        for other in openings:
+            rest = rest.partition(other)[0]
+        found = _ANSWER.fullmatch(rest)
+        yield list(dict.fromkeys(found.groups())) if found and '"="' not in rest else []
+
+
+def _is_from_a_person(row: Row) -> bool:
+    return not row.get("isMeta") and object_in(row.get("origin")).get("kind") in _PEOPLE
+
+
+def _loads_tools(block: Row) -> bool:
+    """Claude Code adds a notice beside such a result. Beside any other, a text is the user's."""
+    content = block.get("content")
+    return isinstance(content, list) and any(
+        part.get("type") == "tool_reference" for part in _blocks(content)
+    )
 
 
 def _message(row: Row) -> Row:
@@ -414,7 +476,7 @@ def _message(row: Row) -> Row:
 
 def _blocks(content: object) -> list[Row]:
     blocks = []
-    for part in content if isinstance(content, list) else [content]:
+    for part in list_of(content):
         if isinstance(part, dict):
             blocks.append(part)
         elif isinstance(part, str):

@@ -16,6 +16,8 @@ from rumen.sources.agents.transcript import (
     Event,
     Row,
     Transcript,
+    is_rumens_stop,
+    list_of,
     object_in,
     options_of,
     patched_files,
@@ -30,7 +32,9 @@ _FOLDERS = ("sessions", "archived_sessions")
 _NOT_ROLLOUTS = ("history.jsonl", "session_index.jsonl")
 # Codex sends its context as if the user had typed it, each kind in a part of its own under a tag.
 _CONTEXT = re.compile(r"\s*(?:# AGENTS\.md|</?(?:INSTRUCTIONS|skill|image|[a-z]+(?:_[a-z]+)+)[\s>])")
+_NO_CHOICE = re.compile(r"\A(?:user_note: |None of the above\Z)")  # in the answer to a question
 _REQUEST = "## My request for Codex:"  # an editor puts its open files and attachments before this
+_BY_A_HOOK = re.compile(r"[\w ]{1,20} blocked by PreToolUse hook")
 _MAX_ROLLBACK = 10_000  # turns
 _SHELL_TOOLS = ("shell", "shell_command", "exec_command", "container.exec", "local_shell_call")
 _SHELLS = re.compile(r"(?:(?:ba|z|da|k|fi)?sh|pwsh|powershell|cmd)(?:\.exe)?")
@@ -165,9 +169,11 @@ class _Rows:
             self._has_replied = item.get("phase") != "commentary"
             yield self._transcript.message("agent", "\n".join(_texts_in(item.get("content"))))
         elif kind == "message" and role == "user":
-            yield from self._prompt(
-                [text for text in _texts_in(item.get("content")) if not _CONTEXT.match(text)]
-            )
+            texts = _texts_in(item.get("content"))
+            if any(text.startswith("<hook_prompt") and is_rumens_stop(text) for text in texts):
+                self._has_replied = False
+            if not _is_from_codex(item):
+                yield from self._prompt([text for text in texts if not _CONTEXT.match(text)])
         elif kind == "message" and role not in ("developer", "system"):
             raise BadRecordError("the field role is unknown")
 
@@ -178,6 +184,12 @@ class _Rows:
             yield self._transcript.message(
                 "user", self._transcript.typed("\n".join(typed).rpartition(_REQUEST)[2])
             )
+
+
+def _is_from_codex(message: Row) -> bool:
+    """Newer releases record who wrote each part of a message."""
+    parts = object_in(message.get("internal_chat_message_metadata_passthrough")).get("content_item_metadata")
+    return {_field(part, "provenance", "type") for part in list_of(parts)} == {"harness"}
 
 
 def _field(value: object, *names: str) -> str | None:
@@ -199,6 +211,8 @@ class _Call:
     processes: list[_Process]  # those that it starts, or waits for
     patched: list[str] = field(default_factory=list)
     printed: list[str] = field(default_factory=list)  # by a script that is still running
+    other: Event | None = None  # the call, if it is of another tool
+    questions: object = None  # that it asks the user
 
 
 class _Commands:
@@ -231,16 +245,22 @@ class _Commands:
         elif not made.patched:  # Codex records no outcome of its other tools
             name = str(tool)[:200]
             other = self._transcript.call("tool", name, failed=None, tool=name, options=options_of(fields))
-            yield without_output(other)
+            made.other = without_output(other)
+            made.questions = fields.get("questions") if tool == "request_user_input" else None
         if made.patched or any(process is not self._polled for process in made.processes):
             yield from self.flush()
         _remember(self._calls, str(call.get("call_id") or call.get("id")), made)
 
     def result(self, result: Row) -> Iterator[Event]:
         id_, output = str(result.get("call_id")), result.get("output")
-        if not (call := self._calls.pop(id_, None)) or not (call.processes or call.patched):
-            return
+        call = self._calls.pop(id_, None) or _Call([])
         first, *rest = _texts_in(output) or [""]
+        if call.other and not _BY_A_HOOK.match(first):
+            yield call.other
+        if call.questions:
+            yield from self._transcript.typed_answers(call.questions, _answers(call.questions, first))
+        if not (call.processes or call.patched):
+            return
         header = found[0] if (found := _HEADER.match(first)) else ""
         if sum(map(len, call.printed)) < _MAX_OUTPUT_CHARS:
             call.printed += filter(None, (first[len(header) :], *rest))
@@ -357,9 +377,15 @@ class _Commands:
 
 
 def _texts_in(content: object) -> list[str]:
-    parts = content if isinstance(content, list) else [content]
-    texts = (part.get("text") if isinstance(part, dict) else part for part in parts)
+    texts = (part.get("text") if isinstance(part, dict) else part for part in list_of(content))
     return [text for text in texts if isinstance(text, str)]
+
+
+def _answers(questions: object, result: str) -> Iterator[list[str]]:
+    by_id = object_in(object_in(result).get("answers"))
+    for question in map(object_in, list_of(questions)):
+        answers = _texts_in(object_in(by_id.get(str(question.get("id")))).get("answers"))
+        yield [_NO_CHOICE.sub("", answer) for answer in answers if not question.get("isSecret")]
 
 
 def _slim(arguments: Row) -> Row:

@@ -4,15 +4,26 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
+from functools import cached_property
 from itertools import chain
 from pathlib import Path, PurePath
-from typing import Any
 
 from rumen.folders import gemini_home
 from rumen.model.keys import text_hash
 from rumen.model.sessions import Action, Message, ToolCall
-from rumen.sources.agents.transcript import Agent, Event, Row, Transcript, object_in, options_of
+from rumen.privacy.own_text import BRIEF_OPEN, strip_own_text
+from rumen.sources.agents.transcript import (
+    Agent,
+    Event,
+    Row,
+    Transcript,
+    is_rumens_stop,
+    list_of,
+    object_in,
+    options_of,
+)
+from rumen.sources.files.dates import optional_time
 from rumen.sources.files.disk import (
     BadRecordError,
     Skips,
@@ -40,6 +51,8 @@ _TRAILER = re.compile(
     r"(Exit Code|Signal|Background PIDs|Process Group PGID): (.*)|(?:Error|Stderr): \(\w+\)"
 )
 _NO_OUTCOME = ("Command moved to", "Command is running", "Command was", "Tool execution denied")
+_BY_A_HOOK = "Tool execution blocked"
+_TOO_QUICK_TO_TYPE = timedelta(seconds=1)
 _DAYS = {"h": 1 / 24, "d": 1, "w": 7, "m": 30}
 
 
@@ -60,6 +73,8 @@ class _Chat:
         self._transcript = transcript
         self._messages: dict[str, list[Event]] = {}  # by id, in order
         self._header: Row = {}
+        self._reply: list[Event] = []  # of the last message, if that ended a turn
+        self._last_time: datetime | None = None  # of any message or notice
 
     def turns(self) -> Iterator[Event]:
         transcript = self._transcript
@@ -104,13 +119,13 @@ class _Chat:
 
     def _revise(self, patch: Row) -> None:
         """A call keeps its first result: a later one is what the agent cut it down to, to save room."""
-        for update in map(object_in, [patch, *_list(patch.get("updates"))]):
+        for update in map(object_in, [patch, *list_of(patch.get("updates"))]):
             turns = self._messages.get(str(update.get("id")))
             if turns and isinstance(said := turns[0], Message) and update.get("content") is not None:
                 turns[0] = replace(said, text=self._words(update["content"], by_user=said.kind == "user"))
-        for id_ in map(str, _list(patch.get("removeIds"))):
+        for id_ in map(str, list_of(patch.get("removeIds"))):
             self._messages.pop(id_, None)
-        for id_ in map(str, _list(patch.get("orderIds"))):
+        for id_ in map(str, list_of(patch.get("orderIds"))):
             if id_ in self._messages:
                 self._messages[id_] = self._messages.pop(id_)
 
@@ -139,20 +154,46 @@ class _Chat:
         """A message is written again, whole, each time that it grows."""
         transcript, kind = self._transcript, str(message.get("type")).strip().lower()
         turns: list[Event] = []
+        time = optional_time(message.get("timestamp"))
         if kind in ("user", "gemini"):
             transcript.set_time(message.get("timestamp"))
             words = self._words(message.get("content"), by_user=kind == "user")
+            if kind == "user" and self._reply and self._is_from_a_hook(words, time):
+                if is_rumens_stop(words):
+                    self._reply.pop()  # the turn did not end
+                words = ""
             turns.append(transcript.message("user" if kind == "user" else "agent", words))
-            for call in map(object_in, _list(message.get("toolCalls"))):
+            for call in map(object_in, list_of(message.get("toolCalls"))):
                 turns += self._call(call)
-            if kind == "gemini" and words.strip() and not message.get("toolCalls"):
+            self._reply = turns if kind == "gemini" and words.strip() and not message.get("toolCalls") else []
+            if self._reply:
                 turns.append(transcript.end_of_turn())
-        elif _text(message.get("content")).startswith("Request cancelled") and self._messages:
-            last = next(reversed(self._messages.values()))
-            last[:] = [turn for turn in last if turn.kind != "finish"]
+        elif _text(message.get("content")).startswith("Request cancelled"):
+            del self._reply[-1:]
+            self._reply = []
         elif kind not in _NOTICES:
             raise BadRecordError(f"a message has the unknown type {kind[:40]!r}")
         self._messages[str(message.get("id") or len(self._messages))] = turns
+        self._last_time = time
+
+    def _is_from_a_hook(self, words: str, time: datetime | None) -> bool:
+        """A hook's reason for sending the agent back is stored as if typed, but at once.
+
+        So is a prompt that was typed while the agent was busy, which the log of prompts holds.
+        """
+        if words.startswith(BRIEF_OPEN) and not strip_own_text(words).strip():
+            return True
+        if not (time and self._last_time and timedelta() < time - self._last_time < _TOO_QUICK_TO_TYPE):
+            return False
+        return not any(map(words.lstrip().startswith, self._logged_prompts))
+
+    @cached_property
+    def _logged_prompts(self) -> list[str]:
+        """Their first words. Only the terminal UI keeps this log."""
+        with suppress(OSError, BadRecordError):
+            log = parse_json(read_bytes(self._transcript.path.parent.parent / "logs.json", MAX_LINE_BYTES))
+            return [str(object_in(entry).get("message") or None)[:40] for entry in list_of(log)]
+        return []
 
     def _call(self, call: Row) -> Iterator[Event]:
         given, status = object_in(call.get("args")), call.get("status")
@@ -161,7 +202,9 @@ class _Chat:
         tool = str(call.get("name"))[:200]
         if status not in ("success", "error"):
             return
-        responses = (object_in(object_in(part).get("functionResponse")) for part in _list(call.get("result")))
+        responses = (
+            object_in(object_in(part).get("functionResponse")) for part in list_of(call.get("result"))
+        )
         answers = (object_in(response.get("response")) for response in responses)
         text = "\n".join(_text(answer.get("output") or answer.get("error")) for answer in answers)
         if text.startswith(_NO_OUTCOME):
@@ -171,7 +214,7 @@ class _Chat:
             output, exited_badly = _unframed(_ADDED.sub("", text).strip())
             folder = given.get("dir_path") or given.get("directory")
             yield transcript.call(
-                "command",
+                "tool" if text.startswith(_BY_A_HOOK) and failed else "command",
                 str(given.get("command") or ""),
                 output,
                 failed=failed or exited_badly,
@@ -182,7 +225,7 @@ class _Chat:
         else:
             edits = tool in _EDITING_TOOLS
             options = () if edits else options_of(given, "file_path", "absolute_path")
-            text = _ADDED.sub("", text) if failed else ""
+            text = _ADDED.sub("", text) if failed or tool == "ask_user" else ""
             yield transcript.call(
                 "edit" if edits else "tool",
                 str(path or tool),
@@ -191,6 +234,13 @@ class _Chat:
                 tool=tool,
                 options=options,
             )
+            if tool == "ask_user":
+                questions, answers = (
+                    list_of(given.get("questions")),
+                    object_in(object_in(text).get("answers")),
+                )
+                in_order = (answers.get(str(number)) for number in range(len(questions)))
+                yield from transcript.typed_answers(questions, in_order)
 
     def _look_for_root(self, path: str) -> None:
         """Older releases keep only the hash of the project's folder, but their tools' paths lie in it."""
@@ -233,12 +283,8 @@ def _settings(file: Path) -> Row:
 
 
 def _text(content: object) -> str:
-    parts = ({"text": part} if isinstance(part, str) else object_in(part) for part in _list(content))
+    parts = ({"text": part} if isinstance(part, str) else object_in(part) for part in list_of(content))
     return "\n".join(str(part["text"]) for part in parts if part.get("text") and not part.get("thought"))
-
-
-def _list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else [value]
 
 
 AGENT = Agent(

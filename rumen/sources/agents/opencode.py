@@ -3,6 +3,7 @@
 That database also holds credentials. Only the tables `session`, `project`, `message` and `part` are read.
 """
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,6 +17,8 @@ from rumen.sources.agents.transcript import (
     Row,
     Transcript,
     TranscriptFile,
+    is_rumens_stop,
+    list_of,
     object_in,
     options_of,
     patched_files,
@@ -50,6 +53,8 @@ WHERE m.session_id = ? ORDER BY m.time_created, m.id, p.id
 _EDITING_TOOLS = ("edit", "write", "multiedit", "patch", "apply_patch")
 _MAIN_ARGUMENTS = ("command", "filePath", "name", "url", "pattern")
 _REFUSED = re.compile(r"The user rejected|Tool execution aborted")
+# A skill that the user calls by name is stored as typed: its text, this notice, and then the request.
+_END_OF_SKILL = re.compile(r"^Base directory for this skill: .*\n?(?:Relative paths .*)?", re.MULTILINE)
 _UNNAMED = re.compile(r"(?:New|Child) session - \d")
 _MAX_NESTING = 20  # of subagents
 _MAX_TEXT_CHARS = 10_000
@@ -100,16 +105,26 @@ def _topmost(database: Database, session: str) -> str:
 
 def _messages(transcript: Transcript, database: Database, revert: Row) -> Iterator[Event]:
     """After `/undo`, the rows stay until the next prompt, and `revert` names the first that was undone."""
-    for message_id, created, message, part_id, part in database.query(_PARTS, transcript.inside):
+    finish: list[Event] = []  # held back until the next message shows that Rumen did not send the agent back
+    for message_id, created, message, part_id, data in database.query(_PARTS, transcript.inside):
         if message_id == revert.get("messageID") and revert.get("partID") in (None, part_id):
-            return
+            break
         transcript.line += 1
         try:
-            yield from _part(transcript, created, _record(message), _record(part))
+            part = _record(data)
+            events = list(_part(transcript, created, _record(message), part))
         except ValueError as error:
             transcript.skips.lost(
                 transcript.path, None, storable(f"part {part_id!s:.40}: {reason_of(error)}")
             )
+            continue
+        if part.get("synthetic") and is_rumens_stop(str(part.get("text"))):
+            finish = []
+        elif events:
+            yield from finish
+            finish = [events.pop()] if events[-1].kind == "finish" else []
+            yield from events
+    yield from finish
 
 
 def _part(transcript: Transcript, created: object, message: Row, part: Row) -> Iterator[Event]:
@@ -128,12 +143,12 @@ def _part(transcript: Transcript, created: object, message: Row, part: Row) -> I
     elif part.get("type") == "text" and isinstance(text, str) and not header.parent:
         if part.get("synthetic") or part.get("ignored") or message.get("summary") is True:
             return
-        if role != "user":
-            yield transcript.message("agent", text)
-        elif header.scripted and text[:1] + text[-1:] == '""':  # `opencode run` quotes its argument
-            yield transcript.message("user", transcript.typed(text[1:-1].replace('\\"', '"')))
+        if role == "user":
+            if header.scripted and text[:1] + text[-1:] == '""':  # `opencode run` quotes its argument
+                text = text[1:-1].replace('\\"', '"')
+            yield transcript.message("user", transcript.typed(_END_OF_SKILL.split(text)[-1]))
         else:
-            yield transcript.message("user", transcript.typed(text))
+            yield transcript.message("agent", text)
 
 
 def _call(transcript: Transcript, tool: str, state: Row) -> Iterator[Event]:
@@ -160,6 +175,9 @@ def _call(transcript: Transcript, tool: str, state: Row) -> Iterator[Event]:
                 options=() if kind == "edit" else options_of(arguments, main, "workdir"),
                 folder=str(arguments.get("workdir") or ""),
             )
+        if tool == "question":
+            answers = object_in(state.get("metadata")).get("answers")
+            yield from transcript.typed_answers(arguments.get("questions"), list_of(answers))
 
 
 def _record(data: bytes | None) -> Row:
@@ -169,11 +187,21 @@ def _record(data: bytes | None) -> Row:
     return record
 
 
+def _usual_place() -> Path:
+    """A build from another channel than the stable one has a database of its own."""
+    folder = folder_from_variable("XDG_DATA_HOME", "~/.local/share") / "opencode"
+    if (named := os.environ.get("OPENCODE_DB")) and named != ":memory:":
+        return folder / named
+    stable = folder / "opencode.db"
+    channels = () if stable.exists() else filter(Path.exists, folder.glob("opencode-*.db"))
+    return max(channels, key=os.path.getmtime, default=stable)
+
+
 AGENT = Agent(_files, _turns, resume="opencode --session {id}")
 KIND = SourceKind(
     "opencode",
     _read,
-    usual_place=lambda: folder_from_variable("XDG_DATA_HOME", "~/.local/share") / "opencode" / "opencode.db",
+    usual_place=_usual_place,
     inside=("opencode.db",),
     why_not_a_folder="it is a folder without an opencode.db",
 )

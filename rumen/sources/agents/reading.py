@@ -11,7 +11,14 @@ from datetime import datetime
 
 from rumen.model.keys import text_hash
 from rumen.model.sessions import Action, ToolCall, Turn
-from rumen.sources.agents.transcript import Event, Header, Transcript, TranscriptFile, without_output
+from rumen.sources.agents.transcript import (
+    Event,
+    Header,
+    Transcript,
+    TranscriptFile,
+    is_rumens_stop,
+    without_output,
+)
 from rumen.sources.conversation import Outline, Record, RecordBuilder
 from rumen.sources.files.names import MAX_NAME_CHARS, storable
 from rumen.sources.typed import holds_a_dialogue, inner_openings, is_for_a_program, opening, wording
@@ -116,6 +123,9 @@ def all_turns(file: TranscriptFile) -> Iterator[Turn]:
 def _events(file: TranscriptFile, transcript: Transcript) -> Iterator[tuple[Event, str]]:
     """Yield what the reader finds, each with its step."""
     for event in file.agent.turns(transcript):
+        # A call that never ran is no `command`. Beside a command's own output, Rumen's text is only a hint.
+        if isinstance(event, ToolCall) and event.kind != "command" and is_rumens_stop(event.output):
+            continue
         runs_rumen = event.kind == "command" and "rumen" in event.text and _RUNS_RUMEN.search(event.text)
         yield (
             without_output(event) if runs_rumen else event,

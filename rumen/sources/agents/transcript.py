@@ -10,6 +10,7 @@ from uuid import UUID
 
 from rumen.checkouts import project_name, repository_of
 from rumen.model.sessions import MAX_TEXT_CHARS, Action, Message, ToolCall, Turn
+from rumen.privacy.own_text import BRIEF_OPEN
 from rumen.sources.actions import action_of
 from rumen.sources.files.dates import optional_time
 from rumen.sources.files.disk import Skips, reason_of
@@ -122,6 +123,17 @@ class Transcript:
     def message(self, kind: Literal["user", "agent", "note"], text: str) -> Message:
         return Message(kind, text, self._time, self._file, self.line)
 
+    def typed_answers(self, questions: object, answers: Iterable[object]) -> Iterator[Message]:
+        """Each answer that the user typed to a tool's questions, after its question. A choice is left out."""
+        for question, answer in zip(map(object_in, list_of(questions)), answers, strict=False):
+            labels = [f"{object_in(option).get('label')}, " for option in list_of(question.get("options"))]
+            words = "".join(f"{part}, " for part in list_of(answer) if part)
+            while chosen := next(filter(words.startswith, labels), ""):
+                words = words.removeprefix(chosen)
+            if words:
+                yield self.message("agent", str(question.get("question") or ""))
+                yield self.message("user", typed_words(words.removesuffix(", ")))
+
     def end_of_turn(self) -> Action:
         """The agent has finished its reply, and the user did not interrupt it."""
         return Action("finish", "", False, self._time, self.header.present_folder, self.branch)
@@ -167,6 +179,11 @@ class Transcript:
         return action_of(call) if _MEMORY_TOOL.search(tool) else call
 
 
+def is_rumens_stop(reason: str) -> bool:
+    """Of the reason for which a hook refused a call or sent the agent back."""
+    return BRIEF_OPEN in reason
+
+
 def without_output(event: Event) -> Event:
     """A call as a bare action, which is neither a failure nor a pass."""
     return action_of(event) if isinstance(event, ToolCall) else event
@@ -185,6 +202,10 @@ def object_in(value: object) -> Row:
         except ValueError:
             return {}
     return value if isinstance(value, dict) else {}
+
+
+def list_of(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def patched_files(patch: str) -> list[str]:
