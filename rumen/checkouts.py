@@ -8,10 +8,6 @@ import re
 import unicodedata
 from functools import lru_cache
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
 _MAX_FILE_BYTES = 2**18
 _MAX_NAME_CHARS = 300
 _HOME = r"(?i)(?:[a-z]:|/mnt/[a-z])?(?:/(?:var/)?(?:home|users)(?:/[^/]+)?|/root|(?:/private)?/tmp)?|~"
@@ -35,12 +31,13 @@ _LAYOUTS = {
 
 
 class Checkout:
-    __slots__ = ("from_git", "remotes", "root")
+    __slots__ = ("from_git", "git_folder", "remotes", "root")
 
-    def __init__(self, root: str, remotes: tuple[str, ...] = (), *, from_git: bool = False) -> None:
+    def __init__(self, root: str, git_folder: str = "") -> None:
         self.root = root  # the main checkout, with forward slashes; the folder itself if nothing tells
-        self.remotes = remotes  # their addresses, origin's first. They may hold passwords
-        self.from_git = from_git
+        self.git_folder = git_folder  # the one that its worktrees share
+        self.from_git = bool(git_folder)
+        self.remotes = _remotes(git_folder) if git_folder else ()  # origin's first. They may hold passwords
 
     @property
     def remote(self) -> str:
@@ -70,22 +67,6 @@ def folder_name(folder: str) -> str | None:
     if is_home(folder := slashed(folder)):
         return None
     return folder.rpartition("/")[2].removesuffix(".git")[:_MAX_NAME_CHARS] or None
-
-
-def project_at(folder: str, checkout: Checkout, project_of: "Callable[[str], str | None]") -> str | None:
-    """The project that runs have found there. `project_of` looks up one of the places that they stored."""
-    places = places_of(folder, checkout)
-    above = checkout.root.rpartition("/")[0]
-    while not checkout.from_git and above and not is_home(above):
-        places.append(above)
-        above = above.rpartition("/")[0]
-    places += (f"name:{name.lower()}" for name in (checkout.name, folder_name(checkout.root)) if name)
-    return next(filter(None, map(project_of, places)), None)
-
-
-def places_of(folder: str, checkout: Checkout) -> list[str]:
-    """What a project can be recognised by, the surest first."""
-    return [folder, checkout.root, *([f"remote:{checkout.remote.lower()}"] if checkout.remote else [])]
 
 
 def repository_of(remote: str) -> str:
@@ -206,8 +187,8 @@ def _from_git(folder: str) -> Checkout | None:
     while not is_home(folder):  # a repository of dotfiles is not the project of all below it
         dot_git = f"{folder}/.git"
         if os.path.isfile(f"{dot_git}/HEAD"):
-            return Checkout(folder, _remotes(dot_git), from_git=True)
-        if link := re.match(r"gitdir: *(.+)", _read(dot_git)):
+            return Checkout(folder, dot_git)
+        if link := re.match(r"gitdir: *(.+)", read_git_file(dot_git)):
             return _linked(folder, slashed(os.path.normpath(os.path.join(folder, link[1].strip()))))
         folder = folder.rpartition("/")[0]
     return None
@@ -217,21 +198,21 @@ def _linked(folder: str, git_folder: str) -> Checkout:
     """A worktree points into its main checkout's .git, or into a bare one. A submodule stands alone."""
     common, is_worktree, below = git_folder.rpartition("/worktrees/")
     if not is_worktree or "/modules/" in below:
-        return Checkout(folder, _remotes(git_folder), from_git=True)
-    return Checkout(re.sub(r"/\.(?:git|bare)$", "", common), _remotes(common), from_git=True)
+        return Checkout(folder, git_folder)
+    return Checkout(re.sub(r"/\.(?:git|bare)$", "", common), common)
 
 
 def _remotes(git_folder: str) -> tuple[str, ...]:
     section = r'(?m)^[ \t]*\[remote "([^"\n]+)"\][^\[]*?^[ \t]*url[ \t]*=[ \t]*"?([^"\r\n]+)'
-    found = re.findall(section, _read(f"{git_folder}/config"))
+    found = re.findall(section, read_git_file(f"{git_folder}/config"))
     return tuple(url.strip() for _, url in sorted(found, key=lambda remote: remote[0] != "origin"))
 
 
-def _read(path: str) -> str:
+def read_git_file(path: str, limit: int = _MAX_FILE_BYTES) -> str:
     if not os.path.isfile(path):  # opening a pipe could wait for ever
         return ""
     try:
         with open(path, encoding="utf-8", errors="replace") as file:
-            return file.read(_MAX_FILE_BYTES)
+            return file.read(limit)
     except OSError:
         return ""

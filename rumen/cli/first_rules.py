@@ -8,6 +8,7 @@ from rumen.cli.invocation import Invocation, invocation
 from rumen.cli.learn_commands import learn
 from rumen.cli.review import review
 from rumen.errors import RumenError
+from rumen.ledger.places import lasting_repositories
 from rumen.model.matches import MIN_SIGHTINGS
 from rumen.model.sessions import known_project
 from rumen.present.cards import one_line
@@ -34,7 +35,9 @@ def offer_first_rules(context: typer.Context) -> bool:
 
 
 def _ask_for_project(this: Invocation) -> str | None:
-    with open_library(this.source_settings()) as library:
+    with this.ledger() as ledger:
+        known = lasting_repositories(ledger)
+    with open_library(this.source_settings(), known=known) as library:
         sessions = Counter(known_project(ref.project) for ref in library.list_sessions(None, hashed=False))
     ranked = [name for name, number in sessions.most_common() if name and number >= MIN_SIGHTINGS]
     projects = {str(number): name for number, name in enumerate(ranked[:_MAX_PROJECTS], 1)}

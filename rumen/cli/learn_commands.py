@@ -12,6 +12,7 @@ from rumen.cli.invocation import AllProjects, Invocation, Project, invocation
 from rumen.cli.output import progress_bar
 from rumen.errors import UsageError
 from rumen.instruction_files import AGENTS
+from rumen.ledger.places import lasting_repositories
 from rumen.llm.agents import installed
 from rumen.llm.asking import Answer, Model, Usage
 from rumen.model.matches import MIN_SIGHTINGS
@@ -111,7 +112,8 @@ def learn(
 def material_of(this: Invocation, project: str | None, all_projects: bool) -> Material:
     with this.ledger() as ledger:
         scope = scope_to_learn(ledger, this.settings(), project, all_projects=all_projects)
-    with progress_bar() as progress, open_library(this.source_settings(), progress) as library:
+        known = lasting_repositories(ledger)
+    with progress_bar() as progress, open_library(this.source_settings(), progress, known=known) as library:
         return Material.of(library, scope)
 
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -25,7 +26,7 @@ from rumen.privacy.scrub import plain
 from rumen.rules.block import as_markdown
 from rumen.rules.file import is_outdated_in_file
 from rumen.rules.lines import checked_line
-from rumen.rules.scope import scope_of, scope_of_file, write_file
+from rumen.rules.scope import repository_here, scope_of, scope_of_file, write_file
 from rumen.text.phrases import count
 
 State = Annotated[
@@ -122,14 +123,16 @@ def add(
     if project and everywhere:
         raise UsageError("--project and --everywhere contradict each other.", "Give one of them.")
     with this.ledger(judging=True) as ledger:
-        checkout = checkout_of(str(Path.cwd()))
-        project = scope_of(ledger, this.settings(), project=project).project
-        if not project and checkout.from_git:  # no session has taken place there yet
-            project = checkout.name
+        new = None if project or everywhere else repository_here(ledger, Path.cwd())
+        project = scope_of(ledger, this.settings(), project=project).project or (new.project if new else None)
         if not (project or everywhere):
             raise UsageError("This folder is in no repository.", "Give --project NAME, or --everywhere.")
         projects = [project] if project and not everywhere else []
         rule = stored_rules.add(ledger, line, projects, everywhere=everywhere)
+        if new and project:
+            stored_rules.carry(
+                ledger, rule, replace(new, project=project, folders=dict.fromkeys(new.folders, project))
+            )
         if given or enforce is not None:
             rule = stored_rules.accept(ledger, with_check(this, rule, given, enforce))
     _report(this, rule)
@@ -144,7 +147,11 @@ def _in_scope(
 ) -> tuple[list[Rule], str | None]:
     with this.ledger() as ledger:
         scope = scope_of(ledger, this.settings(), project=project, all_projects=all_projects)
-        return list_rules(ledger, states=states, projects=scope.names), scope.project
+        found = list_rules(ledger, states=states, projects=scope.names)
+    checkout = checkout_of(str(Path.cwd()))
+    if checkout.from_git and not (scope.project or all_projects):  # a repository that Rumen does not know
+        return [rule for rule in found if rule.everywhere], checkout.name
+    return found, scope.project
 
 
 def _print_accepted(this: Invocation, project: str | None, all_projects: bool) -> None:

@@ -276,7 +276,7 @@ def _without_evidence(rule: Rule) -> Rule:
     if rule.accepted or rule.author == "user":
         return rule
     rule = replace(rule, line="", cautions=(), check=None, backtest=None)
-    return rule if rule.written else replace(rule, projects=())
+    return rule if rule.written or rule.state == "rejected" else replace(rule, projects=())
 
 
 def _basis(finding: Finding) -> dict[str, Any]:

@@ -13,8 +13,10 @@ from sqlalchemy import Connection, func, insert, select, update
 
 from rumen.errors import UsageError
 from rumen.ledger.database import NOW, Ledger
+from rumen.ledger.places import IS_LASTING
 from rumen.ledger.rows import read_rule, rule_values
 from rumen.ledger.tables import IS_RULE, questions
+from rumen.model.repositories import KnownRepository
 from rumen.model.rules import Rule, RuleKind, RuleState
 from rumen.projects import ProjectRules
 
@@ -108,7 +110,7 @@ def accept(
             rule,
             state="accepted",
             line=words,
-            projects=seen.projects,
+            projects=_with_hidden(seen, rule),
             everywhere=everywhere or rule.everywhere or bool(old and old.everywhere),
             keys=tuple(dict.fromkeys([*rule.keys, *(old.keys if old else ())])),
             decided_at=rule.decided_at if unchanged else now,
@@ -132,9 +134,16 @@ def reject(ledger: Ledger, seen: Rule, *, answer: str = "no") -> Rule:
     def rejected(rule: Rule) -> Rule:
         # To stop counting a line of one's own says nothing against a rule for the same failure.
         rule = replace(rule, keys=() if rule.state == "own" else rule.keys, effect=None, enforced=False)
-        return replace(rule, state="rejected", line=seen.line, projects=seen.projects, decided_at=now)
+        return replace(
+            rule, state="rejected", line=seen.line, projects=_with_hidden(seen, rule), decided_at=now
+        )
 
     return change_rule(ledger, seen.id, rejected, answer=answer)
+
+
+def _with_hidden(seen: Rule, stored: Rule) -> tuple[str, ...]:
+    """An exclusion may hide one of an accepted rule's projects from the user who decides it again."""
+    return stored.projects if stored.accepted else seen.projects
 
 
 def add(
@@ -156,14 +165,23 @@ def add(
     return rule
 
 
-def follow_renames(ledger: Ledger, new_names: Callable[[], Mapping[str, str]]) -> None:
-    """A rule also holds under its project's new name. Rumen's own proposals follow their evidence."""
-    lasting = (_STATE != "proposed") | (questions.c.rule["author"].astext != "rumen")
-    rows = ledger.rows(select(questions.c.id, questions.c.projects).where(lasting))
-    names = new_names() if rows else {}
-    for id_, projects in rows:
-        if renamed := [names[name] for name in projects if name in names]:
-            change_rule(ledger, id_, partial(_adding, "projects", renamed))
+def move_rules(ledger: Ledger, new_projects: Mapping[str, Sequence[str]]) -> list[Rule]:
+    """Give the rules of each project to others in its place."""
+    if not new_projects:
+        return []
+
+    def moved(rule: Rule) -> Rule:
+        projects = (new for old in rule.projects for new in new_projects.get(old, [old]))
+        return replace(rule, projects=tuple(dict.fromkeys(projects)))
+
+    concerned = select(questions.c.id).where(IS_LASTING, questions.c.projects.overlap(list(new_projects)))
+    with ledger.locked() as connection:
+        return [_change(connection, row.id, moved, None) for row in connection.execute(concerned).all()]
+
+
+def carry(ledger: Ledger, rule: Rule, repository: KnownRepository) -> None:
+    """Keep a repository that no run has stored yet."""
+    change_rule(ledger, rule.id, lambda now: replace(now, repositories=(*now.repositories, repository)))
 
 
 def note_answer(ledger: Ledger, rule: Rule, words: str) -> None:

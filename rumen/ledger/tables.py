@@ -15,7 +15,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-REVISION = "0010"  # the newest migration, known here so that a run need not import Alembic
+REVISION = "0011"  # the newest migration, known here so that a run need not import Alembic
 VERSION_TABLE = "rumen_alembic_version"
 
 metadata = MetaData()
@@ -42,7 +42,7 @@ jobs = Table(
     Column("report", _Json),
     Column("llm_tokens", BigInteger),
     Column("delivery", Text),  # whether the webhook got what this job found
-    Column("places", _Json),  # which folder is which project. One job at a time holds it
+    Column("places", _Json),  # the known repositories. One job at a time holds it
     Column("handover", _Json),  # what the last run left for the next. One job at a time holds it
     Column("learning", _Json),  # by a hash of the project: why its call to learn failed, or ""
 )

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from uuid import UUID
 
 from rumen.model.evidence import Evidence
+from rumen.model.repositories import KnownRepository
 
 RuleKind = Literal["snag", "reminder"]
 # `replaced` by a rewording. An `own` line stands in the user's instruction file, and Rumen only watches it.
@@ -71,6 +72,8 @@ class Rule:
     cautions: tuple[str, ...] = ()  # what the user should know before accepting it
     decided_at: datetime | None = None
     written: tuple[str, ...] = ()  # receipts for the lines that this ledger has put into a file
+    written_to: tuple[str, ...] = ()  # those files, each from the top of its checkout
+    repositories: tuple[KnownRepository, ...] = field(default=(), hash=False)  # until a run has stored them
     insight_id: UUID | None = None
     effect: RuleEffect | None = None
     read: tuple[str, ...] = ()  # a mark for each session since that a model has read

@@ -1,15 +1,17 @@
 """Whose rules a command or a file is about: by default, those of the repository around it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from rumen.checkouts import checkout_of, folded, is_home, project_at, slashed
+from rumen.checkouts import checkout_of, folded, is_home, slashed
 from rumen.errors import UsageError
+from rumen.identity import project_at
+from rumen.known_repositories import index_of, new_repository, repository_at
 from rumen.ledger.database import Ledger
-from rumen.ledger.places import admitted_places, project_rules, read_places
+from rumen.ledger.places import admitted_repositories, known_places, known_repositories, project_rules
 from rumen.ledger.stored_rules import list_rules, note_written
+from rumen.model.repositories import KnownRepository
 from rumen.projects import ProjectRules
 from rumen.rules.file import FileChanges, write_rules
 from rumen.settings import Settings
@@ -40,9 +42,10 @@ def scope_of(
     places = known_places(ledger, projects)
     folder = folder or Path.cwd()
     here = project_at(slashed(str(folder)), checkout_of(str(folder)), places.get)
-    known = set(places.values())
     meant = here
     if project:
+        known = {projects.name(one.project) or one.project for one in admitted_repositories(ledger, projects)}
+        known.update(places.values())
         meant = project if project in known else _known_name(projects.meant_by(project) or project, known)
     if not meant:
         return ProjectScope()
@@ -76,19 +79,18 @@ def scope_of_file(ledger: Ledger, settings: Settings, file: Path, project: str |
     return scope
 
 
+def repository_here(ledger: Ledger, folder: Path) -> KnownRepository | None:
+    """For a checkout that no run has seen: the repository that it becomes once it gets a rule."""
+    checkout, known = checkout_of(str(folder)), known_repositories(ledger)
+    if checkout.from_git and not repository_at(slashed(str(folder)), checkout, index_of(known)):
+        return new_repository(checkout, known)
+    return None
+
+
 def top_of(folder: Path) -> Path:
     """The top of the checkout or worktree that holds the folder, or else the folder."""
     above = (top for top in (folder, *folder.parents) if not is_home(slashed(str(top))))
     return next((top for top in above if (top / ".git").exists()), folder)
-
-
-def known_places(
-    ledger: Ledger, projects: ProjectRules, more: Mapping[str, str] | None = None
-) -> dict[str, str]:
-    """A project that only a rule names is found by that name."""
-    places = admitted_places({**read_places(ledger).projects, **(more or {})}, projects)
-    named = {projects.name(name) or name for rule in list_rules(ledger) for name in rule.projects}
-    return {f"name:{name.lower()}": name for name in named - set(places.values())} | places
 
 
 def _known_name(typed: str, known: set[str]) -> str:

@@ -25,12 +25,13 @@ from rumen.ledger.claims import LeaseLostError, RunStamp, Trigger
 from rumen.ledger.database import Ledger
 from rumen.ledger.finding import SNAGS_AND_RULES, Rows, Scope, questions_about
 from rumen.ledger.handover import Handover, read_handover, write_handover
-from rumen.ledger.places import new_names, remember_places
+from rumen.ledger.places import lasting_repositories, only_a_name, remember_places, renamed_projects
 from rumen.ledger.reconcile import Changes, reconcile
 from rumen.ledger.scrubbing import scrub_ledger
 from rumen.logs import configure_logs
 from rumen.model.findings import Finding
 from rumen.model.keys import text_hash
+from rumen.model.repositories import KnownRepository
 from rumen.model.sessions import Origin, SessionRef
 from rumen.privacy.scrub import scrub
 from rumen.rules.own_lines import retire_own_lines
@@ -105,7 +106,11 @@ def run_job(settings: Settings, options: Options) -> RunReport:
         with (
             open_ledger(options.ledger or settings, writing=not options.dry_run, whole=True) as ledger,
             open_library(
-                settings, options.progress, prune_cache=not options.dry_run, check_names=False
+                settings,
+                options.progress,
+                known=lasting_repositories(ledger),
+                prune_cache=not options.dry_run,
+                check_names=False,
             ) as library,
         ):
             refuse_near_misses(ledger, library)
@@ -189,7 +194,7 @@ class _Run:
             if self._window.caught_up:  # so that the next run goes on with it, if this one is killed
                 write_handover(ledger, replace(self._handover, processed_until=self._window.processed_until))
             retire_own_lines(ledger)
-            stored_rules.follow_renames(ledger, lambda: new_names(ledger, self._all_sessions, library.policy))
+            stored_rules.move_rules(ledger, renamed_projects(ledger, self._repositories, library.policy))
         checked = check_quotes(ledger, library, dry_run=self._dry_run)
         for warning in checked.warnings:
             log.warning("quotes_unchecked", warning=warning)
@@ -327,7 +332,7 @@ class _Run:
         # Monitors such as TermDeck want a done job from every run, also from one with nothing to do.
         if not report.job_ids:
             report.job_ids.append(claims.record_empty(ledger, self._stamp))
-        remember_places(ledger, self._all_sessions, library.names_of_sessions(), library.policy)
+        remember_places(ledger, self._repositories, library.names_of_sessions(), library.policy)
         if self._settings.learn != "off":
             self._learn()
         self._scrub()  # what this run wrote, before any of it is sent
@@ -398,6 +403,14 @@ class _Run:
     def _all_sessions(self) -> list[SessionRef]:
         """Oldest first."""
         return self._library.list_sessions(None, hashed=False)[::-1]
+
+    @cached_property
+    def _repositories(self) -> list[KnownRepository]:
+        """A project whose sessions record no folder is known by its name."""
+        found = self._library.repositories()
+        placed = {project for one in found for project in one.folders.values()}
+        names = {ref.project for ref in self._all_sessions if ref.project}
+        return [*found, *map(only_a_name, sorted(names - placed))]
 
     @cached_property
     def _recent_sessions(self) -> list[SessionRef]:

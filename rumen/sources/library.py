@@ -8,6 +8,7 @@ from heapq import merge
 from itertools import islice
 from uuid import UUID
 
+from rumen.model.repositories import KnownRepository
 from rumen.model.sessions import MNESTRA, Memory, Message, Origin, Replacement, Session, SessionRef
 from rumen.privacy.own_text import clean
 from rumen.privacy.scrub import scrub
@@ -43,12 +44,14 @@ class Library:
         sources: Sequence[Source],
         policy: ProjectRules,
         private: Collection[str] = (),
+        known: Sequence[KnownRepository] = (),
     ) -> None:
         """`private` is Mnestra's: ids of memories, which an export keeps, and keys of sessions."""
         self.mnestra = mnestra
         self.policy = policy
         self.capped = False  # the limit of `memories` left some out
         self._private = private
+        self._known = known
         self._placed: dict[tuple[UUID, str, Origin], SessionRef | None] = {}
         # A session that several sources hold comes from the first of them.
         histories = [source.history for source in reversed(sources) if source.history]
@@ -186,6 +189,9 @@ class Library:
             if not any(alone[name].is_isolated(*place) for place in self.names_and_folders)
         ]
 
+    def repositories(self) -> list[KnownRepository]:
+        return self._places.repositories()
+
     def names_of_sessions(self) -> list[tuple[str | None, tuple[str, ...]]]:
         """Each session's project, with every name and path that a setting could hide the session by."""
         found = self._places.names_of_sessions()
@@ -219,7 +225,7 @@ class Library:
 
     @cached_property
     def _places(self) -> Places:
-        return Places(self.policy, self._workplaces, self._in_mnestra, self._mnestras_projects)
+        return Places(self.policy, self._workplaces, self._in_mnestra, self._mnestras_projects, self._known)
 
     @cached_property
     def _with_calls(self) -> dict[str, tuple[SessionRef, ShownSession | Conversation]]:

@@ -1,11 +1,12 @@
 """Open the stores that the settings name: read each source, place every session, and filter."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from uuid import UUID
 
 from rumen.errors import UsageError
+from rumen.model.repositories import KnownRepository
 from rumen.model.sessions import MNESTRA, Origin
 from rumen.postgres import Server
 from rumen.projects import ProjectRules
@@ -26,11 +27,13 @@ def open_library(
     settings: Settings,
     progress: Progress | None = None,
     *,
+    known: Sequence[KnownRepository] = (),
     prune_cache: bool = False,
     check_names: bool = True,
 ) -> Iterator[Library]:
     """Mnestra, where the database holds one, and then each file source.
 
+    Whoever stores or counts rules gives the ledger's `known` repositories, so that both use the same names.
     With `prune_cache`, which is for a run, the cache forgets every other source. A run checks the privacy
     settings' names itself, against the ledger too.
     """
@@ -57,7 +60,7 @@ def open_library(
             sources.setdefault(source.origin, source)
         if settings.scorer == "store" and not mnestra:
             raise UsageError("RUMEN_SCORER is store, but files have no search.", "Set RUMEN_SCORER to auto.")
-        library = Library(mnestra, list(sources.values()), policy, private)
+        library = Library(mnestra, list(sources.values()), policy, private, known)
         if prune_cache:
             drop_other_sources(settings.cache_folder(), sources.keys())
         if check_names and (policy.excluded or policy.isolated):

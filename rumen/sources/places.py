@@ -1,8 +1,9 @@
 """Where each session took place, by all that the stores know of it together."""
 
 import re
+import statistics
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +16,8 @@ from rumen.checkouts import (
     is_named,
     slashed,
 )
+from rumen.known_repositories import bare_name, session_mark
+from rumen.model.repositories import KnownRepository
 from rumen.model.sessions import SessionRef, known_project
 from rumen.projects import ProjectRules
 from rumen.sources.protocol import Workplace
@@ -36,12 +39,14 @@ class Places:
         workplaces: Mapping[str, Workplace],
         in_mnestra: Mapping[str, SessionRef],
         mnestras_projects: Callable[[], Iterable[str]],
+        known: Sequence[KnownRepository] = (),
     ) -> None:
         """Both mappings go by the session's key."""
         self._policy = policy
         self._workplaces = workplaces
         self._in_mnestra = in_mnestra
-        self._repositories = find_repositories(workplaces.values())
+        self._of_sessions = find_repositories(workplaces, known)
+        self._repositories = {workplaces[key].folder: one for key, one in self._of_sessions.items()}
         self._by_flattened = {flattened(folder): folder for folder in sorted(self._repositories)}
         paths = {_transcripts_folder(ref) for ref in in_mnestra.values() if not known_project(ref.project)}
         folders = {folder_in(path)[1] for path in paths} - {""}
@@ -50,7 +55,7 @@ class Places:
             *(mnestras_projects() if folders else ()),
         }
         self._guesser = NameGuesser(filter(known_project, names), folders)
-        self._known: dict[tuple[str | None, str, str], Place] = {}
+        self._known: dict[tuple[str | None, str, str, Repository | None], Place] = {}
 
     def of_session(self, key: str, ref: SessionRef | None = None) -> Place | None:
         """None if neither Mnestra nor a transcript holds it. `ref` is Mnestra's, if it was just read."""
@@ -58,7 +63,12 @@ class Places:
         if not (ref or workplace):
             return None
         path = _transcripts_folder(ref) if ref else ""
-        facts = (ref.project if ref else None, workplace.folder if workplace else "", path)
+        facts = (
+            ref.project if ref else None,
+            workplace.folder if workplace else "",
+            path,
+            self._of_sessions.get(key),
+        )
         if facts not in self._known:
             self._known[facts] = self._place(*facts)
         return self._known[facts]
@@ -79,6 +89,22 @@ class Places:
         places = filter(None, map(self.of_session, {*self._workplaces, *self._in_mnestra}))
         return {(place.folder, place.project) for place in places if place.admitted and place.project}
 
+    def repositories(self) -> list[KnownRepository]:
+        """Those in which an admitted session took place."""
+        sessions: dict[str, list[tuple[str, Repository, Place]]] = defaultdict(list)
+        for key, repository in sorted(self._of_sessions.items()):
+            if (place := self.of_session(key)) and place.admitted and known_project(place.project):
+                sessions[repository.name].append((key, repository, place))
+        found = []
+        for name, within in sessions.items():
+            folders = {slashed(place.folder): place.project or name for _, _, place in within}
+            at_the_top = [folders[one.root] for _, one, _ in within if one.root in folders]
+            project = statistics.mode(at_the_top or folders.values())
+            folders = {one.root: project for _, one, _ in within} | folders
+            keys = " ".join(session_mark(key) for key, _, _ in within)
+            found.append(KnownRepository(name, project, within[0][1].marks, folders, keys))
+        return found
+
     def names_of_sessions(self) -> set[tuple[str | None, tuple[str, ...]]]:
         places = filter(None, map(self.of_session, {*self._workplaces, *self._in_mnestra}))
         return {(place.project, place.also_called) for place in places}
@@ -88,12 +114,14 @@ class Places:
         places = filter(None, map(self.of_session, {*self._workplaces, *self._in_mnestra}))
         found = {(place.project, place.folder) for place in places}
         found |= {(folder_name(folder), folder) for folder in self._repositories}
-        return found | {(repo.remote or repo.name, repo.root) for repo in self._repositories.values()}
+        return found | {(repo.remote or repo.name, repo.root) for repo in self._of_sessions.values()}
 
-    def _place(self, stored: str | None, folder: str, transcripts_folder: str) -> Place:
+    def _place(
+        self, stored: str | None, folder: str, transcripts_folder: str, repository: Repository | None
+    ) -> Place:
         flat, below_home = folder_in(transcripts_folder)
         folder = folder or self._by_flattened.get(flat, "")
-        repository = self._repositories.get(folder, Repository("", ""))
+        repository = repository or self._repositories.get(folder, Repository("", ""))
         own_name, root_name = folder_name(folder), folder_name(repository.root)
         name: str | None
         if stored and self._is_meant(stored):
@@ -104,6 +132,9 @@ class Places:
             name = name or self._chosen_names.get(repository.name, repository.name) or stored
         else:
             name = self._guesser.name(below_home) or stored
+        is_bare = folded(name or "") == bare_name(repository.name) != folded(repository.name)
+        if is_bare and self._policy.name(name) == name:  # Mnestra gives namesakes one name
+            name = repository.name
         name, folder = self._policy.name(name), folder or flat
         also_called = [(name, folder), (stored, repository.root), (own_name, ""), (repository.remote, "")]
         also_called.append((repository.name, ""))
@@ -140,13 +171,10 @@ class Places:
         """By a repository's name: what Mnestra's sessions there, or an alias, call it."""
         votes: dict[str, Counter[str]] = defaultdict(Counter)
         targets = set(self._policy.aliases.values())
-        for key, workplace in sorted(self._workplaces.items()):
-            if repository := self._repositories.get(workplace.folder):
-                ref, root_name = self._in_mnestra.get(key), folder_name(repository.root)
-                if name := (ref and known_project(ref.project)) or (
-                    root_name if root_name in targets else None
-                ):
-                    votes[repository.name][name] += 1
+        for key, repository in sorted(self._of_sessions.items()):
+            ref, root_name = self._in_mnestra.get(key), folder_name(repository.root)
+            if name := (ref and known_project(ref.project)) or (root_name if root_name in targets else None):
+                votes[repository.name][name] += 1
         return {name: counted.most_common(1)[0][0] for name, counted in votes.items()}
 
 

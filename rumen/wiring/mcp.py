@@ -140,11 +140,12 @@ def build_server(
         )
 
     def material(ledger: "Ledger", settings: Settings, project: str | None) -> "Material":
+        from rumen.ledger.places import lasting_repositories
         from rumen.rules.learning import Material, scope_to_learn
         from rumen.sources.opening import open_library
 
         scope = scope_to_learn(ledger, settings, project, all_projects=False)
-        with open_library(source_settings()) as library:
+        with open_library(source_settings(), known=lasting_repositories(ledger)) as library:
             return Material.of(library, scope)
 
     @server.tool(annotations=_READS, structured_output=False)

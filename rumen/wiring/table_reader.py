@@ -4,9 +4,10 @@ import json
 import os
 import sqlite3
 
-from rumen.checkouts import checkout_of, folded, is_named, project_at, slashed
+from rumen.checkouts import checkout_of, folded, is_named, slashed
 from rumen.database_choice import LOCAL, choose_database, local_exists
 from rumen.folders import cache_folder
+from rumen.identity import project_at
 from rumen.variables import Variables, parse_aliases, parse_names
 
 TYPE_CHECKING = False
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 HIDING = ("exclude_projects", "isolate_projects", "exclude_types")
-FORMAT = 4  # a table of another format is made anew
+FORMAT = 5  # a table of another format is made anew
 SCHEMA = """
 CREATE TABLE about (facts);  -- one JSON object
 -- Accepted rules. `project` is NULL where one holds everywhere.
@@ -22,7 +23,7 @@ CREATE TABLE rules (id, project, line);
 CREATE TABLE rule_keys (key, id);  -- the signatures of the failures that a rule answers
 CREATE INDEX rules_by_key ON rule_keys (key);
 CREATE TABLE proposals (project);  -- a row for each one that waits
-CREATE TABLE places (place PRIMARY KEY, project);  -- a folder, `remote:OWNER/NAME` or `name:NAME`
+CREATE TABLE places (place PRIMARY KEY, project);  -- the index that `identity.project_at` reads
 """
 
 

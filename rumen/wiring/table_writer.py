@@ -13,11 +13,11 @@ import structlog
 from rumen.atomic import replacing
 from rumen.errors import BlockedError, UsageError
 from rumen.ledger.database import Ledger
+from rumen.ledger.places import known_places
 from rumen.ledger.stored_rules import list_rules
 from rumen.ledger.visibility import for_readers
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, defused
 from rumen.projects import ProjectRules
-from rumen.rules.scope import known_places
 from rumen.settings import Settings
 from rumen.wiring.hook import TOLD
 from rumen.wiring.table_reader import FORMAT, HIDING, SCHEMA, NoTableError, Table, table_file

@@ -33,6 +33,7 @@ LANDED = {
     "0008_failures_as_facts.py": "f8f22211eb2bd1ed",
     "0009_handover.py": "428956b1f2cd72f3",
     "0010_find_the_handover.py": "c5d4aab0514148e7",
+    "0011_repositories.py": "ea0a3aa89bd08ae7",
 }
 
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from rumen.checkouts import checkout_of, flattened, project_at, project_name, repository_of
+from rumen.checkouts import checkout_of, flattened, project_name, repository_of
+from rumen.identity import project_at
 from rumen.projects import ProjectRules
 from rumen.sources.places import NameGuesser
 from tests.support.transcripts import Chat, git, library_of, repository
