@@ -1,7 +1,9 @@
-"""Trying rules' checks on the user's own past, before any of them is enforced."""
+"""Rules' checks on the user's own sessions: tried on the past, and counted since a rule was accepted."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import datetime
+from uuid import UUID
 
 from rumen.checks.replay import has_actions, outcomes
 from rumen.model.rules import Backtest, Rule, RuleKind, Stop
@@ -28,6 +30,32 @@ def backtests(rules: Sequence[Rule], records: Sequence[SessionRecord]) -> list[B
         sessions = sum(rule.holds_in(record.ref.project) for record in records)
         results.append(Backtest(sessions, stops, recommended))
     return results
+
+
+def with_backtests(rules: Sequence[Rule], records: Sequence[SessionRecord]) -> list[Rule]:
+    """Each check that has not been tried yet is tried now."""
+    untried = [rule for rule in rules if rule.check and not (rule.backtest and rule.backtest.sessions)]
+    tried = (
+        dict(zip((rule.id for rule in untried), backtests(untried, records), strict=True)) if untried else {}
+    )
+    return [replace(rule, backtest=tried.get(rule.id, rule.backtest)) for rule in rules]
+
+
+def breaches(rules: Sequence[Rule], records: Sequence[SessionRecord]) -> dict[UUID, tuple[int, int]]:
+    """For each decided rule with a check: the sessions since in which it applied, and those that broke it."""
+    checked = [rule for rule in rules if rule.check]
+
+    def counts_for(rule: Rule, record: SessionRecord) -> bool:
+        is_later = rule.decided_at and record.ref.start > rule.decided_at
+        return bool(is_later) and rule.holds_in(record.ref.project)
+
+    later = [record for record in records if any(counts_for(rule, record) for rule in checked)]
+    counts = {}
+    for rule, found in zip(checked, outcomes([rule.check or {} for rule in checked], later), strict=True):
+        applied = [outcome for outcome in found if counts_for(rule, outcome.record)]
+        broken = {outcome.record.family for outcome in applied if outcome.first_breach is not None}
+        counts[rule.id] = len({outcome.record.family for outcome in applied}), len(broken)
+    return counts
 
 
 def asked_after(record: SessionRecord, moment: datetime, keys: Collection[str]) -> str | None:

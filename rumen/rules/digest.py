@@ -15,6 +15,7 @@ from rumen.model.rules import Rule
 from rumen.model.sessions import known_project
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, defused
 from rumen.rules.figures import before_and_since
+from rumen.rules.habits import habits
 from rumen.rules.history import MAX_QUOTE_CHARS, History, Item, Sighting
 from rumen.rules.line_checks import commands_in, pattern_of
 from rumen.rules.own_lines import OwnLine
@@ -38,6 +39,7 @@ _SHARE_OF_KNOWN_LINES = 1 / 5  # of the budget, at most
 _SHARE_OF_UNREAD = (
     1 / 3
 )  # of the budget: so much goes first to the sessions that a reminder's count waits for
+_SHARE_OF_HABITS = 1 / 20
 _MAX_RANKED = 6_000  # items. Older ones that never came up again are left out unread
 _NEIGHBOURS, _ALIKE, _ENOUGH_ALIKE = 20, 0.5, 8
 
@@ -82,7 +84,9 @@ class Digest:
 def make_digest(
     history: History, rules: Sequence[Rule], own_lines: Sequence[OwnLine], max_chars: int = DEFAULT_CHARS
 ) -> Digest:
-    page = _Page(history, _known_lines(history, rules, own_lines, int(max_chars * _SHARE_OF_KNOWN_LINES)))
+    known = _known_lines(history, rules, own_lines, int(max_chars * _SHARE_OF_KNOWN_LINES))
+    usual = habits(history.records, int(max_chars * _SHARE_OF_HABITS))
+    page = _Page(history, "\n\n".join(filter(None, [known, usual])))
     items = history.items
     texts = {item.id: _failed_text(item) for item in history.failed}
     for chars in (MAX_QUOTE_CHARS, _SHORT_MESSAGE_CHARS):

@@ -15,6 +15,7 @@ from rumen.ledger.reconcile import reconcile
 from rumen.model.evidence import Evidence
 from rumen.model.findings import Finding
 from rumen.model.rules import Rule, RuleEffect
+from rumen.rules.backtest import breaches, with_backtests
 from rumen.rules.history import MAX_QUOTES, History, Item, Sighting, sessions_of
 from rumen.rules.line_checks import commands_in, pattern_of
 from rumen.rules.unread import unread_for
@@ -40,8 +41,14 @@ def count_effects(
             if key in rules or noted.state == "own":
                 rule = rules.get(key, noted)
                 keys = tuple(dict.fromkeys([*rule.keys, *noted.keys]))
-                rules[key] = replace(rule, keys=keys, read=noted.read or rule.read)
-        return (counter.finding(key, rule, rows.get(key)) for key, rule in rules.items())
+                check = rule.check or noted.check  # a model never changes one that the user has seen
+                rules[key] = replace(rule, keys=keys, read=noted.read or rule.read, check=check)
+        if not rules:
+            return
+        tried = with_backtests(list(rules.values()), records())
+        by_check = breaches(tried, records())
+        for key, rule in zip(rules, tried, strict=True):
+            yield counter.finding(key, rule, rows.get(key), by_check.get(rule.id))
 
     reconcile(ledger, RULES, find)
 
@@ -50,13 +57,16 @@ class _Counter:
     def __init__(self, records: Callable[[], Sequence[SessionRecord]]) -> None:
         self._records = records
 
-    def finding(self, key: str, rule: Rule, row: Row | None) -> Finding:
+    def finding(self, key: str, rule: Rule, row: Row | None, by_check: tuple[int, int] | None) -> Finding:
         stored = row.finding if row else Finding(key, "make_rule")
         items = {item.id: item for name in rule.keys for item in self._by_key.get(name, ())}
         sightings = [
             seen for item in items.values() for seen in item.sightings if rule.holds_in(seen.project)
         ]
-        rule = replace(rule, effect=self._effect(rule, sightings))
+        effect = self._effect(rule, sightings)
+        if effect and by_check and effect is not rule.effect:  # else its sessions are not on this machine
+            effect = replace(effect, applied_since=by_check[0], broken_since=by_check[1])
+        rule = replace(rule, effect=effect)
         if rule.author == "rumen":  # its quotes follow its snag
             return replace(stored, rule=rule)
         # A rule for every project is not shown the words of one that it has never named.
@@ -114,8 +124,9 @@ def _with_later_quotes(stored: Finding, rule: Rule, sightings: Sequence[Sighting
     """So that the user can see for themselves what was counted."""
     assert rule.decided_at
     quotes: dict[object, Evidence] = {item.memory_id: item for item in stored.evidence}
-    later = sorted(_since(sightings, rule.decided_at), key=lambda seen: seen.time)[-MAX_QUOTES // 2 :]
-    for seen in later:
+    # A line of the user's own has no quotes from before, and a row without any is not stored.
+    later = _since(sightings, rule.decided_at) or (sightings if rule.state == "own" and not quotes else [])
+    for seen in sorted(later, key=lambda seen: seen.time)[-MAX_QUOTES // 2 :]:
         if seen.session.id not in quotes:
             quotes[seen.session.id] = seen.evidence(rule.line)
     evidence = tuple(sorted(quotes.values(), key=lambda item: item.date)[-MAX_QUOTES:])

@@ -11,19 +11,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from pathlib import PurePath
+from typing import Any
 from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from rumen.checks.shape import checked
 from rumen.errors import UsageError
 from rumen.instruction_files import holds_line
 from rumen.ledger.rows import row_id
 from rumen.model.evidence import Evidence
 from rumen.model.keys import fingerprint
 from rumen.model.matches import MIN_SIGHTINGS
-from rumen.model.rules import Rule
+from rumen.model.rules import Check, Rule
 from rumen.privacy.own_text import defused
 from rumen.privacy.scrub import REDACTED, scrub
+from rumen.rules.backtest import with_backtests
 from rumen.rules.history import MAX_QUOTES, History, Item, Sighting, sessions_of
 from rumen.rules.line_checks import commands_in, foreign_name, was_seen_to_pass
 from rumen.rules.lines import MAX_LINE_CHARS, flaw_of
@@ -49,6 +52,7 @@ class Offer(BaseModel):
     evidence: list[str]
     replaces: str | None = None
     corrects: str | None = None  # a line of the user's own file that prescribes what fails
+    check: Any = None  # a bad one does not cost the line
 
 
 @dataclass(frozen=True)
@@ -124,14 +128,28 @@ def vet(
         if isinstance(offer, UsageError):
             vetting.result.refused.append(Refusal("", offer.message))
             continue
+        line = clip(" ".join(scrub(offer.line[: 10 * MAX_LINE_CHARS]).split()), MAX_LINE_CHARS)
+        check, flaw = _check_of(offer)
         try:
             if place >= MAX_RULES:
                 raise _RefusedError(f"An answer may hold {MAX_RULES} rules at most.")
-            vetting.take(offer)
+            vetting.take(offer, check)
         except _RefusedError as error:
-            line = clip(" ".join(scrub(offer.line[: 10 * MAX_LINE_CHARS]).split()), MAX_LINE_CHARS)
-            vetting.result.refused.append(Refusal(line, str(error)))
+            flaw = str(error)
+        if flaw:
+            vetting.result.refused.append(Refusal(line, flaw))
+    proposed = vetting.result.proposed
+    tried = with_backtests([rule for rule, _ in proposed], history.records)
+    proposed[:] = zip(tried, (evidence for _, evidence in proposed), strict=True)
     return vetting.result
+
+
+def _check_of(offer: Offer) -> tuple[Check | None, str]:
+    """Its check, or why that is refused."""
+    try:
+        return (None if offer.check is None else checked(offer.check)), ""
+    except UsageError as error:
+        return None, f"The line is taken without its check. {error.message} {error.hint}"
 
 
 class _Vetting:
@@ -144,21 +162,22 @@ class _Vetting:
         self._own_lines = own_lines
         self.result = Vetted()
 
-    def take(self, offer: Offer) -> None:
+    def take(self, offer: Offer, check: Check | None) -> None:
         line = re.sub(r"^[-*+] +", "", offer.line.strip())
         cited = {id_: self._history.find(id_) for id_ in offer.evidence}
         items = list({item.id: item for item in cited.values() if item}.values())
         unknown = [clip(scrub(id_[:100]), 20) for id_, item in cited.items() if not item]
         old = self._replaced_by(offer)
         wrong = self._own_line(offer.corrects, items) if offer.corrects else None
-        if items and not old and self._is_a_report(line, items, wrong):
+        if items and not old and self._is_a_report(line, items, wrong, check):
             return
         if flaw := flaw_of(line) or _flaw_of_a_models(line):
             raise _RefusedError(flaw)
         line = " ".join(line.split())
         if old and items:
-            self._note(old, items)
-            if _is_same_line(line, old.line):
+            is_unchanged = _is_same_line(line, old.line)
+            self._note(old, items, check if is_unchanged else None)
+            if is_unchanged:
                 return
         if old:
             items += [item for item in self._history.items if _shares_keys(old, item) and item not in items]
@@ -169,6 +188,10 @@ class _Vetting:
         if any(_is_same_line(line, rule.line) for rule, _ in self._proposed_for(items)):
             raise _RefusedError("This answer has that rule already.")
         rule, evidence = _proposal(line, items, self._cautions(line, items, unknown))
+        rule = replace(rule, check=check)
+        if old and old.enforced and check not in (None, old.check):
+            caution = "The rule that it replaces is enforced, with another check. Accepting this ends that."
+            rule = replace(rule, cautions=(caution, *rule.cautions))
         if wrong:
             file = PurePath(wrong.file).name
             caution = (
@@ -203,7 +226,9 @@ class _Vetting:
             (own for own in there if holds_line(own.text, words) or own.text.startswith(start or ())), None
         )
 
-    def _is_a_report(self, line: str, items: Sequence[Item], wrong: OwnLine | None) -> bool:
+    def _is_a_report(
+        self, line: str, items: Sequence[Item], wrong: OwnLine | None, check: Check | None
+    ) -> bool:
         """Count the items for the one rule or own line that the words repeat. Refuse what else is settled.
 
         A line that corrects a `wrong` one resembles it, and is no report of it.
@@ -216,7 +241,7 @@ class _Vetting:
             alike = (rule for rule in decided if _says_the_same(rule, line, items))
             rule = max(alike, key=lambda rule: _likeness(line, rule.line), default=None)
         if rule and rule.accepted:
-            self._note(rule, items)
+            self._note(rule, items, check)
             return True
         if rule := rule or next(
             (rule for rule in decided if not own and _has_the_evidence(rule, items)), None
@@ -232,14 +257,14 @@ class _Vetting:
         if own and not own.is_code:
             new = own.as_rule("reminder" if items[0].kind == "said" else "snag")
             stored = self._rules.get(new.id, new)
-            self._note(stored if stored.state == "own" else new, items, own.key)
+            self._note(stored if stored.state == "own" else new, items, check, own.key)
         return bool(own and not own.is_code)
 
-    def _note(self, rule: Rule, items: Sequence[Item], key: str = "") -> None:
+    def _note(self, rule: Rule, items: Sequence[Item], check: Check | None, key: str = "") -> None:
         key = key or str(rule.id)
         rule = self.result.reported.get(key, rule)
         keys = dict.fromkeys([*rule.keys, *(name for item in items for name in item.keys)])
-        self.result.reported[key] = replace(rule, keys=tuple(keys))
+        self.result.reported[key] = replace(rule, keys=tuple(keys), check=rule.check or check)
         self.result.counted.append(Report(rule.id, rule.line, sessions_of(_sightings(items))))
 
     def _supersede(self, rule: Rule, items: Sequence[Item]) -> None:

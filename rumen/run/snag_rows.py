@@ -94,7 +94,7 @@ def snag_inputs(ledger: Ledger, library: Library, settings: Settings, today: dat
     for rule in filter(None, (row.rule for row in rows)):
         if rule.accepted:
             said.append((rule.id, rule.line, rule.projects, rule.everywhere, rule.decided_at))
-            said.append((rule.keys, rule.effect))
+            said.append((rule.keys, rule.effect, rule.check))
         elif rule.state != "proposed" or rule.author != "rumen":
             said.append((rule.id, rule.state, rule.projects, rule.quiet))
     made_with = (__version__, today, settings.model_dump(include=_INPUT_SETTINGS))
