@@ -1,5 +1,7 @@
 """The whole `rumen hook` process against a bare Python's start, with few snags and with 10,000.
 
+Then the hook before a call: with no enforced rule, and with 50 in a session that has made 5,000 calls.
+
     python -m bench.hook [--snags 10000]
 
 The snags come from made-up transcripts, through a real run. Python's bytecode is cached, as after an install.
@@ -8,6 +10,7 @@ The snags come from made-up transcripts, through a real run. Python's bytecode i
 import argparse
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -16,12 +19,18 @@ import time
 import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from unittest.mock import patch
 
 from bench.staging import RUMEN, create, environment, query
 from rumen.embedded.server import temporary_cluster
+from rumen.wiring.agents import claude_code
+from rumen.wiring.edits import Launcher
+from rumen.wiring.hook import reply_to
+from rumen.wiring.table_reader import HookSettings
 
 REPEATS = 21
 FAILURES_A_SESSION = 100
+ENFORCED, CALLS = 50, 5_000
 SCRIPT = "from rumen.cli.main import main; main()"  # what the installed `rumen` runs
 
 
@@ -111,27 +120,67 @@ def timed(command: list[str], stdin: str, env: dict[str, str]) -> tuple[float, f
     return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, output
 
 
+def hook_of(agent: str) -> list[str]:
+    return [sys.executable, "-c", SCRIPT, "hook", "--agent", agent]
+
+
+def compare(name: str, command: list[str], turns: list[tuple[dict, bool]], env: dict[str, str]) -> None:
+    """`turns` are the events, each with whether it must be answered."""
+    bare, hook = [], []
+    for event, answered in turns:  # in turns, so that both meet the same load
+        bare.append(timed([sys.executable, "-c", "pass"], "", env))
+        hook.append(timed(command, json.dumps(event), env))
+        assert bool(hook[-1][2]) == answered, name
+    wall, processor = ([statistics.median(run[at] for run in runs) for runs in (hook, bare)] for at in (0, 1))
+    print(
+        f"  {name:34}{wall[0] * 1000:4.0f} ms, {wall[0] / wall[1]:.1f} times a bare Python"
+        f" ({processor[0] / processor[1]:.1f} in processor time)"
+    )
+
+
 def measure(env: dict[str, str], home: Path) -> None:
     for name in events(home):
-        bare, hook = [], []
-        for _ in range(REPEATS):  # in turns, so that both meet the same load
-            event, answered = events(home)[name]
-            bare.append(timed([sys.executable, "-c", "pass"], "", env))
-            hook.append(
-                timed(
-                    [sys.executable, "-c", SCRIPT, "hook", "--agent", name.partition(":")[0]],
-                    json.dumps(event),
-                    env,
-                )
-            )
-            assert bool(hook[-1][2]) == answered, name
-        wall, processor = (
-            [statistics.median(run[at] for run in runs) for runs in (hook, bare)] for at in (0, 1)
-        )
-        print(
-            f"  {name:34}{wall[0] * 1000:4.0f} ms, {wall[0] / wall[1]:.1f} times a bare Python"
-            f" ({processor[0] / processor[1]:.1f} in processor time)"
-        )
+        compare(name, hook_of(name.partition(":")[0]), [events(home)[name] for _ in range(REPEATS)], env)
+
+
+def measure_checks(env: dict[str, str], home: Path) -> None:
+    subprocess.run(["git", "init", "-qb", "main", shop := home / "till"], check=True)
+
+    def event(name: str, tool: str = "", **arguments: str) -> dict[str, object]:
+        call = {"tool_name": tool, "tool_input": arguments, "tool_response": {}}
+        return {"hook_event_name": name, "session_id": "long", "cwd": str(shop), **call}
+
+    def bash(command: str, name: str = "PreToolUse") -> dict[str, object]:
+        return event(name, "Bash", command=command)
+
+    with patch.dict(os.environ, env, clear=True):
+        hooks = Launcher(tuple(hook_of("claude")[:3])).hooks("claude", {}, ["PreToolUse"])
+        wired = ["/bin/sh", "-c", hooks["PreToolUse"][0]["hooks"][0]["command"]]
+        print("Before a call, as set-up wires it:")
+        compare("with no enforced rule", wired, [(bash("ls"), False)] * REPEATS, env)
+        for tool in map(_tool, range(ENFORCED)):
+            check = {"before_command": [f"git push {tool}", "git commit"], "if_edited": ["*.py"]}
+            check |= {"unless_ran": ["make lint", f"make {tool}"], "on_branch": ["main"]}
+            adding = ["rules", "add", f"Run {tool}.", "--everywhere", "--check", json.dumps(check)]
+            timed([*RUMEN, *adding, "--enforce"], "", env)
+        edit = {"tool": "Edit", "file_path": f"{shop}/src/till.py"}
+        rounds = [
+            bash("make lint", "PostToolUse"),
+            bash("git commit", "PostToolUse"),
+            event("PostToolUse", **edit),
+        ]
+        for past in [event("SessionStart"), *(rounds[-number % 3] for number in range(CALLS, 0, -1))]:
+            reply_to(past, claude_code.read(past), "claude", HookSettings([]))
+    print(f"With {ENFORCED} enforced rules, after {CALLS:,} calls:")
+    for name, passing in {
+        "a command that no check names": bash("ls -la | head"),
+        "a command that all checks excuse": bash("make lint && git add -A && git commit -m 'Round it'"),
+        "an edit": event("PreToolUse", **edit),
+        "the end of a turn": event("Stop"),
+    }.items():
+        compare(name, wired, [(passing, False)] * REPEATS, env)
+    stopped = [(bash(f"git push {_tool(number)}"), True) for number in range(REPEATS)]
+    compare("a command that is stopped", wired, stopped, env)
 
 
 def main() -> None:
@@ -161,6 +210,9 @@ def main() -> None:
                 f"{snags:,} snags: the run took {run:.1f} s of processor time, and a verdict {verdict:.1f} s"
             )
             measure(env, Path(home))
+            if snags == 10:
+                measure_checks(env, Path(home))
+                shutil.rmtree(Path(home, "rumen/enforcing"))
 
 
 if __name__ == "__main__":

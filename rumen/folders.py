@@ -28,6 +28,11 @@ def cache_folder(database_url: str | None) -> str:
     return os.path.join(cache_home(), "databases", name)
 
 
+def enforcing_folder() -> str:
+    """It exists only while a rule is enforced. Without it, the events of checks do not even start Rumen."""
+    return os.path.join(cache_home(), "enforcing")
+
+
 def local_sources_file() -> str:
     """It lies beside the `--local` ledger, and lists the sources of that ledger's last run."""
     return os.path.join(data_home(), "local.sources")

@@ -51,6 +51,13 @@ def decide(check: "Check", seen: int, step: Step) -> tuple[str | None, int]:
     return verdict, seen
 
 
+def possible_pasts(check: "Check") -> list[int]:
+    """Every value that `seen` may have in a session whose earlier steps are unknown."""
+    bits = {"if_edited": _EDITED, "unless_ran": _RAN, "unless_edited": _EDITED_EXCUSE}
+    mask = sum(bit for key, bit in bits.items() if key in check)
+    return [seen for seen in range(mask + 1) if seen & mask == seen]
+
+
 def _on_edit(check: "Check", seen: int, step: Step) -> tuple[str | None, int]:
     excuse = _EDITED_EXCUSE if any_fits(check.get("unless_edited", ()), step.texts) else 0
     is_the_moment = any_fits(check.get("before_edit", ()), step.texts)

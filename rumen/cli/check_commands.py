@@ -22,6 +22,7 @@ from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.rules.backtest import asked_after, backtests
 from rumen.sources.opening import open_library
 from rumen.sources.protocol import SessionRecord
+from rumen.wiring.setup import unwired_for_checks
 from rumen.wording import day
 
 CheckJson = Annotated[
@@ -80,6 +81,10 @@ def enforcement_lines(this: Invocation, rule: Rule) -> Iterator[str]:
     command = f"{this.program} rules accept {short_id(rule.id)}"
     if rule.enforced:
         yield f"It is enforced: an agent is stopped there once a session. `{command} --no-enforce` ends that."
+        if not this.ledger_settings().cache_folder():
+            yield "The hook stops no agent while RUMEN_CACHE is off."
+        elif unwired := unwired_for_checks():
+            yield unwired
     else:
         yield f"It is counted, and not enforced. `{command} --enforce` would stop an agent there."
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from rumen.checks.stop_log import stop_counts
 from rumen.model.rules import Backtest, Check, Rule
 from rumen.text.markup import code
 from rumen.text.phrases import count
@@ -59,6 +60,20 @@ def followed(rule: Rule) -> str:
         return "has not applied yet"
     kept = effect.applied_since - effect.broken_since
     return f"followed in {kept} of {count(effect.applied_since, 'session')} where it applied"
+
+
+def stopped(rule: Rule) -> str:
+    """How often the hook has stopped an agent on this machine, and what came of it."""
+    stops, complied, went_on = stop_counts(rule.id.hex) if rule.enforced else (0, 0, 0)
+    if not stops:
+        return "enforced, and no stop yet" if rule.enforced else ""
+    outcomes = {
+        "complied": complied,
+        "went on regardless": went_on,
+        "did not try again": stops - complied - went_on,
+    }
+    then = ", ".join(f"{outcome} in {number}" for outcome, number in outcomes.items() if number)
+    return f"stopped the agent in {count(stops, 'session')}: it {then}"
 
 
 def is_worth_enforcing(rule: Rule) -> bool:

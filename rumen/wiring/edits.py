@@ -6,7 +6,7 @@ An edit that cannot read its file raises ValueError, with the reason.
 import json
 import re
 import shlex
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -14,6 +14,7 @@ from typing import Any, Protocol
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
+from rumen.folders import enforcing_folder
 from rumen.wiring import json_text
 from rumen.wiring.json_text import JsonPath
 
@@ -40,14 +41,20 @@ class Launcher:
     def mcp(self) -> list[str]:
         return [*self.program, "mcp", "--auto", _OUR_SERVER, *self.options]
 
-    def hooks(self, agent: str, matchers: Mapping[str, str], *, ticks_a_second: int = 1) -> dict[str, Json]:
-        """The entry for each event. `|| true` keeps an uninstalled Rumen from showing errors."""
-        command = f"{shlex.join(self.hook(agent))} || true"
-        hooks = [{"type": "command", "command": command, "timeout": _HOOK_SECONDS * ticks_a_second}]
-        return {
-            event: {"matcher": matcher, "hooks": hooks} if matcher else {"hooks": hooks}
-            for event, matcher in matchers.items()
-        }
+    def hooks(
+        self, agent: str, matchers: Mapping[str, str], for_checks: Sequence[str], *, ticks_a_second: int = 1
+    ) -> dict[str, list[Json]]:
+        """The entries for each event. `|| true` keeps an uninstalled Rumen from showing errors."""
+
+        def entry(command: str, matcher: str = "") -> Json:
+            hook = {"type": "command", "command": command, "timeout": _HOOK_SECONDS * ticks_a_second}
+            return ({"matcher": matcher} if matcher else {}) | {"hooks": [hook]}
+
+        rumen = shlex.join(self.hook(agent))
+        entries = {event: [entry(f"{rumen} || true", matcher)] for event, matcher in matchers.items()}
+        # `cat` takes the event, so that the agent meets no broken pipe.
+        if_enforcing = f"test -e {shlex.quote(enforcing_folder())} && {rumen} || cat >/dev/null || true"
+        return entries | {event: [*entries.get(event, ()), entry(if_enforcing)] for event in for_checks}
 
     def server(self) -> Json | None:
         """None if the MCP extra is not installed."""
@@ -95,7 +102,7 @@ class JsonEntries:
     """Hooks, and perhaps an MCP server, in an agent's JSON settings."""
 
     path: Path
-    hooks: Mapping[str, Json]
+    hooks: Mapping[str, list[Json]]
     server: Json | None = None
 
     def added(self, text: str) -> str:
@@ -103,11 +110,12 @@ class JsonEntries:
         text = text if text.strip() else "{}\n"
         # Entries that are right stay where they are, since Codex ties its trust to their position.
         for path, entry in reversed(_our_entries(settings)):
-            if entry != (self.hooks.get(str(path[1])) if path[0] == "hooks" else self.server):
+            if entry not in (self.hooks.get(str(path[1]), []) if path[0] == "hooks" else [self.server]):
                 text = _without(text, path, keep=())
         settings = _settings(text)
-        for event, entry in self.hooks.items():
-            if entry not in settings.get("hooks", {}).get(event, ()):
+        for event, entries in self.hooks.items():
+            present = settings.get("hooks", {}).get(event, ())
+            for entry in (entry for entry in entries if entry not in present):
                 text = json_text.append(_with(text, "hooks", event, []), ("hooks", event), None, entry)
         return _with(text, "mcpServers", "rumen", self.server) if self.server else text
 

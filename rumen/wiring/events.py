@@ -10,6 +10,10 @@ if TYPE_CHECKING:
 
     Raw = dict[str, Any]  # an event as its agent sent it
 
+# The events at which a check is applied, as the agents name them.
+BEFORE_CALLS = ("PreToolUse", "BeforeTool")
+AFTER_CALLS = ("PostToolUse", "PostToolUseFailure", "AfterTool", "tool.execute.after")
+TURN_ENDS = ("Stop", "AfterAgent")
 _TRANSCRIPT_TAILS = (2**17, 2**23)  # bytes: first the end, where the row nearly always is
 
 

@@ -1,6 +1,6 @@
 """`rumen hook`: one event of an agent in, and the user's accepted rules or nothing out.
 
-The agent waits for this after every command, so it uses the standard library alone, answers from a file,
+The agent waits for this at its calls, so it uses the standard library alone, answers from a file,
 and whatever goes wrong ends in silence and exit code 0.
 """
 
@@ -12,8 +12,9 @@ import time
 import zlib
 
 from rumen.database_choice import local_exists, local_is_chosen
+from rumen.folders import enforcing_folder
 from rumen.wiring.agents import agent_named, last_heard_file, sender_of
-from rumen.wiring.events import Event
+from rumen.wiring.events import AFTER_CALLS, BEFORE_CALLS, TURN_ENDS, Event
 from rumen.wiring.table_reader import Here, HookSettings, NoTableError, Table, open_table
 
 TYPE_CHECKING = False
@@ -25,11 +26,13 @@ if TYPE_CHECKING:
 MAX_EVENT_BYTES = 8 * 2**20
 DEADLINE_SECONDS = 2
 MAX_ANSWERS = 2
-MAX_RULES_CHARS = 9_000  # Claude Code takes no more than 10,000 from a hook
+MAX_RULES_SIZE = 9_000  # from a hook, Claude Code takes 10,000 characters, and Codex about as many bytes
 TOLD = "told"  # the folder that has a marker for each thing that a session was told
 LEARNING = "RUMEN_LEARNING"  # set for the agent that `rumen learn` starts
 _MAX_FOLDER_CHARS = 1_000
 _MAX_NOTICE_CHARS = 200
+# Gemini CLI escapes both signs in what a hook adds. A lookalike would be copied into commands.
+_GEMINI_ESCAPES = "Above, &gt; stands for the greater-than sign and &lt; for less-than. Type the sign itself."
 _DAY_SECONDS = 86_400
 _LAST_ROWS_SECONDS = 2  # an agent may still be writing its transcript when its session ends
 _IDLE_GAP_SECONDS = 30  # an agent that knows no end of a session reports the end of each turn
@@ -63,33 +66,67 @@ def _handle(raw: "Raw", settings: HookSettings) -> None:
 def reply_to(raw: "Raw", event: Event, agent: str, settings: HookSettings) -> "Raw":
     """What the agent and its user are told. Raises for a broken event or a missing table."""
     starting = event.kind in ("start", "subagent")
-    if not (starting or event.new_context or any(command.output for command in event.commands)):
+    has_output = any(command.output for command in event.commands)
+    is_checked = event.kind == "start" or raw["hook_event_name"] in (*BEFORE_CALLS, *AFTER_CALLS, *TURN_ENDS)
+    is_checked = is_checked and os.path.exists(enforcing_folder())
+    if not (starting or event.new_context or has_output or is_checked):
         return {}
     table = open_table(settings)
     folder = raw.get("cwd") or os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()
     if len(folder) > _MAX_FOLDER_CHARS or (here := table.locate(folder)).excluded:
         return {}
+    if is_checked and (stop := _stop(raw, agent, table, here, folder)):
+        return stop
     told = _Told(table.folder, raw)
     if event.new_context:
         told.forget_failures()
     if starting:
-        lines = _rules(table, here, folder, agent if event.loads_files else None)
+        lines = _rules(table, here, folder, agent, loads_files=event.loads_files)
         if lines and not told.is_first_wiring("setup" if settings.agent else "other"):
             lines = []
         notice = _waiting(table, here, settings) if event.kind == "start" and event.attended else ""
     else:
-        lines = _answers(table, here, event, told)
+        lines = _answers(table, here, event, told) if has_output else []
         notice = f"Rumen told the agent: {lines[0]}" if lines else ""
-    reply: Raw = {}
-    if notice:
-        reply["systemMessage"] = (
-            notice if len(notice) <= _MAX_NOTICE_CHARS else f"{notice[:_MAX_NOTICE_CHARS]}…"
-        )
+    reply = _for_the_user(notice) if notice else {}
     if lines:
-        text = "\n".join([table.about["opening"], *lines, table.about["closing"]])
+        if agent == "gemini" and not event.reply and any("<" in line or ">" in line for line in lines):
+            lines.append(_GEMINI_ESCAPES)
+        text = _framed(table, lines)
         output = event.reply(text) if event.reply else {"additionalContext": text}
         reply["hookSpecificOutput"] = {"hookEventName": raw["hook_event_name"], **output}
     return reply
+
+
+def _stop(raw: "Raw", agent: str, table: Table, here: Here, folder: str) -> "Raw":
+    """One reply stops a call or the end of a turn, in every agent."""
+    if not (raw.get("session_id") and (rules := table.enforced(here))):
+        return {}
+    from rumen.wiring.hook_stops import lines_that_stop
+
+    state_file = os.path.join(table.folder, TOLD, f"checks-{_short_name(raw['session_id'])}")
+    try:
+        lines = lines_that_stop(raw, agent, rules, state_file, folder, here.project or "")
+    except (OSError, LookupError, TypeError, AttributeError):  # the hook's other replies are still due
+        return {}
+    if not lines:
+        return {}
+    what = "call" if raw["hook_event_name"] in BEFORE_CALLS else "end of your turn"
+    reason = [
+        f"Rumen stopped this {what}, because the user enforces:",
+        *_fitted(lines, agent),
+        f"Follow that first. If it does not apply here, go on: the same {what} will pass.",
+    ]
+    notice = _for_the_user(f"Rumen stopped the agent: {' '.join(lines)}")
+    return {"decision": "block", "reason": _framed(table, reason), **notice}
+
+
+def _framed(table: Table, lines: list[str]) -> str:
+    return "\n".join([table.about["opening"], *lines, table.about["closing"]])
+
+
+def _for_the_user(notice: str) -> "Raw":
+    return {"systemMessage": notice if len(notice) <= _MAX_NOTICE_CHARS else f"{notice[:_MAX_NOTICE_CHARS]}…"}
 
 
 class _Told:
@@ -97,9 +134,8 @@ class _Told:
 
     def __init__(self, cache: str, raw: "Raw") -> None:
         # A subagent has a context of its own, without what its parent was told.
-        listener = f"{raw.get('session_id')} {raw.get('agent_id')}"
+        self._listener = _short_name(f"{raw.get('session_id')} {raw.get('agent_id')}")
         self._folder = os.path.join(cache, TOLD)
-        self._listener = f"{_digits(listener)}-{_digits(listener[::-1])}"
 
     def is_first_time(self, failure: str) -> bool:
         marker = os.path.join(self._folder, f"{self._listener}-{_digits(failure)}")
@@ -127,6 +163,10 @@ class _Told:
             return
 
 
+def _short_name(text: str) -> str:
+    return f"{_digits(text)}-{_digits(text[::-1])}"
+
+
 def _digits(text: str) -> int:
     return zlib.crc32(text.encode("utf-8", "replace"))
 
@@ -144,23 +184,28 @@ def _answers(table: Table, here: Here, event: Event, told: _Told) -> list[str]:
     return answers
 
 
-def _rules(table: Table, here: Here, folder: str, agent: str | None) -> list[str]:
+def _rules(table: Table, here: Here, folder: str, agent: str, *, loads_files: bool) -> list[str]:
     """Without those that `agent` reads in its instruction files anyway."""
     rules = table.rules(here)
-    if rules and agent:
+    if rules and loads_files:
         from rumen.instruction_files import holds_line, loaded_text
 
         loaded = loaded_text(agent, folder, here.root)
         rules = [rule for rule in rules if not (loaded and holds_line(loaded, rule))]
+    return ["Rules that the user has accepted:", *_fitted(rules, agent)] if rules else []
+
+
+def _fitted(rules: list[str], agent: str) -> list[str]:
+    """As a list that the agent takes whole."""
     given: list[str] = []
-    room = MAX_RULES_CHARS
+    room = MAX_RULES_SIZE
     for line in (f"- {rule}" for rule in rules):
-        room -= len(line) + 1
+        room -= len(line.encode() if agent == "codex" else line) + 1
         if room < 0:
             given.append(f"{len(rules) - len(given)} more did not fit. `rumen rules` prints them all.")
             break
         given.append(line)
-    return ["Rules that the user has accepted:", *given] if given else []
+    return given
 
 
 def _waiting(table: Table, here: Here, settings: HookSettings) -> str:

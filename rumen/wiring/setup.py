@@ -105,6 +105,27 @@ def calls_this_rumen(agent: "Agent") -> bool:
     return any(json.dumps(one, ensure_ascii=only)[:-1] in text for one in spellings for only in (True, False))
 
 
+def can_be_stopped(agent: "Agent") -> bool:
+    """Whether set-up or the plugin has wired the events of checks, which wait for the enforcing folder."""
+    plugins = Path(agent.home()).glob("plugins/cache/*/rumen/*/hooks/hooks.json")
+    for file in (agent.edits(launcher())[0].path, *plugins):
+        with suppress(OSError, ValueError):
+            if "rumen/enforcing" in (_read(file) or ""):
+                return True
+    return False
+
+
+def unwired_for_checks() -> str:
+    """For a user who enforces a rule: which agents the hook cannot stop yet, if any."""
+    agents = installed_agents()
+    titles = ", ".join(agent.TITLE for agent in agents if not can_be_stopped(agent))
+    return (
+        f"The hook cannot stop {titles or 'any agent'} yet. `rumen setup` wires that."
+        if titles or not agents
+        else ""
+    )
+
+
 def last_heard(agent: "Agent") -> datetime | None:
     try:
         return datetime.fromtimestamp(Path(last_heard_file(agent.NAME)).stat().st_mtime, UTC)

@@ -15,13 +15,14 @@ if TYPE_CHECKING:
     from typing import Any
 
 HIDING = ("exclude_projects", "isolate_projects", "exclude_types")
-FORMAT = 5  # a table of another format is made anew
+FORMAT = 6  # a table of another format is made anew
 SCHEMA = """
 CREATE TABLE about (facts);  -- one JSON object
 -- Accepted rules. `project` is NULL where one holds everywhere.
 CREATE TABLE rules (id, project, line);
 CREATE TABLE rule_keys (key, id);  -- the signatures of the failures that a rule answers
 CREATE INDEX rules_by_key ON rule_keys (key);
+CREATE TABLE enforced (id PRIMARY KEY, period, check_json);
 CREATE TABLE proposals (project);  -- a row for each one that waits
 CREATE TABLE places (place PRIMARY KEY, project);  -- the index that `identity.project_at` reads
 """
@@ -82,6 +83,16 @@ class Here:
         self.isolated = isolated
 
 
+class EnforcedRule:
+    __slots__ = ("check", "id", "line", "period")
+
+    def __init__(self, id_: str, period: str, check_json: str, line: str) -> None:
+        self.id = id_
+        self.period = period  # another, whenever the rule is enforced anew or its check changes
+        self.check = json.loads(check_json)
+        self.line = line
+
+
 class Table:
     def __init__(self, folder: str, *, any_format: bool = False) -> None:
         self.folder = folder
@@ -124,6 +135,11 @@ class Table:
         query = """SELECT id, line FROM rule_keys JOIN rules USING (id)
                    WHERE key = ? AND (project IS NULL OR project = ?) ORDER BY project IS NULL"""
         return self.database.execute(query, [key, here.project]).fetchall()
+
+    def enforced(self, here: Here) -> list[EnforcedRule]:
+        query = """SELECT DISTINCT id, period, check_json, line FROM enforced JOIN rules USING (id)
+                   WHERE project IS NULL OR project = ?"""
+        return [EnforcedRule(*row) for row in self.database.execute(query, [here.project])]
 
     def proposals(self, here: Here) -> int:
         query = "SELECT count(*) FROM proposals WHERE project = ?"

@@ -3,7 +3,8 @@
 import json
 import sqlite3
 import time
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,12 @@ import structlog
 
 from rumen.atomic import replacing
 from rumen.errors import BlockedError, UsageError
+from rumen.folders import enforcing_folder
 from rumen.ledger.database import Ledger
 from rumen.ledger.places import known_places
 from rumen.ledger.stored_rules import list_rules
 from rumen.ledger.visibility import for_readers
+from rumen.model.rules import Rule
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, defused
 from rumen.projects import ProjectRules
 from rumen.settings import Settings
@@ -75,14 +78,14 @@ def _build(folder: Path, ledger: Ledger, settings: Settings, *, may_loosen: bool
         if not may_loosen:
             settings = as_strict_as_the_table(settings, folder)
         database.executescript(f"PRAGMA journal_mode = OFF; {SCHEMA}")
-        failures = _fill(database, for_readers(ledger, settings), settings)
+        failures = _fill(database, for_readers(ledger, settings), settings, folder)
     for marker in (folder / TOLD).iterdir():
         if time.time() - marker.lstat().st_mtime > _TOLD_SECONDS:
             marker.unlink()
     return failures
 
 
-def _fill(database: sqlite3.Connection, ledger: Ledger, settings: Settings) -> int:
+def _fill(database: sqlite3.Connection, ledger: Ledger, settings: Settings, folder: Path) -> int:
     """Return how many rules answer a failure."""
     policy = ProjectRules.of(settings)
     hiding: dict[str, Any] = {name: sorted(getattr(settings, name)) for name in HIDING}
@@ -99,6 +102,7 @@ def _fill(database: sqlite3.Connection, ledger: Ledger, settings: Settings) -> i
     }
     database.execute("INSERT INTO about VALUES (?)", [json.dumps(about)])
     database.executemany("INSERT INTO places VALUES (?, ?)", known_places(ledger, policy).items())
+    database.executemany("INSERT INTO enforced VALUES (?, ?, ?)", _mark_enforced(rules, folder))
     for rule in rules:
         projects = [policy.name(name) or name for name in rule.projects if policy.admits(name)]
         if rule.accepted:
@@ -111,6 +115,27 @@ def _fill(database: sqlite3.Connection, ledger: Ledger, settings: Settings) -> i
         elif not rule.quiet:
             database.executemany("INSERT INTO proposals VALUES (?)", [[project] for project in projects])
     return failures
+
+
+def _mark_enforced(rules: Sequence[Rule], folder: Path) -> list[tuple[str, str, str]]:
+    """Keep a file in the enforcing folder for each enforced check, and return its row of the table.
+
+    The file's time names the period, since the hook misses a session's calls between two periods.
+    """
+    marks, rows, kept = Path(enforcing_folder()), [], set()
+    for rule in rules:
+        if rule.accepted and rule.enforced and rule.check:
+            check = json.dumps(rule.check, sort_keys=True)
+            kept.add(mark := marks / f"{folder.name}-{rule.id.hex}-{zlib.crc32(check.encode())}")
+            if not mark.exists():
+                marks.mkdir(0o700, parents=True, exist_ok=True)
+                mark.touch(0o600)
+            rows.append((rule.id.hex, f"{rule.id.hex}-{mark.stat().st_mtime_ns}", check))
+    for mark in set(marks.glob(f"{folder.name}-*")) - kept:
+        mark.unlink()
+    with suppress(OSError):  # unless a rule of any database is enforced
+        marks.rmdir()
+    return rows
 
 
 @contextmanager

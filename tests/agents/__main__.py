@@ -48,7 +48,8 @@ def main():
             "RUMEN": str(install_rumen(Path(folder))),
             "RUMEN_PG_BIN": str(programs(Path(postgres) if postgres else None)),
         }
-        tries = [[HERE / "try.sh", name, *steps] for name in names for steps in ([], [HERE / "learning.sh"])]
+        steps = ([], [HERE / "learning.sh"], [HERE / "stopping.sh"])
+        tries = [[HERE / "try.sh", name, *file] for name in names for file in steps]
         codes = [subprocess.run(command, env=environment).returncode for command in tries]
     sys.exit(any(codes))
 

@@ -46,7 +46,7 @@ claude)
   AGENT_ENV=(ANTHROPIC_BASE_URL=$URL ANTHROPIC_API_KEY=made-up CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1)
   SETTINGS=$AGENT_HOME/.claude/settings.json OWN_FILE=CLAUDE.md
   mkdir -p "${SETTINGS%/*}" && echo '{"cleanupPeriodDays": 90}' >"$SETTINGS"
-  agent() { clean claude -p "$@" --allowedTools Bash Agent; }
+  agent() { clean claude -p "$@" --allowedTools Bash Agent Write; }
   ;;
 codex)
   AGENT_ENV=(MOCK_KEY=made-up)

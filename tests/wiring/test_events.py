@@ -112,6 +112,18 @@ def test_geminis_subagent_gets_the_rules_with_its_task_and_is_told_what_its_pare
     assert told(failed)
 
 
+def test_codex_counts_bytes_and_gemini_is_told_what_it_escapes(shop, machine):
+    with closing(sqlite3.connect(machine.table)) as table, table:
+        table.execute("UPDATE rules SET line = 'Run `make docs 2>&1`.'")
+        for number in range(30):
+            line = f"{number} {'я' * 250}"
+            table.execute("INSERT INTO rules (id, line) VALUES (?, ?)", [str(number), line])
+    claude, codex, gemini = (told(start(shop), "--agent", name) for name in ("claude", "codex", "gemini"))
+    assert len(codex.encode()) < 10_000 < len(claude.encode())
+    assert ("did not fit" in codex, "did not fit" in claude) == (True, False)
+    assert ("&gt; stands for" in gemini, "&gt;" in claude) == (True, False)
+
+
 def test_with_the_plugin_and_set_up_the_rules_come_once_and_again_after_compacting(shop):
     for source in ("startup", "compact"):
         both = [told(start(shop) | {"source": source}, *wiring) for wiring in ((), ("--agent", "claude"))]

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rumen.wiring import json_text
-from rumen.wiring.agents import agent_named
+from rumen.wiring.agents import agent_named, codex
 from rumen.wiring.edits import Launcher
 from rumen.wiring.setup import all_agents, apply, calls_this_rumen, is_wired, runs_from_a_cache
 from tests.support.command_line import cli
@@ -115,7 +115,7 @@ def test_what_was_added_since_stays_and_a_moved_rumen_replaces_its_entries(home)
 
     wire("codex", Launcher(("/new/rumen",), has_mcp=True))
     assert "my tools" not in hooks.read_text() + config.read_text()
-    assert hooks.read_text().count("/new/rumen") == len(settings["hooks"])
+    assert hooks.read_text().count("/new/rumen") == len(codex.HOOKS) + len(codex.FOR_CHECKS)
     wire("codex", remove=True)
     left = {"PostToolUse": [json.loads(THEIR_HOOK)], "SessionEnd": [{"hooks": [mine]}]}
     assert json.loads(hooks.read_text()) == {"hooks": left}

@@ -20,6 +20,7 @@ HOOKS = {  # each event, with its matcher
     "UserPromptSubmit": "",  # the end of a background command comes as a prompt
     "SessionEnd": "",
 }
+FOR_CHECKS = ("PreToolUse", "PostToolUse", "Stop")
 _SKIP_INSTRUCTION_FILES = ("Explore", "Plan")
 _MAX_BACKGROUND_COMMANDS = 5
 _MAX_OUTPUT_BYTES = 2**16
@@ -76,7 +77,7 @@ def edits(rumen: "Launcher") -> "list[Edit]":
     server = rumen.server()
     servers = {"mcpServers": {"rumen": server} if server else {}}
     return [
-        JsonEntries(Path(home(), "settings.json"), rumen.hooks(NAME, HOOKS)),
+        JsonEntries(Path(home(), "settings.json"), rumen.hooks(NAME, HOOKS, FOR_CHECKS)),
         *(OwnFile(plugin / file.relative_to(shipped), file.read_text("utf-8")) for file in copied),
         OwnFile(plugin / ".mcp.json", json.dumps(servers, indent=2) + "\n"),
     ]

@@ -16,6 +16,7 @@ HOOKS = {
     "PostToolUse": "Bash",
     "SessionEnd": "",
 }
+FOR_CHECKS = ("PreToolUse", "PostToolUse", "Stop")
 home = codex_home
 
 
@@ -36,6 +37,6 @@ def edits(rumen: "Launcher") -> "list[Edit]":
     from rumen.wiring.edits import JsonEntries, TomlServer
 
     return [
-        JsonEntries(Path(home(), "hooks.json"), rumen.hooks(NAME, HOOKS)),
+        JsonEntries(Path(home(), "hooks.json"), rumen.hooks(NAME, HOOKS, FOR_CHECKS)),
         TomlServer(Path(home(), "config.toml"), rumen.server()),
     ]

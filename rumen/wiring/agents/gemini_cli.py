@@ -16,6 +16,7 @@ HOOKS = {
     "AfterTool": "run_shell_command|invoke_agent",
     "SessionEnd": "",
 }
+FOR_CHECKS = ("BeforeTool", "AfterTool", "AfterAgent")
 _CLOSING_LINES = 5  # Gemini CLI adds the exit code and a few other lines below the output
 home = gemini_home
 
@@ -53,5 +54,5 @@ def edits(rumen: "Launcher") -> "list[Edit]":
 
     from rumen.wiring.edits import JsonEntries
 
-    hooks = rumen.hooks(NAME, HOOKS, ticks_a_second=1000)
+    hooks = rumen.hooks(NAME, HOOKS, FOR_CHECKS, ticks_a_second=1000)
     return [JsonEntries(Path(home(), "settings.json"), hooks, rumen.server())]

@@ -1,6 +1,6 @@
 """OpenCode has no command hooks. Its set-up is a plugin, opencode.js, which sends the events read here."""
 
-from rumen.folders import opencode_home
+from rumen.folders import enforcing_folder, opencode_home
 from rumen.wiring.events import Command, Event, lifecycle
 
 TYPE_CHECKING = False
@@ -25,8 +25,9 @@ def edits(rumen: "Launcher") -> "list[Edit]":
 
     from rumen.wiring.edits import OwnFile
 
-    commands = {"hook": rumen.hook(NAME), "mcp": rumen.mcp() if rumen.has_mcp else None}
+    mcp = rumen.mcp() if rumen.has_mcp else None
+    wiring = {"hook": rumen.hook(NAME), "mcp": mcp, "enforcing": enforcing_folder()}
     plugin = Path(__file__).with_suffix(".js").read_text("utf-8")
     return [
-        OwnFile(Path(home(), "plugins", "rumen.js"), plugin.replace("{/* commands */}", json.dumps(commands)))
+        OwnFile(Path(home(), "plugins", "rumen.js"), plugin.replace("{/* wiring */}", json.dumps(wiring)))
     ]
