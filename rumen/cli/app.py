@@ -9,19 +9,28 @@ import traceback
 from collections.abc import Collection
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from rumen.cli.arguments import command_name, split_shared
 from rumen.cli.output import Output
+from rumen.database_choice import local_exists
 from rumen.errors import RumenError, UsageError, disk_full
+from rumen.folders import setup_record_file
 from rumen.privacy.scrub import scrub
+from rumen.variables import Variables
 from rumen.version import __version__
+from rumen.wiring.hook_notices import note_background_run
 
 # Each command's function or group in this package, and its help.
 COMMANDS = {
     "setup": ("setup_command:setup", "Read your agents' histories, and wire each agent to Rumen."),
+    "status": (
+        "status_command:status",
+        "This repository: what is wired, what waits, what works, and what next.",
+    ),
     "demo": (
         "scan_commands:demo",
         "Run the job on sample data in an embedded Postgres, and show the brief.",
@@ -33,7 +42,7 @@ COMMANDS = {
     "run": ("run_commands:run", "Relate recent sessions to older memories: on a schedule, or --once."),
     "brief": (
         "brief_commands:brief",
-        "The morning page: proposed rules, rules that are not working, fixes and open questions.",
+        "The morning page: proposals, rules that are not working, fixes and questions.",
     ),
     "review": (
         "review:review",
@@ -77,12 +86,29 @@ COMMANDS = {
     "questions": ("insight_commands:questions", "List questions, and answer them."),
     "jobs": ("job_commands:jobs", "List jobs, and explain a run."),
 }
+# For `rumen --help`. The last group takes every command that the others do not name.
+_GROUPS = {
+    "Start here": ("setup", "status", "learn", "review", "brief"),
+    "Rules and findings": ("rules", "insights", "questions", "related", "digest", "export"),
+    "Running the job": ("demo", "scan", "run", "migrate", "doctor", "jobs"),
+    "For agents": (),
+}
 _EPILOG = "Every command also takes --json, --env-file, --database-url, --demo and --local."
+
+
+class _GroupedCommands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        rest = [name for name in COMMANDS if not any(name in names for names in _GROUPS.values())]
+        for heading, names in _GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(9), COMMANDS[name][1]) for name in names or rest])
 
 
 def build_app(to_load: Collection[str | None] = COMMANDS) -> typer.Typer:
     """The other commands get only a name and a help line, for `rumen --help`."""
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app = typer.Typer(
+        cls=_GroupedCommands, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    )
     app.callback(invoke_without_command=True)(shared_options)
     for name, (target, summary) in COMMANDS.items():
         command = pkgutil.resolve_name(f"rumen.cli.{target}") if name in to_load else lambda: None
@@ -108,7 +134,13 @@ def shared_options(
         out.result([f"rumen {__version__}"], version=__version__)
         raise typer.Exit
     if context.invoked_subcommand is None:
-        raise UsageError("No command was given.", "Try `rumen setup`, `rumen demo`, or `rumen --help`.")
+        is_set_up = (
+            Path(setup_record_file()).exists()
+            or local_exists()
+            or Variables(str(env_file or "")).own_database()
+        )
+        first = "`rumen status` shows where things stand" if is_set_up else "`rumen setup` gets you started"
+        raise UsageError("No command was given.", f"{first}, and `rumen --help` lists the commands.")
     if demo and local:
         raise UsageError("--demo and --local are two different databases.", "Give one of them.")
     from rumen.cli.invocation import Invocation  # `--help` and `--version` do without the settings
@@ -130,7 +162,10 @@ def run_command(arguments: list[str]) -> None:
     for ending in signal.Signals:
         if ending.name in ("SIGTERM", "SIGHUP") and signal.getsignal(ending) != signal.SIG_IGN:  # as by nohup
             signal.signal(ending, lambda number, _: sys.exit(128 + number))  # so that clean-up runs
-    sys.exit(_run([*shared, *rest], out))
+    code = _run([*shared, *rest], out)
+    if "--background" in rest:
+        note_background_run(failed=code != 0)
+    sys.exit(code)
 
 
 def _run(arguments: list[str], out: Output) -> int:

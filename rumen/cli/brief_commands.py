@@ -9,12 +9,13 @@ from typing import Annotated, Literal, TextIO
 import typer
 from rich.console import Console
 
-from rumen.cli.invocation import Limit, Project, Since, invocation, moment
+from rumen.cli.invocation import AllProjects, Project, Since, invocation, moment
 from rumen.errors import UsageError
 from rumen.present import html, markdown, terminal
 from rumen.present.brief import gather_brief, mark_shown
 from rumen.present.items import Brief
 from rumen.present.views import as_json
+from rumen.rules.scope import scope_of
 
 BriefFormat = Literal["terminal", "markdown", "html", "json"]
 
@@ -22,8 +23,12 @@ BriefFormat = Literal["terminal", "markdown", "html", "json"]
 def brief(
     context: typer.Context,
     form: Annotated[BriefFormat, typer.Option("--format", help="How to show it.")] = "terminal",
-    limit: Limit = 5,
+    full: Annotated[bool, typer.Option("--full", help="On a terminal, show the evidence too.")] = False,
+    limit: Annotated[
+        int | None, typer.Option(min=1, max=100_000, help="At most this many of each kind. Default: 5.")
+    ] = None,
     project: Project = None,
+    all_projects: AllProjects = False,
     since: Since = None,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write it to this file.")] = None,
     max_chars: Annotated[
@@ -35,10 +40,14 @@ def brief(
     if max_chars and form != "markdown":
         raise UsageError("--max-chars is for Markdown.", "Add --format markdown.")
     with this.ledger() as ledger:
-        whole = gather_brief(ledger, this.settings(), limit=limit, project=project, since=moment(since))
+        if all_projects or not project:
+            project = scope_of(ledger, this.settings(), project=project, all_projects=all_projects).project
+        whole = gather_brief(ledger, this.settings(), limit=limit or 5, project=project, since=moment(since))
+        if form == "terminal" and not (full or limit or this.out.as_json):
+            whole = terminal.fit(whole, program=this.program)
         shown = markdown.fit(whole, max_chars, program=this.program)
         if output:  # first, because a question that could not be written was not asked
-            _write(output, _page(whole, form, max_chars, this.program))
+            _write(output, _page(whole, form, max_chars, this.program, full=full))
         shown = mark_shown(ledger, shown)
     if this.out.as_json or output:
         page = (
@@ -48,14 +57,14 @@ def brief(
         )
         this.out.result([f"Wrote {output}."], **as_json(shown), **page)
     elif form == "terminal":
-        print_brief(shown, this.program)
+        print_brief(shown, this.program, full=full)
     else:
         sys.stdout.buffer.write(_page(whole, form, max_chars, this.program).encode())
 
 
-def _page(brief: Brief, form: BriefFormat, max_chars: int | None, program: str) -> str:
+def _page(brief: Brief, form: BriefFormat, max_chars: int | None, program: str, *, full: bool = False) -> str:
     if form == "terminal":
-        print_brief(brief, program, page := io.StringIO())
+        print_brief(brief, program, page := io.StringIO(), full=full)
         return page.getvalue()
     if form == "json":
         return json.dumps({"ok": True, **as_json(brief)}) + "\n"
@@ -64,8 +73,8 @@ def _page(brief: Brief, form: BriefFormat, max_chars: int | None, program: str) 
     return markdown.render(brief, max_chars, program=program)
 
 
-def print_brief(brief: Brief, program: str, file: TextIO | None = None) -> None:
-    Console(file=file).print(terminal.render(brief, program=program))
+def print_brief(brief: Brief, program: str, file: TextIO | None = None, *, full: bool = False) -> None:
+    Console(file=file).print(terminal.render(brief, program=program, full=full))
 
 
 def _write(path: Path, page: str) -> None:

@@ -168,10 +168,12 @@ def _spent(usage: Usage, learner: Model) -> str:
 
 
 def proposal_lines(proposals: Proposals, program: str) -> Iterator[str]:
-    if proposals.proposed or proposals.refused:
+    if proposals.proposed or proposals.refused or proposals.counted:
         yield BRIEF_OPEN
         for rule in proposals.proposed:
             yield f"Proposed {short_id(rule.id)}, from {count(rule.sessions, 'session')}: {rule.line}"
+        for report in proposals.counted:
+            yield f"Counted for {short_id(report.id)}, in {count(report.sessions, 'session')}: {report.line}"
         for refusal in proposals.refused:
             yield f"Refused: {refusal.line}\n  {refusal.why}"
         yield BRIEF_CLOSE

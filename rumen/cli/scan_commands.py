@@ -12,6 +12,7 @@ from rumen.cli.run_commands import default_settings_except, read_all_history, ru
 from rumen.embedded.sample_transcripts import RECORDED_ANSWER, write_sample
 from rumen.errors import UsageError
 from rumen.logs import configure_logs
+from rumen.present import terminal
 from rumen.present.brief import gather_brief, mark_shown
 from rumen.present.listings import report_lines
 from rumen.privacy.scrub import plain
@@ -62,6 +63,7 @@ def demo(context: typer.Context) -> None:
 def _end_with_brief(this: Invocation, report: RunReport, hint: str) -> None:
     with this.ledger() as ledger:
         brief = gather_brief(ledger, this.settings())
+        brief = brief if this.out.as_json else terminal.fit(brief, program=this.program)
         mark_shown(ledger, brief)
     values = report.as_dict()
     this.out.result([*report_lines(values | {"near_miss": None}), hint, ""], **values, brief=brief)

@@ -51,6 +51,13 @@ def list_insights(
     return [read_row(row) for row in ledger.rows(statement)]
 
 
+def count_unseen(ledger: Ledger, *, without: Collection[str]) -> int:
+    """The open insights that the user has not acted on, apart from those of some projects."""
+    unseen = (insights.c.state == "open") & (~insights.c.acted_upon | insights.c.backfilled)
+    theirs = insights.c.kind.is_not(None) & ~insights.c.projects.overlap(list(without))
+    return int(ledger.rows(select(func.count()).select_from(insights).where(unseen, theirs))[0][0])
+
+
 def narrowed(projects: Collection[str], since: datetime | None) -> list[ColumnElement[bool]]:
     tests: list[ColumnElement[bool]] = []
     if projects:

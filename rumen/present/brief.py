@@ -10,7 +10,7 @@ from rumen.ledger import stored_jobs
 from rumen.ledger.database import Ledger
 from rumen.ledger.finding import Row
 from rumen.ledger.places import project_rules
-from rumen.ledger.stored_insights import Rename, dismissals, list_insights, with_answers
+from rumen.ledger.stored_insights import Rename, count_unseen, dismissals, list_insights, with_answers
 from rumen.ledger.stored_questions import list_questions, mark_asked
 from rumen.ledger.stored_rules import list_rules
 from rumen.model.rules import Rule
@@ -18,12 +18,12 @@ from rumen.model.sessions import cross_project
 from rumen.present.items import Brief, Flow, Item, Section
 from rumen.present.run_warnings import run_warnings
 from rumen.prose.insights import fix_of, leading
+from rumen.rules.figures import is_back
 from rumen.settings import Settings
 from rumen.snags.tally import has_stopped
 from rumen.text.words import terms
 
 _BYTES_A_TOKEN = 4
-_CLEAR_SESSIONS = 10  # after which a rule that came up again counts as working
 _HALF_LIFE_DAYS = 14  # of a snag's rank
 _RECURRING_BONUS = 0.1
 _RETOLD = 0.7  # a quote with this share of an error's words is about that error
@@ -43,13 +43,12 @@ def gather_brief(
     names = set(projects.names(project))
     rules = list_rules(ledger, projects=names)
     asked = {row.id: row for row in list_questions(ledger, states=["open"], projects=names, since=since)}
-    stored = list_insights(ledger, states=["open", "useful", "dismissed"])
+    stored = list_insights(ledger, states=["open", "useful", "dismissed"], projects=names)
     stored = [row for row in with_answers(ledger, stored) if row.evidence]
     in_view = [
         row
         for row in sorted(stored, key=lambda row: _rank(row, now))
-        if not row.dismissed and (not names or names & set(row.projects))
-        if not since or row.updated_at >= since
+        if not row.dismissed and (not since or row.updated_at >= since)
     ]
     is_covered = _covered(ledger, stored, projects.name)
     found = [(row, _item(row, rules)) for row in in_view if not is_covered(row)]
@@ -57,7 +56,7 @@ def gather_brief(
 
     placed = {item.rule.id for item in items if item.rule}
     waiting = [rule for rule in rules if rule.state == "proposed" and rule.id in asked]
-    in_force = [rule for rule in rules if rule.accepted or (rule.state == "own" and _is_failing(rule))]
+    in_force = [rule for rule in rules if rule.accepted or (rule.state == "own" and is_back(rule))]
     items += [Item(_section(rule), rule=rule) for rule in (*waiting, *in_force) if rule.id not in placed]
     items += [Item(Section.QUESTION, question=row) for row in asked.values() if row.kind != "make_rule"]
     items += [Item(Section.WARNING, warning=text) for text in run_warnings(ledger, settings)]
@@ -75,7 +74,20 @@ def gather_brief(
         rules_in_force=tuple(in_force),
         rule_tokens=_tokens_a_session([rule for rule in rules if rule.accepted]),
         working_rules=tuple(row for row, item in found if row.snag and item.section is Section.RULE)[:limit],
+        elsewhere=_elsewhere(ledger, names) if names else {},
     )
+
+
+def _elsewhere(ledger: Ledger, names: set[str]) -> dict[str, int]:
+    """What waits in the other projects. Their insights are counted before any are folded together."""
+    rules = [rule for rule in list_rules(ledger) if not rule.everywhere and names.isdisjoint(rule.projects)]
+    asked = (row for row in list_questions(ledger, states=["open"]) if row.kind != "make_rule")
+    return {
+        "proposals": sum(rule.state == "proposed" for rule in rules),
+        "rules_not_working": sum(map(is_back, rules)),
+        "insights": count_unseen(ledger, without=names),
+        "questions": sum(names.isdisjoint(row.projects) for row in asked),
+    }
 
 
 def mark_shown(ledger: Ledger, brief: Brief) -> Brief:
@@ -130,11 +142,7 @@ def _item(row: Row, rules: Sequence[Rule]) -> Item:
 def _section(rule: Rule) -> Section:
     if rule.state in ("proposed", "rejected"):
         return Section.PROPOSAL if rule.state == "proposed" else Section.RECORD
-    return Section.FAILING if _is_failing(rule) else Section.RULE
-
-
-def _is_failing(rule: Rule) -> bool:
-    return bool(rule.effect and rule.effect.hit_since and rule.effect.sessions_clear < _CLEAR_SESSIONS)
+    return Section.FAILING if is_back(rule) else Section.RULE
 
 
 def _has_fix(row: Row) -> bool:

@@ -8,7 +8,9 @@ from rumen.model.evidence import Evidence, Subject
 from rumen.model.rules import Rule
 from rumen.model.sessions import MNESTRA, known_project
 from rumen.model.snags import Snag
+from rumen.present.check_words import followed
 from rumen.privacy.scrub import plain
+from rumen.rules.figures import before_and_since
 from rumen.rules.line_checks import advised_in
 from rumen.text.phrases import count
 from rumen.text.sentences import clip
@@ -38,6 +40,7 @@ class Card:
     other_verbs: tuple[str, ...] = ()
     score: str = ""
     sightings: tuple[Evidence, ...] = ()  # for a format that can draw a timeline
+    gist: Sequence[str] = ()  # the rows that stand for it on one screen. Without any, its title does
 
 
 def short_id(id_: UUID) -> str:
@@ -59,6 +62,18 @@ def place_of(cited: Evidence | Subject) -> str:
 
 def quoted(label: str, cited: Evidence | Subject, *, key: bool = False) -> CardLine:
     return CardLine(label, f"“{one_line(cited.quote)}”", place_of(cited), key)
+
+
+def figures(rule: Rule) -> str:
+    """How a rule in force has fared. Every page words it here."""
+    if not rule.effect:
+        return (
+            f"{count(rule.sessions, 'session')} before, not counted since"
+            if rule.sessions
+            else "not counted yet"
+        )
+    counts = (before_and_since(rule.effect), followed(rule), "enforced" if rule.enforced else "")
+    return "; ".join(filter(None, counts))
 
 
 def reasons(rule: Rule, snag: Snag | None, quotes: int) -> list[CardLine]:

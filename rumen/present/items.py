@@ -1,7 +1,7 @@
 """The brief as a value: one list of items, the most pressing first, and what was cut from it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import IntEnum
 
@@ -68,9 +68,10 @@ class Brief:
     since: datetime | None = None
     last_run_at: datetime | None = None
     flows: tuple[Flow, ...] = ()
-    rules_in_force: tuple[Rule, ...] = ()  # the accepted ones, and own lines that are not followed
+    rules_in_force: tuple[Rule, ...] = ()  # the accepted ones, and own lines that came up again
     rule_tokens: int = 0  # what the accepted ones cost a session, in the project with the most
     working_rules: tuple[Row, ...] = ()  # snags that have not come back since their rule
+    elsewhere: Mapping[str, int] = field(default_factory=dict)  # what waits in the other projects
 
     def section(self, section: Section) -> list[Item]:
         return [item for item in self.items if item.section is section]

@@ -1,26 +1,43 @@
 """The brief for a terminal. Everything is a `Text`, so Rich reads no markup in it."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
-from rich.console import Group, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from rumen.present.cards import Card, CardLine
-from rumen.present.items import Brief
+from rumen.present.items import Brief, Section, shorten
 from rumen.present.page import page_of
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 
-_COLOURS = {"proposal": "blue", "failing": "yellow", "fix": "green", "question": "magenta"}
+_COLOURS = {"proposal": "blue", "failing": "yellow", "fix": "green", "question": "magenta", "record": ""}
+_SCREEN_ROWS, _SCREEN_COLUMNS = 40, 100
 
 
-def render(brief: Brief, *, program: str = "rumen") -> RenderableType:
-    page, gap = page_of(brief, program), Text()
+def fit(brief: Brief, *, program: str = "rumen") -> Brief:
+    """What one screen holds of the brief. The rules that need no attention are only counted there."""
+    console = Console(width=_SCREEN_COLUMNS)
+
+    def fits(part: Brief) -> bool:
+        return len(console.render_lines(render(part, program=program, full=False))) <= _SCREEN_ROWS
+
+    return shorten(replace(brief, items=tuple(i for i in brief.items if i.section is not Section.RULE)), fits)
+
+
+def render(brief: Brief, *, program: str = "rumen", full: bool = True) -> RenderableType:
+    page, gap = page_of(brief, program, one_screen=not full), Text()
     shown: list[RenderableType] = [Text(BRIEF_OPEN, "bold"), Text(page.dateline, "dim")]
     for warning in page.warnings:
         shown += [gap, Text.assemble(("Warning: ", "bold yellow"), warning)]
     for part in page.parts:
+        if not full:
+            shown += [gap, Text.assemble((part.heading, "bold underline"), (f"  {part.hint}", "dim"))]
+            gists = (CardLine(card.id, "\n".join(card.gist) or card.title, key=True) for card in part.cards)
+            shown.append(labelled(gists, _COLOURS[part.name]))
+            continue
         shown += [gap, Text(part.heading, "bold underline"), *([Text(part.hint, "dim")] if part.hint else [])]
         for card in part.cards:
             if card.lines:
@@ -48,7 +65,7 @@ def labelled(lines: Iterable[CardLine], colour: str, last: Text | None = None) -
     rows.add_column(overflow="fold")  # a long path or Japanese has no space to break at
     for line in lines:
         text = Text.assemble((f"{line.place}: " if line.place else "", "dim"), line.text)
-        text.append(f"  ({line.aside})" if line.aside else "", "dim")
+        text.append(f"  ({line.aside})" if line.aside and line.text else line.aside, "dim")
         rows.add_row(Text(line.label, colour if line.key else "dim"), text)
     if last:
         rows.add_row(Text(), last)

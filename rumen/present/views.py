@@ -122,7 +122,7 @@ def _backtest(backtest: Backtest) -> View:
 def _brief(brief: Brief) -> View:
     shown = [(item.insight.id, item) for item in brief.items if item.insight]
     return {
-        **fields(brief, "generated_at", "project", "since", "last_run_at", "warnings", "flows"),
+        **fields(brief, "generated_at", "project", "since", "last_run_at", "warnings", "flows", "elsewhere"),
         **fields(
             brief, "insights", "proposals", "questions", "rules_in_force", "rule_tokens", "working_rules"
         ),

@@ -1,7 +1,9 @@
 """A rule's counts in words, for the user and for a model."""
 
-from rumen.model.rules import RuleEffect
+from rumen.model.rules import Rule, RuleEffect
 from rumen.text.phrases import count
+
+_CLEAR_SESSIONS = 10  # after which a rule that came up again counts as working
 
 
 def before_and_since(effect: RuleEffect) -> str:
@@ -19,3 +21,8 @@ def before_and_since(effect: RuleEffect) -> str:
     return ", ".join(
         parts if effect.sessions_since or effect.sessions_unread else [*parts, "no session since"]
     )
+
+
+def is_back(rule: Rule) -> bool:
+    """Its failure or instruction has come up since it was accepted, and not long ago."""
+    return bool(rule.effect and rule.effect.hit_since and rule.effect.sessions_clear < _CLEAR_SESSIONS)

@@ -163,7 +163,7 @@ def build_server(
             offers = offers_of(json.dumps({"rules": rules}))
             proposals = material(ledger, settings, project).propose(ledger, offers)
         proposed = _only(proposals.proposed, "id", "line", "sessions", "cautions")
-        return _historical(proposed=proposed, refused=proposals.refused)
+        return _historical(proposed=proposed, refused=proposals.refused, counted=proposals.counted)
 
     @server.tool(annotations=_NOTES)
     def give_feedback(

@@ -119,7 +119,15 @@ def test_no_command_writes_to_a_store(make_db, store, tmp_path):
         run("run", "--once", RUMEN_WEBHOOK_URL=web.url, RUMEN_HEALTHCHECK_URL=web.url)
     run("run", "--once", "--redo", "--lookback", "all", *sources, RUMEN_EMBEDDINGS="stored")
     insight, question = str(db.insights()[0]["id"]), str(db.questions()[0]["id"])
-    for command in ("brief", "jobs list", "jobs show", "insights list", "insights stats", "questions list"):
+    for command in (
+        "brief",
+        "status",
+        "jobs list",
+        "jobs show",
+        "insights list",
+        "insights stats",
+        "questions list",
+    ):
         run(command)
     for verb in ("show", "useful", "dismiss", "reopen"):
         run(f"insights {verb}", insight)

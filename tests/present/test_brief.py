@@ -44,7 +44,7 @@ def test_a_proposal_and_its_snag_are_one_card_ahead_of_a_costlier_snag_with_no_r
     shop.meet(NO_URL, range(1, 12))
     shop.meet(TURBO, (5, 4, 3))
     page = shop.page()
-    assert (page.count("### "), page.count(TURBO[2])) == (1, 1)
+    assert (page.count("### "), page.count(f"This worked in 3 of them: {TURBO[2]}")) == (1, 1)
     assert page.index("### Proposed rule") < page.index("## For the record") < page.index(NO_URL[1][-18:])
     assert all(row["asked_at"] for row in shop.db.questions())
     assert "CLICKHOUSE" not in shop.page(limit=1)

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
 from rumen.ledger.finding import Answer
-from rumen.present import html, markdown, slack
+from rumen.present import html, markdown, slack, terminal
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, strip_own_text
 from tests.present.briefs import (
     ESCAPES,
@@ -67,7 +67,7 @@ def test_an_insight_says_what_where_when_and_how_to_act_once(read):
     assert "mnestra" not in page.lower()
 
 
-def test_proposals_lead_then_come_fixes_and_the_rest_is_a_line_each(read):
+def test_proposals_lead_then_come_fixes_and_then_the_rest(read):
     idle, rule = insight(evidence("Jobs go missing.", is_fix=False)), proposal(cautions=("Mind the gap.",))
     page = read(brief(idle, insight(), questions=[question()], proposals=(rule,), more_proposals=2))
     parts = (
@@ -81,7 +81,6 @@ def test_proposals_lead_then_come_fixes_and_the_rest_is_a_line_each(read):
     places = [page.index(part) for part in parts]
     assert places == sorted(places)
     assert f"rumen rules accept {str(rule.id)[:8]}" in page
-    assert f"useful {str(idle.id)[:8]}" not in page
     assert "2 more proposals" in page
 
 
@@ -163,3 +162,21 @@ def test_a_narrow_terminal_loses_nothing():
 def test_commands_name_the_program_as_the_reader_calls_it():
     for render in (on_terminal, markdown.render, html.render):
         assert "rumen --demo insights useful" in render(brief(insight()), program="rumen --demo")
+
+
+def test_prose_shows_both_sides_and_never_says_that_there_is_no_fix(read):
+    value = brief(insight(evidence("Jobs go missing.", is_fix=False)))
+    for page in (read(value), on_terminal(value, full=False)):
+        assert [
+            part for part in (PROBLEM, "Jobs go missing.", "No fix was recognised") if part not in page
+        ] == []
+    assert "rumen learn" in read(brief())
+
+
+def test_one_screen_has_a_line_for_each_proposal_and_counts_what_it_leaves_out():
+    proposals = [proposal(f"Run `make gen{n}` first.") for n in range(5)]
+    whole = brief(*crowded().insights * 3, proposals=proposals)
+    page = on_terminal(terminal.fit(whole), width=100, full=False)
+    assert len(page.splitlines()) <= 40
+    assert len([row for row in page.splitlines() if "make gen" in row and "3 sessions" in row]) == 5
+    assert ("no stubs" in page, "more insights" in page, "rumen brief --full" in page) == (False, True, True)

@@ -36,7 +36,7 @@ def _effects(sam):
 def test_a_rule_that_was_just_accepted_shows_what_is_known(sam):
     (proposed,) = sam.propose(LINE, sam.ids("changelog"))["proposed"]
     assert cli("rules", "accept", proposed["id"], env={"RUMEN_DATABASE_URL": sam.db.url}).code == 0
-    assert "Came up in 3 sessions, not counted since" in sam.brief()
+    assert "3 sessions before, not counted since" in sam.brief()
 
 
 def test_a_rule_that_works_shows_its_counts_and_its_cost(sam, rule):

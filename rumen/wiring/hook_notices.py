@@ -1,0 +1,48 @@
+"""Trouble that the user hears of at a session's start, once. The hook imports this."""
+
+import os
+
+from rumen.folders import data_home
+from rumen.wiring.hook_tally import append, tally_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from rumen.wiring.table_reader import Here, Table
+
+TIMES = 2  # from which something keeps happening
+
+
+def note_background_run(*, failed: bool) -> None:
+    """A run may fail before it knows its database, so the count is the machine's."""
+    if failed:
+        append(_failed_runs_file())
+    else:
+        for path in filter(os.path.exists, (_failed_runs_file(), f"{_failed_runs_file()}.told")):
+            os.unlink(path)
+
+
+def failed_runs() -> int:
+    """How many background runs have failed in a row."""
+    return os.path.getsize(_failed_runs_file()) if os.path.exists(_failed_runs_file()) else 0
+
+
+def failing_runs_notice(program: str) -> str:
+    if (times := failed_runs()) < TIMES or append(f"{_failed_runs_file()}.told") != 1:
+        return ""
+    return (
+        f"Rumen's last {times} background runs failed, so it reads no new sessions. See `{program} doctor`."
+    )
+
+
+def returning_rules_notice(table: "Table", here: "Here", program: str) -> str:
+    markers = [marker for project, marker in table.about.get("back", ()) if project in (None, here.project)]
+    paths = (os.path.join(tally_folder(table.folder), f"told-{marker}") for marker in markers)
+    new = sum(not os.path.exists(path) and append(path) == 1 for path in paths)
+    if not new:
+        return ""
+    rules = "a rule of yours should prevent" if new == 1 else f"{new} rules of yours should prevent"
+    return f"Rumen: what {rules} keeps coming back. See `{program} status`."
+
+
+def _failed_runs_file() -> str:
+    return os.path.join(data_home(), "tally", "failed-runs")
