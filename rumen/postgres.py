@@ -4,9 +4,12 @@ The Mnestra reader and the ledger share this. No message repeats a password.
 """
 
 import math
+import os
 import re
+import threading
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Self, TypeVar
@@ -19,6 +22,7 @@ from psycopg.rows import TupleRow
 
 from rumen.errors import BlockedError, OutageError, RumenError, UsageError
 from rumen.settings import Settings
+from rumen.variables import GENERAL_DATABASE_NAMES, unquoted
 
 MAX_URL_CHARS = 8_192
 _SCHEMES = {"postgres", "postgresql"}
@@ -38,6 +42,10 @@ class Address:
     def __str__(self) -> str:
         get = self.parameters.get
         return f"{get('host', 'localhost')}:{get('port', '5432')}/{get('dbname', '')}"
+
+    @property
+    def is_embedded(self) -> bool:
+        return self.parameters.get("host", "").startswith("/tmp/rumen-socket-")
 
     def hide(self, text: str) -> str:
         """`text` without the password, in either spelling."""
@@ -181,12 +189,27 @@ class Connection(psycopg.Connection[TupleRow]):
         raise psycopg.OperationalError(f"the server did not answer within {self.patience:g} s")
 
 
+_ENVIRONMENT_LOCK = threading.RLock()
+
+
+@contextmanager
+def without_pg_variables() -> Iterator[None]:
+    """They are meant for another server than the embedded one, and no option makes libpq ignore them all."""
+    with _ENVIRONMENT_LOCK:
+        hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("PG")}
+        try:
+            yield
+        finally:
+            os.environ.update(hidden)
+
+
 @dataclass(frozen=True)
 class Server:
     address: Address
     connect_timeout_ms: int
     query_timeout_ms: int
     mix_up: str = ""  # where this may be the wrong database: a hint that replaces any other
+    general_variable: str = ""  # the one that names it, where an application may have set that for itself
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
@@ -202,7 +225,10 @@ class Server:
             address = parse_url(url)
         except UsageError as error:
             raise UsageError(error.message, mix_up or error.hint) from None
-        return cls(address, settings.db_connect_timeout_ms, settings.db_query_timeout_ms, mix_up)
+        names = ("RUMEN_DATABASE_URL", *GENERAL_DATABASE_NAMES)
+        named_by = next((name for name in names if unquoted(os.environ.get(name, "")) == url), "")
+        general = named_by if named_by in GENERAL_DATABASE_NAMES else ""
+        return cls(address, settings.db_connect_timeout_ms, settings.db_query_timeout_ms, mix_up, general)
 
     def connect(self, *, autocommit: bool) -> Connection:
         parameters: dict[str, Any] = {
@@ -214,12 +240,13 @@ class Server:
         try:
             # Client-side binding sends each statement as one message. Nothing is prepared, and a
             # worker frozen halfway through sending still meets the server's idle timeout.
-            connection = Connection.connect(
-                autocommit=autocommit,
-                prepare_threshold=None,
-                cursor_factory=psycopg.ClientCursor,
-                **parameters,
-            )
+            with without_pg_variables() if self.address.is_embedded else _ENVIRONMENT_LOCK:
+                connection = Connection.connect(
+                    autocommit=autocommit,
+                    prepare_threshold=None,
+                    cursor_factory=psycopg.ClientCursor,
+                    **parameters,
+                )
         except (psycopg.Error, UnicodeError) as error:
             message = f"Cannot connect to {self.address}: {self.describe(error)}."
             raise connection_error(message, parameters.get("host", ""), self.mix_up) from None

@@ -6,7 +6,7 @@ and `rumen.embedded`, which cannot be imported on Windows.
 
 import json
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,15 +16,17 @@ import typer
 
 from rumen.cli.output import Output
 from rumen.database_choice import LOCAL, choose_database, local_is_chosen
-from rumen.errors import BlockedError, UsageError
-from rumen.folders import local_choice_file, local_sources_file
-from rumen.model.keys import text_hash
+from rumen.errors import BlockedError, RumenError, UsageError
+from rumen.folders import cache_folder, local_choice_file, local_sources_file
 from rumen.model.sessions import MNESTRA
 from rumen.settings import Settings, parse_duration
-from rumen.variables import Variables
+from rumen.variables import Variables, usual_settings_file
+from rumen.wiring.table_reader import table_file
 
 if TYPE_CHECKING:
     from rumen.ledger.database import Ledger
+
+_PROBE_MS = 2_000
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="The id, or a unique prefix of it.")]
 Limit = Annotated[int, typer.Option(min=1, max=100_000, help="Show at most this many.")]
@@ -64,6 +66,7 @@ class Invocation:
     embedded: Literal["demo", "local"] | None = None
     flags: dict[str, Any] = field(default_factory=dict)
     _embedded_url: str | None = None
+    _probed: dict[str, bool] = field(default_factory=dict)
 
     @property
     def program(self) -> str:
@@ -83,27 +86,32 @@ class Invocation:
 
     def is_local_by_default(self) -> bool:
         """Whether a command without `--local` means the local ledger too."""
-
-        def is_rumens(url: str) -> bool:
-            return text_hash(url) not in Path(local_choice_file()).read_text().split()
-
-        has_local = local_is_chosen()
-        return (
-            has_local
-            and choose_database(self.variables(), self.database_url, has_local=True, is_rumens=is_rumens)
-            == LOCAL
+        if not local_is_chosen():
+            return False
+        choice = choose_database(
+            self.variables(), self.database_url, has_local=True, is_rumens=self._is_rumens
         )
+        return choice == LOCAL
 
-    def choose_local(self, *, pass_over: str | None = None) -> None:
-        """Make the local ledger the default, unless a database is set: losing that must stay an error.
+    def _is_rumens(self, url: str) -> bool:
+        """An application's database is often down, or no Postgres. Rumen's is known by a run's table too."""
+        from rumen.ledger.migrations import holds_mnestra_or_rumen
+        from rumen.postgres import Server
 
-        `pass_over` is the URL of an application's database, which the shell happens to name.
-        """
+        if url not in self._probed:
+            self._probed[url] = Path(table_file(cache_folder(url))).exists()
+            if not self._probed[url]:
+                settings = self.settings(database_url=url, db_connect_timeout_ms=_PROBE_MS)
+                with suppress(RumenError):
+                    self._probed[url] = holds_mnestra_or_rumen(Server.of(settings))
+        return self._probed[url]
+
+    def choose_local(self, *, beside_an_application: bool = False) -> None:
+        """Make the local ledger the default, unless a database is set: losing that must stay an error."""
         variables = self.variables()
-        if self.database_url or variables.own_database() or variables.database() not in (None, pass_over):
-            return
-        with Path(local_choice_file()).open("a") as choice:
-            choice.write(f"{text_hash(pass_over)}\n" if pass_over else "")
+        is_set = variables.own_database() if beside_an_application else variables.database()
+        if not (self.database_url or is_set):
+            Path(local_choice_file()).touch()
 
     def given(self, **flags: object) -> None:
         """Take a command's flags. One that was left out leaves the setting alone."""
@@ -127,7 +135,7 @@ class Invocation:
                 sources = (MNESTRA, sample_source(), *sources)
             return self.settings(database_url=self.start_embedded(), sources=sources, healthcheck_url=None)
         if self.embedded is None:
-            return self.settings()
+            return self.settings(sources=self.sources())
         if not (sources := self.sources()):
             raise UsageError(
                 "--local needs a source to read.",
@@ -138,13 +146,35 @@ class Invocation:
         return self.settings(sources=sources, database_url=None)
 
     def sources(self) -> tuple[str, ...]:
-        """The sources that are set. Without any, --local takes those of its last run."""
-        if (sources := self.settings().sources) or self.embedded != "local":
+        """The sources that are set. Without any, --local takes those of its last run.
+
+        An agent's history that Rumen only remembers may have gone with its agent, and is then left out.
+        """
+        sources = self.settings().sources
+        if sources and ("sources" in self.flags or not self.was_set_by_setup("RUMEN_SOURCES")):
             return sources
-        try:  # they are in a file beside the ledger, so that a lookup starts no server
-            return tuple(map(str, json.loads(Path(local_sources_file()).read_bytes())))
-        except (OSError, ValueError, TypeError):
+        if not sources and self.embedded == "local":
+            # They are in a file beside the ledger, so that a lookup starts no server.
+            with suppress(OSError, ValueError, TypeError):
+                sources = tuple(map(str, json.loads(Path(local_sources_file()).read_bytes())))
+        if not sources:
             return ()
+        from rumen.sources.kinds import is_missing_history
+
+        return tuple(spec for spec in sources if not is_missing_history(spec))
+
+    def settings_file(self) -> Path:
+        return Path(self.variables().env_file or usual_settings_file()).expanduser().absolute()
+
+    def was_set_by_setup(self, name: str) -> bool:
+        """Whether the value that counts is from a line that `rumen setup` wrote."""
+        return name not in self.variables().shell and self.has_line_of_setup(name)
+
+    def has_line_of_setup(self, name: str) -> bool:
+        from rumen.wiring.edits import SettingsLines
+
+        is_in_file = name in self.variables().file
+        return is_in_file and SettingsLines.has_line(self.settings_file().read_text("utf-8-sig"), name)
 
     def ledger_settings(self) -> Settings:
         return self.settings(database_url=self.start_embedded()) if self.embedded else self.settings()

@@ -20,7 +20,7 @@ from rumen.postgres import Server
 from rumen.privacy.scrub import plain
 from rumen.sources.kinds import from_anywhere
 from rumen.text.phrases import count
-from rumen.variables import Variables, usual_settings_file
+from rumen.variables import Variables
 from rumen.wiring.agents import MODULES
 from rumen.wiring.edits import Edit, SettingsLines
 from rumen.wiring.setup import (
@@ -81,14 +81,14 @@ def _set_up(context: typer.Context, learn: str | None, *, ask: bool) -> None:
     variables = this.variables()
     this.use_database(_database(this, variables))
     url = this.database_url = None if this.embedded else this.database_url
-    also_new = _setup_chose_sources(variables) and not this.flags.get("sources")
+    also_new = this.was_set_by_setup("RUMEN_SOURCES") and not this.flags.get("sources")
     sources = sources_to_read(this, [agent.SOURCE for agent in agents], also_new=also_new)
-    options = ["--env-file", str(_settings_file(variables))] if variables.env_file else []
+    options = ["--env-file", str(this.settings_file())] if variables.env_file else []
     if not url and variables.own_database():
         options.append("--local")
     edits: list[Edit] = [edit for agent in agents for edit in agent.edits(launcher(options))]
     # The settings are written first, so that no hook runs without them.
-    edits.insert(0, _settings_lines(variables, url, sources, _checked_learner(learn)))
+    edits.insert(0, _settings_lines(this, url, sources, _checked_learner(learn)))
     this.flags["sources"] = sources
 
     _print_step(f"Found {', '.join(agent.TITLE for agent in agents)}.")
@@ -120,7 +120,7 @@ def _next_step(this: Invocation, proposals: int) -> str:
 
 def _remove(this: Invocation, *, ask: bool) -> None:
     edits: list[Edit] = [edit for agent in all_agents() for edit in agent.edits(launcher())]
-    edits.append(SettingsLines(_settings_file(this.variables()), {}))
+    edits.append(SettingsLines(this.settings_file(), {}))
     if steps := _file_steps(plan(edits, remove=True)):
         _confirm(steps, ask=ask)
     done = apply(edits, remove=True)
@@ -136,9 +136,9 @@ def _database(this: Invocation, variables: Variables) -> str | None:
         variables, flag, for_agents=True, has_local=True, is_rumens=lambda url: _may_hold_ledger(this, url)
     )
     in_file = variables.database_in_file()
-    if in_file and choice not in (LOCAL, in_file) and not _written_by_setup(variables, "RUMEN_DATABASE_URL"):
+    if in_file and choice not in (LOCAL, in_file) and not this.has_line_of_setup("RUMEN_DATABASE_URL"):
         raise UsageError(
-            f"{_settings_file(variables)} names another database, which the agents would use.",
+            f"{this.settings_file()} names another database, which the agents would use.",
             "Change that file, or unset RUMEN_DATABASE_URL and leave out --database-url.",
         )
     return choice
@@ -165,8 +165,9 @@ def _checked_learner(learn: str | None) -> str | None:
 
 
 def _settings_lines(
-    variables: Variables, url: str | None, sources: tuple[str, ...], learn: str | None
+    this: Invocation, url: str | None, sources: tuple[str, ...], learn: str | None
 ) -> SettingsLines:
+    variables = this.variables()
     values = {name: variables.shell.get(name) for name in (f"RUMEN_{key}" for key in _KEPT_FROM_THE_SHELL)}
     if url:
         values["RUMEN_DATABASE_URL"] = None if url == variables.database_in_file() else url
@@ -174,25 +175,11 @@ def _settings_lines(
     wanted = {
         name: value
         for name, value in values.items()
-        if value and (name not in variables.file or _written_by_setup(variables, name))
+        if value and (name not in variables.file or this.has_line_of_setup(name))
     }
     if learn and learn != variables.file.get("RUMEN_LEARN"):
         wanted["RUMEN_LEARN"] = learn
-    return SettingsLines(_settings_file(variables), wanted)
-
-
-def _settings_file(variables: Variables) -> Path:
-    return Path(variables.env_file or usual_settings_file()).expanduser().absolute()
-
-
-def _written_by_setup(variables: Variables, name: str) -> bool:
-    return name in variables.file and SettingsLines.has_line(
-        _settings_file(variables).read_text("utf-8-sig"), name
-    )
-
-
-def _setup_chose_sources(variables: Variables) -> bool:
-    return "RUMEN_SOURCES" not in variables.shell and _written_by_setup(variables, "RUMEN_SOURCES")
+    return SettingsLines(this.settings_file(), wanted)
 
 
 def _ledger_steps(this: Invocation, sources: tuple[str, ...]) -> list[str]:
@@ -232,7 +219,7 @@ def _first_run(this: Invocation) -> tuple[int, list[str]]:
     if this.embedded:
         _print_step("Starting the ledger. The first time, this downloads Postgres.")
         this.start_embedded()
-        this.choose_local(pass_over=this.variables().database())
+        this.choose_local(beside_an_application=True)
     else:
         migrate(Server.of(this.settings()))
         Path(local_choice_file()).unlink(missing_ok=True)

@@ -15,6 +15,7 @@ from rumen.bundled import bundled
 from rumen.embedded.server import Cluster, exclusive, make_folder, programs, reachable
 from rumen.errors import BlockedError, disk_full
 from rumen.folders import data_home
+from rumen.postgres import without_pg_variables
 
 Name = Literal["demo", "local"]
 _DATABASE = "rumen"
@@ -55,7 +56,8 @@ def embedded_database(name: Name, pg_bin: Path | None, *, fresh: bool = False) -
                     fcntl.flock(users, fcntl.LOCK_SH)
                     cluster.start()
                     try:
-                        _provide(cluster, sample=name == "demo", fresh=fresh)
+                        with without_pg_variables():
+                            _provide(cluster, sample=name == "demo", fresh=fresh)
                     except psycopg.Error as error:
                         reason = str(error).strip().partition("\n")[0]
                         raise cluster.failure(f"The embedded Postgres failed: {reason}") from None

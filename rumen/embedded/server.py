@@ -22,6 +22,7 @@ from urllib.parse import quote
 
 import structlog
 
+from rumen.embedded.pid_file import is_running
 from rumen.errors import FULL_DISK_HINT, BlockedError
 from rumen.folders import cache_home
 
@@ -64,6 +65,7 @@ def exclusive(lock_file: Path) -> Iterator[None]:
 # The major version must never change without a data migration: `--local` ledgers last.
 POSTGRES = "18.4"
 PGVECTOR = "0.8.1"
+_DOWNLOAD_SECONDS = 600  # for each file
 _CACHE_FOR_ROOT = Path("/var/cache/rumen")
 
 
@@ -90,13 +92,14 @@ def _install(prefix: Path, downloads: Path) -> None:
     import rattler
 
     async def fetch() -> None:
+        client = rattler.Client.default_client(timeout=_DOWNLOAD_SECONDS)  # which also retries
         records = await rattler.solve(
             ["conda-forge"],
             [f"postgresql=={POSTGRES}", f"pgvector=={PGVECTOR}"],
-            gateway=rattler.Gateway(cache_dir=downloads),
+            gateway=rattler.Gateway(cache_dir=downloads, client=client),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
-        await rattler.install(records, prefix, cache_dir=downloads, show_progress=False)
+        await rattler.install(records, prefix, cache_dir=downloads, show_progress=False, client=client)
 
     structlog.get_logger().info("postgres_installing", version=POSTGRES, folder=str(prefix))
     umask = os.umask(0o022)  # under root, another account has to run these files
@@ -135,7 +138,7 @@ class Cluster:
         """Start the server, or adopt one that another process started."""
         if not self._data.exists():
             self._create()
-        if self._running():
+        if is_running(self._data):
             self.socket_folder = self._socket_in_use()
             if (self.socket_folder / ".s.PGSQL.5432").exists():
                 return
@@ -153,7 +156,7 @@ class Cluster:
         self.start()
 
     def stop(self) -> None:
-        if self._running():
+        if is_running(self._data):
             self.socket_folder = self._socket_in_use()
             self._run("pg_ctl", "stop", "-D", str(self._data), "-m", "fast")
         if self.socket_folder and self.socket_folder.name.startswith(_SOCKET_PREFIX):
@@ -181,10 +184,7 @@ class Cluster:
     def _socket_in_use(self) -> Path:
         return Path((self._data / "postmaster.pid").read_text().splitlines()[4])
 
-    def _running(self) -> bool:
-        return self._data.exists() and self._run("pg_ctl", "status", "-D", str(self._data), check=False)
-
-    def _run(self, program: str, *arguments: str, check: bool = True) -> bool:
+    def _run(self, program: str, *arguments: str) -> None:
         account = postgres_account()
         try:
             done = subprocess.run(
@@ -203,9 +203,8 @@ class Cluster:
                 f"Could not run {self._bin / program}: {error.strerror}.",
                 "Under root, the account `nobody` must be able to run it. Check RUMEN_PG_BIN.",
             ) from error
-        if check and done.returncode:
+        if done.returncode:
             raise self.failure(f"The embedded Postgres failed in {program}: {done.stderr.strip()}")
-        return done.returncode == 0
 
 
 @contextmanager

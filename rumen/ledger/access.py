@@ -19,6 +19,7 @@ _NEEDED: dict[str, tuple[str, ...]] = dict.fromkeys(metadata.tables, ("SELECT", 
 }
 _ROLE_HINT = "Connect as the tables' owner, or have the owner run sql/role.sql."
 
+HOLDS_MNESTRA_OR_RUMEN = text("SELECT true FROM pg_class WHERE relname IN ('memory_items', 'rumen_jobs')")
 _ACCESS = text("""
 SELECT c.relname, current_user AS role, c.relrowsecurity,
        ARRAY(SELECT p FROM unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) p
@@ -45,13 +46,10 @@ def open_ledger(settings: Settings, *, writing: bool = False, whole: bool = Fals
 
 
 def check_ledger(ledger: Ledger, *, writing: bool) -> str:
-    """Return the ledger's revision. A later one is fine: migrations only add."""
+    """Return the ledger's revision."""
     tables = {row.relname: row for row in ledger.rows(_ACCESS, names=_NAMES)}
     if VERSION_TABLE not in tables:
-        hint = ledger.server.mix_up or "Run `rumen migrate`."
-        if not ledger.server.mix_up:
-            require_writable(*ledger.rows(text(WRITABILITY))[0])  # or `migrate` would refuse in its turn
-        raise BlockedError("Rumen's tables are not set up in this database.", hint)
+        raise BlockedError("Rumen's tables are not set up in this database.", _how_to_set_up(ledger))
     if writing:
         require_writable(*ledger.rows(text(WRITABILITY))[0])
     for name in _NAMES:
@@ -68,6 +66,7 @@ def check_ledger(ledger: Ledger, *, writing: bool) -> str:
                 f"Row security hides every row of {name} from the role {row.role}.", _ROLE_HINT
             )
     revision: str = ledger.rows(text(f"SELECT coalesce(max(version_num), '') FROM {VERSION_TABLE}"))[0][0]
+    refuse_later_release(revision)
     if revision < REVISION:
         raise BlockedError(
             f"Rumen's tables are at migration {revision or 'none'}, and this version needs {REVISION}.",
@@ -76,6 +75,28 @@ def check_ledger(ledger: Ledger, *, writing: bool) -> str:
     for name, table in metadata.tables.items():
         _check_columns(name, set(table.c.keys()), tables[name].needs_a_value, writing=writing)
     return revision
+
+
+def refuse_later_release(revision: str) -> None:
+    """This release would rewrite rows without what a later one keeps in them."""
+    if revision > REVISION:
+        raise BlockedError(
+            f"Rumen's tables are at migration {revision}, and this version knows only {REVISION}.",
+            "Upgrade Rumen on this machine.",
+        )
+
+
+def _how_to_set_up(ledger: Ledger) -> str:
+    server = ledger.server
+    if server.mix_up:
+        return server.mix_up
+    if server.general_variable and not ledger.rows(HOLDS_MNESTRA_OR_RUMEN):
+        return (
+            f"{server.general_variable} names it, and it holds no Mnestra, so it may be an application's. "
+            "Run `rumen setup` for a ledger on this machine, or name Rumen's database in RUMEN_DATABASE_URL."
+        )
+    require_writable(*ledger.rows(text(WRITABILITY))[0])  # or `migrate` would refuse in its turn
+    return "Run `rumen migrate`."
 
 
 def _check_columns(table: str, known: set[str], needs_a_value: Mapping[str, bool], *, writing: bool) -> None:

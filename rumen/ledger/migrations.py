@@ -11,6 +11,7 @@ from sqlalchemy import Connection, text
 
 from rumen.bundled import bundled
 from rumen.errors import BlockedError, OutageError
+from rumen.ledger.access import HOLDS_MNESTRA_OR_RUMEN, refuse_later_release
 from rumen.ledger.database import LOCK_KEY, Ledger
 from rumen.ledger.tables import REVISION, VERSION_TABLE
 from rumen.postgres import WRITABILITY, Server, require_writable
@@ -20,7 +21,6 @@ _STAY_WITH_EXISTING = text("""
 SELECT set_config('search_path', relnamespace::regnamespace::text, true)
 FROM pg_class WHERE oid = to_regclass('rumen_jobs')
 """)
-_HOLDS_MNESTRA_OR_RUMEN = text("SELECT true FROM pg_class WHERE relname IN ('memory_items', 'rumen_jobs')")
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,10 @@ def migrate(server: Server) -> Migration:
         with closing(Ledger(server)) as ledger, ledger.locked() as connection:
             connection.execute(_STAY_WITH_EXISTING)
             before = _scalar(connection, VERSION_TABLE, "max(version_num)")
-            if before and str(before) >= REVISION:
+            refuse_later_release(str(before or ""))
+            if before == REVISION:
                 return Migration(str(before), applied=False)
-            if server.mix_up and not connection.scalar(_HOLDS_MNESTRA_OR_RUMEN):
+            if server.mix_up and not connection.scalar(HOLDS_MNESTRA_OR_RUMEN):
                 raise BlockedError(
                     f"{server.address} holds neither Mnestra nor Rumen's tables.", server.mix_up
                 )
@@ -56,7 +57,7 @@ def migrate(server: Server) -> Migration:
 
 def holds_mnestra_or_rumen(server: Server) -> bool:
     with closing(Ledger(server)) as ledger:
-        return bool(ledger.rows(_HOLDS_MNESTRA_OR_RUMEN))
+        return bool(ledger.rows(HOLDS_MNESTRA_OR_RUMEN))
 
 
 def migrations_due(server: Server) -> list[str]:

@@ -38,6 +38,11 @@ def usual_histories() -> list[str]:
     ]
 
 
+def is_missing_history(spec: str) -> bool:
+    """Whether the spec means an agent's usual place, and nothing is there."""
+    return spec in _AGENT_KINDS and not os.path.lexists(_AGENT_KINDS[spec].locate(""))
+
+
 def kind_and_path(spec: str) -> tuple[str, str]:
     kind, _, path = spec.partition(":")
     return kind.strip().lower().replace("_", "-"), path.strip()

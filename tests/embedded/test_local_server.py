@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
+from rumen.embedded.server import postgres_account
 from tests.sources.samples import write_samples
 from tests.support.agent import call
 from tests.support.command_line import COMMAND, cli
@@ -105,6 +106,24 @@ def test_a_system_without_unix_locks_is_told_what_to_use_instead(home):
     command = [sys.executable, "-c", script, "scan", "--source", f"claude-code:{home}"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, "WSL" in done.stderr, "RUMEN_DATABASE_URL" in done.stderr) == (3, True, True)
+
+
+def test_the_ledger_starts_after_a_power_loss_whatever_the_shell_says_of_other_servers(home):
+    theirs = {"PGSERVICE": "shop", "PGOPTIONS": "-c role=app", "PGTARGETSESSIONATTRS": "standby"}
+    assert _rumen(home, "--local", "jobs", **theirs).code == 0
+    (version,) = [
+        *home.glob("rumen/local/data/PG_VERSION"),
+        *home.glob("rumen/elsewhere/local/data/PG_VERSION"),
+    ]
+    account = postgres_account()
+    with subprocess.Popen(["sleep", "600"], user=account and account.pw_uid) as bystander:
+        try:
+            for text in ("", f"{bystander.pid}\n{version.parent}\n1\n5432\n/tmp/rumen-socket-gone\n"):
+                version.with_name("postmaster.pid").write_text(text)
+                assert _rumen(home, "--local", "jobs").code == 0
+            assert bystander.poll() is None
+        finally:
+            bystander.kill()
 
 
 def test_a_wrong_pg_bin_is_named(home):

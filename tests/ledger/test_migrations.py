@@ -78,9 +78,12 @@ def test_tables_further_down_the_search_path_are_adopted_where_they_are(make_db)
     assert db.value("SELECT count(*) FROM pg_tables WHERE schemaname = 'rumen'") == 0
 
 
-def test_a_later_releases_tables_still_work(db):
+def test_a_later_releases_tables_are_left_alone(db):
     db.execute("UPDATE rumen_alembic_version SET version_num = '9999'; ALTER TABLE rumen_jobs ADD later text")
-    assert (db.cli("migrate").code, db.run().ok) == (0, True)
+    for command in (["migrate"], ["run", "--once"], ["rules", "add", "Keep prices in cents."]):
+        refused = db.cli(*command)
+        assert (refused.code, "Upgrade Rumen" in refused.err) == (3, True)
+    assert (db.jobs(), db.questions()) == ([], [])
 
 
 def test_supabases_web_roles_get_nothing(make_db):
