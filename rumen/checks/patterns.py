@@ -32,13 +32,16 @@ def any_fits(patterns: "Iterable[str]", texts: "Sequence[str]") -> bool:
 
 def may_fit(patterns: "Iterable[str]", line: str) -> bool:
     """A quick test that spares most command lines the parsing."""
-    return any(_telling_part(pattern) in line for pattern in patterns)
+    return any(all(map(line.__contains__, literal_parts(pattern))) for pattern in patterns)
 
 
 def longest_fit(patterns: "Iterable[str]", command: Words) -> int:
     """The number of words in the longest pattern that fits the command, or 0."""
-    fitting = (words for words in map(words_of, patterns) if _fits_command(words, command))
-    return max(map(len, fitting), default=0)
+    longest = 0
+    for pattern in patterns:
+        if literal_parts(pattern)[0] in command[0] and _fits_command(words_of(pattern), command):
+            longest = max(longest, len(words_of(pattern)))
+    return longest
 
 
 @lru_cache(maxsize=64)  # every check asks about the same line
@@ -61,9 +64,10 @@ def words_of(pattern: str) -> Words:
 
 
 @lru_cache(maxsize=4_096)
-def _telling_part(pattern: str) -> str:
-    """Text that every fitting command holds."""
-    return max(words_of(pattern)[0].rpartition("/")[2].split("*"), key=len)
+def literal_parts(pattern: str) -> Words:
+    """Texts that every fitting command holds. The first is in its program's name."""
+    program, *others = words_of(pattern)
+    return tuple(max(word.split("*"), key=len) for word in (program.rpartition("/")[2], *others))
 
 
 def _fits_command(pattern: Words, command: Words) -> bool:

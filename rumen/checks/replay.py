@@ -1,10 +1,15 @@
 """Checks applied to recorded sessions: where they would have stopped an agent, and how often they applied."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
+from itertools import product
 
 from rumen.checkouts import path_in_repository, tops_of
 from rumen.checks.deciding import BROKEN, Step, decide
+from rumen.checks.patterns import any_fits, literal_parts, may_fit
+from rumen.checks.shape import OF_COMMANDS, OF_PATHS
 from rumen.model.rules import Check
 from rumen.model.sessions import Action
 from rumen.sources.protocol import SessionRecord
@@ -21,11 +26,12 @@ class Outcome:
 def outcomes(checks: Sequence[Check], records: Sequence[SessionRecord]) -> list[list[Outcome]]:
     """For each check, in their order."""
     found: list[list[Outcome]] = [[] for _ in checks]
+    index = _ChecksByStep(checks)
     for record in records:
         seen = dict.fromkeys(range(len(checks)), 0)  # of the checks that are not broken yet
         breaches: dict[int, int | None] = {}
         for place, step in steps_in(record):
-            for number in list(seen):
+            for number in seen.keys() & index.concerned_by(step):
                 verdict, seen[number] = decide(checks[number], seen[number], step)
                 if verdict == BROKEN:
                     breaches[number] = place
@@ -35,6 +41,36 @@ def outcomes(checks: Sequence[Check], records: Sequence[SessionRecord]) -> list[
         for number, breach in breaches.items():
             found[number].append(Outcome(record, breach))
     return found
+
+
+class _ChecksByStep:
+    """Most steps mean nothing to most checks. This finds the others, by their numbers, for speed alone."""
+
+    def __init__(self, checks: Sequence[Check]) -> None:
+        self._at_finish = {number for number, check in enumerate(checks) if "before_finish" in check}
+        self._by_path = self._by_pattern(checks, OF_PATHS)
+        by_command = self._by_pattern(checks, OF_COMMANDS).items()
+        self._by_command = [(literal_parts(pattern)[0], pattern, numbers) for pattern, numbers in by_command]
+        self._by_text = cache(self._concerned_by_text)
+
+    def concerned_by(self, step: Step) -> set[int]:
+        return self._at_finish if step.kind == "finish" else self._by_text(step.kind, step.texts[0])
+
+    def _concerned_by_text(self, kind: str, text: str) -> set[int]:
+        if kind == "edit":
+            found = [numbers for pattern, numbers in self._by_path.items() if any_fits([pattern], [text])]
+        else:
+            named = (entry for entry in self._by_command if entry[0] in text)
+            found = [numbers for _, pattern, numbers in named if may_fit([pattern], text)]
+        return set().union(*found)
+
+    @staticmethod
+    def _by_pattern(checks: Sequence[Check], keys: Sequence[str]) -> dict[str, set[int]]:
+        numbers = defaultdict(set)
+        for (number, check), key in product(enumerate(checks), keys):
+            for pattern in check.get(key, ()):
+                numbers[pattern].add(number)
+        return numbers
 
 
 def has_actions(record: SessionRecord) -> bool:

@@ -15,8 +15,8 @@ MAX_PATTERN_CHARS = 200
 MAX_CHECK_BYTES = 2**16
 EXAMPLE = '{"before_command": ["git commit"], "if_edited": ["*.py"], "unless_ran": ["make lint"]}'
 _MOMENTS = ("before_command", "before_edit", "before_finish")
-_OF_COMMANDS = ("before_command", "unless_ran")
-_OF_PATHS = ("before_edit", "if_edited", "unless_edited")
+OF_COMMANDS = ("before_command", "unless_ran")
+OF_PATHS = ("before_edit", "if_edited", "unless_edited")
 _KEYS = (*_MOMENTS, "if_edited", "on_branch", "unless_ran", "unless_edited")
 
 
@@ -60,12 +60,12 @@ def _flaw(key: str, pattern: object) -> str | None:
         return f"is no text of 1 to {MAX_PATTERN_CHARS} characters"
     if not pattern.isprintable() or pattern != defused(plain(scrub(pattern))):
         return "holds a credential, a tag or an invisible character"
-    if key in _OF_COMMANDS:
+    if key in OF_COMMANDS:
         if commands_in(pattern) != (words_of(pattern),) or re.match(r"\s*\w+=", pattern):
             return "is not the words of one command, without variables, operators or redirections"
         if not words_of(pattern)[0].strip("*./"):
             return "has only a wildcard for its first word"
-    if key in _OF_PATHS and re.search(r"^(?:[/~ ]|[A-Za-z]:|\.\./)|\\|[/ ]$", pattern):
+    if key in OF_PATHS and re.search(r"^(?:[/~ ]|[A-Za-z]:|\.\./)|\\|[/ ]$", pattern):
         return "is no file's path from the top of the repository, such as src/*"
     return None
 
