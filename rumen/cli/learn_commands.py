@@ -23,8 +23,14 @@ from rumen.privacy.scrub import plain
 from rumen.rules.digest import Digest
 from rumen.rules.learning import Material, Proposals, offers_in, offers_of, scope_to_learn
 from rumen.rules.vetting import MAX_ANSWER_BYTES, SHAPE
+from rumen.settings import Settings
 from rumen.sources.opening import open_library
 from rumen.text.phrases import count
+
+WHAT_A_DIGEST_HOLDS = (
+    "what you typed, failed calls, usual commands and paths, your rules and your instruction files. "
+    "Secrets are removed by pattern, and some get through: `rumen digest` shows all of it."
+)
 
 MaxChars = Annotated[int, typer.Option(min=2_000, max=10_000_000, help="The digest's size budget.")]
 DigestFile = Annotated[Path | None, typer.Option("--output", "-o", help="Write the digest to this file.")]
@@ -99,7 +105,10 @@ def learn(
         made = material.digest(ledger, max_chars)
     if output:
         _write(output, made.text)
-    learner = Model.for_learning(_ask_whom(material, made) if choice == "off" else choice, settings)
+    learner = Model.for_learning(_ask_whom(material, made, settings) if choice == "off" else choice, settings)
+    learner.check()
+    if choice != "off":
+        print(plain(learner.who_pays), file=sys.stderr)
     answer = _with_progress(learner, material, made)
     offers = offers_in(answer)
     with this.ledger() as ledger:
@@ -134,19 +143,16 @@ def _what_goes(material: Material, made: Digest) -> str:
     return f"{len(made.prompt):,} characters from {count(len(material.records), 'session')} in {where}"
 
 
-def _ask_whom(material: Material, made: Digest) -> str:
+def _ask_whom(material: Material, made: Digest, settings: Settings) -> str:
     if not (agents := installed()):
         raise UsageError(
             "None of Claude Code, Codex, Gemini CLI and OpenCode is on PATH.",
             "Install one, or use a provider or a local model: --with api.",
         )
-    print(
-        f"This sends {_what_goes(material, made)} to a model:\n"
-        "what you typed, the calls that failed, your rules and your instruction files, without secrets.\n"
-        "`rumen digest` shows all of it. It goes through your own login, and the model gets no tools.",
-        file=sys.stderr,
-    )
+    sends = f"This sends {_what_goes(material, made)} to a model, which cannot act on this machine:"
+    print(plain(sends), WHAT_A_DIGEST_HOLDS, sep="\n", file=sys.stderr)
     for agent in agents:
+        print(plain(Model.for_learning(agent, settings).who_pays), file=sys.stderr)
         print(f"Send it through {AGENTS[agent]}? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() in ("y", "yes"):
             return agent

@@ -10,6 +10,7 @@ import typer
 from rumen.cli.first_rules import offer_first_rules
 from rumen.cli.invocation import Invocation, Sources, invocation
 from rumen.cli.run_commands import read_all_history, sources_to_read
+from rumen.cli.setup_environment import EnvironmentRecord
 from rumen.database_choice import LOCAL, choose_database
 from rumen.errors import RumenError, UsageError
 from rumen.folders import data_home, local_choice_file
@@ -23,6 +24,7 @@ from rumen.text.phrases import count
 from rumen.variables import Variables
 from rumen.wiring.agents import MODULES
 from rumen.wiring.edits import Edit, SettingsLines
+from rumen.wiring.environment import record_file
 from rumen.wiring.setup import (
     Plan,
     all_agents,
@@ -37,8 +39,11 @@ from rumen.wiring.setup import (
 if TYPE_CHECKING:
     from rumen.wiring.agents import Agent
 
-# An agent may be started without the user's shell, and its hooks and runs need these all the same.
-_KEPT_FROM_THE_SHELL = ("EXCLUDE_PROJECTS", "ISOLATE_PROJECTS", "EXCLUDE_TYPES", "PROJECT_ALIASES", "PG_BIN")
+# Hooks and their runs do not get the user's shell. None of these lets anything more leave the machine.
+_KEPT_FROM_THE_SHELL = (
+    *("EXCLUDE_PROJECTS", "ISOLATE_PROJECTS", "EXCLUDE_TYPES", "PROJECT_ALIASES", "PG_BIN"),
+    *("LEARN_MODEL", "MAX_LLM_CALLS_HARD", "MAX_LLM_TOKENS_PER_DAY"),
+)
 
 
 def setup(
@@ -93,12 +98,11 @@ def _set_up(context: typer.Context, learn: str | None, *, ask: bool) -> None:
 
     _print_step(f"Found {', '.join(agent.TITLE for agent in agents)}.")
     planned = plan(edits)
-    steps = [*_ledger_steps(this, sources), *_file_steps(planned)]
-    if learn:
-        steps.append(f"send a scrubbed digest of your sessions to {learn}'s model whenever enough is new")
-    _confirm(steps, ask=ask)
+    environment = EnvironmentRecord.of(this, learn)
+    _confirm([*_ledger_steps(this, sources), *_file_steps(planned), *environment.steps], ask=ask)
 
     waiting, errors = _first_run(this)
+    environment.write()
     done = apply(edits)
     lines = [*errors, *done.problems, *_wiring_summary(agents, done)]
     if ask and not (this.out.as_json or errors or done.problems) and sys.stdout.isatty():
@@ -124,6 +128,7 @@ def _remove(this: Invocation, *, ask: bool) -> None:
     if steps := _file_steps(plan(edits, remove=True)):
         _confirm(steps, ask=ask)
     done = apply(edits, remove=True)
+    Path(record_file()).unlink(missing_ok=True)
     said = (
         f"Took Rumen out of {count(len(done.changes), 'file')}." if done.changes else "Nothing to take out."
     )

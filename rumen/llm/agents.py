@@ -5,6 +5,7 @@ Each runs in an empty folder and leaves no session behind. docs/settings.md list
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -21,6 +22,8 @@ from rumen.llm.replies import Reply, at, tokens
 # Agents replace `@path` in a prompt by that file, even with no tools. Any transcript may hold such a word.
 _AT, _INERT_AT = "@", "＠"
 SYSTEM = "You read the text that you are given, and answer in the JSON that it asks for. You have no tools."
+# Rumen's own secrets, and what belongs to the project or the session around this command.
+_NOT_FOR_AGENTS = re.compile(r"RUMEN_\w+|DATABASE_URL|SUPABASE_DB_URL|PG[A-Z]+|CLAUDECODE|CLAUDE_PROJECT_DIR")
 _CODEX_FEATURES = (
     "apps browser_use code_mode_host computer_use goals hooks image_generation memories multi_agent plugins "
     "shell_tool sleep_tool tool_suggest unbounded_connection_retries unified_exec view_image"
@@ -60,7 +63,7 @@ def program_of(agent: str) -> str:
 
 
 def ask_agent(agent: str, prompt: str, model: str | None, deadline: Deadline) -> Reply:
-    environment = {name: value for name, value in os.environ.items() if name != "CLAUDECODE"}
+    environment = {name: value for name, value in os.environ.items() if not _NOT_FOR_AGENTS.fullmatch(name)}
     process = Process(program_of(agent), environment, deadline)
     answer = _ASKERS[agent](process, prompt.replace(_AT, _INERT_AT), ["--model", model] if model else [])
     return replace(answer, text=answer.text.replace(_INERT_AT, _AT).replace("\\uff20", _AT))

@@ -9,11 +9,37 @@ import os
 import sys
 import time
 
+from rumen.database_choice import local_exists
 from rumen.folders import cache_folder
+from rumen.wiring.environment import enter, hiding_more
+from rumen.wiring.events import Event
 from rumen.wiring.table_reader import HookSettings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from rumen.wiring.events import Raw
 
 _NICENESS = 10
 _MAX_DESCRIPTOR = 4096
+_LAST_ROWS_SECONDS = 2  # an agent may still be writing its transcript when its session ends
+_IDLE_GAP_SECONDS = 30  # an agent that knows no end of a session reports the end of each turn
+
+
+def start_what_is_due(raw: "Raw", event: Event, agent: str, arguments: list[str], *, has_table: bool) -> None:
+    """The last thing that the hook does, since it leaves the session's environment."""
+    session = HookSettings(arguments)
+    enter(agent, is_plugin=not session.agent)
+    os.environ.update(hiding_more(session.variables, HookSettings(arguments).variables))
+    settings = HookSettings(arguments)
+    lacks_local_table = event.kind == "start" and not (has_table or settings.url)  # as after an upgrade
+    if event.kind in ("end", "idle") or lacks_local_table:
+        # Transcripts go into a database of the user's only if a setting says so.
+        if settings.variables.get("RUMEN_SOURCES") if settings.url else local_exists():
+            gap = _IDLE_GAP_SECONDS if event.kind == "idle" else 0
+            start(["run", "--once", "--background"], settings, delay=_LAST_ROWS_SECONDS, gap=gap)
+    elif settings.url and raw.get("source") != "compact":
+        # Runs and verdicts on another machine cannot reach this one's table. Those of `--local` are all here.
+        start(["refresh"], settings)
 
 
 def start(command: list[str], settings: HookSettings, *, delay: float = 0, gap: float = 0) -> None:

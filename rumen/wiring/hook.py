@@ -11,7 +11,7 @@ import sys
 import time
 import zlib
 
-from rumen.database_choice import local_exists, local_is_chosen
+from rumen.database_choice import local_is_chosen
 from rumen.folders import enforcing_folder
 from rumen.wiring.agents import agent_named, last_heard_file, sender_of
 from rumen.wiring.events import AFTER_CALLS, BEFORE_CALLS, TURN_ENDS, Event
@@ -34,8 +34,6 @@ _MAX_NOTICE_CHARS = 200
 # Gemini CLI escapes both signs in what a hook adds. A lookalike would be copied into commands.
 _GEMINI_ESCAPES = "Above, &gt; stands for the greater-than sign and &lt; for less-than. Type the sign itself."
 _DAY_SECONDS = 86_400
-_LAST_ROWS_SECONDS = 2  # an agent may still be writing its transcript when its session ends
-_IDLE_GAP_SECONDS = 30  # an agent that knows no end of a session reports the end of each turn
 
 
 def respond(arguments: list[str]) -> "NoReturn":
@@ -43,12 +41,13 @@ def respond(arguments: list[str]) -> "NoReturn":
         _thread.start_new_thread(_give_up_in_time, ())
         raw = json.loads(sys.stdin.buffer.read(MAX_EVENT_BYTES))
         if not os.environ.get(LEARNING):
-            _handle(raw, HookSettings(arguments))
+            _handle(raw, arguments)
     finally:
         os._exit(0)
 
 
-def _handle(raw: "Raw", settings: HookSettings) -> None:
+def _handle(raw: "Raw", arguments: list[str]) -> None:
+    settings = HookSettings(arguments)
     agent = settings.agent or sender_of(raw)
     event = agent_named(agent).read(raw)
     has_table = True
@@ -60,7 +59,10 @@ def _handle(raw: "Raw", settings: HookSettings) -> None:
     finally:
         if settings.cache_is_on:
             _touch(last_heard_file(agent))
-            _start_what_is_due(raw, event, settings, has_table=has_table)
+            if event.kind in ("start", "end", "idle"):
+                from rumen.wiring.background import start_what_is_due
+
+                start_what_is_due(raw, event, agent, arguments, has_table=has_table)
 
 
 def reply_to(raw: "Raw", event: Event, agent: str, settings: HookSettings) -> "Raw":
@@ -220,22 +222,6 @@ def _waiting(table: Table, here: Here, settings: HookSettings) -> str:
     is_plain = settings.url or (local_is_chosen() and not settings.variables.database())
     rules = "1 rule" if number == 1 else f"{number} rules"
     return f"Rumen proposes {rules} for this project. See `rumen {'' if is_plain else '--local '}review`."
-
-
-def _start_what_is_due(raw: "Raw", event: Event, settings: HookSettings, *, has_table: bool) -> None:
-    lacks_local_table = event.kind == "start" and not (has_table or settings.url)  # as after an upgrade
-    if event.kind in ("end", "idle") or lacks_local_table:
-        # Transcripts go into a database of the user's only if a setting says so.
-        if settings.variables.get("RUMEN_SOURCES") if settings.url else local_exists():
-            from rumen.wiring.background import start
-
-            gap = _IDLE_GAP_SECONDS if event.kind == "idle" else 0
-            start(["run", "--once", "--background"], settings, delay=_LAST_ROWS_SECONDS, gap=gap)
-    elif event.kind == "start" and settings.url and raw.get("source") != "compact":
-        from rumen.wiring.background import start
-
-        # Runs and verdicts on another machine cannot reach this one's table. Those of `--local` are all here.
-        start(["refresh"], settings)
 
 
 def _touch(path: str) -> bool:
