@@ -25,7 +25,7 @@ def brief(
     form: Annotated[BriefFormat, typer.Option("--format", help="How to show it.")] = "terminal",
     full: Annotated[bool, typer.Option("--full", help="On a terminal, show the evidence too.")] = False,
     limit: Annotated[
-        int | None, typer.Option(min=1, max=100_000, help="At most this many of each kind. Default: 5.")
+        int | None, typer.Option(min=1, max=100_000, help="At most this many of each kind.")
     ] = None,
     project: Project = None,
     all_projects: AllProjects = False,
@@ -42,9 +42,11 @@ def brief(
     with this.ledger() as ledger:
         if all_projects or not project:
             project = scope_of(ledger, this.settings(), project=project, all_projects=all_projects).project
-        whole = gather_brief(ledger, this.settings(), limit=limit or 5, project=project, since=moment(since))
-        if form == "terminal" and not (full or limit or this.out.as_json):
-            whole = terminal.fit(whole, program=this.program)
+        on_terminal = form == "terminal" and not this.out.as_json
+        most = limit or (terminal.MOST_ITEMS if on_terminal else 5)
+        whole = gather_brief(ledger, this.settings(), limit=most, project=project, since=moment(since))
+        if on_terminal and not (full or limit):
+            whole = terminal.fit(whole)
         shown = markdown.fit(whole, max_chars, program=this.program)
         if output:  # first, because a question that could not be written was not asked
             _write(output, _page(whole, form, max_chars, this.program, full=full))

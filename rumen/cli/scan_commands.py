@@ -62,8 +62,10 @@ def demo(context: typer.Context) -> None:
 
 def _end_with_brief(this: Invocation, report: RunReport, hint: str) -> None:
     with this.ledger() as ledger:
-        brief = gather_brief(ledger, this.settings())
-        brief = brief if this.out.as_json else terminal.fit(brief, program=this.program)
+        if this.out.as_json:
+            brief = gather_brief(ledger, this.settings())
+        else:
+            brief = terminal.fit(gather_brief(ledger, this.settings(), limit=terminal.MOST_ITEMS))
         mark_shown(ledger, brief)
     values = report.as_dict()
     this.out.result([*report_lines(values | {"near_miss": None}), hint, ""], **values, brief=brief)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import typer
@@ -142,7 +142,7 @@ def _given(given: dict[str, int]) -> str:
 
 
 def _ago(time: datetime) -> str:
-    return f"{span(datetime.now(UTC) - time)} ago"
+    return f"{span(max(datetime.now(UTC) - time, timedelta(minutes=1)))} ago"
 
 
 def _next_step(found: Status, program: str) -> str:

@@ -158,15 +158,16 @@ def _both_sides(
     now: Subject | Evidence | None, earlier: Sequence[Evidence], fix: Evidence | None
 ) -> list[CardLine]:
     """Where the one earlier memory is quoted for its fix, that quote is its side."""
-    lines = [quoted("Now", now)] if now and now.quote else []
+    lines = [quoted("Now" if isinstance(now, Subject) else "Latest", now)] if now and now.quote else []
     problems = [item for item in earlier if item.quote and not item.is_fix and item is not now]
     lines += [quoted("Then", then) for then in problems[:1]]
     return [*lines, quoted("Fix", fix, key=True) if fix else _NO_FIX]
 
 
 def _prose_gist(sides: Sequence[CardLine]) -> list[str]:
+    """Without the source."""
     return [
-        f"{side.label}, in {side.place}: “{one_line(side.text[1:-1], _QUOTE_CHARS)}”"
+        f"{side.label} ({side.place.partition(', from ')[0]}): “{one_line(side.text[1:-1], _QUOTE_CHARS)}”"
         if side.place
         else side.text
         for side in sides

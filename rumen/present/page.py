@@ -35,6 +35,7 @@ _COMMANDS = {
     Section.QUESTION: "`{0} questions answer ID TEXT`",
     Section.RECORD: "`{0} insights show ID`, or `dismiss`",
 }
+_LEARN = "`{0} learn` has your own agent find rules in your sessions."
 _ELSEWHERE = {
     "proposals": ("proposal", "proposals"),
     "rules_not_working": ("rule that is not working", "rules that are not working"),
@@ -73,7 +74,7 @@ def page_of(brief: Brief, program: str = "rumen", *, one_screen: bool = False) -
         if cards and not (one_screen and section is Section.RULE):
             parts.append(Part(section.name.lower(), heading, hints.get(section, "").format(program), cards))
     note = _screen_note(brief, program) if one_screen else _note(brief, program)
-    note = " ".join(filter(None, (note or _why_empty(brief, program), _elsewhere(brief, program))))
+    note = " ".join(filter(None, (_why_empty(brief, program), note, _elsewhere(brief, program))))
     return Page(_dateline(brief), list(map(one_line, brief.warnings)), parts, note)
 
 
@@ -106,19 +107,21 @@ def _note(brief: Brief, program: str) -> str:
 
 def _screen_note(brief: Brief, program: str) -> str:
     working = sum(not is_back(rule) for rule in brief.rules_in_force)
-    said = [f"{count(working, 'other rule')} in force: `{program} status`."] if working else []
+    said = [f"`{program} status` has the counts of {count(working, 'other rule')}."] if working else []
     nouns = filter(brief.more, ("warning", "proposal", "rule", "insight", "question"))
     if more := ", ".join(count(brief.more(noun), f"more {noun}") for noun in nouns):
         said.append(f"{more}.")
     if more or len(brief.items) > len(brief.warnings):
         said.append(f"`{program} brief --full` shows more, with the evidence.")
+        if not (brief.rules_in_force or brief.proposals or brief.more("proposal")):
+            said.append(_LEARN.format(program))
     return " ".join(said)
 
 
 def _why_empty(brief: Brief, program: str) -> str:
-    if len(brief.items) > len(brief.warnings):
+    if len(brief.items) > len(brief.warnings) or brief.left_out:
         return ""
-    learn = f"`{program} learn` has your own agent find rules in your sessions."
+    learn = _LEARN.format(program)
     if brief.warnings:  # a broken run must not read as a quiet night
         return f"No insights or questions to show. {learn}"
     return f"Nothing is waiting for you{' here' if brief.project or brief.since else ''}. {learn}"

@@ -3,28 +3,42 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from rich.cells import cell_len
 from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
 from rumen.present.cards import Card, CardLine
-from rumen.present.items import Brief, Section, shorten
+from rumen.present.item_cards import card_of
+from rumen.present.items import Brief, Item, Section
 from rumen.present.page import page_of
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 
 _COLOURS = {"proposal": "blue", "failing": "yellow", "fix": "green", "question": "magenta", "record": ""}
-_SCREEN_ROWS, _SCREEN_COLUMNS = 40, 100
+_SCREEN_ROWS, _FRAME_ROWS, _ID_COLUMNS = 40, 8, 12
+MOST_ITEMS = 25  # of each kind, on a terminal without --limit
 
 
-def fit(brief: Brief, *, program: str = "rumen") -> Brief:
-    """What one screen holds of the brief. The rules that need no attention are only counted there."""
-    console = Console(width=_SCREEN_COLUMNS)
-
-    def fits(part: Brief) -> bool:
-        return len(console.render_lines(render(part, program=program, full=False))) <= _SCREEN_ROWS
-
-    return shorten(replace(brief, items=tuple(i for i in brief.items if i.section is not Section.RULE)), fits)
+def fit(brief: Brief) -> Brief:
+    """What one screen holds of the brief, rules first. Those that need no attention are only counted."""
+    width = max(Console().width - _ID_COLUMNS, 20)
+    room = _SCREEN_ROWS - _FRAME_ROWS
+    shown: list[Item] = []
+    left_out: list[Item] = []
+    for item in sorted(brief.items, key=lambda item: item.section > Section.FAILING):
+        if item.section is Section.RULE:
+            continue
+        card = None if item.warning else card_of(item, (), "rumen")
+        texts = (card.gist or [card.title]) if card else [item.warning]
+        rows = sum(-(-cell_len(text) // width) for text in texts)
+        rows += 2 * all(item.section is not other.section for other in shown)  # for its heading
+        if rows <= room:
+            room -= rows
+            shown.append(item)
+        else:
+            left_out.append(item)
+    return replace(brief, items=tuple(shown), left_out=(*left_out, *brief.left_out))
 
 
 def render(brief: Brief, *, program: str = "rumen", full: bool = True) -> RenderableType:
