@@ -14,7 +14,7 @@ FOLLOW_IMPORTS = ("claude", "gemini")
 MAX_FILE_BYTES = 2**20
 _MAX_FILES = 200
 _MAX_IMPORT_DEPTH = 4
-_CODEX_BYTES = 2**15  # Codex reads no more of a project's files than this
+CODEX_BYTES = 2**15  # Codex reads no more of a project's files than this
 
 # The patterns are compiled on first use, since most calls of the hook need none.
 FENCED_CODE = r"(?ms:^[ \t]*+(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+).*?(?:^[ \t]*+(?P=fence)[`~]*+[ \t\r]*+$|\Z))"
@@ -162,7 +162,7 @@ def _above_checkout(top: str) -> list[str]:
 def _codex(files: _Files, folders: list[str]) -> None:
     names = ("AGENTS.override.md", "AGENTS.md")
     files.load(files.existing([codex_home()], *names)[:1])
-    room = _CODEX_BYTES
+    room = CODEX_BYTES
     for folder in folders:
         for path in files.existing([folder], *names)[:1]:
             text = files.read(path, max(room, 0))

@@ -15,6 +15,7 @@ from rumen.cli.invocation import AllProjects, Invocation, Project, invocation
 from rumen.cli.learn_commands import material_of
 from rumen.cli.output import progress_bar
 from rumen.errors import BlockedError, UsageError
+from rumen.ledger.places import lasting_repositories
 from rumen.model.rules import Check, Rule, Stop
 from rumen.present import check_words
 from rumen.present.cards import one_line, short_id
@@ -91,10 +92,12 @@ def enforcement_lines(this: Invocation, rule: Rule) -> Iterator[str]:
 
 def readable_records(this: Invocation) -> list[SessionRecord]:
     """Empty where this machine cannot read the sources: a decision does not depend on them."""
+    with this.ledger() as ledger:
+        known = lasting_repositories(ledger)
     with (
         suppress(BlockedError, UsageError),
         progress_bar() as progress,
-        open_library(this.source_settings(), progress) as library,
+        open_library(this.source_settings(), progress, known=known) as library,
     ):
         return list(library.records())
     return []

@@ -5,6 +5,7 @@ and `rumen.embedded`, which cannot be imported on Windows.
 """
 
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from rumen.database_choice import LOCAL, choose_database, local_is_chosen
 from rumen.errors import BlockedError, RumenError, UsageError
 from rumen.folders import cache_folder, local_choice_file, local_sources_file
 from rumen.model.sessions import MNESTRA
+from rumen.privacy.scrub import plain
 from rumen.settings import Settings, parse_duration
 from rumen.variables import Variables, usual_settings_file
 from rumen.wiring.table_reader import table_file
@@ -183,10 +185,14 @@ class Invocation:
     def ledger(self, *, judging: bool = False) -> Iterator["Ledger"]:
         """`judging` is for a command that changes what the hook may say."""
         from rumen.ledger.access import open_ledger
+        from rumen.rules.hand_edits import follow_hand_edits
 
         with open_ledger(settings := self.ledger_settings()) as ledger:
+            edits = follow_hand_edits(ledger, settings)
+            for note in edits:
+                print(plain(note), file=sys.stderr)
             yield ledger
-            if judging:
+            if judging or edits:
                 from rumen.wiring.table_writer import update_hook_table
 
                 update_hook_table(ledger, settings)

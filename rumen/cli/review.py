@@ -230,7 +230,7 @@ class _Review:
         if self._keyboard.choose({"y": "write it", "n": "not now", "q": "quit"}) != "y":
             self.say(f"Not written. {write_later} does it at any time.", "dim")
             return
-        with self._this.ledger() as ledger:
+        with self._this.ledger(judging=True) as ledger:
             changes = write_file(ledger, self._this.settings(), file, scope.project)
         for line in changes.lines():
             self.say(line)

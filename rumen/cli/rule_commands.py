@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -12,11 +11,13 @@ from rumen.checkouts import checkout_of
 from rumen.checks.shape import read_check
 from rumen.cli.check_commands import CheckJson, Enforce, check_lines, nothing_to_enforce, try_, with_check
 from rumen.cli.invocation import AllProjects, Id, Invocation, Project, invocation
+from rumen.cli.keeping_commands import delete, export, import_, move
 from rumen.cli.learn_commands import propose
 from rumen.cli.output import listing
 from rumen.errors import UsageError
 from rumen.ledger import stored_rules
 from rumen.ledger.stored_rules import list_rules
+from rumen.model.repositories import KnownRepository
 from rumen.model.rules import Rule, RuleState
 from rumen.model.sessions import known_project
 from rumen.present import check_words
@@ -26,7 +27,7 @@ from rumen.privacy.scrub import plain
 from rumen.rules.block import as_markdown
 from rumen.rules.file import is_outdated_in_file
 from rumen.rules.lines import checked_line
-from rumen.rules.scope import repository_here, scope_of, scope_of_file, write_file
+from rumen.rules.scope import adopt_checkout, scope_of, scope_of_file, write_file
 from rumen.text.phrases import count
 
 State = Annotated[
@@ -123,21 +124,57 @@ def add(
     if project and everywhere:
         raise UsageError("--project and --everywhere contradict each other.", "Give one of them.")
     with this.ledger(judging=True) as ledger:
-        new = None if project or everywhere else repository_here(ledger, Path.cwd())
-        project = scope_of(ledger, this.settings(), project=project).project or (new.project if new else None)
+        new: list[KnownRepository] = []
+        if project or everywhere:
+            project = scope_of(ledger, this.settings(), project=project).project
+        else:
+            project, new = adopt_checkout(ledger, this.settings(), Path.cwd())
         if not (project or everywhere):
             raise UsageError("This folder is in no repository.", "Give --project NAME, or --everywhere.")
         projects = [project] if project and not everywhere else []
-        rule = stored_rules.add(ledger, line, projects, everywhere=everywhere)
-        if new and project:
-            stored_rules.carry(
-                ledger, rule, replace(new, project=project, folders=dict.fromkeys(new.folders, project))
-            )
+        rule = stored_rules.add(ledger, line, projects, everywhere=everywhere, carried=new)
         if given or enforce is not None:
             rule = stored_rules.accept(ledger, with_check(this, rule, given, enforce))
     _report(this, rule)
 
 
+@app.command()
+def edit(
+    context: typer.Context,
+    id_: Id,
+    words: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]", help="Default: ask.")] = None,
+) -> None:
+    """Reword a rule. It is accepted in those words, and still answers the same failures."""
+    this = invocation(context)
+    with this.ledger() as ledger:
+        rule = stored_rules.get_rule(ledger, id_)
+    if rule.state == "own":
+        raise UsageError("That line stands in a file of yours.", f"Edit it in {rule.file}.")
+    typed = " ".join(words) if words else _edited_at_the_terminal(this, rule.line)
+    if not (typed or words):
+        this.out.result(["Nothing was changed."])
+        return
+    line = checked_line(typed)
+    with this.ledger(judging=True) as ledger:
+        rule = stored_rules.accept(ledger, stored_rules.get_rule(ledger, rule.id.hex), line)
+    _report(this, rule)
+
+
+def _edited_at_the_terminal(this: Invocation, line: str) -> str:
+    if this.out.as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise UsageError("There is no terminal to edit it at.", "Give the new words: rules edit ID TEXT.")
+    from rumen.cli.keyboard import open_keyboard
+
+    print("Enter accepts it in these words. Esc leaves it as it is.")
+    with open_keyboard() as keyboard:
+        return keyboard.edit(plain(line))
+
+
+app.command()(export)
+app.command("import")(import_)
+app.command()(move)
+app.command("delete", hidden=True)(delete)
+app.command("remove", hidden=True)(delete)
 app.command()(propose)
 app.command("try")(try_)
 
@@ -168,7 +205,7 @@ def _print_accepted(this: Invocation, project: str | None, all_projects: bool) -
 
 
 def _write(this: Invocation, file: Path, project: str | None) -> None:
-    with this.ledger() as ledger:
+    with this.ledger(judging=True) as ledger:
         changes = write_file(ledger, this.settings(), file, project)
         names = scope_of_file(ledger, this.settings(), file, project).names
         found = list_rules(ledger, states=["proposed", "accepted"], projects=names)

@@ -42,6 +42,17 @@ def list_rules(
     return sorted(rules, key=lambda rule: (not rule.accepted, rule.quiet, -rule.sessions, rule.line))
 
 
+def every_rule(ledger: Ledger) -> list[Rule]:
+    """Also those that are hidden, and proposals that lost their evidence."""
+    return [read_rule(row) for row in ledger.whole().rows(select(questions).where(IS_RULE))]
+
+
+def written_rules(ledger: Ledger) -> list[Rule]:
+    """The accepted rules that a file has got."""
+    statement = select(questions).where(_STATE == "accepted", func.jsonb_exists(questions.c.rule, "written"))
+    return [read_rule(row) for row in ledger.whole().rows(statement)]
+
+
 def _for_its_other_projects(rule: Rule, privacy: ProjectRules) -> Rule | None:
     """Hiding one of an accepted rule's projects does not take the line from the others."""
     admitted = tuple(name for name in rule.projects if privacy.admits(name))
@@ -153,35 +164,57 @@ def add(
     *,
     everywhere: bool = False,
     kind: RuleKind = "reminder",
+    carried: Sequence[KnownRepository] = (),
 ) -> Rule:
     """A rule of the user's own, which needs no evidence. Adding it again only accepts it again."""
     for rule in list_rules(ledger):
         if rule.line == line and (rule.everywhere or set(projects) <= set(rule.projects)):
             return accept(ledger, rule, everywhere=everywhere)
     rule = Rule(uuid4(), line, "accepted", kind, "user", tuple(projects), everywhere, decided_at=ledger.now())
-    row = rule_values(rule) | {"id": rule.id, "kind": "make_rule", "state": "answered", "evidence": []}
-    with ledger.transaction() as connection:
-        connection.execute(insert(questions).values(**row, answer="yes", asked_at=NOW, answered_at=NOW))
+    rule = replace(rule, repositories=tuple(carried))
+    store_decisions(ledger, [rule], {})
     return rule
 
 
-def move_rules(ledger: Ledger, new_projects: Mapping[str, Sequence[str]]) -> list[Rule]:
-    """Give the rules of each project to others in its place."""
+def move_rules(
+    ledger: Ledger, new_projects: Mapping[str, Sequence[str]], carried: Sequence[KnownRepository] = ()
+) -> list[Rule]:
+    """Give the rules of each project to others in its place. `carried` are those that no run has stored."""
     if not new_projects:
         return []
 
     def moved(rule: Rule) -> Rule:
         projects = (new for old in rule.projects for new in new_projects.get(old, [old]))
-        return replace(rule, projects=tuple(dict.fromkeys(projects)))
+        return _adding("repositories", carried, replace(rule, projects=tuple(dict.fromkeys(projects))))
 
     concerned = select(questions.c.id).where(IS_LASTING, questions.c.projects.overlap(list(new_projects)))
     with ledger.locked() as connection:
         return [_change(connection, row.id, moved, None) for row in connection.execute(concerned).all()]
 
 
-def carry(ledger: Ledger, rule: Rule, repository: KnownRepository) -> None:
-    """Keep a repository that no run has stored yet."""
-    change_rule(ledger, rule.id, lambda now: replace(now, repositories=(*now.repositories, repository)))
+def store_decisions(ledger: Ledger, rules: Sequence[Rule], before: Mapping[UUID, Rule]) -> None:
+    """All or none. `before` holds the stored rules that they were worked out from."""
+
+    def over(new: Rule, stored: Rule) -> Rule:
+        if (stored.state, stored.decided_at) != (before[new.id].state, before[new.id].decided_at):
+            raise UsageError("A rule was decided meanwhile, so nothing was changed.", "Try again.")
+        return new
+
+    with ledger.locked() as connection:
+        for rule in rules:
+            answer = {"accepted": "yes", "rejected": "no"}.get(rule.state, rule.state)
+            if rule.id in before:
+                _change(connection, rule.id, partial(over, rule), answer)
+            else:
+                row = rule_values(rule) | {
+                    "id": rule.id,
+                    "kind": "make_rule",
+                    "state": "answered",
+                    "evidence": [],
+                }
+                connection.execute(
+                    insert(questions).values(**row, answer=answer, asked_at=NOW, answered_at=NOW)
+                )
 
 
 def note_answer(ledger: Ledger, rule: Rule, words: str) -> None:
@@ -192,12 +225,17 @@ def note_answer(ledger: Ledger, rule: Rule, words: str) -> None:
         )
 
 
-def note_written(ledger: Ledger, receipts: Mapping[UUID, str]) -> None:
+def note_written(ledger: Ledger, receipts: Mapping[UUID, str], file: str) -> None:
     """Remember which lines in a file are this ledger's own."""
+
+    def noted(receipt: str, rule: Rule) -> Rule:
+        return _adding("written_to", [file], _adding("written", [receipt], rule))
+
     for id_, receipt in receipts.items():
-        change_rule(ledger, id_, partial(_adding, "written", [receipt]))
+        change_rule(ledger, id_, partial(noted, receipt))
 
 
-def _adding(field: str, values: Sequence[str], rule: Rule) -> Rule:
-    more: dict[str, Any] = {field: tuple(dict.fromkeys([*getattr(rule, field), *values]))}
+def _adding(field: str, values: Sequence[object], rule: Rule) -> Rule:
+    present = getattr(rule, field)
+    more: dict[str, Any] = {field: (*present, *(value for value in values if value not in present))}
     return replace(rule, **more)

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from rumen.errors import UsageError
 from rumen.instruction_files import CODE_SPAN, FENCED_CODE
 from rumen.model.keys import text_hash
+from rumen.model.rules import Rule
 from rumen.privacy.own_text import RULES_CLOSE, RULES_OPEN, defused
 
 _OPEN = f"<!-- {RULES_OPEN}. Edit freely: `rumen rules --output` keeps your edits. -->"
@@ -38,6 +39,11 @@ def as_markdown(line: str) -> str:
         return found["kept"] or (f"{found[0]}\\" if found["number"] else f"\\{found[0]}")
 
     return _MARKUP.sub(as_text, " ".join(defused(line).split()))
+
+
+def current_receipts(rule: Rule) -> list[str]:
+    """Those for the words that the rule has now."""
+    return [receipt for receipt in rule.written if is_receipt_for(receipt, as_markdown(rule.line))]
 
 
 def is_receipt_for(receipt: str, line: str) -> bool:
@@ -90,8 +96,8 @@ class Block:
         return block
 
     def text(self) -> str:
-        receipts = " ".join(dict.fromkeys(self.receipts))
-        comment = f"<!-- Receipts: {receipts} -->{self.newline}" if receipts else ""
+        receipts = "".join(f"{receipt} " for receipt in dict.fromkeys(self.receipts))
+        comment = f"<!-- Receipts: {receipts}-->{self.newline}"
         return "".join([self.before, _OPEN, self.newline, *self.rows, comment, _CLOSE, self.after])
 
     def lines(self) -> list[str]:

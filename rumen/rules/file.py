@@ -17,7 +17,7 @@ from rumen.instruction_files import (
 from rumen.model.rules import Rule
 from rumen.privacy.scrub import plain
 from rumen.rules.block import Block, as_markdown, is_receipt_for
-from rumen.rules.hiding import imports_needed
+from rumen.rules.hiding import imports_needed, unread_by_codex
 from rumen.rules.lines import flaw_of
 
 _BOM = "\ufeff"
@@ -38,6 +38,7 @@ class FileChanges:
     reworded: list[tuple[str, str]] = field(default_factory=list)  # before and after
     imported: list[str] = field(default_factory=list)  # files that the new one would have hidden
     left_alone: list[tuple[str, str]] = field(default_factory=list)  # a line, and why
+    warnings: list[str] = field(default_factory=list)
     written: dict[UUID, str] = field(default_factory=dict)  # receipts, for the ledger to keep
 
     @property
@@ -51,7 +52,7 @@ class FileChanges:
         report += [f"  Reworded: {before} → {after}" for before, after in self.reworded]
         report += [f"  Removed: {line}" for line in self.removed]
         report += [f"  {why}: {' '.join(line.split())}" for line, why in self.left_alone]
-        return [plain(line) for line in report]
+        return [plain(line) for line in (*report, *self.warnings)]
 
 
 def write_rules(file: Path, rules: Sequence[Rule]) -> FileChanges:
@@ -78,6 +79,7 @@ def write_rules(file: Path, rules: Sequence[Rule]) -> FileChanges:
                 block.before = "".join(f"@{name}\n\n" for name in changes.imported)
             bom = _BOM if text.startswith(_BOM) else ""
             _replace(path, bom + block.text())
+        changes.warnings += unread_by_codex(path, block.lines())
     except UnicodeError:
         raise UsageError(f"{file} is not UTF-8, so it was left alone.", "Save it as UTF-8.") from None
     except OSError as error:

@@ -1,12 +1,13 @@
-"""Agents load some files only while another is missing, so a new file can cost them their instructions."""
+"""What keeps instructions from an agent: a file that hides another, or more text than it reads."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from rumen.errors import UsageError
-from rumen.instruction_files import AGENTS, FOLLOW_IMPORTS, holds_line, loaded_files
+from rumen.instruction_files import AGENTS, CODEX_BYTES, FOLLOW_IMPORTS, holds_line, loaded_files
+from rumen.text.phrases import count
 
 _CAN_BE_HIDDEN = {"AGENTS.md", "CLAUDE.md"}
 _MAX_FOLDERS = 5_000
@@ -36,6 +37,31 @@ def imports_needed(path: Path, folder_served: Path, text: str) -> list[str]:
                     )
                 imports.append(Path(os.path.relpath(name, new.parent)).as_posix().replace(" ", "\\ "))
     return imports
+
+
+def unread_by_codex(path: Path, lines: Sequence[str]) -> Iterator[str]:
+    """A teammate's Codex has only the file, which it cuts off without a word."""
+    real, home = os.path.realpath(path), path.parent
+    if not lines or real not in (
+        os.path.realpath(home / name) for name in ("AGENTS.md", "AGENTS.override.md")
+    ):
+        return
+    loaded = loaded_files("codex", str(home))
+    limit = f"Codex reads only the first {CODEX_BYTES // 1024} KiB of a repository's instructions"
+    if real not in loaded:
+        yield f"Codex reads AGENTS.override.md in place of {path.name}, so it misses these rules."
+    elif unread := sum(not holds_line(loaded[real], line) for line in lines):
+        yield f"{limit}, so it misses {count(unread, 'rule')}. Move the block up, or shorten the file."
+    else:
+        for folder in _folders_with_instructions(home):
+            below = (
+                name
+                for name in loaded_files("codex", str(folder))
+                if Path(name).is_relative_to(home.resolve())
+            )
+            if sum(Path(name).stat().st_size for name in below) > CODEX_BYTES:
+                yield f"{limit}, and in {folder.relative_to(home)} they are longer. Shorten a file."
+                return
 
 
 def _folders_with_instructions(top: Path) -> Iterator[Path]:

@@ -39,13 +39,15 @@ def flaw_of(line: str) -> str | None:
         )
     if _IMPORT.search(outside_code):
         return "An agent would load the file that follows its @. Put that word in backticks."
-    if _HOME_FOLDER.search(line) or _names_this_home(line):
+    if names_a_home_folder(line):
         return "It names a home folder. Give the path from the repository's root, or from ~."
     return None
 
 
-def _names_this_home(line: str) -> bool:
-    """It may lie anywhere. A short one, such as a container's `/app`, names nobody."""
+def names_a_home_folder(line: str) -> bool:
+    """This user's may lie anywhere. A short one, such as a container's `/app`, names nobody."""
+    if _HOME_FOLDER.search(line):
+        return True
     home = Path.home()
     return len(home.parts) > 2 and bool(re.search(rf"{re.escape(str(home))}(?![\w-])", line))
 

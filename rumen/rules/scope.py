@@ -1,13 +1,15 @@
 """Whose rules a command or a file is about: by default, those of the repository around it."""
 
-from dataclasses import dataclass
+import os
+from collections import Counter
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 
-from rumen.checkouts import checkout_of, folded, is_home, slashed
+from rumen.checkouts import checkout_of, folded, folder_name, is_home, slashed
 from rumen.errors import UsageError
 from rumen.identity import project_at
-from rumen.known_repositories import index_of, new_repository, repository_at
+from rumen.known_repositories import bare_name, index_of, new_repository, repository_at
 from rumen.ledger.database import Ledger
 from rumen.ledger.places import admitted_repositories, known_places, known_repositories, project_rules
 from rumen.ledger.stored_rules import list_rules, note_written
@@ -59,7 +61,8 @@ def write_file(ledger: Ledger, settings: Settings, file: Path, project: str | No
     """A file gets the rules of the repository that holds it, and no others."""
     scope = scope_of_file(ledger, settings, file, project)
     changes = write_rules(file.expanduser(), list_rules(ledger, projects=scope.names))
-    note_written(ledger, changes.written)
+    path = file.expanduser().resolve()
+    note_written(ledger, changes.written, path.relative_to(top_of(path.parent)).as_posix())
     return changes
 
 
@@ -79,12 +82,45 @@ def scope_of_file(ledger: Ledger, settings: Settings, file: Path, project: str |
     return scope
 
 
-def repository_here(ledger: Ledger, folder: Path) -> KnownRepository | None:
-    """For a checkout that no run has seen: the repository that it becomes once it gets a rule."""
+def adopt_checkout(
+    ledger: Ledger, settings: Settings, folder: Path
+) -> tuple[str | None, list[KnownRepository]]:
+    """The project that a rule made in this folder gets, and its repository if no run has seen that yet."""
     checkout, known = checkout_of(str(folder)), known_repositories(ledger)
-    if checkout.from_git and not repository_at(slashed(str(folder)), checkout, index_of(known)):
-        return new_repository(checkout, known)
-    return None
+    project = scope_of(ledger, settings, folder=folder).project
+    if not checkout.from_git or repository_at(slashed(str(folder)), checkout, index_of(known)):
+        return project, []
+    new = new_repository(checkout, known)
+    project = project or new.project
+    return project, [replace(new, project=project, folders=dict.fromkeys(new.folders, project))]
+
+
+def unplaced_rules(ledger: Ledger, settings: Settings, folder: Path) -> dict[str, int]:
+    """By project, how many accepted rules reach no checkout, and may be meant for the one in this folder.
+
+    Outside a repository, those whose name several bear.
+    """
+    known = admitted_repositories(ledger, ProjectRules.of(settings))
+    index, here = index_of(known), checkout_of(str(folder))
+    names = {bare_name(name) for name in (here.name, folder_name(here.root)) if name}
+
+    def is_settled(one: KnownRepository) -> bool:
+        if here.from_git and bare_name(one.project) not in names and here.root not in one.folders:
+            return True
+        if not one.folders:
+            return any(index.get(mark) is one for mark in one.marks)
+        has_address = any(address.count("/") > 1 for address in one.marked("remote"))  # any clone has it
+        on_disk = (path for path in one.folders if os.path.isdir(path))  # noqa: PTH112 - it never raises
+        is_on_disk = any(repository_at(path, checkout_of(path), index) is one for path in on_disk)
+        return has_address or is_on_disk or not here.from_git
+
+    settled = {
+        scope_of(ledger, settings, folder=folder).project,
+        *(one.project for one in known if is_settled(one)),
+    }
+    unplaced = {one.project for one in known} - settled
+    rules = list_rules(ledger, states=["accepted"]) if unplaced else []
+    return Counter(name for rule in rules if not rule.everywhere for name in unplaced & set(rule.projects))
 
 
 def top_of(folder: Path) -> Path:

@@ -14,8 +14,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from rumen.rules.written_lines import WrittenFiles
+
 HIDING = ("exclude_projects", "isolate_projects", "exclude_types")
-FORMAT = 6  # a table of another format is made anew
+FORMAT = 7  # a table of another format is made anew
 SCHEMA = """
 CREATE TABLE about (facts);  -- one JSON object
 -- Accepted rules. `project` is NULL where one holds everywhere.
@@ -23,6 +25,7 @@ CREATE TABLE rules (id, project, line);
 CREATE TABLE rule_keys (key, id);  -- the signatures of the failures that a rule answers
 CREATE INDEX rules_by_key ON rule_keys (key);
 CREATE TABLE enforced (id PRIMARY KEY, period, check_json);
+CREATE TABLE written (id PRIMARY KEY, facts);  -- as `WrittenFiles.edit_of` takes them, in JSON
 CREATE TABLE proposals (project);  -- a row for each one that waits
 CREATE TABLE places (place PRIMARY KEY, project);  -- the index that `identity.project_at` reads
 """
@@ -74,9 +77,13 @@ def table_file(folder: str) -> str:
 class Here:
     """The folder that the agent works in."""
 
-    __slots__ = ("excluded", "isolated", "project", "root")
+    __slots__ = ("excluded", "files", "folder", "isolated", "project", "root")
 
-    def __init__(self, root: str, project: str | None, *, excluded: bool, isolated: bool) -> None:
+    def __init__(
+        self, folder: str, root: str, project: str | None, *, excluded: bool, isolated: bool
+    ) -> None:
+        self.folder = folder
+        self.files: WrittenFiles | None = None  # read only for a rule that was written
         self.root = root
         self.project = project
         self.excluded = excluded
@@ -123,27 +130,39 @@ class Table:
         excluded, isolated = map(is_among, (self.about["excluded"], self.about["isolated"]))
         if isolated and not any(is_named(name, project) for name in self.about["isolated"]):
             project = None  # a clone inside the border has nothing in common with one outside it
-        return Here(checkout.root, project, excluded=excluded, isolated=isolated)
+        return Here(folder, checkout.root, project, excluded=excluded, isolated=isolated)
 
     def rules(self, here: Here) -> list[str]:
-        query = """SELECT line FROM rules WHERE project IS NULL OR project = ?
-                   GROUP BY line ORDER BY min(rowid)"""
-        return [line for (line,) in self.database.execute(query, [here.project])]
+        query = "SELECT id, line FROM rules WHERE project IS NULL OR project = ? ORDER BY rowid"
+        return list(dict.fromkeys(line for _, line in self._in_force(here, query)))
 
     def rules_for(self, key: str, here: Here) -> list[tuple[str, str]]:
         """The id and the line of each rule that the user accepted for this failure."""
         query = """SELECT id, line FROM rule_keys JOIN rules USING (id)
                    WHERE key = ? AND (project IS NULL OR project = ?) ORDER BY project IS NULL"""
-        return self.database.execute(query, [key, here.project]).fetchall()
+        return self._in_force(here, query, key)
 
     def enforced(self, here: Here) -> list[EnforcedRule]:
         query = """SELECT DISTINCT id, period, check_json, line FROM enforced JOIN rules USING (id)
                    WHERE project IS NULL OR project = ?"""
-        return [EnforcedRule(*row) for row in self.database.execute(query, [here.project])]
+        return [EnforcedRule(*row) for row in self._in_force(here, query)]
 
     def proposals(self, here: Here) -> int:
         query = "SELECT count(*) FROM proposals WHERE project = ?"
         return int(self.database.execute(query, [here.project]).fetchone()[0])
+
+    def _in_force(self, here: Here, query: str, *values: str) -> "list[Any]":
+        """The query's rows, each of which begins with a rule's id, unless the user has edited its line."""
+        rows = self.database.execute(query, [*values, here.project]).fetchall()
+        return [row for row in rows if not self._is_edited(row[0], here)]
+
+    def _is_edited(self, rule_id: str, here: Here) -> bool:
+        if not (row := self.database.execute("SELECT facts FROM written WHERE id = ?", [rule_id]).fetchone()):
+            return False
+        from rumen.rules.written_lines import WrittenFiles
+
+        here.files = here.files or WrittenFiles(here.folder)
+        return here.files.edit_of(*json.loads(row[0])) is not None
 
     def _project_of(self, place: str) -> str | None:
         row = self.database.execute("SELECT project FROM places WHERE place = ?", [place]).fetchone()

@@ -21,6 +21,8 @@ from rumen.ledger.visibility import for_readers
 from rumen.model.rules import Rule
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, defused
 from rumen.projects import ProjectRules
+from rumen.rules.block import as_markdown, current_receipts
+from rumen.rules.lines import names_a_home_folder
 from rumen.settings import Settings
 from rumen.wiring.hook import TOLD
 from rumen.wiring.table_reader import FORMAT, HIDING, SCHEMA, NoTableError, Table, table_file
@@ -90,6 +92,7 @@ def _fill(database: sqlite3.Connection, ledger: Ledger, settings: Settings, fold
     policy = ProjectRules.of(settings)
     hiding: dict[str, Any] = {name: sorted(getattr(settings, name)) for name in HIDING}
     rules = list_rules(ledger, states=["accepted", "proposed"])
+    rules = [rule for rule in rules if not names_a_home_folder(rule.line)]  # 0.1.0 accepted any words
     failures = sum(rule.accepted and rule.kind == "snag" for rule in rules)
     about = {
         "format": FORMAT,
@@ -112,6 +115,9 @@ def _fill(database: sqlite3.Connection, ledger: Ledger, settings: Settings, fold
             database.executemany(
                 "INSERT INTO rule_keys VALUES (?, ?)", [(key, rule.id.hex) for key in rule.keys]
             )
+            if (receipts := current_receipts(rule)) and not rule.everywhere:
+                facts = json.dumps([as_markdown(rule.line), receipts, rule.written_to])
+                database.execute("INSERT INTO written VALUES (?, ?)", [rule.id.hex, facts])
         elif not rule.quiet:
             database.executemany("INSERT INTO proposals VALUES (?)", [[project] for project in projects])
     return failures

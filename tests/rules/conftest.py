@@ -1,6 +1,7 @@
 import pytest
 
 from tests.rules.support import SAID, Developer
+from tests.wiring.conftest import machine  # noqa: F401 - a fixture
 
 
 @pytest.fixture

@@ -10,6 +10,8 @@ def commands(group=None, path=()):
     group = group or typer.main.get_command(build_app())
     found = {}
     for name, command in group.commands.items():
+        if path and command.hidden:  # it only points to another
+            continue
         words = (*path, name)
         found |= commands(command, words) if hasattr(command, "commands") else {" ".join(words): command}
     return found

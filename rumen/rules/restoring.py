@@ -1,0 +1,109 @@
+"""Taking a backup's decisions into the ledger, all or none. Of two decisions, the later stands."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from uuid import UUID, uuid5
+
+from rumen.known_repositories import free_names, index_of
+from rumen.ledger.database import Ledger
+from rumen.ledger.places import known_repositories
+from rumen.ledger.stored_rules import every_rule, store_decisions
+from rumen.model.repositories import KnownRepository
+from rumen.model.rules import Rule
+from rumen.rules.backup import Backup, SavedRepository, SavedRule
+
+
+@dataclass
+class Restored:
+    imported: list[Rule] = field(default_factory=list)
+    unchanged: int = 0  # the ledger has the same decision, or a later one
+    hidden: int = 0  # of an excluded project
+
+
+def restore(ledger: Ledger, backup: Backup) -> Restored:
+    known = known_repositories(ledger)
+    names: dict[str, list[str]] = defaultdict(list)  # the backup's projects, as this ledger calls them
+    new: list[KnownRepository] = []
+    for saved in backup.repositories:
+        if not (found := _known_as(saved, [*known, *new])) and (saved.marks or saved.folders):
+            paths = [mark.removeprefix("remote:") for mark in saved.marks if mark.startswith("remote:")]
+            new.append(
+                found := saved.as_known(
+                    free_names(
+                        saved.name.rpartition("/")[2], [*paths, *saved.folders, ""][:1], [*known, *new]
+                    )[0]
+                )
+            )
+        names[saved.name].append(found.project if found else saved.name)
+
+    result, before = Restored(), {rule.id: rule for rule in every_rule(ledger)}
+    imported: dict[UUID, Rule] = {}
+    for decision in sorted(backup.rules, key=lambda rule: rule.decided_at):
+        projects = tuple(dict.fromkeys(own for name in decision.projects for own in names.get(name, [name])))
+        if not all(map(ledger.privacy.admits, projects)):
+            result.hidden += 1
+        elif rule := _decided(decision, projects, before):
+            carried = (one for one in new if one.project in projects)
+            imported[rule.id] = replace(rule, repositories=(*rule.repositories, *carried))
+        else:
+            result.unchanged += 1
+    result.imported += imported.values()
+    store_decisions(ledger, result.imported, before)
+    return result
+
+
+def _known_as(saved: SavedRepository, known: Sequence[KnownRepository]) -> KnownRepository | None:
+    """By its marks. A path tells only where neither side has any."""
+    index, keys = index_of(known), sorted(saved.marks)
+    for address in (mark.removeprefix("remote:") for mark in saved.marks if mark.startswith("remote:")):
+        keys += [f"any-host:{address}", f"remote:{'/'.join(address.split('/')[-2:])}"]
+    if not saved.marks:
+        keys += [f"gone:{folder}" for folder in saved.as_known("").folders]
+    return next(filter(None, map(index.get, keys)), None)
+
+
+def _decided(decision: SavedRule, projects: tuple[str, ...], stored: dict[UUID, Rule]) -> Rule | None:
+    """The rule as the decision leaves it. None if it changes nothing."""
+    # Rumen derives ids of version 5 from what it finds, so a new row must not take one of those.
+    ids = [
+        UUID(int=decision.id.int, version=4),
+        UUID(int=uuid5(decision.id, " ".join(projects)).int, version=4),
+    ]
+    there = [
+        rule
+        for rule in stored.values()
+        if rule.everywhere
+        or decision.everywhere
+        or not (rule.projects and projects)
+        or set(projects) & set(rule.projects)
+    ]
+    same = [rule for rule in there if UUID(int=rule.id.int, version=4) in ids]
+    if decision.line and decision.state != "replaced":
+        same += [
+            rule for rule in there if rule.line == decision.line and rule.state not in ("own", "replaced")
+        ]
+    # Other words for the same failure may have been decided the other way.
+    opposed = [rule for rule in there if rule.state != decision.state and set(rule.keys) & set(decision.keys)]
+    if any(_is_later(rule, decision) for rule in [*same, *(opposed if decision.state == "accepted" else ())]):
+        return None
+    free = next((id_ for id_ in ids if id_ not in stored), ids[-1])
+    old = same[0] if same else Rule(free, "", "proposed", decision.kind, decision.author)
+    return replace(
+        old,
+        **decision.model_dump(include={"state", "line", "decided_at", "everywhere", "check", "enforced"}),
+        projects=tuple(dict.fromkeys([*old.projects, *projects])),
+        keys=tuple(dict.fromkeys([*old.keys, *decision.keys])),
+        written=tuple(dict.fromkeys([*old.written, *decision.written])),
+        backtest=old.backtest if old.check == decision.check else None,
+        effect=None,
+        replaces=None,
+    )
+
+
+def _is_later(rule: Rule, decision: SavedRule) -> bool:
+    if rule.state == "proposed" or not rule.decided_at:
+        return False
+    if decision.state == "replaced" and rule.accepted:  # a replaced rule keeps the time of its acceptance
+        return rule.decided_at > decision.decided_at
+    return rule.decided_at >= decision.decided_at
