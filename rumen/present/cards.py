@@ -8,7 +8,7 @@ from rumen.model.evidence import Evidence, Subject
 from rumen.model.rules import Rule
 from rumen.model.sessions import MNESTRA, known_project
 from rumen.model.snags import Snag
-from rumen.present.check_words import followed
+from rumen.present.check_words import followed, stopped
 from rumen.privacy.scrub import plain
 from rumen.rules.figures import before_and_since
 from rumen.rules.line_checks import advised_in
@@ -66,14 +66,15 @@ def quoted(label: str, cited: Evidence | Subject, *, key: bool = False) -> CardL
 
 def figures(rule: Rule) -> str:
     """How a rule in force has fared. Every page words it here."""
-    if not rule.effect:
-        return (
+    if rule.effect:
+        met = before_and_since(rule.effect)
+    else:
+        met = (
             f"{count(rule.sessions, 'session')} before, not counted since"
             if rule.sessions
             else "not counted yet"
         )
-    counts = (before_and_since(rule.effect), followed(rule), "enforced" if rule.enforced else "")
-    return "; ".join(filter(None, counts))
+    return "; ".join(filter(None, (met, followed(rule), stopped(rule))))
 
 
 def reasons(rule: Rule, snag: Snag | None, quotes: int) -> list[CardLine]:

@@ -73,7 +73,7 @@ def stopped(rule: Rule) -> str:
         "did not try again": stops - complied - went_on,
     }
     then = ", ".join(f"{outcome} in {number}" for outcome, number in outcomes.items() if number)
-    return f"stopped the agent in {count(stops, 'session')}: it {then}"
+    return f"enforced, and stopped the agent in {count(stops, 'session')}: it {then}"
 
 
 def is_worth_enforcing(rule: Rule) -> bool:

@@ -191,7 +191,7 @@ def test_no_loop_with_hooks_side_by_side_or_a_state_that_cannot_be_kept(shop, ma
     assert LINE in told(ending | {"hook_event_name": "SessionStart"})
 
 
-def test_the_log_tells_whether_the_agent_then_complied(shop):
+def test_the_log_tells_whether_the_agent_then_complied(shop, machine):
     lint, tests, on_main = enforce(LINT), enforce(TESTS, "Add a test."), enforce(ON_MAIN, "Use a branch.")
     for complies in (False, None, True):
         session = Session(shop)
@@ -209,6 +209,10 @@ def test_the_log_tells_whether_the_agent_then_complied(shop):
         with Path(stop_log_file()).open("a") as log:
             log.write(f'{{"rule": "{uuid.UUID(lint).hex}", "ses\n')
     assert list(map(counts, (lint, tests, on_main))) == [(3, 1, 1), (3, 1, 1), (3, 1, 2)]
+    machine.run()
+    for page in (["status"], ["brief", "--full"]):
+        shown = " ".join(cli(*page, cwd=shop).out.split())
+        assert "stopped the agent in 3 sessions: it complied in 1, went on regardless in 2" in shown, page
 
 
 def test_the_branch_is_that_of_the_files_worktree(shop):
