@@ -15,14 +15,15 @@ from rumen.instruction_files import AGENTS
 from rumen.ledger.places import lasting_repositories
 from rumen.llm.agents import installed
 from rumen.llm.asking import Answer, Model, Usage
+from rumen.llm.replies import MAX_ANSWER_BYTES
 from rumen.model.matches import MIN_SIGHTINGS
 from rumen.model.rules import LearnerName
 from rumen.present.cards import one_line, short_id
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.privacy.scrub import plain
 from rumen.rules.digest import Digest
-from rumen.rules.learning import Material, Proposals, offers_in, offers_of, scope_to_learn
-from rumen.rules.vetting import MAX_ANSWER_BYTES, SHAPE
+from rumen.rules.learning import Material, Proposals, offers_of, scope_to_learn
+from rumen.rules.vetting import SHAPE, offers_in
 from rumen.settings import Settings
 from rumen.sources.opening import open_library
 from rumen.text.phrases import count
@@ -110,7 +111,7 @@ def learn(
     if choice != "off":
         print(plain(learner.who_pays), file=sys.stderr)
     answer = _with_progress(learner, material, made)
-    offers = offers_in(answer)
+    offers = offers_in(answer.json)
     with this.ledger() as ledger:
         proposals = material.propose(ledger, offers)
     spent = vars(answer.usage) | {"with": learner.choice}

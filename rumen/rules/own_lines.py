@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from rumen.checkouts import checkout_of
-from rumen.instruction_files import FENCED_CODE, MAX_FILE_BYTES, loaded_files, without_comments
+from rumen.instruction_files import AGENTS, FENCED_CODE, MAX_FILE_BYTES, loaded_files, without_comments
 from rumen.ledger.database import Ledger
 from rumen.ledger.rows import row_id
 from rumen.ledger.stored_rules import change_rule, list_rules
@@ -19,6 +19,8 @@ from rumen.rules.lines import MAX_LINE_CHARS
 from rumen.rules.scope import top_of
 from rumen.text.sentences import clip
 
+_DOCUMENT = re.compile(r"(?i)\.(?:mdc?|markdown|\w+rules)$")
+_PERSONAL = re.compile(r"(?i)\.(?:local|override)\.md$")
 _BULLET = re.compile(r"^[ \t>]*(?:[-*+]|\d{1,3}[.)]) +")
 _NO_PROSE = re.compile(r"[ \t]*(?:#|@\S+$|[-|:= ]*$)")  # a heading, an import, a rule or an empty line
 
@@ -29,6 +31,7 @@ class OwnLine:
     project: str | None
     file: str
     is_code: bool = False  # it stands in a fenced block
+    personal_to: frozenset[str] = frozenset()  # the agents that load it, unless its file is the project's
 
     @property
     def key(self) -> str:
@@ -44,13 +47,29 @@ class OwnLine:
 
 
 def own_lines(project: str | None, folder: Path) -> list[OwnLine]:
-    """From every file that some agent loads in the folder."""
-    files = loaded_files(None, str(folder))
-    prose = [OwnLine(line, project, file) for file, text in files.items() for line in _lines(text)]
-    code = (
-        OwnLine(line, project, file, is_code=True) for file, text in files.items() for line in _code(text)
-    )
+    """From every document that some agent loads in the folder. An import such as `@.env.local` is none."""
+    loaded = {agent: loaded_files(agent, str(folder)) for agent in AGENTS}
+    files = {file: text for by_file in loaded.values() for file, text in by_file.items()}
+    prose, code = [], []
+    for file in filter(_DOCUMENT.search, files):
+        is_shared = Path(file).is_relative_to(folder.resolve()) and not _PERSONAL.search(file)
+        agents = frozenset(() if is_shared else (agent for agent in AGENTS if file in loaded[agent]))
+        prose += [OwnLine(line, project, file, personal_to=agents) for line in _lines(files[file])]
+        code += [
+            OwnLine(line, project, file, is_code=True, personal_to=agents) for line in _code(files[file])
+        ]
     return [*prose, *code]
+
+
+def lines_to_send(
+    lines: Iterable[OwnLine], sessions: Iterable[SessionRef], reader: str = ""
+) -> list[OwnLine]:
+    """A personal file goes only with sessions that are all its own agent's, and never to another agent."""
+    kinds = {(ref.read_from or ref.origin).kind for ref in sessions}
+    agents = {kind.partition("-")[0] for kind in kinds} | ({reader} & AGENTS.keys())
+    return [
+        line for line in lines if not line.personal_to or (len(agents) == 1 and agents <= line.personal_to)
+    ]
 
 
 def lines_of_projects(sessions: Iterable[SessionRef]) -> list[OwnLine]:

@@ -3,7 +3,6 @@
 The model chooses words and cites ids. Counts, quotes, projects and kind all come from the history.
 """
 
-import json
 import re
 import shutil
 from collections import Counter
@@ -20,6 +19,7 @@ from rumen.checks.shape import checked
 from rumen.errors import UsageError
 from rumen.instruction_files import holds_line
 from rumen.ledger.rows import row_id
+from rumen.llm.replies import json_with_list
 from rumen.model.evidence import Evidence
 from rumen.model.keys import fingerprint
 from rumen.model.matches import MIN_SIGHTINGS
@@ -35,7 +35,6 @@ from rumen.text.phrases import count
 from rumen.text.sentences import clip
 from rumen.text.words import terms
 
-MAX_ANSWER_BYTES = 2**20
 MAX_RULES = 100  # in one answer
 SHAPE = '{"rules": [{"line": "…", "evidence": ["ID", "ID", "ID"]}]}'
 _SAME_ADVICE = 0.6  # the share of two lines' telling words that both have
@@ -85,21 +84,15 @@ class _RefusedError(Exception):
 
 def read_offers(answer: str) -> list[Offer | UsageError]:
     """Each rule of the answer, or what is malformed about it. A fence or words around the JSON may stay."""
-    if len(answer) > MAX_ANSWER_BYTES:
-        raise _malformed("it is longer than 1 MiB")
-    text = answer.removeprefix("\ufeff")
-    start = re.search(r'\A\s*+(?=[\[{])|(?=\{\s*+")', text)
-    if not start:
-        raise _malformed("it holds no JSON" if text.strip() else "it is empty")
     try:
-        value = json.JSONDecoder(strict=False).raw_decode(text, start.end())[0]
-    except json.JSONDecodeError as error:
-        raise _malformed(f"{error.msg}, at line {error.lineno}, column {error.colno}") from None
-    except (RecursionError, ValueError):
-        raise _malformed("it is nested too deeply, or holds a huge number") from None
-    if not (isinstance(value, dict) and isinstance(value.get("rules"), list)):
-        raise _malformed('"rules" is missing, or is no list')
-    return [_offer(entry, place) for place, entry in enumerate(value["rules"])]
+        return offers_in(json_with_list(answer, "rules"))
+    except ValueError as error:
+        raise _malformed(str(error)) from None
+
+
+def offers_in(answer: dict[str, Any]) -> list[Offer | UsageError]:
+    """For a model that has gone: one malformed rule does not cost the others."""
+    return [_offer(entry, place) for place, entry in enumerate(answer["rules"])]
 
 
 def _offer(entry: object, place: int) -> Offer | UsageError:

@@ -79,7 +79,7 @@ def test_malformed_input_names_the_place_and_stores_nothing(sam):
         json.dumps([good]): '"rules"',
         json.dumps({"rules": [good, {"line": "x", "evidence": [7]}]}): "rules[1].evidence[0]",
         json.dumps({"rules": [good, "x"]}): "rules[1]",
-        "[" * 100_000: "nested",
+        '{"rules":' + "[" * 100_000: "nested",
         " " * 2**21: "1 MiB",
     }.items():
         result = sam.call("rules", "propose", stdin=answer)
