@@ -19,6 +19,11 @@ _LAYOUTS = {
         r"(?P<pool>.*/\.codex/worktrees)/[^/]+/(?P<name>[^/]+)",
         r"-codex-worktrees-[^-]+-(?P<name>.*)",
     ),
+    "in a tool's own folder": (
+        r"(?P<pool>.*/(?:\.config|\.local|\.cache|Library|AppData)(?:/[^./][^/]*){1,3}/worktrees)"
+        r"/(?P<name>[^/]+)/[^/]+",
+        r"(?:-config|-local|-cache|Library|AppData)(?:-[^-]+){1,4}-worktrees-(?P<both>.+)",
+    ),
     "beside its checkout": (
         r"(?P<root>.+?)(?:/\.[\w-]+/worktrees|/\.(?:worktrees?|conductor|trees)|[._-]+worktrees|/worktrees)/[^/]+",
         r"(?P<root>.*?)(?:--[a-z]+)?-+(?:worktrees?|-conductor|-trees)-.*",
@@ -155,7 +160,8 @@ def flattened(folder: str) -> str:
 
 def flattened_worktree(folder: str) -> dict[str, str]:
     """What a flattened folder below home tells of its main checkout: its `name`, `both` or its `root`."""
-    for kind in ("codex", "in a pool", "beside its checkout"):  # a pool's name would pass for a checkout's
+    # A pool's name would pass for a checkout's.
+    for kind in ("codex", "in a tool's own folder", "in a pool", "beside its checkout"):
         if found := re.fullmatch(_LAYOUTS[kind][1], folder):
             return found.groupdict()
     return {"root": folder}

@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from rumen.privacy.secret_names import named_secrets
-from rumen.privacy.secret_shapes import COMMAND_RULES, SHAPE_RULES, random_tokens
+from rumen.privacy.secret_shapes import COMMAND_RULES, SHAPE_RULES, card_numbers, random_tokens
 
 REDACTED = "[redacted]"
 _SHORT_CHARS = 8_000  # a name, a quote or a summary, which is scrubbed at each door that it passes
@@ -70,16 +70,19 @@ def strip_private(text: str) -> str:
     return " ".join(part for part in kept if part)
 
 
-def _redact(text: str) -> str:
-    """Replace keys, tokens and passwords by `[redacted]`, keeping the words around them."""
+def secret_spans(text: str) -> list[tuple[int, int]]:
+    """Where keys, tokens and passwords stand. Every rule reads the original, so none can blind another."""
     lowered = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
     rules = dict.fromkeys(rule for clue, rule in _RULES_BY_CLUE if clue in lowered)
-    spans = [*named_secrets(text, lowered), *random_tokens(text)]
-    spans += [span for rule in rules for span in rule.spans(text)]
-    # All rules read the original, so that one rule's replacement cannot blind another.
+    spans = [*named_secrets(text, lowered), *random_tokens(text), *card_numbers(text)]
+    return sorted(spans + [span for rule in rules for span in rule.spans(text)])
+
+
+def _redact(text: str) -> str:
+    """Replace the secrets by `[redacted]`, keeping the words around them."""
     kept: list[str] = []
     position = 0
-    for start, end in sorted(spans):
+    for start, end in secret_spans(text):
         if start > position or not kept:
             kept += [text[position:start], REDACTED]
         position = max(position, end)

@@ -167,14 +167,17 @@ def _nearby(text: str, start: int, end: int, name: _Name) -> Iterator[Span]:
     for found in takewhile(lambda found: start + found.start() <= end, _CANDIDATE.finditer(line)):
         value, quoted = value_of(found), found.lastgroup == "quoted"
         set_off = quoted or re.search(r"(?i)(?<!id): \Z", line[: found.start()])
-        if (is_password and _is_like_a_password(value, quoted)) or (set_off and _is_like_a_key(value, name)):
+        if (is_password and is_like_a_password(value, set_off=quoted)) or (
+            set_off and _is_like_a_key(value, name)
+        ):
             yield start + found.start(), start + found.end()
 
 
-def _is_like_a_password(value: str, quoted: bool) -> bool:
+def is_like_a_password(value: str, *, set_off: bool = False) -> bool:
+    """A value that is `set_off`, as by quotes, needs no mix of capitals, small letters and digits."""
     if not is_odd(value) or _TECHNICAL.fullmatch(value):
         return False
-    return quoted or bool(
+    return set_off or bool(
         re.search(r"[a-z]", value) and re.search(r"[A-Z]", value) and re.search(r"\d", value)
     )
 
@@ -226,7 +229,7 @@ def _is_secret(found: re.Match[str], join: str, name: _Name, before: str) -> boo
         return needs is Needs.LITERAL and is_weak_password and between in ("=", '="', "='")
     if join == "below" and between.isspace():  # a heading, or only the last word of a line
         return " " in name.text and is_random(value, 16)
-    if _is_something_else(join, name, value, between) or (
+    if _is_something_else(join, name, value, before, between) or (
         bare and _is_variable(name.text, between, value, after)
     ):
         return False
@@ -250,10 +253,11 @@ def _is_secret(found: re.Match[str], join: str, name: _Name, before: str) -> boo
     return is_odd(value) or is_random(value)
 
 
-def _is_something_else(join: str, name: _Name, value: str, between: str) -> bool:
+def _is_something_else(join: str, name: _Name, value: str, before: str, between: str) -> bool:
     """A test's result, the working directory, or a name that only begins like a secret's."""
     if name.text.lower() == "pass" and (join in LOOSE_JOINS or between in (": ", ": `", "**: `")):
-        return True
+        is_a_label = join == "assigned" and not (name.text.isupper() or re.search(r"[a-z] \Z", before))
+        return value.startswith("Test") or not is_like_a_password(value, set_off=is_a_label)
     if name.text.lower().endswith("pwd") and (join in LOOSE_JOINS or re.search(r"^[/~\\]|^\w:|/.*/", value)):
         return not (name.text.startswith("-") and is_odd(value))
     return name.has_ending and join in LOOSE_JOINS and not name.text.isupper()

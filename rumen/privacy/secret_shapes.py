@@ -12,6 +12,7 @@ import re
 import string
 from collections.abc import Callable, Iterator
 
+from rumen.privacy.secret_names import is_like_a_password
 from rumen.privacy.secret_values import QUOTED, VALUE, Detector, Span, is_literal, is_odd, is_random, value_of
 from rumen.text.turns import MARKER
 
@@ -27,6 +28,9 @@ _SHORT_TOKEN = r"[\"']?([A-Za-z\d]{12,23})(?![\w./-])"
 _TOKEN_CHARS = f"{string.ascii_letters}{string.digits}+/_-".encode()
 _TOKEN_MASK = bytes(ord("a" if byte in _TOKEN_CHARS else " ") for byte in range(256))
 _PART = re.compile(rf"(?<![A-Za-z0-9])[A-Za-z0-9]{{{_SHORTEST_TOKEN},}}")
+_CARD = re.compile(
+    r"[3-6](?<![\w./-].)\d{3}([ -]?)(?:\d{4}\1\d{4}\1\d{4}|(?:(?<=3\d{3})|(?<=3\d{3}.))\d{6}\1\d{5})(?![\w-])"
+)
 _HEX_KEY = re.compile(r"[0-9a-f]{32}-us\d{1,2}|SK[0-9a-f]{32}")
 # What says that the token after it is a checksum, or the id of something other than a session.
 _PUBLIC = re.compile(
@@ -47,6 +51,14 @@ def random_tokens(text: str) -> Iterator[Span]:
         public = spans and _PUBLIC.search(text, max(start - 20, 0), start)
         if not (public or text.startswith(("sha1-", "sha256-", "sha384-", "sha512-"), start)):
             yield from spans
+
+
+def card_numbers(text: str) -> Iterator[Span]:
+    """A payment card's number begins as an issuer's does, and passes Luhn's check."""
+    for found in _CARD.finditer(text):
+        digits = [int(char) for char in reversed(found[0]) if char.isdigit()]
+        if (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0:
+            yield found.span()
 
 
 def _is_token(run: str) -> bool:
@@ -163,6 +175,18 @@ def _is_argument(found: re.Match[str]) -> bool:
     )
 
 
+def _is_password_of_pair(found: re.Match[str]) -> bool:
+    """Where the words before it speak of a login, less is asked of the second of two words."""
+    value, before = value_of(found), found.string[max(found.start() - 60, 0) : found.start()]
+    if re.search(r"(?i)(?:log-?in|cred\w*|pass\w*)\W*: \S+\Z", before):
+        return is_literal(value) and len(value) > 3
+    if re.search(
+        r"(?i)\b(?:log ?in|sign ?in|user|account)\b(?:\W+\w+){0,4}\W?\Z|(?:admin|root|@\S+)\Z", before
+    ):
+        return is_odd(value)
+    return is_like_a_password(value)
+
+
 _LOGIN_CLUES = ("auth", "login", "cred", "getconn", "pdo(", "mysqli", "signin", "passw", "sequel", "wifi")
 _LITERAL, _ODD = _by_value(is_literal), _by_value(is_odd)
 
@@ -252,6 +276,14 @@ COMMAND_RULES = (
         (" as the ", " as my ", " as your "),
         r"""[ "'`]([^\s"'`]{6,200})["'`]? as (?:the|my|your) (?:\w{1,20} )?(?:password|key|token|secret)\b""",
         _ODD,
+    ),
+    # As people type them: `ann / x`, `user/pass: ann/x`, and `user: ann, pass: x`.
+    Detector((" / ",), r""" / (?<=[\w`'"] / )[`'"]?([^\s`'",]{4,200})(?<!\.)(?! /)""", _is_password_of_pair),
+    Detector(
+        ("/pass", "/pw"), r"(?i)/(?:pass(?:word)?|pwd?)(?::| is| are) [\w.@+-]{1,64}/(\S{4,200})", _LITERAL
+    ),
+    Detector(
+        ("pass:",), rf"(?i:user(?:name)?|login|e?mail): ?\S{{1,64}}[\s,/]{{1,4}}(?i:pass): ?{VALUE}", _LITERAL
     ),
     Detector(
         ("cred", "login"),

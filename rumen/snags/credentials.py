@@ -1,9 +1,13 @@
-"""Credentials that no pattern knows, found by their place: what a session added to retry a refused login."""
+"""Secrets that no pattern knows, found by their place, and hidden throughout their session.
+
+They are what the session added to retry a refused login, and what the user told in confidence.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rumen.privacy.scrub import REDACTED
+from rumen.privacy.secret_answers import WORD
 from rumen.snags.shell import Step, steps_of
 
 _COMMANDS_TO_RETRY = 15
@@ -29,6 +33,7 @@ _LABEL = re.compile(
     r"(?:\$env:)?[\w.-]+=(?=[^=])|[\w-]+: +(?:(?:Bearer|Basic|[Tt]oken) +)?|-[A-Za-z](?=\S{4})"
 )
 _NAMES_A_SECRET = re.compile(r"(?i)^-[paw]$|auth(?!$)|_auth|log-?in|sign-?in|token|pass|key|secret|unlock")
+_NAMES_A_DEVICE = re.compile(r"(?i)(?:device|udid|serial|simulator|destination)(?:[_-]?id)?=?$|^adb -s$")
 _LOGS_IN = re.compile(r"(?i)auth|log-?in|sign-?in|unlock|config(?:ure)?")
 # Options, counts, variables, paths and phrases are no credentials.
 _NO_VALUE = re.compile(
@@ -38,6 +43,7 @@ _NO_VALUE = re.compile(
 _ORDINARY = re.compile(
     r"[A-Za-z][a-z]*(?:[:_./-]?[A-Za-z][a-z]+)*|[A-Z_]+|[\da-fA-F]{8}(?:-[\da-fA-F]{4,16})+"
 )
+_PART_OF_A_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _RANDOM = re.compile(r"(?=.*[a-z][A-Z].*[a-z][A-Z])(?=.*\d)(?!.*[A-Z][a-z]{4})[\w+=-]{10,}")
 
 
@@ -46,14 +52,12 @@ class Credentials:
 
     def __init__(self) -> None:
         self._secrets: set[str] = set()
+        self._words: set[str] = set()  # of private blocks, in lower case
         self._pattern: re.Pattern[str] | None = None
         self._failed: Sequence[Step] = ()
         self._was_refused = False
         self._commands_left = 0
         self._before_retry: list[str] = []  # the values of the logins and exports since the failure
-
-    def __bool__(self) -> bool:
-        return bool(self._secrets)
 
     def note_failure(self, command: str, error: str) -> None:
         is_refused = bool(_REFUSED.search(_NAME_IN_CODE.sub(" ", error)))
@@ -87,17 +91,28 @@ class Credentials:
                 self._before_retry += step.operands[-1:]
 
     def hide(self, text: str) -> str:
-        return self._pattern.sub(REDACTED, text) if self._pattern else text
+        text = self._pattern.sub(REDACTED, text) if self._pattern else text
+        return WORD.sub(self._hide_word, text) if self._words else text
+
+    def add_words(self, words: set[str]) -> None:
+        """These are hidden in any letter case, also as part of a name."""
+        self._words |= words - {REDACTED.strip("[]")}
+        self.add(word for word in words if not word.isascii())  # some scripts have no spaces between words
+
+    def _hide_word(self, word: re.Match[str]) -> str:
+        parts = (word[0], *_PART_OF_A_NAME.findall(word[0]))
+        return word[0] if self._words.isdisjoint(map(str.lower, parts)) else REDACTED
 
     def _learn(self, values: list[str]) -> None:
-        for value in values:
-            is_secret = (self._was_refused or _RANDOM.fullmatch(value)) and len(value) >= _SHORTEST
-            if (
-                is_secret
-                and value not in REDACTED
-                and REDACTED not in value
-                and len(self._secrets) < _MAX_SECRETS
-            ):
+        self.add(
+            value
+            for value in values
+            if (self._was_refused or _RANDOM.fullmatch(value)) and len(value) >= _SHORTEST
+        )
+
+    def add(self, secrets: Iterable[str]) -> None:
+        for value in secrets:
+            if value not in REDACTED and REDACTED not in value and len(self._secrets) < _MAX_SECRETS:
                 self._secrets.add(value)
         if self._secrets:
             longest_first = sorted(self._secrets, key=len, reverse=True)
@@ -115,7 +130,7 @@ def _logs_in(step: Step) -> bool:
 
 
 def _occurrence(secret: str) -> str:
-    if len(secret) < _UNMISTAKABLE:
+    if len(secret) < _UNMISTAKABLE and secret.isascii():
         return rf"(?:(?<!\w)|(?<=-\w)){re.escape(secret)}(?!\w)"
     return rf"{re.escape(secret)}|{re.escape(secret[:_UNMISTAKABLE])}\S*(?= ?…)"  # the text may be cut in it
 
@@ -128,6 +143,8 @@ def _added(step: Step, others: Sequence[Step]) -> Iterator[str]:
         label = _LABEL.match(word)
         name, value = (label[0], word[label.end() :]) if label else (before, word)
         if word in known or not (label or before) or _NO_VALUE.fullmatch(value):
+            continue
+        if _NAMES_A_DEVICE.search(f"{step.program} {name}"):
             continue
         parts = [part for part in _parts(value) if part not in known_parts]
         if _NAMES_A_SECRET.search(name) and "://" not in value:

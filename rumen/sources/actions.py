@@ -27,16 +27,19 @@ def action_of(call: ToolCall) -> Action:
     """The call without its output, and not yet scrubbed."""
     text = call.text
     if call.kind == "edit":
-        path = slashed(text)
-        if call.folder and not _ABSOLUTE.match(path):
-            path = f"{slashed(call.folder)}/{path}"
-        text = posixpath.normpath(path)
+        text = whole_path(text, call.folder)
     elif call.kind == "tool":
         options = dict(call.options)
         words = (call.tool, text if text != call.tool else "", *map(options.get, _TELLING_OPTIONS))
         text = " ".join(filter(None, words))
     switches = tuple(name for name, value in call.options if value == "true" and call.kind == "command")
     return Action(call.kind, text, call.failed, call.time, call.folder, call.branch, call.agent, switches)
+
+
+def whole_path(path: str, folder: str) -> str:
+    """With forward slashes. A relative path starts at the folder, if that is known."""
+    path = slashed(path)
+    return posixpath.normpath(f"{slashed(folder)}/{path}" if folder and not _ABSOLUTE.match(path) else path)
 
 
 class ActionLog:
@@ -70,8 +73,11 @@ class ActionLog:
 
     def actions(self, hide: Callable[[str], str]) -> tuple[Action, ...]:
         """`hide` removes the credentials that only later commands showed to be such."""
+        branches = {branch: hide(branch) for branch in {action.branch for action in self._actions}}
         return tuple(
-            action if (text := hide(action.text)) == action.text else replace(action, text=text)
+            action
+            if (text := hide(action.text)) == action.text and branches[action.branch] == action.branch
+            else replace(action, text=text, branch=branches[action.branch])
             for action in self._actions
         )
 

@@ -9,7 +9,9 @@ from dataclasses import dataclass, field, replace
 
 from rumen.model.sessions import MAX_TEXT_CHARS, Action, Message, ToolCall, Turn, TurnKind
 from rumen.privacy.own_text import strip_own_text
-from rumen.privacy.scrub import plain, scrub, strip_private
+from rumen.privacy.scrub import REDACTED, plain, scrub, secret_spans, strip_private
+from rumen.privacy.secret_answers import private_words, secrets_in_answer
+from rumen.privacy.secret_values import is_odd
 from rumen.snags.causes import Cause, causes_of_call
 from rumen.snags.failures import Failure, FailureLog
 from rumen.sources.actions import ActionLog, action_of
@@ -129,7 +131,9 @@ class RecordBuilder:
 
     def __init__(self, subagent: str = "") -> None:
         self.whole_hash = ""  # changes with any turn, even one that is not kept
-        self.private = PrivateBlocks()
+        self.was_told_secrets = False  # the user typed something that no pattern would find again
+        self._private = PrivateBlocks()
+        self._question = ""  # what the agent said last
         self._said: list[Message] = []
         self.actions = ActionLog(subagent)
         self._outline = Outline()
@@ -137,7 +141,7 @@ class RecordBuilder:
 
     def add_action(self, action: Action) -> None:
         """For an action that has no turn: the end of one, or a call whose output is not to be read."""
-        if not self.private.depth:
+        if not self._private.depth:
             self.actions.add(replace(action, text=_public(action.text)) if action.text else action)
 
     def add(self, turn: Turn, *, counts: bool = True) -> None:
@@ -146,7 +150,12 @@ class RecordBuilder:
         if output or turn.kind != "tool":
             data = f"{self.whole_hash}{turn.text}\0{output}".encode("utf-8", "replace")
             self.whole_hash = hashlib.sha256(data).hexdigest()
-        public = self.private.outside(turn)
+        was_private = self._private.depth > 0
+        public = self._private.outside(turn)
+        if turn.kind == "agent":
+            self._question = turn.text
+        elif turn.kind == "user":
+            self._note_secrets(turn.text, public.text if public else "", was_private=was_private)
         if public is None or not counts:
             return
         if isinstance(public, ToolCall):
@@ -170,6 +179,20 @@ class RecordBuilder:
             ):
                 self._said.append(replace(public, text=_shortened(words, MAX_SAID_CHARS)))
 
+    def _note_secrets(self, typed: str, public: str, *, was_private: bool) -> None:
+        """The agent may repeat them in a command, an error or a reply."""
+        if was_private or strip_private(typed := plain(typed)) != typed:
+            self.was_told_secrets = True
+            in_public = " ".join([public, *(message.text for message in self._said)])
+            self._log.credentials.add_words(private_words(typed[:MAX_TEXT_CHARS], in_public))
+        secrets = secrets_in_answer(self._question, public)
+        if REDACTED in scrub(head := whole_words(public, MAX_SAID_CHARS + _PAST_THE_CUT)):
+            secrets += filter(is_odd, (head[start:end] for start, end in secret_spans(head)))
+        if unknown := [secret for secret in secrets if scrub(secret) == secret]:
+            self.was_told_secrets = True
+            self._log.credentials.add(unknown)
+        self._question = ""
+
     def record(self) -> Record:
         hide = self._log.credentials.hide
         said = [replace(message, text=hide(message.text)) for message in self._said]
@@ -182,7 +205,6 @@ class PrivateBlocks:
 
     def __init__(self) -> None:
         self.depth = 0
-        self.spanned = False  # the user left one open at the end of a message
 
     def outside(self, turn: Turn) -> Turn | None:
         """The turn without private blocks, terminal controls and Rumen's own output."""
@@ -196,7 +218,6 @@ class PrivateBlocks:
                 return turn
             return replace(turn, text=text, output=output, options=options)
         text = _public(turn.text) if turn.kind == "note" else strip_own_text(self._message(turn.text)).strip()
-        self.spanned |= turn.kind == "user" and self.depth > 0
         if not text:
             return None
         return turn if text == turn.text else replace(turn, text=text)

@@ -4,10 +4,12 @@ import re
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from rumen.checkouts import (
+    checkout_of,
     flattened,
     flattened_worktree,
     folded,
@@ -71,7 +73,9 @@ class Places:
         )
         if facts not in self._known:
             self._known[facts] = self._place(*facts)
-        return self._known[facts]
+        place = self._known[facts]
+        visited = filter(None, map(self._guarded.get, workplace.visited if workplace else ()))
+        return replace(place, admitted=False) if any(self._crosses(place, to) for to in visited) else place
 
     def of_note(self, project: str | None, key: str | None) -> Place:
         """The place of something that a store files under a project of its own."""
@@ -113,6 +117,7 @@ class Places:
         """All that a privacy setting could match."""
         places = filter(None, map(self.of_session, {*self._workplaces, *self._in_mnestra}))
         found = {(place.project, place.folder) for place in places}
+        found |= {(name, "") for place in self._guarded.values() for name in place.also_called}
         found |= {(folder_name(folder), folder) for folder in self._repositories}
         return found | {(repo.remote or repo.name, repo.root) for repo in self._of_sessions.values()}
 
@@ -142,6 +147,33 @@ class Places:
         every_name = tuple(text for pair in also_called for text in pair if text)
         project = self._within_border(name, folder, repository.root, also_called)
         return Place(project, folder, admitted, every_name)
+
+    @cached_property
+    def _guarded(self) -> dict[str, Place]:
+        """The excluded or isolated ones among all the folders that sessions worked in."""
+        if not (self._policy.excluded or self._policy.isolated):
+            return {}
+        by_root = {one.root: one for one in self._of_sessions.values()}
+        guarded = {}
+        for folder in {folder for one in self._workplaces.values() for folder in one.visited}:
+            checkout = checkout_of(folder)
+            # A folder that is gone belongs to the repository above it.
+            roots = [
+                checkout.root,
+                *map(str, () if checkout.from_git else PurePosixPath(checkout.root).parents),
+            ]
+            unknown = Repository(checkout.name or "", checkout.root, checkout.remote)
+            place = self._place(None, folder, "", next(filter(None, map(by_root.get, roots)), unknown))
+            if not place.admitted or self._policy.is_isolated(place.project):
+                guarded[folder] = place
+        return guarded
+
+    def _crosses(self, start: Place, guarded: Place) -> bool:
+        """A session that enters an isolated project from outside holds both sides, so neither may have it."""
+        return not guarded.admitted or not any(
+            is_named(border, start.project) and is_named(border, guarded.project)
+            for border in self._policy.isolated
+        )
 
     def _is_meant(self, project: str | None) -> bool:
         """`global` is no project, unless a setting makes it one."""
@@ -194,6 +226,9 @@ _KEEPS_PROJECTS = re.compile(
     r"(?:(?:desktop|documents|downloads|onedrive|github(?:-com)?|\w*projects|repos|repositories|sites|src"
     r"|workspaces?)-)*"
 )
+# Codex puts an id before the repository's name.
+_BELOW_A_POOL = re.compile(r"(?:codex-worktrees-[^-]+|worktrees?|conductor-workspaces)-(.+)")
+_WORKTREES_OWN_NAME = re.compile(r"-(?:(?:feat|feature|fix|bugfix|hotfix|chore|issue|pr)-.*|[^-]*)$")
 
 
 def folder_in(transcripts_folder: str) -> tuple[str, str]:
@@ -209,22 +244,43 @@ def folder_in(transcripts_folder: str) -> tuple[str, str]:
 class NameGuesser:
     def __init__(self, known: Iterable[str], folders: Iterable[str]) -> None:
         """Take the names that projects are known to have, and all folders as they lie below home."""
-        self._names = {name.lower(): name for folder in sorted(folders) if (name := _plain_guess(folder))}
+        guesses = {folder: guess for folder in sorted(folders) if (guess := _plain_guess(folder))}
         self._sure = {flattened(name).lower(): name for name in sorted(known)}
-        self._names |= self._sure
+        self._names = {guess.lower(): guess for guess in guesses.values()} | self._sure
+        outside_pools = (guess for folder, guess in guesses.items() if not _BELOW_A_POOL.search(folder))
+        self._checkouts = {*map(str.lower, outside_pools), *self._sure}
 
     def name(self, folder: str) -> str | None:
-        if not (guess := _plain_guess(folder)) or guess.lower() in self._sure:
+        guess = _plain_guess(folder)
+        lies_in_its_checkout = guess and "--" in folder and "root" in flattened_worktree(folder)
+        is_settled = lies_in_its_checkout or guess.lower() in self._checkouts
+        if not is_settled and (checkout := self._checkout_of_worktree(folder)):
+            guess = self._names[checkout]
+        elif "both" in flattened_worktree(folder):  # a worktree's name may have several words
+            return next((self._names[name] for name in _beginnings(guess) if name in self._names), guess)
+        if not guess or guess.lower() in self._sure:
             return self._sure.get(guess.lower())
-        words = guess.lower().split("-")
-        if "both" in flattened_worktree(folder):  # a worktree's name may have several words
-            shorter = ["-".join(words[:count]) for count in range(1, len(words))]
-        else:  # it may lie below a folder of the user's own naming
-            endings = ("-".join(words[start:]) for start in range(1, len(words)))
-            shorter = [
-                end for end in endings if "-" in end or (end in self._sure and end not in COMMON_NAMES)
-            ]
+        words = guess.lower().split("-")  # it may lie below a folder of the user's own naming
+        endings = ("-".join(words[start:]) for start in range(1, len(words)))
+        shorter = (end for end in endings if "-" in end or (end in self._sure and end not in COMMON_NAMES))
         return next((self._names[name] for name in shorter if name in self._names), guess)
+
+    def _checkout_of_worktree(self, folder: str) -> str | None:
+        """Below a tool's `worktrees`, the path begins with the name with which its checkout's path ends."""
+        below = _BELOW_A_POOL.search(folder)
+        for name in reversed(_beginnings(below[1]) if below else []):
+            ending_so = [checkout for checkout in self._checkouts if checkout.endswith(f"-{name}")]
+            if name in self._checkouts:
+                return name
+            if len(ending_so) == 1 and name not in COMMON_NAMES:
+                return ending_so[0]
+        return None
+
+
+def _beginnings(name: str) -> list[str]:
+    """In lower case, the shortest first."""
+    words = name.lower().split("-")
+    return ["-".join(words[: count + 1]) for count in range(len(words))]
 
 
 def _plain_guess(folder: str) -> str:
@@ -232,6 +288,6 @@ def _plain_guess(folder: str) -> str:
     if "name" in told:
         return told["name"]
     if "both" in told:
-        return told["both"].rpartition("-")[0] or told["both"]
+        return _WORKTREES_OWN_NAME.sub("", told["both"]) or told["both"]
     # With the hyphen, a session begun in `~/code` itself has no project.
     return _KEEPS_PROJECTS.sub("", f"{told['root']}-", count=1).strip("-")

@@ -136,3 +136,4 @@ class Workplace:
     folder: str
     remotes: tuple[str, ...] = ()  # as `owner/name`
     in_repository: bool = False
+    visited: frozenset[str] = frozenset()  # every folder that it or a subagent worked in

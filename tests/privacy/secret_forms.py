@@ -312,6 +312,12 @@ use § as the password
 creds are admin / §
 Login: admin / §
 credentials: admin:§
+log in as ann@shop.example / §
+test account: bob / §
+user / password: bob / §
+user/pass: bob/§
+user: bob pass: §
+pass: §
 """)
 
 # Each must hide every one of KEYS.
@@ -469,6 +475,10 @@ Add password to the UserV2 model
 credentials: 'include'
 duplicate key value violates unique constraint "users_email_key"
 secrets:⏎  - db_password
+pass: TestLogin2Factor
+the user table has reads / writes and utf8 / latin1
+run 4111111111111112 took 4.111111111111111 s
+xcrun simctl boot 5A1B2C3D-4E5F-6071-8293-A4B5C6D7E8F9
 """)
 
 

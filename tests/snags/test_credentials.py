@@ -67,6 +67,7 @@ def test_after_another_error_only_a_random_value_goes():
     [
         "tillctl push -D warnings The",
         "tillctl push -destination id=5F2A7C10-3B4D-4E6F-8A9B-0C1D2E3F4A5B",
+        "tillctl push --device R58M12ABCDE",
         "git checkout 9f8e7d6c5b4a && tillctl push",
         "tillctl show build42",
         "export STAGE=build42",
@@ -75,3 +76,50 @@ def test_after_another_error_only_a_random_value_goes():
 )
 def test_words_devices_and_what_other_commands_add_stay(later):
     assert "[redacted]" not in kept("tillctl push", later)
+
+
+ASKED = "I need the staging password. What is it?"
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "secret"),
+    [
+        (ASKED, "{}", "Hx4tPq9wLe2"),
+        (ASKED, "`{}`", "marzipan"),
+        (ASKED, "it's {}, don't commit it", "marzipan7"),
+        ("Which PIN unlocks the till?", "{}", "480213"),
+        ("It wants to know who I am.", "{}", "k3Vq9xLm2Zp"),
+        ("Go on?", "log in as bob / {}", "marzipan7"),
+        ("Go on?", "charge {}", "4111-1111-1111-1111"),
+    ],
+)
+def test_a_secret_that_the_user_typed_goes_wherever_it_is_repeated(question, answer, secret):
+    told = [Message("agent", question), Message("user", answer.format(secret))]
+    used = [fails(f"./till {secret}", f"Error: {secret} is too old"), Message("agent", f"I tried {secret}.")]
+    assert secret not in repr(record_of([*told, *used]))
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        (ASKED, "skip"),
+        (ASKED, "look in vault2/db.env"),
+        ("Which branch?", "release42"),
+        ("Hash the password how?", "bcrypt"),
+    ],
+)
+def test_another_short_answer_stays(question, answer):
+    assert [one.text for one in record_of([Message("agent", question), Message("user", answer)]).said] == [
+        answer
+    ]
+
+
+@pytest.mark.parametrize(
+    ("private", "repeated"),
+    [("jane-okapi", "JaneOkapi"), ("the user Jane Okapi", "%okapi%"), ("张三", "查询张三的记录")],
+)
+def test_private_words_go_wherever_the_agent_repeats_them(private, repeated):
+    told = Message("user", f"Look up <private>{private}</private> in the user table.")
+    record = record_of([told, fails(f"./find {repeated}", f"Error: the user table has no {repeated}")])
+    assert repeated not in repr(record)
+    assert record.failures[0].error.startswith("Error: the user table has no")

@@ -6,6 +6,8 @@ from rumen.checkouts import checkout_of, flattened, project_name, repository_of
 from rumen.identity import project_at
 from rumen.projects import ProjectRules
 from rumen.sources.places import NameGuesser
+from tests.sources.chats import called, framed, said, write_rollout
+from tests.sources.samples import ago, uid
 from tests.support.transcripts import Chat, git, library_of, repository
 
 CODE = "/home/ann/code"
@@ -161,6 +163,7 @@ def test_a_folders_name_works_in_aliases_and_flags(projects, tmp_path):
     [
         *("shop/.trees/x", "shop/.worktrees/x", "shop/.claude/worktrees/x", "shop-worktrees/x"),
         *("conductor/workspaces/shop/x", ".codex/worktrees/1a2b/shop"),
+        *(".any/worktrees/shop/fix-the-cart", ".config/any/worktrees/shop/x"),
     ],
 )
 def test_a_worktree_is_one_project_to_transcripts_siblings_mnestra_and_the_hook(projects, folder):
@@ -169,6 +172,52 @@ def test_a_worktree_is_one_project_to_transcripts_siblings_mnestra_and_the_hook(
     assert project_name(path) == "shop"
     assert NameGuesser([], []).name(flattened(folder)) == "shop"
     assert project_at(path, checkout_of(path), {"name:shop": "shop"}.get) == "shop"
+
+
+@pytest.mark.parametrize(
+    ("worktree", "name"),
+    [
+        ("-any-worktrees-kiosk-new-coupons", "acme-kiosk"),
+        ("-any-worktrees-kiosk-admin-new-coupons", "kiosk-admin"),
+        ("-codex-worktrees-1a2b-kiosk", "acme-kiosk"),
+        ("anytool-worktrees-kiosk-x", "acme-kiosk"),
+        ("code-worktrees-kiosk-x", "acme-kiosk"),
+        ("code-blog--claude-worktrees-kiosk-news", "blog"),
+    ],
+)
+def test_a_flattened_worktree_finds_its_checkout_by_the_end_of_that_path(worktree, name):
+    assert NameGuesser([], ["git-acme-kiosk", "code-kiosk-admin", worktree]).name(worktree) == name
+
+
+@pytest.mark.parametrize("setting", ["exclude_projects", "isolate_projects"])
+@pytest.mark.parametrize("name", ["bank", "acme/vault"])
+def test_a_session_that_enters_a_guarded_project_is_hidden(projects, tmp_path, setting, name):
+    bank = repository(tmp_path / "bank", "git@example.org:acme/vault.git")
+    moves, by_cd, edits, delegates, stays = (at(tmp_path / "shop", gitBranch="main") for _ in range(5))
+    moves.user("Here now.", cwd=f"{bank}/api")
+    by_cd.ran("make && cd '../bank' && make")
+    edits.tool("Edit", {"file_path": f"{bank}/a.py"}, "ok")
+    Chat(bank, isSidechain=True, sessionId=delegates.id).ran("ls").write(tmp_path / "projects" / "subagents")
+    stays.ran("cd bank").tool("Edit", {"file_path": "bank/a.py"}, "ok")
+    *entered, outside, inside = projects(
+        moves,
+        by_cd,
+        edits,
+        delegates,
+        stays,
+        at(bank).user("Deeper.", cwd=f"{bank}/api"),
+        **{setting: [name]},
+    )
+    assert (entered, outside) == (["hidden"] * 4, "shop")
+    assert (inside == "hidden") == (setting == "exclude_projects")
+
+
+def test_so_is_a_codex_session_that_ran_a_command_there(tmp_path):
+    ran = called("exec_command", {"cmd": "ls", "workdir": f"{CODE}/bank"}, framed("", "exited with code 0"))
+    write_rollout(tmp_path, uid(1), ago(1), said("user", "Go."), *ran)
+    for excluded, shown in (("bank", 0), ("blog", 1)):
+        with library_of(tmp_path, sources=[f"codex:{tmp_path}"], exclude_projects=[excluded]) as library:
+            assert len(list(library.records())) == shown
 
 
 PATHS = {

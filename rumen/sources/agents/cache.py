@@ -27,7 +27,7 @@ from rumen.sources.files.contents import Spool
 from rumen.sources.files.disk import UNREADABLE
 from rumen.sources.protocol import Progress
 
-FORMAT = 6  # raise it when a reader or the record gives something else for the same file
+FORMAT = 7  # raise it when a reader or the record gives something else for the same file
 _T = TypeVar("_T")
 
 

@@ -205,8 +205,8 @@ class _Chat:
         responses = (
             object_in(object_in(part).get("functionResponse")) for part in list_of(call.get("result"))
         )
-        answers = (object_in(response.get("response")) for response in responses)
-        text = "\n".join(_text(answer.get("output") or answer.get("error")) for answer in answers)
+        results = (object_in(response.get("response")) for response in responses)
+        text = "\n".join(_text(result.get("output") or result.get("error")) for result in results)
         if text.startswith(_NO_OUTCOME):
             return
         transcript, failed = self._transcript, status == "error"

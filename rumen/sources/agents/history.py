@@ -120,8 +120,7 @@ def show_sessions(history: History, hidden: Collection[str], contents: Contents)
     sessions = [
         session
         for key, session in history.sessions.items()
-        if key not in hidden
-        and not (hides_folder and any(map(hides_folder, session.main.facts.header.folders)))
+        if key not in hidden and not (hides_folder and any(map(hides_folder, session.folders)))
     ]
     history.cache.keep_only([one for session in sessions for one in session.readings], history.readings)
     by_programs = led_by_programs(sessions)

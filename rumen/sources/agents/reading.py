@@ -42,7 +42,7 @@ class Facts:
     whole_hash: str = ""
     has_turns: bool = False
     called_tools: bool = False
-    marks_private: bool = False  # a <private> block spans several turns
+    was_told_secrets: bool = False  # such as a <private> block or a bare password
     steps: list[int] = field(default_factory=list)  # a hash for each turn that a fork could copy
     step_times: bytes = b""  # packed, since only forks need them
     left_out: frozenset[int] = frozenset()  # the steps that were taken for copies
@@ -126,6 +126,8 @@ def _events(file: TranscriptFile, transcript: Transcript) -> Iterator[tuple[Even
         # A call that never ran is no `command`. Beside a command's own output, Rumen's text is only a hint.
         if isinstance(event, ToolCall) and event.kind != "command" and is_rumens_stop(event.output):
             continue
+        if isinstance(event, ToolCall):
+            transcript.reaches(event)
         runs_rumen = event.kind == "command" and "rumen" in event.text and _RUNS_RUMEN.search(event.text)
         yield (
             without_output(event) if runs_rumen else event,
@@ -162,7 +164,7 @@ def _completed(facts: Facts, transcript: Transcript, builder: RecordBuilder) -> 
     return replace(
         facts,
         whole_hash=builder.whole_hash,
-        marks_private=builder.private.spanned,
+        was_told_secrets=builder.was_told_secrets,
         quoted=sorted({number for text in prompts for number in inner_openings(text)}),
         holds_dialogue=any(map(holds_a_dialogue, prompts)),
         problems=[(skip.line, skip.reason) for skip in skips.listed(transcript.path)],

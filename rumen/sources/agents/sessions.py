@@ -27,6 +27,7 @@ class TranscriptSession:
     main: Reading
     subagents: list[Reading] = field(default_factory=list)
     forked_from: str | None = None  # a key
+    folders: set[str] = field(default_factory=set)  # all that it and its subagents worked in
 
     @property
     def readings(self) -> list[Reading]:
@@ -35,7 +36,9 @@ class TranscriptSession:
     @property
     def workplace(self) -> Workplace:
         header = self.main.facts.header
-        return Workplace(header.folder, tuple(sorted(header.repositories)), header.in_repository)
+        return Workplace(
+            header.folder, tuple(sorted(header.repositories)), header.in_repository, frozenset(self.folders)
+        )
 
     @property
     def is_mere_copy(self) -> bool:
@@ -67,17 +70,22 @@ def sessions_in(readings: Sequence[Reading], kind: str) -> dict[str, TranscriptS
             if not rival or (rival.main.facts.header.end or header.end) <= header.end:
                 forked_from = key_of(reading, header.forked_from) if header.forked_from else None
                 sessions[key] = TranscriptSession(
-                    key, session_id(key), project_of(header.folder), name, reading, [], forked_from
+                    key,
+                    session_id(key),
+                    project_of(header.folder),
+                    name,
+                    reading,
+                    [],
+                    forked_from,
+                    {*header.folders},
                 )
     for reading in readings:
         parent = reading.facts.header.parent
-        # Subagents cannot know of a <private> block around them.
-        if (
-            parent
-            and (session := sessions.get(key_of(reading, parent)))
-            and not session.main.facts.marks_private
-        ):
-            session.subagents.append(reading)
+        if parent and (session := sessions.get(key_of(reading, parent))):
+            session.folders.update(reading.facts.header.folders)
+            # A subagent may be handed those secrets, and its transcript does not show that they are such.
+            if not session.main.facts.was_told_secrets:
+                session.subagents.append(reading)
     # A subagent, too, may begin with its parent's turns.
     for fork, original, copied in _forks([one for session in sessions.values() for one in session.readings]):
         fork.copied = copied

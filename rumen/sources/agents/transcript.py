@@ -1,5 +1,6 @@
 """What a reader of an agent's transcripts is given and declares. It only finds files and yields turns."""
 
+import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -8,10 +9,10 @@ from pathlib import Path
 from typing import Any, Literal
 from uuid import UUID
 
-from rumen.checkouts import project_name, repository_of
+from rumen.checkouts import project_name, repository_of, slashed
 from rumen.model.sessions import MAX_TEXT_CHARS, Action, Message, ToolCall, Turn
 from rumen.privacy.own_text import BRIEF_OPEN
-from rumen.sources.actions import action_of
+from rumen.sources.actions import action_of, whole_path
 from rumen.sources.files.dates import optional_time
 from rumen.sources.files.disk import Skips, reason_of
 from rumen.sources.files.jsonfiles import json_records, parse_json
@@ -25,11 +26,15 @@ Event = Turn | Action
 # What such a tool returns is an old error, not one that this session met.
 _MEMORY_TOOL = re.compile(r"rumen|mnestra|memory|astramem|aicx|memcommit", re.IGNORECASE)
 _PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.{1,1000}?)(?:\n|\\n)")
-_MAX_FOLDERS = 1_000
+_MAX_FOLDERS, _MAX_PATH_CHARS = 1_000, 1_000
 _RAW_PROMPTS = 20
 _MAX_OPTIONS, _MAX_OPTION_CHARS = 8, 100
 # What Git prints for a push, and for `git remote -v`. A fetch is often from somebody else's repository.
 _OWN_REMOTE = re.compile(r"^(?:To (\S+)|origin\s+(\S+) \(fetch\))$", re.MULTILINE)
+_GOES_TO = re.compile(
+    r"""(?:(?<![^\s;&|(])(?:cd|pushd)|\b(?:git|make) -C) +"""
+    r"""("[^"\n]{1,500}"|'[^'\n]{1,500}'|(?:\\ |[^\s;&|)]){1,500})"""
+)
 _LEAVES_THE_FOLDER = re.compile(r"(?i)\b(?:cd|pushd|set-location) |\s(?-i:-C|-R|--repo)\b")
 
 
@@ -104,10 +109,33 @@ class Transcript:
         header = self.header
         if folder != header.present_folder:
             header.present_folder = folder = storable(folder)
-            if folder not in header.folders and len(header.folders) < _MAX_FOLDERS:
-                header.folders.append(folder)
+            self._visit(folder)
             if not header.folder and project_name(folder):
                 header.folder = folder
+
+    def reaches(self, call: ToolCall) -> None:
+        """Note the folders that a call worked in: its own, an edited file's, and those of `cd` and `-C`.
+
+        A subfolder of the session's repository is left out, since it may bear any other project's name.
+        """
+        header = self.header
+        if call.kind == "edit":
+            paths = [posixpath.dirname(slashed(call.text[:_MAX_PATH_CHARS]))]
+        else:
+            found = (
+                _GOES_TO.findall(call.text)
+                if "cd " in call.text or " -C " in call.text or "pushd " in call.text
+                else ()
+            )
+            paths = [path.strip("'\"").replace("\\ ", " ") for path in found]
+        for path in ["", *paths] if call.folder != header.present_folder else paths:
+            folder = whole_path(path, whole_path(call.folder, header.present_folder))
+            if not (header.in_repository and f"{folder}/".startswith(f"{slashed(header.folder)}/")):
+                self._visit(storable(folder))
+
+    def _visit(self, folder: str) -> None:
+        if folder not in self.header.folders and len(self.header.folders) < _MAX_FOLDERS:
+            self.header.folders.append(folder)
 
     def has_remote(self, address: str) -> None:
         repository = repository_of(storable(address))  # the address may hold a password

@@ -37,7 +37,7 @@ def read(monkeypatch):
 @pytest.fixture
 def root(tmp_path, cache):
     root = tmp_path / "projects"
-    first = Chat(days=5).user(f"Build größe with {KEY} <private>diary</private>.").failed().ran("make")
+    first = Chat(days=5).user(f"Build größe with {KEY}.").failed().ran("make")
     child = Chat(isSidechain=True, sessionId=first.id).failed(
         f"deploy --token {KEY}", "Error: no such bucket"
     )
@@ -95,6 +95,9 @@ def test_only_a_changed_transcript_or_another_release_is_read_again(root, read, 
 
 
 def test_it_is_private_and_scrubbed(root, cache):
+    told = Chat().user("Find my <private>diary</private>.").ran("ls diary")
+    child = Chat(isSidechain=True, sessionId=told.id).ran("cat diary")
+    write_lines(told.write(root).with_suffix("") / "subagents" / "agent-1.jsonl", child.rows)
     everything(root)
     assert {path.stat().st_mode & 0o777 for path in cache.rglob("*")} == {0o600, 0o700}
     assert "no such bucket" in held(cache)
