@@ -15,6 +15,7 @@ from rumen.database_choice import local_is_chosen
 from rumen.folders import enforcing_folder
 from rumen.wiring.agents import agent_named, last_heard_file, sender_of
 from rumen.wiring.events import AFTER_CALLS, BEFORE_CALLS, TURN_ENDS, Event
+from rumen.wiring.hook_tally import ANSWERS, STARTS, STOPS, add_one
 from rumen.wiring.table_reader import Here, HookSettings, NoTableError, Table, open_table
 
 TYPE_CHECKING = False
@@ -56,6 +57,8 @@ def _handle(raw: "Raw", arguments: list[str]) -> None:
             print(json.dumps(reply), flush=True)
     except NoTableError:
         has_table = False
+        if event.kind == "start" and event.attended and (notice := _trouble(None, settings)):
+            print(json.dumps(_for_the_user(notice)), flush=True)
     finally:
         if settings.cache_is_on:
             _touch(last_heard_file(agent))
@@ -78,6 +81,7 @@ def reply_to(raw: "Raw", event: Event, agent: str, settings: HookSettings) -> "R
     if len(folder) > _MAX_FOLDER_CHARS or (here := table.locate(folder)).excluded:
         return {}
     if is_checked and (stop := _stop(raw, agent, table, here, folder)):
+        add_one(table.folder, here.project, STOPS)
         return stop
     told = _Told(table.folder, raw)
     if event.new_context:
@@ -86,12 +90,15 @@ def reply_to(raw: "Raw", event: Event, agent: str, settings: HookSettings) -> "R
         lines = _rules(table, here, folder, agent, loads_files=event.loads_files)
         if lines and not told.is_first_wiring("setup" if settings.agent else "other"):
             lines = []
-        notice = _waiting(table, here, settings) if event.kind == "start" and event.attended else ""
+        notice = ""
+        if event.kind == "start" and event.attended:
+            notice = _trouble((table, here), settings) or _waiting(table, here, settings)
     else:
         lines = _answers(table, here, event, told) if has_output else []
         notice = f"Rumen told the agent: {lines[0]}" if lines else ""
     reply = _for_the_user(notice) if notice else {}
     if lines:
+        add_one(table.folder, here.project, STARTS if starting else ANSWERS)
         if agent == "gemini" and not event.reply and any("<" in line or ">" in line for line in lines):
             lines.append(_GEMINI_ESCAPES)
         text = _framed(table, lines)
@@ -210,6 +217,19 @@ def _fitted(rules: list[str], agent: str) -> list[str]:
     return given
 
 
+def _trouble(place: "tuple[Table, Here] | None", settings: HookSettings) -> str:
+    """Runs that keep failing may be why there is no table."""
+    from rumen.wiring.hook_notices import failing_runs_notice, returning_rules_notice
+
+    program = _program(settings)
+    return failing_runs_notice(program) or (returning_rules_notice(*place, program) if place else "")
+
+
+def _program(settings: HookSettings) -> str:
+    is_plain = settings.url or (local_is_chosen() and not settings.variables.database())
+    return "rumen" if is_plain else "rumen --local"
+
+
 def _waiting(table: Table, here: Here, settings: HookSettings) -> str:
     """The line for the user about this project's proposals, if they have heard of none for a day."""
     if not (number := table.proposals(here)):
@@ -219,9 +239,8 @@ def _waiting(table: Table, here: Here, settings: HookSettings) -> str:
         marker
     ):
         return ""
-    is_plain = settings.url or (local_is_chosen() and not settings.variables.database())
     rules = "1 rule" if number == 1 else f"{number} rules"
-    return f"Rumen proposes {rules} for this project. See `rumen {'' if is_plain else '--local '}review`."
+    return f"Rumen proposes {rules} for this project. See `{_program(settings)} review`."
 
 
 def _touch(path: str) -> bool:

@@ -22,9 +22,11 @@ from rumen.model.rules import Rule
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, defused
 from rumen.projects import ProjectRules
 from rumen.rules.block import as_markdown, current_receipts
+from rumen.rules.figures import is_back
 from rumen.rules.lines import names_a_home_folder
 from rumen.settings import Settings
 from rumen.wiring.hook import TOLD
+from rumen.wiring.hook_notices import TIMES
 from rumen.wiring.table_reader import FORMAT, HIDING, SCHEMA, NoTableError, Table, table_file
 
 _LOCK_SECONDS = 20
@@ -97,6 +99,7 @@ def _fill(database: sqlite3.Connection, ledger: Ledger, settings: Settings, fold
     about = {
         "format": FORMAT,
         "failures": failures,
+        "back": [mark for rule in rules for mark in _if_it_keeps_coming_back(rule, policy)],
         "opening": BRIEF_OPEN,
         "closing": BRIEF_CLOSE,
         "excluded": sorted(policy.excluded),
@@ -121,6 +124,18 @@ def _fill(database: sqlite3.Connection, ledger: Ledger, settings: Settings, fold
         elif not rule.quiet:
             database.executemany("INSERT INTO proposals VALUES (?)", [[project] for project in projects])
     return failures
+
+
+def _if_it_keeps_coming_back(rule: Rule, policy: ProjectRules) -> list[tuple[str | None, str]]:
+    """Each of its projects, with a name under which the user is told once. New words get a new name."""
+    if not (rule.accepted and rule.effect and rule.effect.hit_since >= TIMES and is_back(rule)):
+        return []
+    name = f"{rule.id.hex}-{rule.effect.accepted_at.timestamp():.0f}"
+    return (
+        [(None, name)]
+        if rule.everywhere
+        else [(policy.name(one) or one, name) for one in rule.projects if policy.admits(one)]
+    )
 
 
 def _mark_enforced(rules: Sequence[Rule], folder: Path) -> list[tuple[str, str, str]]:
