@@ -98,10 +98,10 @@ def examine(settings: Settings | None, ledger_settings: Settings) -> Checks:
             _typescript_rumen(checks, reader, ledger if migrated else None)
     if ledger_settings.llm != "off":
         with checks.trying("model"):
-            from rumen.llm.rewrite import Rewriter
+            from rumen.llm.asking import Model
 
-            Rewriter(ledger_settings, 0)
-            checks.add("model", f"The {ledger_settings.llm} SDK is installed and set up. No call was made.")
+            (model := Model.for_insights(ledger_settings)).check()
+            checks.add("model", f"{model.name} is installed and set up. No call was made.")
     return checks
 
 

@@ -103,9 +103,9 @@ class Settings(BaseModel):
     learn: Literal["off", LearnerName] = "off"
     learn_model: str | None = None
     learn_timeout_ms: Milliseconds = 600_000
-    llm: Literal["off", "anthropic", "openai"] = "off"
+    llm: Literal["off", "claude", "codex", "gemini", "opencode", "anthropic", "openai"] = "off"
     synth_model: str | None = None
-    llm_timeout_ms: Milliseconds = 30_000
+    llm_timeout_ms: Milliseconds = 300_000
     max_llm_calls_soft: Count = 100
     max_llm_calls_hard: Count = 500
     max_llm_tokens_per_day: Count = 500_000

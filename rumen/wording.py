@@ -51,8 +51,6 @@ def listed(items: Sequence[str]) -> str:
 
 def rewording_note(usage: Mapping[str, Any]) -> str | None:
     """Why the optional model did not do its work, by a report's `llm`."""
-    stopped = usage.get("stopped")
-    if usage.get("fallbacks") and not (usage.get("rewritten") or usage.get("vetoed")):
-        reason = stopped or usage.get("failure") or "no reply was usable"
-        return f"Nothing was reworded by the model: {reason}."
-    return f"The model was not called again: {stopped}." if stopped else None
+    if not (left := usage.get("fallbacks")):
+        return None
+    return f"The model did not judge {count(left, 'insight')}. {usage.get('stopped', '')}".strip()

@@ -47,7 +47,7 @@ def list_(
     with this.ledger() as ledger:
         names = project_rules(ledger, this.settings()).names(project)
         found = list_insights(
-            ledger, states=states, kind=kind, projects=names, since=moment(since), limit=limit
+            ledger, states=states, kind=kind, projects=names, since=moment(since), limit=limit, lessons=True
         )
         found = with_answers(ledger, found)
     nothing = "No insights. `rumen jobs show` says what the last run did."
@@ -183,6 +183,6 @@ def answer(
 def dismiss_question(context: typer.Context, id_: Id) -> None:
     """Put a question away unanswered. It is not asked again."""
     this = invocation(context)
-    with this.ledger() as ledger:
+    with this.ledger(judging=True) as ledger:
         question = stored_questions.dismiss(ledger, id_)
     this.out.result([f"Question {short_id(question.id)} is {question.shown_state}."], question=question)

@@ -183,7 +183,7 @@ class Invocation:
 
     @contextmanager
     def ledger(self, *, judging: bool = False) -> Iterator["Ledger"]:
-        """`judging` is for a command that changes what the hook may say."""
+        """`judging` is for a command that may decide a rule, which the hook and TermDeck must know."""
         from rumen.ledger.access import open_ledger
         from rumen.rules.hand_edits import follow_hand_edits
 
@@ -193,9 +193,11 @@ class Invocation:
                 print(plain(note), file=sys.stderr)
             yield ledger
             if judging or edits:
+                from rumen.ledger.lessons import update_lessons
                 from rumen.wiring.table_writer import update_hook_table
 
                 update_hook_table(ledger, settings)
+                update_lessons(ledger)
 
     def start_embedded(self, *, fresh: bool = False) -> str:
         """Start and migrate the embedded database. It is stopped when the command ends."""

@@ -14,7 +14,7 @@ from sqlalchemy.dialects.postgresql import ARRAY
 
 from rumen.ledger.database import Ledger
 from rumen.ledger.rows import columns, read_rule, row_id
-from rumen.ledger.tables import FROM_FAILURES, IS_RULE, insights, questions
+from rumen.ledger.tables import FROM_FAILURES, IS_LESSON, IS_RULE, insights, questions
 from rumen.ledger.traces import Trace
 from rumen.model.evidence import Evidence, Subject
 from rumen.model.findings import Finding, InsightKind, QuestionKind
@@ -216,7 +216,7 @@ class Scope(NamedTuple):
         return [(table, which) for table, which in pairs if which is not false()]
 
 
-_PROSE_INSIGHTS = insights.c.kind.is_not(None) & ~FROM_FAILURES
+_PROSE_INSIGHTS = insights.c.kind.is_not(None) & ~FROM_FAILURES & ~IS_LESSON
 _PROSE_QUESTIONS = questions.c.kind.is_not(None) & ~IS_RULE
 
 RULES = Scope(questions=IS_RULE)

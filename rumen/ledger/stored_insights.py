@@ -15,7 +15,7 @@ from rumen.ledger.database import NOW, Ledger
 from rumen.ledger.finding import Answer, Row, Rows, Scope, read_row
 from rumen.ledger.reconcile import Changes, reconcile
 from rumen.ledger.rows import users_words, utc
-from rumen.ledger.tables import FROM_FAILURES, IS_RULE, insights, questions
+from rumen.ledger.tables import FROM_FAILURES, IS_LESSON, IS_RULE, LESSON, insights, questions
 from rumen.ledger.traces import home
 from rumen.model.findings import Finding
 from rumen.model.matches import MIN_SIGHTINGS
@@ -35,9 +35,13 @@ def list_insights(
     projects: Collection[str] = (),
     since: datetime | None = None,
     limit: int | None = None,
+    lessons: bool = False,
 ) -> list[Row]:
-    """The insights that pass every given filter, newest first."""
-    tests = narrowed(projects, since)
+    """The insights that pass every given filter, newest first.
+
+    `lessons` adds those that only show a proposed rule, which the brief has as a proposal.
+    """
+    tests = narrowed(projects, since) + ([] if lessons else [~IS_LESSON])
     if ids is not None:
         tests.append(insights.c.id.in_(list(ids)))
     if states:
@@ -81,7 +85,9 @@ def with_answers(ledger: Ledger, stored: list[Row]) -> list[Row]:
 
 
 def get_insight(ledger: Ledger, prefix: str) -> Row:
-    return with_answers(ledger, list_insights(ledger, ids=[ledger.resolve(insights, prefix)]))[0]
+    return with_answers(ledger, list_insights(ledger, ids=[ledger.resolve(insights, prefix)], lessons=True))[
+        0
+    ]
 
 
 def judge(ledger: Ledger, prefix: str, verdict: Verdict, reason: str | None = None) -> Row:
@@ -132,6 +138,8 @@ def forget(ledger: Ledger, prefix: str) -> tuple[Row, list[UUID]]:
     insight, and the ids of others that quote one of its sources too.
     """
     insight = get_insight(ledger, prefix)
+    if insight.key.startswith(LESSON):
+        raise UsageError("That insight only shows a proposed rule.", "Decide it in `rumen review`.")
     this, its_questions = insights.c.id == insight.id, questions.c.insight_id == insight.id
     if insight.session_id:  # these quote the same sentences of the session
         its_questions |= (questions.c.session_id == insight.session_id) & questions.c.insight_id.is_(None)

@@ -15,7 +15,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
-REVISION = "0011"  # the newest migration, known here so that a run need not import Alembic
+REVISION = "0012"  # the newest migration, known here so that a run need not import Alembic
 VERSION_TABLE = "rumen_alembic_version"
 
 metadata = MetaData()
@@ -45,6 +45,7 @@ jobs = Table(
     Column("places", _Json),  # the known repositories. One job at a time holds it
     Column("handover", _Json),  # what the last run left for the next. One job at a time holds it
     Column("learning", _Json),  # by a hash of the project: why its call to learn failed, or ""
+    Column("judgments", _Json),  # by a hash of a session and a memory: what the optional model said. No text
 )
 
 insights = Table(
@@ -106,4 +107,6 @@ questions = Table(
 
 # These rest on failed commands. Every run works them out afresh, so their quotes need no check.
 FROM_FAILURES = func.cardinality(insights.c.signatures) > 0
+LESSON = "lesson"  # how the fingerprint starts of an insight that only shows a proposed rule to TermDeck
+IS_LESSON = func.starts_with(func.coalesce(insights.c.fingerprint, ""), LESSON, type_=Boolean)
 IS_RULE = questions.c.rule.is_not(None)

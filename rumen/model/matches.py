@@ -34,8 +34,16 @@ class Match:
     own_statement: str = ""  # and the session's
     same_problem: bool = True  # False for a neighbour: the topic is shared, but no stated problem
     # These two come from the optional model.
-    fix: str = ""  # words of `passage`
+    fix: str = ""  # the memory's own words
     summary: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Judgment:
+    """What the optional model said of a match. It is stored, so it holds no text."""
+
+    same: bool  # False is a veto
+    fix: tuple[int, int] | None = None  # where the memory states it
 
 
 @dataclass(frozen=True, slots=True)

@@ -176,6 +176,9 @@ class Finder:
                 return True
         return False
 
+    def rarity(self, term: str) -> float:
+        return self._pool.index.rarity.of_stem(term)
+
     def stats(self) -> dict[str, object]:
         store, pool = self._library.mnestra, self._prepared
         return {

@@ -13,6 +13,7 @@ from rumen.errors import UsageError
 from rumen.ledger import stored_rules
 from rumen.ledger.database import Ledger
 from rumen.ledger.finding import RULES, Rows, failure_rows
+from rumen.ledger.lessons import update_lessons
 from rumen.ledger.reconcile import reconcile
 from rumen.llm.asking import Answer
 from rumen.model.findings import Finding
@@ -102,6 +103,7 @@ class Material:
 
         if vetted.proposed:
             reconcile(ledger, RULES, find)
+            update_lessons(ledger)
         if noted := self._with_what_was_read(ledger, vetted.reported):
             count_effects(ledger, lambda: self._records, noted)
         waiting = {rule.id: rule for rule in stored_rules.list_rules(ledger, states=["proposed"])}

@@ -1,4 +1,4 @@
-"""Doing one job: under a lease, search for each session, let a model word the new insights, and commit."""
+"""Doing one job: under a lease, search for each session, let a model judge the new insights, and commit."""
 
 import time
 from collections import Counter
@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 
 from rumen.defects import describe, log_failure
 from rumen.errors import RumenError, SessionError
-from rumen.ledger import claims, stored_jobs
+from rumen.ledger import claims
 from rumen.ledger.claims import Job, LeaseLostError, Outcome
 from rumen.ledger.database import Ledger
 from rumen.ledger.finding import Row, Rows, Scope, bearing_on, read_rows, searched_for
@@ -27,7 +27,7 @@ from rumen.prose.finder import Finder
 from rumen.run.backlog import Backlog, Window
 from rumen.run.drafts import Draft, prior_art_rows, search
 from rumen.run.loose_ends import HORIZON, QUESTIONS_A_RUN
-from rumen.run.merging import Merge, Worded
+from rumen.run.merging import Merge
 from rumen.run.report import RunReport, closest_miss, preview
 from rumen.settings import Settings
 from rumen.sources.library import Library
@@ -103,11 +103,11 @@ class Batches:
         self._ledger, self._library, self._finder, self._settings = ledger, library, finder, settings
         self._window, self._backlog = window, backlog
         self._stop, self._deadline, self._progress = stop, deadline, progress
-        self._rewriter = None
+        self._judge = None
         if settings.llm != "off" and not dry_run:
-            from rumen.llm.rewrite import Rewriter
+            from rumen.run.judging import Judge
 
-            self._rewriter = Rewriter(settings, stored_jobs.tokens_in_last_day(ledger))
+            self._judge = Judge(ledger, settings, library.policy, finder.rarity, stop, deadline)
 
     @property
     def must_stop(self) -> bool:
@@ -118,9 +118,9 @@ class Batches:
         with self._holding(job) as lease_lost:
             batch = self._relate(job.refs, lease_lost)
             yield RunReport(errors=batch.errors)  # now, in case the commit fails too
-            worded, usage = self._ask_model(job, batch)
+            usage = RunReport() if lease_lost.is_set() else self._ask_model(job, batch)
             yield usage
-            yield self._commit(job, batch, self._find(batch, worded, max_questions), usage, started)
+            yield self._commit(job, batch, self._find(batch, max_questions), usage, started)
             if batch.outage:
                 raise batch.outage
 
@@ -129,7 +129,7 @@ class Batches:
         batch = self._relate(self._backlog.take_unclaimed(), Event())
         if batch.outage:
             raise batch.outage
-        changes = reconcile(self._ledger, batch.scope, self._find(batch, {}, QUESTIONS_A_RUN), dry_run=True)
+        changes = reconcile(self._ledger, batch.scope, self._find(batch, QUESTIONS_A_RUN), dry_run=True)
         found = [finding for finding in changes.findings if finding.is_insight and finding.stands]
         return batch.report() + RunReport(
             insights_generated=len(found),
@@ -143,6 +143,7 @@ class Batches:
         """Keep the job's lease. The event is set if it is lost. After an error, give its sessions back."""
         log.info("job_claimed", sessions=len(job.refs))
         until = max(self._deadline, time.monotonic()) + _OVERTIME_SECONDS
+        until += self._settings.llm_timeout_ms / 1000 if self._judge else 0
         try:
             with claims.leased(self._ledger, job, until) as lost:
                 yield lost
@@ -201,29 +202,18 @@ class Batches:
         statuses = (status for source in cited for status in self._library.statuses(*source).values())
         return any(isinstance(status, Unknown) for status in statuses)
 
-    def _ask_model(self, job: Job, batch: _Batch) -> tuple[Worded, RunReport]:
-        """The optional model's words for the batch's new insights, or its veto, and what that cost."""
-        worded: dict[tuple[str, str], Finding | None] = {}
-        report = RunReport()
-        if not self._rewriter:
-            return worded, report
-        rows = read_rows(self._ledger, batch.scope)
-        for insight in Merge(rows, batch.drafts, self._library.policy, {}).new_insights:
-            if self.must_stop:
-                break
-            self._rewriter.catch_up(stored_jobs.tokens_in_last_day(self._ledger))
-            worded[insight.key, insight.text] = self._rewriter.rewrite(insight)
-            usage = self._rewriter.take_usage()
-            report += RunReport(llm=usage)
-            if tokens := int(usage["tokens"]):
-                claims.count_tokens(self._ledger, job, tokens)
-        return worded, report
+    def _ask_model(self, job: Job, batch: _Batch) -> RunReport:
+        """Let the optional model judge the drafts. No lock is held, and `reconcile` does not repeat this."""
+        if not self._judge:
+            return RunReport()
+        batch.drafts, usage = self._judge.judged(job, batch.drafts, read_rows(self._ledger, batch.scope))
+        return RunReport(llm=usage)
 
-    def _find(self, batch: _Batch, worded: Worded, max_questions: int) -> Callable[[Rows], list[Finding]]:
+    def _find(self, batch: _Batch, max_questions: int) -> Callable[[Rows], list[Finding]]:
         """The batch's findings. Each time that they are worked out, its sessions' outcomes are noted anew."""
 
         def find(rows: Rows) -> list[Finding]:
-            merge = Merge(rows, batch.drafts, self._library.policy, worded)
+            merge = Merge(rows, batch.drafts, self._library.policy)
             batch.done |= {
                 draft.ref.id: Outcome(draft.ref, merge.outcomes[draft.ref.id]) for draft in batch.drafts
             }

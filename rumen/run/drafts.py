@@ -1,6 +1,6 @@
 """All the searching that one session needs. It happens once, before any row is written."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 from uuid import UUID
@@ -8,9 +8,10 @@ from uuid import UUID
 from rumen.ledger.finding import Row, Rows, session_names
 from rumen.model.findings import Finding
 from rumen.model.keys import fingerprint
-from rumen.model.matches import Relation
+from rumen.model.matches import Match, Relation
 from rumen.model.sessions import Session, SessionRef
 from rumen.prose import insights, questions
+from rumen.prose.fixes import NAMED_FIX
 
 if TYPE_CHECKING:
     from rumen.prose.finder import Finder
@@ -30,10 +31,36 @@ class Draft:
     is_recent: bool = True  # the user can still answer a question about it
     afresh: bool = True  # its text is new, or this is a redo. Otherwise one of its rows' sources is back
     cites_unreadable: bool = False  # its open insight quotes what no search would find again
+    is_vetoed: bool = False  # the optional model vetoed all that it was shown
 
     @property
     def ref(self) -> SessionRef:
         return self.relation.session.ref
+
+    def judged(self, confirmed: Sequence[Match], vetoed: Sequence[Match], *, all_vetoed: bool) -> "Draft":
+        """Without what the optional model vetoed, and with the fixes and sentences that it gave."""
+        given, gone = {match.memory.id: match for match in confirmed}, {match.occasion for match in vetoed}
+
+        def left(matches: Sequence[Match]) -> Iterator[Match]:
+            is_gone = False
+            for match in matches:
+                if NAMED_FIX not in match.signals:  # which follows its problem, and goes with it
+                    is_gone = match.occasion in gone
+                if not is_gone:
+                    judged = given.get(match.memory.id, match)
+                    yield replace(match, fix=judged.fix, summary=judged.summary)
+
+        sightings = () if all_vetoed else tuple(left(self.relation.sightings))
+        relation = replace(self.relation, matches=tuple(left(self.relation.matches)), sightings=sightings)
+        return replace(
+            self,
+            relation=relation,
+            prior_art=insights.prior_art(relation),
+            beside_judged=replace(self.beside_judged, matches=tuple(left(self.beside_judged.matches))),
+            recurring=insights.recurring(relation),
+            questions=questions.questions_for(relation),
+            is_vetoed=all_vetoed,
+        )
 
     def prior_art_beside(self, judged: Sequence[Row]) -> Finding | None:
         """Prior art for a problem that none of these rows is about."""

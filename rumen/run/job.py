@@ -25,6 +25,7 @@ from rumen.ledger.claims import LeaseLostError, RunStamp, Trigger
 from rumen.ledger.database import Ledger
 from rumen.ledger.finding import SNAGS_AND_RULES, Rows, Scope, questions_about
 from rumen.ledger.handover import Handover, read_handover, write_handover
+from rumen.ledger.lessons import update_lessons
 from rumen.ledger.places import lasting_repositories, only_a_name, remember_places, renamed_projects
 from rumen.ledger.reconcile import Changes, reconcile
 from rumen.ledger.scrubbing import scrub_ledger
@@ -40,7 +41,7 @@ from rumen.run import notify
 from rumen.run.backlog import Backlog, window
 from rumen.run.loose_ends import HORIZON, PATIENCE, QUESTIONS_A_RUN, LooseEnds
 from rumen.run.privacy_checks import blind_spots, refuse_near_misses, secret_words
-from rumen.run.report import RunReport, notes, preview, seconds_since
+from rumen.run.report import RunReport, first_run_notes, notes, preview, seconds_since
 from rumen.run.retraction import check_quotes, due_again
 from rumen.run.snag_rows import find_snags, snag_inputs
 from rumen.run.snag_rules import SnagRules
@@ -147,6 +148,7 @@ class _Run:
         self._settings, self._options, self._ledger, self._library = settings, options, ledger, library
         self._deadline, self._dry_run = deadline, options.dry_run
         last_done = stored_jobs.last_job(ledger, ours=True, status="done")
+        self._is_first = not last_done
         last_done = last_done or stored_jobs.last_job(ledger, status="done")
         self._handover = read_handover(ledger)
         # The TypeScript Rumen hands nothing over, so the start of its last job stands in.
@@ -196,6 +198,8 @@ class _Run:
             retire_own_lines(ledger)
             stored_rules.move_rules(ledger, renamed_projects(ledger, self._repositories, library.policy))
         checked = check_quotes(ledger, library, dry_run=self._dry_run)
+        if not self._dry_run:
+            update_lessons(ledger)  # now too, since the run may yet fail
         for warning in checked.warnings:
             log.warning("quotes_unchecked", warning=warning)
         warnings = [*map(scrub, blind_spots(self._settings, library)), *checked.warnings]
@@ -322,6 +326,8 @@ class _Run:
         """`inputs` is the hash of what this run has worked out in full."""
         ledger, library, report = self._ledger, self._library, self._report
         said = notes(report, self._settings, library)
+        if self._is_first:
+            said += first_run_notes(self._all_sessions, self._window.since, self._settings)
         if self._options.stop.is_set() and report.sessions_remaining:
             said.insert(0, "The run was told to stop before it had finished.")
         report.notes[:0], report.problems = said, list(map(scrub, library.skip_lines()))
@@ -335,6 +341,7 @@ class _Run:
         remember_places(ledger, self._repositories, library.names_of_sessions(), library.policy)
         if self._settings.learn != "off":
             self._learn()
+        update_lessons(ledger)
         self._scrub()  # what this run wrote, before any of it is sent
         update_hook_table(ledger, self._options.ledger or self._settings, may_loosen=True)
         if undelivered := notify.deliver(ledger, self._settings):

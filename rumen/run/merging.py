@@ -4,7 +4,7 @@ A row keeps what the user saw, and only takes back the quotes that it had lost. 
 one insight without a verdict, which follows the session when that is related afresh.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from uuid import UUID
 
@@ -17,19 +17,16 @@ from rumen.prose import insights, questions
 from rumen.run.drafts import Draft, prior_art_rows
 from rumen.run.recurring import Problems
 
-# By an insight's key and plain text: the insight in a model's words, or None for the model's veto.
-Worded = Mapping[tuple[str, str], Finding | None]
-
 
 class Merge:
-    def __init__(self, rows: Rows, drafts: Sequence[Draft], rules: ProjectRules, worded: Worded) -> None:
-        self._rows, self._worded = rows, worded
+    def __init__(self, rows: Rows, drafts: Sequence[Draft], rules: ProjectRules) -> None:
+        self._rows = rows
         self._problems = Problems(rows, rules)
         self._dismissed = {row.id for row in rows if row.dismissed}
         self._findings: dict[str, Finding] = {}  # by key
         self._questions: list[Finding] = []
         self.outcomes: dict[UUID, str] = {}  # by session
-        self.new_insights: list[Finding] = []  # those that a model may word or veto
+        self.newly_cited: dict[UUID, set[UUID]] = {}  # by session: the memories that a model may judge
         for draft in drafts:
             self._add(draft)
 
@@ -54,13 +51,9 @@ class Merge:
         if is_kept:
             found, outcome = None, "insight"
         elif found:
-            self.new_insights.append(found)
+            self.newly_cited[draft.ref.id] = {item.memory_id for item in found.evidence}
             key = unjudged.key if unjudged else self._free_key(found.key)
-            if found := self._worded.get((found.key, found.text), found):
-                found = self._findings[key] = replace(
-                    found, key=key, is_news=not is_same, is_old=draft.is_old
-                )
-            outcome = "insight" if found else "vetoed"
+            found = self._findings[key] = replace(found, key=key, is_news=not is_same, is_old=draft.is_old)
         if unjudged and not is_kept and not found:
             self._findings[unjudged.key] = unjudged.retraction()
         self.outcomes[draft.ref.id] = outcome
@@ -79,6 +72,8 @@ class Merge:
             return None, "dismissed"
         if found:
             return found, "insight"
+        if draft.is_vetoed:
+            return None, "vetoed"
         if relation.matches:
             return None, "dismissed" if all(row.dismissed for row in judged) else "insight"
         if relation.met_dismissed:

@@ -11,13 +11,13 @@ from rumen.defects import describe, log_failure
 from rumen.errors import RumenError
 from rumen.ledger import stored_jobs
 from rumen.ledger.database import Ledger
-from rumen.llm.apis import MAX_OUTPUT_TOKENS
 from rumen.llm.asking import Model, UnusableAnswerError, estimated_tokens
 from rumen.model.matches import MIN_SIGHTINGS
 from rumen.model.sessions import known_project
 from rumen.privacy.scrub import scrub
 from rumen.rules.learning import Material, offers_in
 from rumen.rules.scope import ProjectScope
+from rumen.run.model_caps import cap_reached
 from rumen.settings import Settings
 from rumen.snags.signatures import key_of
 from rumen.sources.library import Library
@@ -87,14 +87,8 @@ class Learning:
             material = Material(unplaced, ProjectScope(), self.library)
         learner, prompt = Model.for_learning(settings.learn, settings), material.digest(ledger).prompt
         sent = estimated_tokens(prompt)
-        if self.calls >= settings.max_llm_calls_hard:
-            self.notes.append(f"Learning waits: the hard cap of {settings.max_llm_calls_hard} calls a run.")
-            return False
-        if (
-            stored_jobs.tokens_in_last_day(ledger) + sent + MAX_OUTPUT_TOKENS
-            > settings.max_llm_tokens_per_day
-        ):
-            self.notes.append(f"Learning waits: the cap of {settings.max_llm_tokens_per_day} tokens a day.")
+        if cap := cap_reached(ledger, settings, self.calls, prompt):
+            self.notes.append(f"Learning waits: {cap}.")
             return False
         self.calls += 1
         # Noted first, so that a call counts even if it fails or the worker dies.

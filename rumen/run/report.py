@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -12,7 +12,7 @@ from pydantic_core import to_jsonable_python
 
 from rumen.ledger.reconcile import insight_values
 from rumen.model.findings import Finding
-from rumen.model.sessions import MAX_TEXT_CHARS
+from rumen.model.sessions import MAX_TEXT_CHARS, SessionRef
 from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.mnestra.store import UNINDEXED_SEARCH_SECONDS
@@ -133,6 +133,19 @@ def notes(report: RunReport, settings: Settings, library: Library) -> list[str]:
         said.append(f"Only the newest {settings.index_limit:,} memories were indexed (RUMEN_INDEX_LIMIT).")
     if note := rewording_note(report.llm):
         said.append(note)
+    return said
+
+
+def first_run_notes(sessions: Sequence[SessionRef], since: datetime | None, settings: Settings) -> list[str]:
+    said = []
+    if older := [ref for ref in sessions if since and ref.end < since]:
+        redo = " --redo" if any(ref.marked_at for ref in older) else ""
+        said.append(
+            f"This first run left out {count(len(older), 'older session')}. "
+            f"`rumen run --once{redo} --lookback all` reads all of your history."
+        )
+    if sessions and settings.learn == "off":
+        said.append("`rumen learn` lets a model turn what you keep having to say into rules. It asks first.")
     return said
 
 

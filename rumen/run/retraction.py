@@ -163,7 +163,8 @@ class _Sources:
         back -= {item.memory_id for item in evidence if item.content_hash == now[item.memory_id]}
         if row.session_id not in row.trace.lost:  # when a session merely goes on, the window decides
             back -= {row.session_id}
-        return replace(_what_is_left(row, subject, evidence), lost=now, due_at=self._now if back else None)
+        left = _what_is_left(row, subject, evidence, is_changed=now != before)
+        return replace(left, lost=now, due_at=self._now if back else None)
 
     def _subject(self, row: Row, subject: Subject, now: SourceState | None) -> Subject | None:
         """As its session is now, and without its quote if that is gone."""
@@ -204,7 +205,9 @@ class _Sources:
         return scrub(raw).casefold(), raw.casefold(), session.ref.end if session else None
 
 
-def _what_is_left(row: Row, subject: Subject | None, evidence: tuple[Evidence, ...]) -> Finding:
+def _what_is_left(
+    row: Row, subject: Subject | None, evidence: tuple[Evidence, ...], *, is_changed: bool
+) -> Finding:
     if not row.stands or (row.subject and not subject):
         return row.retraction()
     left = replace(row.finding, subject=subject, evidence=evidence)
@@ -212,7 +215,8 @@ def _what_is_left(row: Row, subject: Subject | None, evidence: tuple[Evidence, .
         rule = replace(row.rule, sessions=row.rule.sessions - len(row.evidence) + len(evidence))
         is_backed = evidence and (rule.state != "proposed" or rule.sessions >= MIN_SIGHTINGS)
         return replace(left, rule=rule) if is_backed else row.retraction()
-    if left.quotes == row.finding.quotes:
+    # A model's sentence may tell any part of its sources, so it goes with any change to them.
+    if left.quotes == row.finding.quotes and not (is_changed and left.summary):
         return left
     # A question is never reworded. A dismissed problem stays with fewer sightings, to be recognised.
     if left.kind not in ("prior_art", "recurring") or not evidence:

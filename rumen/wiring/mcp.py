@@ -60,6 +60,7 @@ def build_server(
     def opened(*, judging: bool = False) -> Iterator[tuple["Ledger", Settings]]:
         """For each call, since an agent's session outlasts any connection."""
         from rumen.ledger.access import open_ledger
+        from rumen.ledger.lessons import update_lessons
         from rumen.wiring.table_writer import update_hook_table
 
         with starting:
@@ -68,6 +69,7 @@ def build_server(
             yield ledger, settings
             if judging:
                 update_hook_table(ledger, settings)
+                update_lessons(ledger)
 
     @server.tool(annotations=_NOTES)
     def get_brief(project: str | None = None, limit: Limit = 5) -> dict[str, Any]:

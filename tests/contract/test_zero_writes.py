@@ -19,6 +19,7 @@ from tests.support.agent import agent, agent_over_stdio, call
 from tests.support.cases import CERTIFICATE, IMAGE, LEFT_OPEN, POOL, furnish, plant, replace_search
 from tests.support.commands import commands
 from tests.support.database import GENERATIONS, vector
+from tests.support.judge import judge
 from tests.support.servers import endpoint, eventually
 
 OURS = ["rumen_jobs", "rumen_insights", "rumen_questions", "rumen_alembic_version"]
@@ -155,6 +156,13 @@ def test_no_command_writes_to_a_store(make_db, store, tmp_path):
         run("learn", "--with", "openai", "--all-projects", OPENAI_BASE_URL=model.url)
         run("run", "--once", RUMEN_LEARN="openai", OPENAI_BASE_URL=model.url)
         assert len(model.requests) == 2
+        assert db.value(
+            "SELECT count(*) FROM rumen_insights WHERE fingerprint LIKE 'lesson:%' AND confidence > 0"
+        )
+    with judge({"same": True, "text": "Again.", "fix": POOL.fix}, {"same": False}) as model:
+        run("run", "--once", "--redo", "--lookback", "all", RUMEN_LLM="openai", OPENAI_BASE_URL=model.url)
+    assert db.value("SELECT count(summary) FROM rumen_insights")
+    assert db.value("SELECT count(*) FROM rumen_jobs WHERE report -> 'outcomes' ? 'vetoed'")
     run("refresh", RUMEN_SOURCES=",".join(sources[1::2]))
     event = {"hook_event_name": "PostToolUseFailure", "tool_name": "Bash", "error": "make: not found"}
     run("hook", stdin=json.dumps(event | {"tool_input": {"command": "make"}}))

@@ -111,7 +111,7 @@ def test_a_refused_embeddings_key_fails_and_a_retired_model_is_a_warning(db):
 
         server.status, model = 404, {"llm": "openai", "openai_base_url": server.url}
         db.run(**model)
-        assert "Nothing was reworded" in troubles(db.settings(**model))["rewording"].detail
+        assert "did not judge 1 insight" in troubles(db.settings(**model))["rewording"].detail
 
 
 def test_unchecked_quotes_and_a_silent_hook_are_explained(db, tmp_path, monkeypatch):

@@ -2,12 +2,12 @@
 
 import json
 import textwrap
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rumen.llm.prompt import apply_reply
 from rumen.model.sessions import Replacement
 from rumen.present.exports.siblings import retrieval_result
 from rumen.present.markdown import escape
@@ -22,7 +22,7 @@ def every_text():
         match(), match(), sightings=sightings(), leans_on=Replacement(match().memory, match().memory)
     )
     prior, recurring = insights.prior_art(found), insights.recurring(found)
-    rewritten = apply_reply(prior, '{"text": "Was the “invoice export” slow? It was.", "citations": [1]}')
+    rewritten = insights.prior_art(relation(replace(match(), summary='Was the "export" slow? It was.')))
     asked = [
         *questions.questions_for(found),
         questions.left_open(session(), PROBLEM),

@@ -122,6 +122,6 @@ def test_sightings_continue_an_insight_but_a_chain_does_not():
 
 
 def test_importing_loads_no_heavy_module():
-    code = "import sys, rumen.prose.questions, rumen.llm.rewrite; print(*sys.modules)"
+    code = "import sys, rumen.prose.questions, rumen.run.judging; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"numpy", "scipy", "anthropic", "openai"} & set(loaded.split())

@@ -70,7 +70,8 @@ def test_tokens_that_another_worker_spends_meanwhile_count_towards_the_day(db):
         " CREATE TRIGGER spend AFTER UPDATE OF llm_tokens ON rumen_jobs EXECUTE FUNCTION spend()"
     )
     with endpoint() as web:
-        report = db.run(llm="openai", openai_base_url=web.url, synth_model="any")
+        web.reply = {"choices": [{"message": {"content": '{"insights": []}'}}]}
+        report = db.run(llm="openai", openai_base_url=web.url, batch_size=1)
     assert (report.insights_generated, len(web.requests)) == (2, 1)
     assert "tokens a day" in report.llm["stopped"]
 
