@@ -95,7 +95,7 @@ def _in_full(item: Item, row: Row, questions: Sequence[Row], program: str) -> Ca
     card = _insight(row)
     lines = [CardLine("Summary", one_line(row.summary))] if row.summary else []
     lines += [*card.lines, *_folded(item)]
-    gist = [*card.gist]
+    gist = [one_line(row.summary), *card.gist] if row.summary else [*card.gist]
     for answer in row.answers[:_ANSWERS]:
         asked = "" if answer.question == WITHDRAWN else f" Asked: {one_line(_asked(answer.question), 160)}"
         lines.append(
@@ -165,13 +165,12 @@ def _both_sides(
 
 
 def _prose_gist(sides: Sequence[CardLine]) -> list[str]:
-    """Without the source."""
-    return [
-        f"{side.label} ({side.place.partition(', from ')[0]}): “{one_line(side.text[1:-1], _QUOTE_CHARS)}”"
-        if side.place
-        else side.text
-        for side in sides
-    ]
+    """Without the source. Only the fix is quoted whole."""
+    rows = []
+    for side in sides:
+        text = side.text if side.key or not side.place else f"“{one_line(side.text[1:-1], _QUOTE_CHARS)}”"
+        rows.append(f"{side.label} ({side.place.partition(', from ')[0]}): {text}" if side.place else text)
+    return rows
 
 
 def _failure_gist(error: str, sessions: int, remedy: str | None) -> list[str]:
