@@ -28,7 +28,15 @@ from rumen.sources.mnestra.reader import QueryError, Reader
 from rumen.sources.mnestra.store import Mnestra
 from rumen.sources.opening import open_library
 from rumen.text.phrases import count, span
-from rumen.wiring.setup import calls_this_rumen, installed_agents, is_wired, last_heard, launcher, plan
+from rumen.wiring.setup import (
+    calls_this_rumen,
+    installed_agents,
+    is_wired,
+    last_heard,
+    launcher,
+    plan,
+    switched_off,
+)
 from rumen.wiring.table_reader import HookSettings, NoTableError, open_table
 from rumen.wording import day
 
@@ -322,6 +330,8 @@ def _agents(checks: Checks, ledger_settings: Settings) -> None:
         warning = f"{said} {unreadable}" if unreadable and not wired else None
         if wired and not calls_this_rumen(agent):
             warning = f"{agent.TITLE} is wired to a Rumen elsewhere. {ran} `rumen setup` wires this one."
+        if (wired or heard) and (switch := switched_off(agent)):
+            warning = f"{warning or said.strip()} {switch}"
         checks.add(f"agent_{agent.NAME}", said.strip(), warning)
     if (cache := ledger_settings.cache_folder()) and (log := cache / "run.log").is_file():
         errors = [line for line in log.read_text(errors="replace").splitlines() if line.startswith("Error: ")]

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from threading import Event
 from typing import Annotated
 
 import structlog
@@ -82,12 +83,14 @@ def sources_to_read(
     return (*known, *sorted(kind for kind in new if kinds is None or kind in kinds))
 
 
-def read_all_history(this: Invocation) -> RunReport:
+def read_all_history(this: Invocation, stop: Event | None = None) -> RunReport:
     """The first backfill. It calls no monitor, webhook or model."""
     this.flags |= {"healthcheck_url": None, "webhook_url": None, "llm": "off", "learn": "off"}
     if this.embedded:
         this.flags["embeddings"] = "none"
-    return run_once(this, Options("all", stop=stop_on_signals(), after_snags=lambda: _print_snags(this)))
+    return run_once(
+        this, Options("all", stop=stop or stop_on_signals(), after_snags=lambda: _print_snags(this))
+    )
 
 
 def _print_snags(this: Invocation) -> None:

@@ -1,7 +1,9 @@
 """`rumen setup`: from an installed package to the first proposals, with every agent wired."""
 
 import logging
+import sqlite3
 import sys
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,14 +13,15 @@ from rumen.cli.first_rules import offer_first_rules
 from rumen.cli.invocation import Invocation, Sources, invocation
 from rumen.cli.run_commands import read_all_history, sources_to_read
 from rumen.cli.setup_environment import EnvironmentRecord
-from rumen.database_choice import LOCAL, choose_database
+from rumen.database_choice import LOCAL, choose_database, local_exists
 from rumen.errors import RumenError, UsageError
-from rumen.folders import data_home, local_choice_file
+from rumen.folders import cache_folder, data_home, local_choice_file
 from rumen.ledger.migrations import holds_mnestra_or_rumen, migrate, migrations_due
 from rumen.ledger.stored_rules import list_rules
 from rumen.logs import configure_logs
 from rumen.postgres import Server
 from rumen.privacy.scrub import plain
+from rumen.run.job import stop_on_signals
 from rumen.sources.kinds import from_anywhere
 from rumen.text.phrases import count
 from rumen.variables import Variables
@@ -29,12 +32,15 @@ from rumen.wiring.setup import (
     Plan,
     all_agents,
     apply,
+    in_other_profiles,
     installed_agents,
     is_wired,
     launcher,
     plan,
     runs_from_a_cache,
+    switched_off,
 )
+from rumen.wiring.table_reader import NoTableError, Table, table_file
 
 if TYPE_CHECKING:
     from rumen.wiring.agents import Agent
@@ -86,6 +92,8 @@ def _set_up(context: typer.Context, learn: str | None, *, ask: bool) -> None:
     variables = this.variables()
     this.use_database(_database(this, variables))
     url = this.database_url = None if this.embedded else this.database_url
+    if this.embedded and not local_exists():
+        _refuse_to_lose_rules()
     also_new = this.was_set_by_setup("RUMEN_SOURCES") and not this.flags.get("sources")
     sources = sources_to_read(this, [agent.SOURCE for agent in agents], also_new=also_new)
     options = ["--env-file", str(this.settings_file())] if variables.env_file else []
@@ -125,6 +133,7 @@ def _next_step(this: Invocation, proposals: int) -> str:
 def _remove(this: Invocation, *, ask: bool) -> None:
     edits: list[Edit] = [edit for agent in all_agents() for edit in agent.edits(launcher())]
     edits.append(SettingsLines(this.settings_file(), {}))
+    edits += in_other_profiles(edits)
     if steps := _file_steps(plan(edits, remove=True)):
         _confirm(steps, ask=ask)
     done = apply(edits, remove=True)
@@ -202,7 +211,25 @@ def _ledger_steps(this: Invocation, sources: tuple[str, ...]) -> list[str]:
 
 
 def _file_steps(planned: Plan) -> list[str]:
-    return [f"{change.verb} {change.path}" for change in planned.changes]
+    note = "\n      This takes out the hooks of {}. If that is another machine's, set it up there again."
+    return [
+        f"{change.verb} {change.path}{''.join(map(note.format, change.other_rumens))}"
+        for change in planned.changes
+    ]
+
+
+def _refuse_to_lose_rules() -> None:
+    """A new, empty ledger would replace the hook's table."""
+    folder, rules = cache_folder(None), []
+    with suppress(NoTableError, sqlite3.Error), closing(Table(folder, any_format=True)) as table:
+        rules = table.database.execute("SELECT project, line FROM rules").fetchall()
+    if rules:
+        _print_step("\n".join(f"{project or 'Everywhere'}: {line}" for project, line in rules))
+        raise UsageError(
+            f"The ledger in {data_home()} is gone, and only the hook's table still holds the rules above.",
+            f"Restore that folder. Or save the rules for `rumen rules add`, delete {table_file(folder)}, "
+            "and run `rumen setup` again.",
+        )
 
 
 def _confirm(steps: list[str], *, ask: bool) -> None:
@@ -231,7 +258,9 @@ def _first_run(this: Invocation) -> tuple[int, list[str]]:
     errors: list[str] = []
     if this.flags["sources"] or not this.embedded:
         _print_step("Reading the histories.")
-        report = read_all_history(this)
+        report = read_all_history(this, stop := stop_on_signals())
+        if stop.is_set():
+            raise RumenError("Set-up was interrupted, and wired nothing.", "`rumen setup` reads the rest.")
         _print_step(f"Read {count(report.sessions_processed, 'new session')}.")
         errors = [f"The run had an error: {error}" for error in report.errors]
     with this.ledger(judging=True) as ledger:
@@ -246,6 +275,7 @@ def _wiring_summary(agents: list["Agent"], done: Plan) -> list[str]:
         lines.append(
             f"{'Wired' if done.changes else 'Already wired:'} {titles}. `rumen setup --remove` undoes it."
         )
+    lines += filter(None, map(switched_off, wired))
     changed = [change.path for change in done.changes]
     lines += [
         agent.NOTE

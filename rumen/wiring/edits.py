@@ -6,8 +6,9 @@ An edit that cannot read its file raises ValueError, with the reason.
 import json
 import re
 import shlex
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -23,6 +24,7 @@ Json = dict[str, Any]
 WHOLE_FILE = "/"
 _HOOK_SECONDS = 3  # the most that Codex allows at a session's end
 _OUR_HOOK = re.compile(r"rumen\S* hook --agent \w+.* \|\| true")
+_IF_ENFORCING = "test -e"
 _OUR_SERVER = "--from-setup"  # it tells the entry from one that the user wrote
 _OUR_LINE = " # added by `rumen setup`"
 
@@ -53,7 +55,9 @@ class Launcher:
         rumen = shlex.join(self.hook(agent))
         entries = {event: [entry(f"{rumen} || true", matcher)] for event, matcher in matchers.items()}
         # `cat` takes the event, so that the agent meets no broken pipe.
-        if_enforcing = f"test -e {shlex.quote(enforcing_folder())} && {rumen} || cat >/dev/null || true"
+        if_enforcing = (
+            f"{_IF_ENFORCING} {shlex.quote(enforcing_folder())} && {rumen} || cat >/dev/null || true"
+        )
         return entries | {event: [*entries.get(event, ()), entry(if_enforcing)] for event in for_checks}
 
     def server(self) -> Json | None:
@@ -108,16 +112,21 @@ class JsonEntries:
     def added(self, text: str) -> str:
         settings = _settings(text)
         text = text if text.strip() else "{}\n"
+        hooks = {
+            event: [_as_adjusted(entry, settings.get("hooks", {}).get(event, ())) for entry in entries]
+            for event, entries in self.hooks.items()
+        }
+        server = _server_as_adjusted(self.server, settings.get("mcpServers", {}).get("rumen"))
         # Entries that are right stay where they are, since Codex ties its trust to their position.
         for path, entry in reversed(_our_entries(settings)):
-            if entry not in (self.hooks.get(str(path[1]), []) if path[0] == "hooks" else [self.server]):
+            if entry not in (hooks.get(str(path[1]), []) if path[0] == "hooks" else [server]):
                 text = _without(text, path, keep=())
         settings = _settings(text)
-        for event, entries in self.hooks.items():
+        for event, entries in hooks.items():
             present = settings.get("hooks", {}).get(event, ())
             for entry in (entry for entry in entries if entry not in present):
                 text = json_text.append(_with(text, "hooks", event, []), ("hooks", event), None, entry)
-        return _with(text, "mcpServers", "rumen", self.server) if self.server else text
+        return _with(text, "mcpServers", "rumen", server) if server else text
 
     def removed(self, text: str, found: Collection[str]) -> str:
         ours = _our_entries(_settings(text))
@@ -159,14 +168,33 @@ def _our_entries(settings: Json) -> list[tuple[JsonPath, object]]:
     ours: list[tuple[JsonPath, object]] = []
     for event, entries in settings.get("hooks", {}).items():
         for number, entry in enumerate(entries if isinstance(entries, list) else ()):
-            hooks = entry.get("hooks") if isinstance(entry, dict) else None
-            for position, hook in enumerate(hooks if isinstance(hooks, list) else ()):
-                if isinstance(hook, dict) and _OUR_HOOK.search(str(hook.get("command"))):
-                    below = () if hooks == [hook] else ("hooks", position)
-                    ours.append((("hooks", event, number, *below), entry))
+            for position, hook in _our_hooks(entry):
+                below = () if entry["hooks"] == [hook] else ("hooks", position)
+                ours.append((("hooks", event, number, *below), entry))
     if _is_our_server(server := settings.get("mcpServers", {}).get("rumen")):
         ours.append((("mcpServers", "rumen"), server))
     return ours
+
+
+def _our_hooks(entry: object) -> Iterator[tuple[int, Json]]:
+    hooks = entry.get("hooks") if isinstance(entry, dict) else None
+    for position, hook in enumerate(hooks if isinstance(hooks, list) else ()):
+        if isinstance(hook, dict) and _OUR_HOOK.search(str(hook.get("command"))):
+            yield position, hook
+
+
+def _as_adjusted(entry: Json, present: Iterable[object]) -> Json:
+    """Set-up owns an entry's matcher and command. The rest, such as the timeout, stays as the user has it."""
+    command = entry["hooks"][0]["command"]
+    for _, hook in chain.from_iterable(map(_our_hooks, present)):
+        if str(hook["command"]).startswith(_IF_ENFORCING) == command.startswith(_IF_ENFORCING):
+            return entry | {"hooks": [hook | {"command": command}]}
+    return entry
+
+
+def _server_as_adjusted(server: Json | None, present: Any) -> Json | None:
+    """With the keys that the user has added, such as one that switches it off."""
+    return {**present, **server} if server and _is_our_server(present) else server
 
 
 def _is_our_server(server: object) -> bool:
@@ -198,15 +226,16 @@ class TomlServer:
     server: Json | None
 
     def added(self, text: str) -> str:
-        present = _toml(text).get("mcp_servers", {}).get("rumen")
-        if present == self.server or (present is not None and not _is_our_server(present)):
+        present = _toml(text).unwrap().get("mcp_servers", {}).get("rumen")
+        server = _server_as_adjusted(self.server, present)
+        if present == server or (present is not None and not _is_our_server(present)):
             return text
         text = self.removed(text, ())
-        if not self.server:
+        if not server:
             return text
         # Appended as text, where tomlkit would place it among the other servers and rewrite their spacing.
         newline = "\r\n" if "\r\n" in text else "\n"
-        text += (newline if text else "") + self._table(self.server).replace("\n", newline)
+        text += (newline if text else "") + self._table(server).replace("\n", newline)
         _toml(text)  # an inline table of servers cannot be added to
         return text
 

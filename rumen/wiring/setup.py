@@ -2,27 +2,36 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rumen.atomic import replacing
+from rumen.checkouts import tops_of
 from rumen.folders import setup_record_file
+from rumen.wiring import json_text
 from rumen.wiring.agents import MODULES, agent_named, last_heard_file
-from rumen.wiring.edits import WHOLE_FILE, Edit, Launcher
+from rumen.wiring.edits import WHOLE_FILE, Edit, Launcher, OwnFile
 
 if TYPE_CHECKING:
     from rumen.wiring.agents import Agent
 
 MAX_FILE_BYTES = 2**22
 _BOM = "\ufeff"
+_HOOKS_PROGRAM = re.compile(r'": "([^"&]+) hook --agent ')
+# By agent: the key that switches all hooks off, its value then, and a project's files. The last file wins.
+_OFF_SWITCHES = {
+    "claude": ("disableAllHooks", True, (".claude/settings.json", ".claude/settings.local.json")),
+    "gemini": ("hooksConfig.enabled", False, (".gemini/settings.json",)),
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,12 @@ class Change:
     @property
     def verb(self) -> str:
         return "create" if self.before is None else "delete" if self.after is None else "change"
+
+    @property
+    def other_rumens(self) -> list[str]:
+        """The programs whose hooks it takes out, apart from this one: moved, or another machine's."""
+        before, after = (set(_HOOKS_PROGRAM.findall(text or "")) for text in (self.before, self.after))
+        return sorted(before - after - {shlex.join(launcher().program)})
 
 
 @dataclass
@@ -92,6 +107,33 @@ def apply(edits: Iterable[Edit], *, remove: bool = False) -> Plan:
     return planned
 
 
+def in_other_profiles(edits: Sequence[Edit]) -> list[Edit]:
+    """These edits for the other files of their names that set-up has changed, as under another CODEX_HOME."""
+    by_name: dict[str, Any] = {edit.path.name: edit for edit in edits}
+    others = sorted({*map(Path, _read_record())} - {edit.path for edit in edits})
+    return [replace(by_name[path.name], path=path) for path in others if path.name in by_name]
+
+
+def switched_off(agent: "Agent") -> str:
+    """A sentence, if a setting keeps the agent from running any hook in this folder."""
+    if agent.NAME not in _OFF_SWITCHES:
+        return ""
+    key, off, names = _OFF_SWITCHES[agent.NAME]
+    folders = (*reversed(tops_of(str(Path.cwd()))), Path.cwd())
+    said = ""
+    for file in (agent.edits(launcher())[0].path, *(Path(top, name) for top in folders for name in names)):
+        with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
+            value = json_text.loads((_read(file) or "").removeprefix(_BOM))
+            for part in key.split("."):
+                value = value[part]
+            said = (
+                f"{agent.TITLE} runs no hook here, so not Rumen's: see `{key}` in {file}."
+                if value is off
+                else ""
+            )
+    return said
+
+
 def is_wired(agent: "Agent") -> bool:
     """Whether the file with its hooks, which is its first, holds Rumen's."""
     return bool(plan(agent.edits(launcher())[:1], remove=True).changes)
@@ -140,6 +182,8 @@ def _change(edit: Edit, found: list[str] | None, *, remove: bool) -> Change:
         parts = [] if before is None else edit.parts(text)
         # With no record, as after the loss of the data folder, a file with nothing else in it goes.
         found = [] if remove or before is None else sorted(parts)
+    if edit.path.is_symlink() and not isinstance(edit, OwnFile):  # the user has made the file their own
+        found = sorted({*found, WHOLE_FILE, "{}"})
     edited = edit.removed(text, found) if remove else edit.added(text)
     if edited == text:
         return Change(edit.path, before, before, found)
@@ -170,7 +214,7 @@ def _write(change: Change) -> None:
         homes = [Path(agent.home()) for agent in all_agents()]
         with suppress(OSError):  # until a folder is not empty
             for folder in change.path.parents:
-                if not any(home in folder.parents for home in homes):
+                if not (any(home in folder.parents for home in homes) or "/skills/rumen/" in f"{folder}/"):
                     break
                 folder.rmdir()
         return

@@ -1,8 +1,11 @@
 """`rumen setup` changes only what it says, and `--remove` takes just that out again."""
 
 import json
+import signal
+import sqlite3
 import sys
 import tomllib
+from contextlib import closing
 
 import pexpect
 import pytest
@@ -12,7 +15,8 @@ from hypothesis import strategies as st
 from rumen.wiring import json_text
 from rumen.wiring.agents import agent_named, codex
 from rumen.wiring.edits import Launcher
-from rumen.wiring.setup import all_agents, apply, calls_this_rumen, is_wired, runs_from_a_cache
+from rumen.wiring.setup import all_agents, apply, calls_this_rumen, is_wired, runs_from_a_cache, switched_off
+from rumen.wiring.table_reader import SCHEMA
 from tests.support.command_line import cli
 from tests.wiring.support import TIMEOUT, failure, told
 
@@ -149,6 +153,77 @@ def test_a_link_and_a_mode_are_kept(home):
     wire("claude")
     assert (link.is_symlink(), target.stat().st_mode & 0o777) == (True, 0o640)
     assert "SubagentStart" in target.read_text()
+
+
+@pytest.mark.parametrize("rumen", [RUMEN, Launcher(("/new/rumen",), has_mcp=True)])
+def test_a_timeout_and_a_server_that_was_switched_off_stay_so(home, rumen):
+    wire("codex")
+    wire("gemini")
+    changes = {
+        home / ".codex/hooks.json": ('"timeout": 3', '"timeout": 2'),
+        home / ".codex/config.toml": ("\ncommand", "\nenabled = false\ncommand"),
+        home / ".gemini/settings.json": ('"args"', '"trust": false, "args"'),
+    }
+    for file, (old, new) in changes.items():
+        file.write_text(file.read_text().replace(old, new))
+    assert bool(wire("codex", rumen).changes + wire("gemini", rumen).changes) == (rumen != RUMEN)
+    assert '"timeout": 3' not in (home / ".codex/hooks.json").read_text()
+    assert "enabled = false" in (home / ".codex/config.toml").read_text()
+    assert '"trust": false' in (home / ".gemini/settings.json").read_text()
+    assert all(rumen.program[0] in file.read_text() for file in changes)
+
+
+def test_removal_covers_each_profile_keeps_a_later_link_and_names_another_rumen(home, monkeypatch):
+    with monkeypatch.context() as at_work:
+        at_work.setenv("CLAUDE_CONFIG_DIR", str(home / "work"))
+        wire("claude")
+    wire("claude")
+    link = home / ".claude/settings.json"
+    link.symlink_to(target := link.rename(home / "dotfile.json"))
+    assert "the hooks of '/opt/my tools/rumen'" in cli("setup", "--remove", "--yes").err
+    assert (link.is_symlink(), json.loads(target.read_text())) == (True, {})
+    assert not [*files(home / "work"), *home.rglob("rumen")]
+
+
+@pytest.mark.parametrize(
+    ("name", "off", "on"),
+    [
+        ("claude", {"disableAllHooks": True}, {"disableAllHooks": False}),
+        ("gemini", {"hooksConfig": {"enabled": False}}, {"hooksConfig": {"enabled": True}}),
+    ],
+)
+def test_hooks_that_are_switched_off_are_noticed_and_a_projects_file_wins(home, monkeypatch, name, off, on):
+    agent, own, projects = (
+        agent_named(name),
+        home / f".{name}/settings.json",
+        home / f"shop/.{name}/settings.json",
+    )
+    monkeypatch.chdir(save(projects, "{}").parent.parent)
+    for file, settings, is_off in ((own, off, True), (projects, on, False), (projects, off, True)):
+        save(file, json.dumps(settings))
+        assert (str(file) in switched_off(agent)) == bool(switched_off(agent)) == is_off
+
+
+def test_the_last_copy_of_the_rules_is_not_overwritten(home, tmp_path):
+    (home / ".claude").mkdir()
+    with closing(
+        sqlite3.connect(table := save(tmp_path / "cache/rumen/databases/local/hook.sqlite", ""))
+    ) as db:
+        db.executescript(f"""{SCHEMA} INSERT INTO about VALUES ('{{"format": 1}}');
+            INSERT INTO rules VALUES ('1', 'shop', 'Keep prices in cents.')""")
+    before, done = table.read_bytes(), cli("setup", "--yes")
+    assert (done.code, table.read_bytes(), files(home)) == (2, before, {})
+    assert "shop: Keep prices in cents." in done.err
+
+
+def test_ctrl_c_while_it_reads_wires_nothing(history, home, monkeypatch):
+    monkeypatch.setenv("RUMEN_DATABASE_URL", history.db.url)
+    before = files(home)
+    with monkeypatch.context() as impatient:
+        impatient.setattr("rumen.cli.run_commands._print_snags", lambda _: signal.raise_signal(signal.SIGINT))
+        assert (cli("setup", "--yes").code, files(home)) == (1, before)
+    again = cli("setup", "--yes")
+    assert (again.code, "Read 0 new" in again.err, is_wired(agent_named("claude"))) == (0, False, True)
 
 
 def test_a_read_only_file_is_left_alone_even_by_root(home):
