@@ -102,14 +102,21 @@ def learn(
         said = f"Nothing to learn yet: a rule needs {MIN_SIGHTINGS} sessions. Nothing was sent."
         this.out.result([said], **vars(Proposals()), spent=None)
         return
-    with this.ledger() as ledger:
-        made = material.digest(ledger, max_chars)
-    if output:
-        _write(output, made.text)
-    learner = Model.for_learning(_ask_whom(material, made, settings) if choice == "off" else choice, settings)
-    learner.check()
-    if choice != "off":
+
+    def digest_for(reader: str) -> Digest:
+        with this.ledger() as ledger:
+            made = material.digest(ledger, max_chars, reader)
+        if output:
+            _write(output, made.text)
+        return made
+
+    if choice == "off":
+        learner = Model.for_learning(_ask_whom(material, digest_for(""), settings), settings)
+    else:
+        learner = Model.for_learning(choice, settings)
+        learner.check()
         print(plain(learner.who_pays), file=sys.stderr)
+    made = digest_for(learner.choice)
     answer = _with_progress(learner, material, made)
     offers = offers_in(answer.json)
     with this.ledger() as ledger:

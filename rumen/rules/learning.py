@@ -1,27 +1,23 @@
 """Learning: the digest goes to a model, and what it words comes back as proposals."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from pathlib import Path
 from typing import Self
 
-from rumen.checkouts import checkout_of
 from rumen.errors import UsageError
 from rumen.ledger import stored_rules
 from rumen.ledger.database import Ledger
 from rumen.ledger.finding import RULES, Rows, failure_rows
 from rumen.ledger.lessons import update_lessons
 from rumen.ledger.reconcile import reconcile
-from rumen.llm.asking import Answer
 from rumen.model.findings import Finding
 from rumen.model.matches import MIN_SIGHTINGS
 from rumen.model.rules import Rule
 from rumen.rules.digest import DEFAULT_CHARS, Digest, make_digest
 from rumen.rules.history import History
-from rumen.rules.own_lines import OwnLine, lines_of_projects, own_lines
+from rumen.rules.own_lines import OwnLine, lines_of_projects, lines_to_send, own_lines
 from rumen.rules.proof import count_effects
 from rumen.rules.scope import ProjectScope, scope_of
 from rumen.rules.unread import having_read, unread_for
@@ -34,11 +30,11 @@ from rumen.sources.protocol import SessionRecord
 def scope_to_learn(
     ledger: Ledger, settings: Settings, project: str | None, *, all_projects: bool
 ) -> ProjectScope:
-    """Inside a repository, other projects' words are sent only when the user says so."""
+    """Several projects' words are sent together only when the user says so."""
     scope = scope_of(ledger, settings, project=project, all_projects=all_projects)
-    if not (scope.project or all_projects) and checkout_of(str(Path.cwd())).from_git:
+    if not (scope.project or all_projects):
         raise UsageError(
-            "Rumen knows no session of this repository.",
+            "Rumen knows no session of this folder, so it cannot tell which project is meant.",
             "Let `rumen run --once` read its sessions, or give --project or --all-projects.",
         )
     return scope
@@ -77,8 +73,11 @@ class Material:
             len({record.family for record in self.records if record.said or record.failures}) >= MIN_SIGHTINGS
         )
 
-    def digest(self, ledger: Ledger, max_chars: int = DEFAULT_CHARS) -> Digest:
-        self._digest = make_digest(self._history(ledger), self._rules(ledger), self._own_lines, max_chars)
+    def digest(self, ledger: Ledger, max_chars: int = DEFAULT_CHARS, reader: str = "") -> Digest:
+        """`reader` is the agent or provider that gets it, where that is known."""
+        sessions = (record.ref for record in self.records if record.said or record.failures)
+        lines = lines_to_send(self._own_lines, sessions, reader)
+        self._digest = make_digest(self._history(ledger), self._rules(ledger), lines, max_chars)
         return self._digest
 
     def propose(self, ledger: Ledger, offers: Iterable[Offer | UsageError]) -> Proposals:
@@ -148,8 +147,3 @@ def offers_of(answer: str) -> list[Offer | UsageError]:
     if malformed := next((offer for offer in offers if isinstance(offer, UsageError)), None):
         raise malformed
     return offers
-
-
-def offers_in(answer: Answer) -> list[Offer | UsageError]:
-    """For a model that has gone: one malformed rule does not cost the others."""
-    return read_offers(json.dumps(answer.json, ensure_ascii=False))

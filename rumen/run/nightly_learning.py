@@ -15,8 +15,9 @@ from rumen.llm.asking import Model, UnusableAnswerError, estimated_tokens
 from rumen.model.matches import MIN_SIGHTINGS
 from rumen.model.sessions import known_project
 from rumen.privacy.scrub import scrub
-from rumen.rules.learning import Material, offers_in
+from rumen.rules.learning import Material
 from rumen.rules.scope import ProjectScope
+from rumen.rules.vetting import offers_in
 from rumen.run.model_caps import cap_reached
 from rumen.settings import Settings
 from rumen.snags.signatures import key_of
@@ -85,7 +86,8 @@ class Learning:
         else:
             unplaced = [record for record in records if not known_project(record.ref.project)]
             material = Material(unplaced, ProjectScope(), self.library)
-        learner, prompt = Model.for_learning(settings.learn, settings), material.digest(ledger).prompt
+        learner = Model.for_learning(settings.learn, settings)
+        prompt = material.digest(ledger, reader=learner.choice).prompt
         sent = estimated_tokens(prompt)
         if cap := cap_reached(ledger, settings, self.calls, prompt):
             self.notes.append(f"Learning waits: {cap}.")
@@ -101,7 +103,7 @@ class Learning:
             raise
         spent = answer.usage.tokens
         stored_jobs.note_learning(ledger, self.job_id, key_of(project), _UNFINISHED, spent - sent)
-        proposals = material.propose(ledger, offers_in(answer))
+        proposals = material.propose(ledger, offers_in(answer.json))
         stored_jobs.note_learning(ledger, self.job_id, key_of(project), "", tokens=0)
         self.proposed += len(proposals.proposed)
         self.notes.append(

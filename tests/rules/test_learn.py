@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import sys
 
@@ -9,7 +10,7 @@ import pexpect
 import pytest
 
 from tests.rules.support import LINE
-from tests.support.command_line import COMMAND
+from tests.support.command_line import COMMAND, cli
 from tests.support.servers import endpoint
 
 _STAND_IN = """
@@ -63,6 +64,42 @@ def test_one_call_with_no_tools_and_no_repository_gives_proposals(sam, claude):
     assert call["arguments"][:3] == ["-p", "--tools", ""]
     assert ("you forgot the changelog" in call["prompt"], "@" in call["prompt"]) == (True, False)
     assert str(sam.shop) not in call["folder"]
+
+
+def test_outside_a_known_project_nothing_is_sent_without_a_scope(sam, claude):
+    for command in (["digest"], ["learn", "--with", "claude"], ["rules", "propose"]):
+        refused = cli(*command, env=sam.env, cwd=sam.folder, stdin=claude.answer)
+        assert (refused.code, "--all-projects" in refused.err, claude.calls) == (2, True, [])
+
+
+def test_the_user_is_told_of_a_key_or_gateway_that_the_agent_gets(sam, claude):
+    assert "own login" in sam.call("learn", "--with", "claude").err
+    shell = {"ANTHROPIC_API_KEY": "sesame", "ANTHROPIC_BASE_URL": "http://sam:sesame@127.0.0.1:1"}
+    told = sam.call("learn", "--with", "claude", **shell).err
+    assert "ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL (127.0.0.1)" in told
+    assert ("own login" in told, "sesame" in told) == (False, False)
+
+
+def test_a_personal_file_goes_only_to_its_own_agent_and_an_imported_setting_to_none(sam, claude):
+    files = {
+        "shop/CLAUDE.md": "Feed the walrus.\n@.env.local\n@more.md",
+        "shop/more.md": "Feed the tapir.",
+        "shop/.env.local": "CUSTOMER=okapi",
+        "shop/CLAUDE.local.md": "Feed the heron.",
+        ".claude/CLAUDE.md": "Feed the marten.",
+        ".codex/AGENTS.md": "Feed the gecko.",
+    }
+    for name, text in files.items():
+        (sam.folder / name).parent.mkdir(exist_ok=True)
+        (sam.folder / name).write_text(text)
+    (sam.folder / "bin/codex").symlink_to("claude")
+
+    def sent_to(agent):
+        sam.call("learn", "--with", agent, HOME=sam.folder)
+        return set(re.findall("walrus|tapir|okapi|heron|marten|gecko", claude.calls[-1]["prompt"]))
+
+    assert sent_to("claude") == {"walrus", "tapir", "heron", "marten"}
+    assert sent_to("codex") == {"walrus", "tapir"}
 
 
 def test_nothing_is_sent_unasked(sam, claude):
