@@ -68,7 +68,7 @@ def test_one_call_with_no_tools_and_no_repository_gives_proposals(sam, claude):
 
 def test_outside_a_known_project_nothing_is_sent_without_a_scope(sam, claude):
     for command in (["digest"], ["learn", "--with", "claude"], ["rules", "propose"]):
-        refused = cli(*command, env=sam.env, cwd=sam.folder, stdin=claude.answer)
+        refused = cli(*command, env=sam.env, cwd=sam.folder, stdin='{"rules": []}')
         assert (refused.code, "--all-projects" in refused.err, claude.calls) == (2, True, [])
 
 
