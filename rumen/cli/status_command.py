@@ -1,5 +1,6 @@
 """`rumen status`: one screen about this repository."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -19,7 +20,8 @@ from rumen.present.run_warnings import run_warnings
 from rumen.present.terminal import labelled
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.rules.figures import is_back
-from rumen.rules.scope import scope_of
+from rumen.rules.lines import names_a_home_folder
+from rumen.rules.scope import scope_of, unplaced_rules
 from rumen.text.phrases import count, span
 from rumen.wiring import hook_tally as tally
 from rumen.wiring.hook_notices import failed_runs
@@ -48,6 +50,7 @@ class Status:
     proposals: int
     proposals_elsewhere: int
     given: dict[str, int]  # by the hook, on this machine
+    unplaced: dict[str, int]  # accepted rules that reach no checkout, by their project
 
     @property
     def accepted(self) -> int:
@@ -66,6 +69,7 @@ def status(context: typer.Context, project: Project = None, all_projects: AllPro
         is_unknown = not (scope.project or all_projects) and checkout_of(str(Path.cwd())).from_git
         stored = list_rules(ledger, states=["proposed", "accepted", "own"])
         last, warnings = stored_jobs.last_job(ledger, ours=True), run_warnings(ledger, settings)
+        unplaced = {} if project else unplaced_rules(ledger, settings, Path.cwd())
     names = scope.names if scope.project or is_unknown else None
     here = [rule for rule in stored if names is None or rule.everywhere or set(names) & set(rule.projects)]
     in_force = [rule for rule in here if rule.accepted or (rule.state == "own" and is_back(rule))]
@@ -83,6 +87,7 @@ def status(context: typer.Context, project: Project = None, all_projects: AllPro
         proposals,
         sum(rule.state == "proposed" for rule in stored) - proposals,
         {what: tally.total(cache, names, what) for what in (tally.STARTS, tally.ANSWERS, tally.STOPS)},
+        unplaced,
     )
     if this.out.as_json:
         this.out.result([], **_view(found), next_step=_next_step(found, this.program))
@@ -93,7 +98,10 @@ def status(context: typer.Context, project: Project = None, all_projects: AllPro
 
 def _view(found: Status) -> dict[str, object]:
     return {
-        **{name: getattr(found, name) for name in ("project", "agents", "last_run_at", "warnings")},
+        **{
+            name: getattr(found, name)
+            for name in ("project", "agents", "last_run_at", "warnings", "unplaced")
+        },
         "rules": found.accepted,
         "rules_not_working": found.back,
         "proposals": found.proposals,
@@ -111,6 +119,16 @@ def _lines(found: Status, program: str) -> Iterator[CardLine]:
     if found.last_run_at:
         yield CardLine("Last run", _ago(found.last_run_at))
     yield from (CardLine("Warning", one_line(warning), key=True) for warning in found.warnings)
+    for name, number in sorted(found.unplaced.items()):
+        move = f"`{program} rules move {shlex.quote(name)}`"
+        whose = f"Which repository is {one_line(name)}? Run {one_line(move)} in it."
+        yield CardLine(
+            "Question", f"{whose} Until then, no agent gets its {count(number, 'rule')}.", key=True
+        )
+    for rule in found.in_force:
+        if rule.accepted and names_a_home_folder(rule.line):
+            edit = f"`{program} rules edit {short_id(rule.id)}`"
+            yield CardLine("Warning", f"No agent gets a rule that names a home folder: {edit}", key=True)
     elsewhere = f", and {found.proposals_elsewhere} in other projects" if found.proposals_elsewhere else ""
     yield CardLine("Waiting", count(found.proposals, "proposed rule") + elsewhere)
     yield CardLine("Hook", _given(found.given))

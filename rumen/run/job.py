@@ -35,6 +35,7 @@ from rumen.model.keys import text_hash
 from rumen.model.repositories import KnownRepository
 from rumen.model.sessions import Origin, SessionRef
 from rumen.privacy.scrub import scrub
+from rumen.rules.hand_edits import follow_hand_edits
 from rumen.rules.own_lines import retire_own_lines
 from rumen.rules.proof import count_effects
 from rumen.run import notify
@@ -196,6 +197,7 @@ class _Run:
             if self._window.caught_up:  # so that the next run goes on with it, if this one is killed
                 write_handover(ledger, replace(self._handover, processed_until=self._window.processed_until))
             retire_own_lines(ledger)
+            self._report.notes += follow_hand_edits(ledger, self._settings)
             stored_rules.move_rules(ledger, renamed_projects(ledger, self._repositories, library.policy))
         checked = check_quotes(ledger, library, dry_run=self._dry_run)
         if not self._dry_run:

@@ -61,13 +61,15 @@ def build_server(
         """For each call, since an agent's session outlasts any connection."""
         from rumen.ledger.access import open_ledger
         from rumen.ledger.lessons import update_lessons
+        from rumen.rules.hand_edits import follow_hand_edits
         from rumen.wiring.table_writer import update_hook_table
 
         with starting:
             settings = ledger_settings()
         with open_ledger(settings) as ledger:
+            edits = follow_hand_edits(ledger, settings)
             yield ledger, settings
-            if judging:
+            if judging or edits:
                 update_hook_table(ledger, settings)
                 update_lessons(ledger)
 

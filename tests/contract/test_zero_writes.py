@@ -9,6 +9,7 @@ import json
 import os
 import signal
 import threading
+from contextlib import chdir
 
 import psycopg
 import pytest
@@ -21,6 +22,7 @@ from tests.support.commands import commands
 from tests.support.database import GENERATIONS, vector
 from tests.support.judge import judge
 from tests.support.servers import endpoint, eventually
+from tests.support.transcripts import repository
 
 OURS = ["rumen_jobs", "rumen_insights", "rumen_questions", "rumen_alembic_version"]
 _THEIRS = """
@@ -143,6 +145,11 @@ def test_no_command_writes_to_a_store(make_db, store, tmp_path):
     rule = str(db.value("SELECT id FROM rumen_questions WHERE rule ->> 'author' = 'user'"))
     for verb in ("reject", "accept"):
         run(f"rules {verb}", rule)
+    run("rules edit", rule, "Keep every price in cents.")
+    run("rules export", "--output", tmp_path / "rules.json")
+    run("rules import", tmp_path / "rules.json")
+    with chdir(repository(tmp_path / "till")):
+        run("rules move", "shop")
     run("rules list", "--all-projects")
     run("rules", "--project", "shop", "--output", tmp_path / "CLAUDE.md")
     run("rules try", "--all-projects", stdin='{"before_finish": true}')

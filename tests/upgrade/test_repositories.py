@@ -45,6 +45,7 @@ def test_a_rule_goes_to_its_repository_and_follows_it(upgraded, tmp_path, remote
     ours, scratch = repository(tmp_path / "acme/api", remote), repository(tmp_path / "scratch/api")
     ann = upgraded({ours: "api", **({"remote:acme/api": "api"} if remote else {})})
     assert holders(ours, scratch) == [ours]
+    assert cli("status", "--json", cwd=scratch).json["unplaced"] == {}
     ann.meet(folder=scratch)
     ann.run()
     moved = ours.rename(tmp_path / "hub")
@@ -62,6 +63,12 @@ def test_a_name_that_several_bear_is_nobodys_until_the_user_says(upgraded, tmp_p
     ann.meet(folder=folders[1])
     ann.run()
     assert holders(*folders) == []
+    for folder in (tmp_path, *folders):
+        assert "rules move api" in " ".join(cli("status", cwd=folder).out.split())
+    assert cli("rules", "move", "api", cwd=folders[0]).code == 0
+    ann.run()
+    assert holders(*folders) == folders[:1]
+    assert cli("status", "--json", cwd=folders[1]).json["unplaced"] == {}
 
 
 def test_a_rule_whose_folder_is_gone_keeps_its_name_and_path(upgraded, tmp_path):
