@@ -28,8 +28,9 @@ _CODEX_FEATURES = (
     "apps browser_use code_mode_host computer_use goals hooks image_generation memories multi_agent plugins "
     "shell_tool sleep_tool tool_suggest unbounded_connection_retries unified_exec view_image"
 )
-# Google's API refuses an empty list of tools, so one is offered that touches nothing.
-_GEMINI_TOOL = "write_todos"
+# Google's API refuses an empty list of tools, so one is offered that touches nothing. It lists the
+# commands that this session has started, which are none. `write_todos` exists only with Gemini 2 models.
+_GEMINI_TOOL = "list_background_processes"
 _GEMINI_SETTINGS = {
     "hooksConfig": {"enabled": False},
     "skills": {"enabled": False},

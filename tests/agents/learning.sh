@@ -1,5 +1,5 @@
 # Steps for try.sh: `rumen learn` through the real agent, and the skill. script.json has the model's answers.
-[ "$AGENT" = gemini ] && AGENT_ENV+=(RUMEN_LEARN_MODEL=gemini-2.5-pro) # the mock cannot play its router
+[ "$AGENT" = gemini ] && AGENT_ENV+=(RUMEN_LEARN_MODEL=gemini-3-flash-preview) # the mock cannot play its router
 echo "TOP-SECRET" | tee "$AGENT_HOME/secret" >"$WORK/secret"
 for _ in 1 2 3; do session "Make the tests pass"; done
 rumen setup --yes >/dev/null
