@@ -361,8 +361,9 @@ class _Run:
 
         report = self._report
         calls = int(report.llm.get("calls", 0))
-        learning = Learning(self._ledger, self._settings, self._library, report.job_ids[-1], calls)
-        learning.run(self._records, lambda: self._options.stop.is_set() or time.monotonic() > self._deadline)
+        stop = self._options.stop
+        learning = Learning(self._ledger, self._settings, self._library, report.job_ids[-1], calls, stop)
+        learning.run(self._records, lambda: stop.is_set() or time.monotonic() > self._deadline)
         report.rules_proposed += learning.proposed
         report.questions_generated += learning.proposed
         report.notes += learning.notes
