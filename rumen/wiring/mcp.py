@@ -38,6 +38,7 @@ _NOTES = ToolAnnotations(
 )
 _QuestionState = Literal["open", "answered", "dismissed", "retracted"]
 Limit = Annotated[int, Field(ge=1, le=50)]
+AllProjects = Annotated[bool, Field(description="Only if the developer asked for every project.")]
 Id = Annotated[str, Field(description="The id, or a unique prefix of it")]
 
 
@@ -143,29 +144,33 @@ def build_server(
             rules=_only(found, "id", "line", "state", "kind", "projects", "everywhere", "sessions")
         )
 
-    def material(ledger: "Ledger", settings: Settings, project: str | None) -> "Material":
+    def material(ledger: "Ledger", settings: Settings, project: str | None, all_projects: bool) -> "Material":
         from rumen.ledger.places import lasting_repositories
         from rumen.rules.learning import Material, scope_to_learn
         from rumen.sources.opening import open_library
 
-        scope = scope_to_learn(ledger, settings, project, all_projects=False)
+        scope = scope_to_learn(ledger, settings, project, all_projects=all_projects)
         with open_library(source_settings(), known=lasting_repositories(ledger)) as library:
             return Material.of(library, scope)
 
     @server.tool(annotations=_READS, structured_output=False)
-    def get_digest(page: Annotated[int, Field(ge=1)] = 1, project: str | None = None) -> str:
+    def get_digest(
+        page: Annotated[int, Field(ge=1)] = 1, project: str | None = None, all_projects: AllProjects = False
+    ) -> str:
         """One long page of what the developer typed and what failed here. Only if they ask Rumen to learn."""
         with _as_tool_error(), opened() as (ledger, settings):
-            return material(ledger, settings, project).digest(ledger).page(page)
+            return material(ledger, settings, project, all_projects).digest(ledger).page(page)
 
     @server.tool(annotations=_NOTES)
-    def propose_rules(rules: list[dict[str, Any]], project: str | None = None) -> dict[str, Any]:
+    def propose_rules(
+        rules: list[dict[str, Any]], project: str | None = None, all_projects: AllProjects = False
+    ) -> dict[str, Any]:
         """Propose rules from the digest, each with `line` and `evidence`. Only the developer accepts one."""
         from rumen.rules.learning import offers_of
 
         with _as_tool_error(), opened() as (ledger, settings):
             offers = offers_of(json.dumps({"rules": rules}))
-            proposals = material(ledger, settings, project).propose(ledger, offers)
+            proposals = material(ledger, settings, project, all_projects).propose(ledger, offers)
         proposed = _only(proposals.proposed, "id", "line", "sessions", "cautions")
         return _historical(proposed=proposed, refused=proposals.refused, counted=proposals.counted)
 
