@@ -1,4 +1,5 @@
-"""Finds where you met the same problem before.
+"""A nightly worker on Postgres that reads Mnestra and coding agents' transcripts,
+never writes to them, and gives insights and rules.
 
 These four names are the Python API. Everything else in the package is private.
 """

@@ -128,7 +128,9 @@ def shared_options(
     local: Annotated[bool, typer.Option("--local", help="Keep the ledger in the embedded Postgres.")] = False,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """Finds where you met the same problem before, in your coding agents' memory."""
+    """A nightly worker on Postgres that reads Mnestra and coding agents' transcripts,
+    never writes to them, and gives insights and rules.
+    """
     out: Output = context.obj
     if version:
         out.result([f"rumen {__version__}"], version=__version__)

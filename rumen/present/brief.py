@@ -18,7 +18,7 @@ from rumen.model.sessions import cross_project
 from rumen.present.items import Brief, Flow, Item, Section
 from rumen.present.run_warnings import run_warnings
 from rumen.prose.insights import fix_of, leading
-from rumen.rules.figures import is_back
+from rumen.rules.figures import needs_attention
 from rumen.settings import Settings
 from rumen.snags.tally import has_stopped
 from rumen.text.words import terms
@@ -56,7 +56,7 @@ def gather_brief(
 
     placed = {item.rule.id for item in items if item.rule}
     waiting = [rule for rule in rules if rule.state == "proposed" and rule.id in asked]
-    in_force = [rule for rule in rules if rule.accepted or (rule.state == "own" and is_back(rule))]
+    in_force = [rule for rule in rules if rule.accepted or (rule.state == "own" and needs_attention(rule))]
     items += [Item(_section(rule), rule=rule) for rule in (*waiting, *in_force) if rule.id not in placed]
     items += [Item(Section.QUESTION, question=row) for row in asked.values() if row.kind != "make_rule"]
     items += [Item(Section.WARNING, warning=text) for text in run_warnings(ledger, settings)]
@@ -84,7 +84,7 @@ def _elsewhere(ledger: Ledger, names: set[str]) -> dict[str, int]:
     asked = (row for row in list_questions(ledger, states=["open"]) if row.kind != "make_rule")
     return {
         "proposals": sum(rule.state == "proposed" for rule in rules),
-        "rules_not_working": sum(map(is_back, rules)),
+        "rules_not_working": sum(map(needs_attention, rules)),
         "insights": count_unseen(ledger, without=names),
         "questions": sum(names.isdisjoint(row.projects) for row in asked),
     }
@@ -142,7 +142,7 @@ def _item(row: Row, rules: Sequence[Rule]) -> Item:
 def _section(rule: Rule) -> Section:
     if rule.state in ("proposed", "rejected"):
         return Section.PROPOSAL if rule.state == "proposed" else Section.RECORD
-    return Section.FAILING if is_back(rule) else Section.RULE
+    return Section.FAILING if needs_attention(rule) else Section.RULE
 
 
 def _has_fix(row: Row) -> bool:

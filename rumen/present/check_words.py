@@ -76,11 +76,6 @@ def stopped(rule: Rule) -> str:
     return f"enforced, and stopped the agent in {count(stops, 'session')}: it {then}"
 
 
-def is_worth_enforcing(rule: Rule) -> bool:
-    """It is stated, by the hook or in the user's own file, and is still broken."""
-    return bool(rule.check and not rule.enforced and rule.effect and rule.effect.broken_since)
-
-
 def _files(patterns: Sequence[str]) -> str:
     return "any file" if "*" in patterns else f"a file that fits {_any(patterns)}"
 

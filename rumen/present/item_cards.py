@@ -23,9 +23,11 @@ from rumen.present.cards import (
     reasons,
     short_id,
 )
+from rumen.present.check_words import when
 from rumen.present.items import Item, Section
 from rumen.privacy.own_text import ASKS
 from rumen.prose.insights import MAX_SIGHTINGS, fix_of, leading
+from rumen.rules.figures import is_worth_enforcing
 from rumen.text.phrases import count
 from rumen.wording import day, in_projects
 
@@ -73,6 +75,15 @@ def _rule_in_force(item: Item, rule: Rule, program: str) -> Card:
     id_, counts, mention = short_id(rule.id), figures(rule), one_line(rule.line, _MENTION_CHARS)
     if item.section is Section.RULE or not rule.effect:
         return Card(id_, f"{mention} ({counts})")
+    if rule.check and is_worth_enforcing(rule):
+        command = f"{program} rules accept {id_} --enforce"
+        lines = [
+            CardLine("Rule", one_line(rule.line), key=True, code=True),
+            CardLine("Effect", f"It is stated, and still broken: {counts}.", key=True),
+            CardLine("To do", f"Have the agent stopped once a session. {when(rule.check)}"),
+        ]
+        gist = [f"{mention} ({counts})", f"To have the agent stopped before it breaks it: {command}"]
+        return Card(id_, f"Your rule{in_projects(rule.projects)} is broken", lines, command, gist=gist)
     accepted = rule.effect.accepted_at
     lines = [
         CardLine("Rule", one_line(rule.line), key=True, code=True),

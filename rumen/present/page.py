@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from rumen.present.cards import Card, one_line, project_name
 from rumen.present.item_cards import card_of
 from rumen.present.items import Brief, Section
-from rumen.rules.figures import is_back
+from rumen.rules.figures import needs_attention
 from rumen.text.phrases import count
 from rumen.wording import day
 
@@ -106,7 +106,7 @@ def _note(brief: Brief, program: str) -> str:
 
 
 def _screen_note(brief: Brief, program: str) -> str:
-    working = sum(not is_back(rule) for rule in brief.rules_in_force)
+    working = sum(not needs_attention(rule) for rule in brief.rules_in_force)
     said = [f"`{program} status` has the counts of {count(working, 'other rule')}."] if working else []
     nouns = filter(brief.more, ("warning", "proposal", "rule", "insight", "question"))
     if more := ", ".join(count(brief.more(noun), f"more {noun}") for noun in nouns):

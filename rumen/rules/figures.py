@@ -26,3 +26,15 @@ def before_and_since(effect: RuleEffect) -> str:
 def is_back(rule: Rule) -> bool:
     """Its failure or instruction has come up since it was accepted, and not long ago."""
     return bool(rule.effect and rule.effect.hit_since and rule.effect.sessions_clear < _CLEAR_SESSIONS)
+
+
+def is_worth_enforcing(rule: Rule) -> bool:
+    """It is stated, by the hook or in the user's own file, and one session in ten still breaks its check."""
+    effect = rule.effect
+    if rule.enforced or not (rule.check and effect and effect.broken_since and effect.applied_since):
+        return False
+    return effect.applied_since <= effect.broken_since * _CLEAR_SESSIONS
+
+
+def needs_attention(rule: Rule) -> bool:
+    return is_back(rule) or is_worth_enforcing(rule)

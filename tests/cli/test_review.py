@@ -155,3 +155,17 @@ def test_without_a_terminal_it_names_the_commands_and_decides_nothing(shop):
     (rule,) = shop.call("review", "--json", "--project", "mail").json["rules"]
     assert PRISMA[2] in rule["line"]
     assert len(shop.rules("proposed")) == 3
+
+
+def test_a_check_is_said_in_words_with_its_moments_and_only_its_own_key_enforces(shop):
+    for word, command in (("turbo", "bun run typecheck"), ("duplicate", "npm run seed")):
+        ids = [item["id"] for item in shop.call("digest", "--json").json["items"] if word in item["text"]]
+        rule = {"line": f"Prepare for `{command}`.", "evidence": ids, "check": {"before_command": [command]}}
+        assert shop.call("rules", "propose", stdin=json.dumps({"rules": [rule]})).code == 0
+    terminal = shop.review()
+    press(terminal, "m", "Before `bun run typecheck`. It would have stopped 4 of 7 sessions", "Recommended")
+    press(terminal, "f", "would have stopped the agent", ": bun run typecheck", "It failed.")
+    press(terminal, "a", "It is enforced", "npm run seed")
+    press(terminal, "n", "Write 2 rules")
+    assert "before_command" not in finish(terminal)[1]
+    assert [rule.enforced for rule in shop.rules("accepted")] == [True, False]
