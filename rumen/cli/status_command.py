@@ -19,7 +19,7 @@ from rumen.present.cards import CardLine, figures, one_line, project_name, short
 from rumen.present.run_warnings import run_warnings
 from rumen.present.terminal import labelled
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
-from rumen.rules.figures import is_back
+from rumen.rules.figures import is_worth_enforcing, needs_attention
 from rumen.rules.lines import names_a_home_folder
 from rumen.rules.scope import scope_of, unplaced_rules
 from rumen.text.phrases import count, span
@@ -58,7 +58,7 @@ class Status:
 
     @property
     def back(self) -> int:
-        return sum(map(is_back, self.in_force))
+        return sum(map(needs_attention, self.in_force))
 
 
 def status(context: typer.Context, project: Project = None, all_projects: AllProjects = False) -> None:
@@ -72,7 +72,7 @@ def status(context: typer.Context, project: Project = None, all_projects: AllPro
         unplaced = {} if project else unplaced_rules(ledger, settings, Path.cwd())
     names = scope.names if scope.project or is_unknown else None
     here = [rule for rule in stored if names is None or rule.everywhere or set(names) & set(rule.projects)]
-    in_force = [rule for rule in here if rule.accepted or (rule.state == "own" and is_back(rule))]
+    in_force = [rule for rule in here if rule.accepted or (rule.state == "own" and needs_attention(rule))]
     proposals = sum(rule.state == "proposed" for rule in here)
     cache = str(this.ledger_settings().cache_folder() or "off")
     if failed := failed_runs():
@@ -83,7 +83,7 @@ def status(context: typer.Context, project: Project = None, all_projects: AllPro
         [AgentStatus(one.NAME, one.TITLE, is_wired(one), last_heard(one)) for one in installed_agents()],
         last.started_at if last else None,
         warnings,
-        sorted(in_force, key=lambda rule: not is_back(rule)),
+        sorted(in_force, key=lambda rule: not needs_attention(rule)),
         proposals,
         sum(rule.state == "proposed" for rule in stored) - proposals,
         {what: tally.total(cache, names, what) for what in (tally.STARTS, tally.ANSWERS, tally.STOPS)},
@@ -136,8 +136,8 @@ def _lines(found: Status, program: str) -> Iterator[CardLine]:
         "Rules", f"{found.accepted} accepted" + (f", {found.back} not working" if found.back else "")
     )
     for rule in found.in_force[:_MAX_RULES]:
-        counts = f"{'Not working: ' if is_back(rule) else ''}{figures(rule)}"
-        yield CardLine(short_id(rule.id), one_line(rule.line, _RULE_CHARS), key=is_back(rule))
+        counts = f"{'Not working: ' if needs_attention(rule) else ''}{figures(rule)}"
+        yield CardLine(short_id(rule.id), one_line(rule.line, _RULE_CHARS), key=needs_attention(rule))
         yield CardLine("", "", aside=counts)
     if more := found.in_force[_MAX_RULES:]:
         yield CardLine("", f"{len(more)} more: `{program} brief --full`")
@@ -166,12 +166,14 @@ def _ago(time: datetime) -> str:
 def _next_step(found: Status, program: str) -> str:
     unread = max((rule.effect.sessions_unread for rule in found.in_force if rule.effect), default=0)
     is_unwired = found.agents and not any(agent.wired or agent.last_heard for agent in found.agents)
+    broken = next((short_id(rule.id) for rule in found.in_force if is_worth_enforcing(rule)), None)
     steps = (
         (not found.last_run_at, "run --once", "reads your sessions"),
         (found.warnings, "doctor", "looks into the warning"),
         (found.proposals, "review", "goes through the proposals"),
         (is_unwired, "setup", "wires your agents, so that they get your rules"),
         (found.is_unknown, "run --once", "reads this repository's sessions, once it has some"),
+        (broken, f"rules accept {broken} --enforce", "stops an agent before it breaks that rule"),
         (found.back, "learn", "has a model reword what is not working"),
         (not found.accepted, "learn", "has your agent word rules from your sessions"),
         (unread >= _ENOUGH_UNREAD, "learn", f"has a model read {count(unread, 'unread session')}"),

@@ -103,6 +103,10 @@ def test_breaches_are_counted_without_a_model_and_lead_to_an_offer_to_enforce(sa
     sam.run()
     effect = sam.rules()[0]["effect"]
     assert (effect["applied_since"], effect["broken_since"]) == (3, 1)
+    for command in ("status", "brief"):
+        said = " ".join(sam.call(command).out.split())
+        assert "followed in 2 of 3 sessions where it applied" in said
+        assert f"rules accept {rule['id'][:8]} --enforce" in said
 
 
 def test_a_line_of_the_users_own_file_gets_a_models_check_and_can_be_enforced(sam):
