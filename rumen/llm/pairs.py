@@ -20,7 +20,7 @@ MAX_EXCERPT_CHARS = 1_500
 MAX_SUMMARY_CHARS = 160
 _MAX_FIX_CHARS = 1_000
 _FOLLOWING = 3  # sentences after the problem, which often tell its cause or its fix
-_LABEL_CHARS = len("  …\n> command: \n")
+_LABEL_CHARS = len("  …\n> command: …\n")
 # What a model could make up and a reader would act on: quotations, code, links, and names with digits.
 _CHECKABLE = re.compile(
     r"\"([^\"]+)\"|`([^`]+)`|‘([^’]+)’|«([^»]+)»|(?<!\w)'([^']+)'(?!\w)|((?:https?://|www\.)\S*\w)"
@@ -85,7 +85,7 @@ class Pair:
 
     @cached_property
     def _memory_text(self) -> str:
-        return " ".join(sentence.text for sentence in self._memory_sentences)
+        return " ".join(map(_written, self._memory_sentences))
 
 
 def prompt_for(pairs: Sequence[Pair]) -> str:
@@ -98,13 +98,18 @@ def prompt_for(pairs: Sequence[Pair]) -> str:
     return "\n".join(parts)
 
 
+def _written(sentence: Sentence) -> str:
+    return " ".join(sentence.text.split()) + ("…" if sentence.is_cut and sentence.text[-1] != "…" else "")
+
+
 def _excerpt(text: Sequence[Sentence], statement: str, weights: Mapping[str, float]) -> str:
     """The problem, the first and the last sentence, and those with the rarest shared words, in their order.
 
     Each line starts with a label, so that no text can pose as the start of a pair.
     """
     everywhere = range(len(text))
-    stated = [at for at in everywhere if statement.startswith(text[at].text)][:1]
+    starts = (at for at in everywhere if statement.startswith(text[at].text))
+    stated = sorted(starts, key=lambda at: -len(text[at].text))[:1]
     following = [later for at in stated for later in everywhere[at + 1 : at + 1 + _FOLLOWING]]
     rarest = sorted(everywhere, key=lambda at: -sum(sorted(weights.get(t, 0) for t in terms(text[at].text))))
     chosen, room = set(), MAX_EXCERPT_CHARS
@@ -115,5 +120,5 @@ def _excerpt(text: Sequence[Sentence], statement: str, weights: Mapping[str, flo
     lines = []
     for at in sorted(chosen):
         lines += ["  …"] if at and at - 1 not in chosen else []
-        lines.append(f"{'>' if at in stated else ' '} {text[at].speaker}: {' '.join(text[at].text.split())}")
+        lines.append(f"{'>' if at in stated else ' '} {text[at].speaker}: {_written(text[at])}")
     return scrub("\n".join(lines))[:MAX_EXCERPT_CHARS]  # removing Markdown can uncover a secret
