@@ -12,6 +12,7 @@ def main() -> None:
     _set_pythonpath_aside()
     arguments = sys.argv[1:]
     if command_name(arguments) == "hook" and "--help" not in arguments:
+        gc.disable()  # it ends too soon to need memory back
         from rumen.wiring.hook import respond
 
         respond(arguments)

@@ -10,6 +10,7 @@ from functools import lru_cache
 from rumen.checkouts import slashed
 from rumen.model.sessions import Action, ToolCall
 from rumen.privacy.scrub import scrub
+from rumen.sources.calls import tool_text
 from rumen.sources.files.names import whole_words
 
 MAX_ACTIONS = 50_000  # of one transcript, as is the next
@@ -18,8 +19,6 @@ MAX_ACTION_CHARS = 8_000  # a longer one is cut, and ends with `CUT`
 CUT = " …"
 _MAX_NAME_CHARS = 500  # of a folder, a branch, or a call that is no command
 _PAST_THE_CUT = 1_000  # enough to recognise a secret that lies across the cut
-# Beside a call's main argument, these tell which skill, agent or search it was.
-_TELLING_OPTIONS = ("subagent_type", "name", "args", "query", "pattern")
 _ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:")
 
 
@@ -29,9 +28,7 @@ def action_of(call: ToolCall) -> Action:
     if call.kind == "edit":
         text = whole_path(text, call.folder)
     elif call.kind == "tool":
-        options = dict(call.options)
-        words = (call.tool, text if text != call.tool else "", *map(options.get, _TELLING_OPTIONS))
-        text = " ".join(filter(None, words))
+        text = tool_text(call.tool, text, call.options)
     switches = tuple(name for name, value in call.options if value == "true" and call.kind == "command")
     return Action(call.kind, text, call.failed, call.time, call.folder, call.branch, call.agent, switches)
 

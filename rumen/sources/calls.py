@@ -55,12 +55,12 @@ def patched_files(patch: str) -> list[str]:
     return [path.strip() for path in re.findall(_PATCHED, patch)]
 
 
-def short_arguments(arguments: "Mapping[str, object]", *but: str) -> tuple[tuple[str, str], ...]:
+def options_of(arguments: "Mapping[str, object]", *but: str) -> tuple[tuple[str, str], ...]:
     """A call's short, plain arguments. Its description is the model's own remark, and changes nothing."""
     options = []
     for name, value in arguments.items():
         if name not in but and name != "description" and isinstance(value, str | int | float):
             spelt = str(value).lower() if isinstance(value, bool) else str(value)
-            if len(name) + len(spelt) <= _MAX_OPTION_CHARS:
+            if len(name) + len(spelt) <= _MAX_OPTION_CHARS and name.isprintable():
                 options.append((name, spelt))
     return tuple(sorted(options)[:_MAX_OPTIONS])

@@ -32,8 +32,8 @@ TOLD = "told"  # the folder that has a marker for each thing that a session was 
 LEARNING = "RUMEN_LEARNING"  # set for the agent that `rumen learn` starts
 _MAX_FOLDER_CHARS = 1_000
 _MAX_NOTICE_CHARS = 200
-# Gemini CLI escapes both signs in what a hook adds. A lookalike would be copied into commands.
-_GEMINI_ESCAPES = "Above, &gt; stands for the greater-than sign and &lt; for less-than. Type the sign itself."
+# A lookalike in such a sign's place would be copied into commands.
+_ESCAPED = "Angle brackets or ampersands above are escaped as in XML. Type the signs themselves."
 _DAY_SECONDS = 86_400
 
 
@@ -80,7 +80,7 @@ def reply_to(raw: "Raw", event: Event, agent: str, settings: HookSettings) -> "R
     folder = raw.get("cwd") or os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()
     if len(folder) > _MAX_FOLDER_CHARS or (here := table.locate(folder)).excluded:
         return {}
-    if is_checked and (stop := _stop(raw, agent, table, here, folder)):
+    if is_checked and (stop := _stop(raw, agent, table, here)):
         add_one(table.folder, here.project, STOPS)
         return stop
     told = _Told(table.folder, raw)
@@ -99,39 +99,41 @@ def reply_to(raw: "Raw", event: Event, agent: str, settings: HookSettings) -> "R
     reply = _for_the_user(notice) if notice else {}
     if lines:
         add_one(table.folder, here.project, STARTS if starting else ANSWERS)
-        if agent == "gemini" and not event.reply and any("<" in line or ">" in line for line in lines):
-            lines.append(_GEMINI_ESCAPES)
-        text = _framed(table, lines)
+        text = _framed(table, lines, escaped="<>" if agent == "gemini" and not event.reply else "")
         output = event.reply(text) if event.reply else {"additionalContext": text}
         reply["hookSpecificOutput"] = {"hookEventName": raw["hook_event_name"], **output}
     return reply
 
 
-def _stop(raw: "Raw", agent: str, table: Table, here: Here, folder: str) -> "Raw":
+def _stop(raw: "Raw", agent: str, table: Table, here: Here) -> "Raw":
     """One reply stops a call or the end of a turn, in every agent."""
-    if not (raw.get("session_id") and (rules := table.enforced(here))):
+    if not raw.get("session_id"):
         return {}
     from rumen.wiring.hook_stops import lines_that_stop
 
     state_file = os.path.join(table.folder, TOLD, f"checks-{_short_name(raw['session_id'])}")
     try:
-        lines = lines_that_stop(raw, agent, rules, state_file, folder, here.project or "")
+        lines = lines_that_stop(raw, agent, table, here, state_file)
     except (OSError, LookupError, TypeError, AttributeError):  # the hook's other replies are still due
         return {}
     if not lines:
         return {}
-    what = "call" if raw["hook_event_name"] in BEFORE_CALLS else "end of your turn"
+    is_call = raw["hook_event_name"] in BEFORE_CALLS
+    stopped, again = ("this call", "the same call") if is_call else ("the end of your turn", "the next end")
     reason = [
-        f"Rumen stopped this {what}, because the user enforces:",
+        f"Rumen stopped {stopped}, because the user enforces:",
         *_fitted(lines, agent),
-        f"Follow that first. If it does not apply here, go on: the same {what} will pass.",
+        f"Follow that first. If it does not apply here, go on: {again} will pass.",
     ]
     notice = _for_the_user(f"Rumen stopped the agent: {' '.join(lines)}")
-    return {"decision": "block", "reason": _framed(table, reason), **notice}
+    escaped = "<>&" if agent == "codex" and not is_call else ""
+    return {"decision": "block", "reason": _framed(table, reason, escaped=escaped), **notice}
 
 
-def _framed(table: Table, lines: list[str]) -> str:
-    return "\n".join([table.about["opening"], *lines, table.about["closing"]])
+def _framed(table: Table, lines: list[str], *, escaped: str) -> str:
+    """`escaped` are the signs that the agent will turn into XML's entities."""
+    note = [_ESCAPED] if any(sign in line for line in lines for sign in escaped) else []
+    return "\n".join([table.about["opening"], *lines, *note, table.about["closing"]])
 
 
 def _for_the_user(notice: str) -> "Raw":

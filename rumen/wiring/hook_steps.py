@@ -4,7 +4,7 @@ import os
 
 from rumen.checkouts import path_in_repository
 from rumen.checks.deciding import Step
-from rumen.sources.calls import TOOLS, patched_files, short_arguments, tool_text
+from rumen.sources.calls import TOOLS, options_of, patched_files, tool_text
 from rumen.wiring.events import TURN_ENDS, read_end
 
 TYPE_CHECKING = False
@@ -26,7 +26,7 @@ def step_of(raw: "Raw", agent: str, folder: str, project: str) -> Step:
         ran_in = os.path.join(folder, arguments.get("workdir") or arguments.get("dir_path") or "")
         return Step(kind, [arguments["command"]], branch_at(ran_in))
     if kind == "tool":
-        text = tool_text(tool, str(arguments.get(main, "")), short_arguments(arguments, main))
+        text = tool_text(tool, str(arguments.get(main, "")), options_of(arguments, main))
         return Step(kind, [text], branch_at(folder))
     patch = arguments.get("patchText") or arguments.get("command")
     named = patched_files(patch) if patch else [arguments[main]]

@@ -15,26 +15,28 @@ from rumen.wiring.hook_steps import step_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from rumen.wiring.events import Raw
-    from rumen.wiring.table_reader import EnforcedRule
+    from rumen.wiring.table_reader import EnforcedRule, Here, Table
 
 _MAX_TRANSCRIPT_BYTES = 2**20
 _MARKS_OF_CALLS = (b'"tool_use"', b'_call"', b'"toolCalls"')  # in Claude Code's, Codex's and Gemini CLI's
 
 
-def lines_that_stop(
-    raw: "Raw", agent: str, rules: "list[EnforcedRule]", state_file: str, folder: str, project: str
-) -> list[str]:
+def lines_that_stop(raw: "Raw", agent: str, table: "Table", here: "Here", state_file: str) -> list[str]:
     """Take note of the event. Return the lines of the rules for which the agent is stopped."""
+    if not (rules := table.enforced(here)):
+        return []
     session_id, name = raw["session_id"], raw["hook_event_name"]
-    step = None if name == "SessionStart" else step_of(raw, agent, folder, project)
+    step = None if name == "SessionStart" else step_of(raw, agent, here.folder, here.project or "")
     with open(os.open(state_file, os.O_CREAT | os.O_RDWR, 0o600), "r+b") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         session = _Session(before := file.read())
         if step is None:
             session.begin(rules if not before and _has_no_past(raw) else [])
         elif name in BEFORE_CALLS or (step.kind == "finish" and not raw.get("stop_hook_active")):
-            session.about_to(rules, step)
+            session.about_to(rules, step, lambda rule: table.is_edited(rule.id, here))
         else:
             session.did(rules, step)
         if (after := session.saved()) != before:
@@ -73,11 +75,13 @@ class _Session:
     def begin(self, rules: "list[EnforcedRule]") -> None:
         self._pasts |= {rule.period: [0] for rule in rules}
 
-    def about_to(self, rules: "list[EnforcedRule]", step: Step) -> None:
+    def about_to(
+        self, rules: "list[EnforcedRule]", step: Step, is_withdrawn: "Callable[[EnforcedRule], bool]"
+    ) -> None:
         """The call may yet be refused, so nothing of it is remembered."""
         for rule in rules:
             verdict = self._decide(rule, step)[0]
-            if verdict == BROKEN and rule.id not in self._stops:
+            if verdict == BROKEN and rule.id not in self._stops and not is_withdrawn(rule):
                 self._stops[rule.id] = step.branch
                 self.news.append((rule, STOPPED))
             elif verdict != BROKEN and step.kind == "finish":  # a second hook may see the stopped end again

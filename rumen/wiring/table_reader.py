@@ -1,8 +1,8 @@
 """Finding and reading the table that the hook answers from. `table_writer.py` writes it."""
 
+import _sqlite3 as sqlite3  # `sqlite3` would load `datetime`, and add a tenth to the time
 import json
 import os
-import sqlite3
 
 from rumen.checkouts import checkout_of, folded, is_named, slashed
 from rumen.database_choice import LOCAL, choose_database, local_exists
@@ -143,9 +143,10 @@ class Table:
         return self._in_force(here, query, key)
 
     def enforced(self, here: Here) -> list[EnforcedRule]:
+        """Also those whose line the user has edited, which takes longer to find out."""
         query = """SELECT DISTINCT id, period, check_json, line FROM enforced JOIN rules USING (id)
                    WHERE project IS NULL OR project = ?"""
-        return [EnforcedRule(*row) for row in self._in_force(here, query)]
+        return [EnforcedRule(*row) for row in self.database.execute(query, [here.project])]
 
     def proposals(self, here: Here) -> int:
         query = "SELECT count(*) FROM proposals WHERE project = ?"
@@ -154,9 +155,9 @@ class Table:
     def _in_force(self, here: Here, query: str, *values: str) -> "list[Any]":
         """The query's rows, each of which begins with a rule's id, unless the user has edited its line."""
         rows = self.database.execute(query, [*values, here.project]).fetchall()
-        return [row for row in rows if not self._is_edited(row[0], here)]
+        return [row for row in rows if not self.is_edited(row[0], here)]
 
-    def _is_edited(self, rule_id: str, here: Here) -> bool:
+    def is_edited(self, rule_id: str, here: Here) -> bool:
         if not (row := self.database.execute("SELECT facts FROM written WHERE id = ?", [rule_id]).fetchone()):
             return False
         from rumen.rules.written_lines import WrittenFiles

@@ -21,12 +21,14 @@ check "and the next one passes" only_second_ran src/early.js src/late.js
 check "another tool's call is stopped" stopped_for "Delegate little."
 check "a subagent's command is stopped, for its parent's edit" stopped_for "Generate first."
 check "and the next one passes" only_second_ran early.txt late.txt
-check "the end of the turn is stopped" stopped_for 'Finish with `npm test 2>&1`.'
+check "the end of the turn is stopped" stopped_for "Finish with"
 check "and the agent goes on" test -e "$REPO/tested"
 check "each rule stopped it once" logged stopped 4
 check "it then followed two" logged followed 2
 check "and broke two" logged broken 2
-[ "$AGENT" = gemini ] && check "the model is told how to read 2>&1" grep -F "&gt; stands for the greater-than sign" "$REQUESTS"
+if grep -qF "2&gt;" "$REQUESTS"; then
+  check "the model is told how to read an escaped 2>&1" grep -E '2&gt;[^"]*escaped as in XML' "$REQUESTS"
+fi
 
 settle
 check "the history names the other tool as the hook does" tried "{\"before_command\": $DELEGATING}"

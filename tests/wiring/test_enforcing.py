@@ -173,6 +173,15 @@ def test_the_users_word_holds_at_once(shop):
     assert not session.runs("git push")
 
 
+def test_a_rule_stops_while_its_file_states_it_and_not_once_the_user_has_deleted_the_line(shop):
+    enforce({"before_command": ["git push"]})
+    file = shop / "CLAUDE.md"
+    assert cli("rules", "--output", file, cwd=shop).code == 0
+    assert LINE in Session(shop).runs("git push")
+    file.write_text(file.read_text().replace(f"- {LINE}\n", ""))
+    assert not Session(shop).runs("git push")
+
+
 def test_no_loop_with_hooks_side_by_side_or_a_state_that_cannot_be_kept(shop, machine):
     rule = enforce({"before_finish": True})
     ending = Session(shop).event("Stop")

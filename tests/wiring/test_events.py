@@ -121,7 +121,7 @@ def test_codex_counts_bytes_and_gemini_is_told_what_it_escapes(shop, machine):
     claude, codex, gemini = (told(start(shop), "--agent", name) for name in ("claude", "codex", "gemini"))
     assert len(codex.encode()) < 10_000 < len(claude.encode())
     assert ("did not fit" in codex, "did not fit" in claude) == (True, False)
-    assert ("&gt; stands for" in gemini, "&gt;" in claude) == (True, False)
+    assert ("escaped as in XML" in gemini, "escaped" in claude) == (True, False)
 
 
 def test_with_the_plugin_and_set_up_the_rules_come_once_and_again_after_compacting(shop):

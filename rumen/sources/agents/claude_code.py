@@ -21,9 +21,9 @@ from rumen.sources.agents.transcript import (
     is_rumens_stop,
     list_of,
     object_in,
-    options_of,
     start_of,
 )
+from rumen.sources.calls import TOOLS, options_of
 from rumen.sources.files.disk import (
     BadRecordError,
     Skips,
@@ -37,9 +37,7 @@ from rumen.sources.files.source_kind import SourceKind, transcripts_of
 from rumen.sources.typed import strip_reminders, typed_words
 
 _USUALLY_KEPT = timedelta(days=30)
-_EDITING_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
-_SHELL_TOOLS = frozenset({"Bash", "PowerShell"})
-_MAIN_ARGUMENTS = ("command", "file_path", "notebook_path", "task_id", "bash_id", "skill", "url", "pattern")
+_TOOLS = TOOLS["claude"]
 _INTERRUPTED = "[Request interrupted"
 _BY_A_RULE = "Permission to use"
 _REFUSED = ("The user doesn't want", _INTERRUPTED, "Permission for this", _BY_A_RULE)
@@ -430,14 +428,13 @@ def _call(block: Row, transcript: Transcript) -> _Call:
     folder, branch = transcript.header.present_folder, transcript.branch
     tool, given = str(block.get("name"))[:200], block.get("input")
     arguments = given if isinstance(given, dict) else {}
-    main = next(filter(arguments.get, _MAIN_ARGUMENTS), "")
+    main = _TOOLS.main_argument(arguments)
     text = str(arguments[main])[:_MAX_TEXT_REMEMBERED] if main else tool
-    if tool in _EDITING_TOOLS:
+    if (kind := _TOOLS.kind_of(tool, main)) == "edit":
         return _Call("edit", text, tool, (), folder, branch)
     if tool == "AskUserQuestion":
         return _Call("tool", text, tool, (), folder, branch, arguments.get("questions"))
-    in_a_shell = tool in _SHELL_TOOLS or (main == "command" and tool.startswith("mcp__"))
-    return _Call("command" if in_a_shell else "tool", text, tool, options_of(arguments, main), folder, branch)
+    return _Call(kind, text, tool, options_of(arguments, main), folder, branch)
 
 
 def _answers(questions: object, result: str) -> Iterator[list[str]]:

@@ -19,11 +19,10 @@ from rumen.sources.agents.transcript import (
     is_rumens_stop,
     list_of,
     object_in,
-    options_of,
-    patched_files,
     start_of,
     without_output,
 )
+from rumen.sources.calls import options_of, patched_files
 from rumen.sources.files.disk import BadRecordError, Skips, expand, files_under
 from rumen.sources.files.names import own_uuid
 from rumen.sources.files.source_kind import SourceKind, transcripts_of

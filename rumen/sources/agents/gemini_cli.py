@@ -21,8 +21,8 @@ from rumen.sources.agents.transcript import (
     is_rumens_stop,
     list_of,
     object_in,
-    options_of,
 )
+from rumen.sources.calls import TOOLS, options_of
 from rumen.sources.files.dates import optional_time
 from rumen.sources.files.disk import (
     BadRecordError,
@@ -35,7 +35,7 @@ from rumen.sources.files.disk import (
 from rumen.sources.files.jsonfiles import MAX_LINE_BYTES, parse_json
 from rumen.sources.files.source_kind import SourceKind, transcripts_of
 
-_EDITING_TOOLS = ("replace", "write_file")
+_TOOLS = TOOLS["gemini"]
 _NOTICES = ("info", "warning", "error")
 _NOT_CHATS = frozenset({"checkpoints", "tool-outputs", "logs", "memory", "bin"})
 _NOT_TYPED = re.compile(r"\s*(?:<session_context>|/[\w:-]*(?:\s|$)|\?|System: Please continue\.)")
@@ -197,7 +197,7 @@ class _Chat:
 
     def _call(self, call: Row) -> Iterator[Event]:
         given, status = object_in(call.get("args")), call.get("status")
-        if isinstance(path := given.get("file_path") or given.get("absolute_path"), str):
+        if isinstance(path := given.get(_TOOLS.main_argument(given)), str):
             self._look_for_root(path)
         tool = str(call.get("name"))[:200]
         if status not in ("success", "error"):
@@ -223,8 +223,8 @@ class _Chat:
                 folder=str(folder or ""),
             )
         else:
-            edits = tool in _EDITING_TOOLS
-            options = () if edits else options_of(given, "file_path", "absolute_path")
+            edits = tool in _TOOLS.editors
+            options = () if edits else options_of(given, *_TOOLS.main_arguments)
             text = _ADDED.sub("", text) if failed or tool == "ask_user" else ""
             yield transcript.call(
                 "edit" if edits else "tool",

@@ -20,9 +20,8 @@ from rumen.sources.agents.transcript import (
     is_rumens_stop,
     list_of,
     object_in,
-    options_of,
-    patched_files,
 )
+from rumen.sources.calls import TOOLS, options_of, patched_files
 from rumen.sources.files.contents import Contents
 from rumen.sources.files.disk import BadRecordError, Skips, folder_from_variable, reason_of
 from rumen.sources.files.jsonfiles import MAX_LINE_BYTES, parse_json
@@ -50,8 +49,7 @@ SELECT m.id, m.time_created, substr(CAST(m.data AS BLOB), 1, {MAX_LINE_BYTES}),
 FROM message m JOIN part p ON p.message_id = m.id
 WHERE m.session_id = ? ORDER BY m.time_created, m.id, p.id
 """
-_EDITING_TOOLS = ("edit", "write", "multiedit", "patch", "apply_patch")
-_MAIN_ARGUMENTS = ("command", "filePath", "name", "url", "pattern")
+_TOOLS = TOOLS["opencode"]
 _REFUSED = re.compile(r"The user rejected|Tool execution aborted")
 # A skill that the user calls by name is stored as typed: its text, this notice, and then the request.
 _END_OF_SKILL = re.compile(r"^Base directory for this skill: .*\n?(?:Relative paths .*)?", re.MULTILINE)
@@ -158,8 +156,8 @@ def _call(transcript: Transcript, tool: str, state: Row) -> Iterator[Event]:
         if feedback := output.partition("feedback: ")[2]:
             yield transcript.message("user", feedback)
     elif status in ("completed", "error"):
-        main = next((name for name in _MAIN_ARGUMENTS if arguments.get(name)), "")
-        kind: Literal["command", "edit", "tool"] = "edit" if tool in _EDITING_TOOLS else "tool"
+        main = _TOOLS.main_argument(arguments)
+        kind: Literal["command", "edit", "tool"] = "edit" if tool in _TOOLS.editors else "tool"
         failed: bool | None = status == "error"
         if tool == "bash" and status == "completed":  # whatever its exit code
             code = object_in(state.get("metadata")).get("exit")

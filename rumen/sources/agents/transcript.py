@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -25,10 +25,8 @@ Event = Turn | Action
 
 # What such a tool returns is an old error, not one that this session met.
 _MEMORY_TOOL = re.compile(r"rumen|mnestra|memory|astramem|aicx|memcommit", re.IGNORECASE)
-_PATCHED = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.{1,1000}?)(?:\n|\\n)")
 _MAX_FOLDERS, _MAX_PATH_CHARS = 1_000, 1_000
 _RAW_PROMPTS = 20
-_MAX_OPTIONS, _MAX_OPTION_CHARS = 8, 100
 # What Git prints for a push, and for `git remote -v`. A fetch is often from somebody else's repository.
 _OWN_REMOTE = re.compile(r"^(?:To (\S+)|origin\s+(\S+) \(fetch\))$", re.MULTILINE)
 _GOES_TO = re.compile(
@@ -234,22 +232,6 @@ def object_in(value: object) -> Row:
 
 def list_of(value: object) -> list[Any]:
     return value if isinstance(value, list) else [value]
-
-
-def patched_files(patch: str) -> list[str]:
-    """The paths that a patch of the tool `apply_patch` adds, changes or deletes."""
-    return [path.strip() for path in _PATCHED.findall(patch)]
-
-
-def options_of(arguments: Mapping[str, object], *but: str) -> tuple[tuple[str, str], ...]:
-    """A call's short, plain arguments. Its description is the model's own remark, and changes nothing."""
-    options = []
-    for name, value in arguments.items():
-        if name not in but and name != "description" and isinstance(value, str | int | float):
-            spelt = str(value).lower() if isinstance(value, bool) else str(value)
-            if len(name) + len(spelt) <= _MAX_OPTION_CHARS:
-                options.append((storable(name), spelt))
-    return tuple(sorted(options)[:_MAX_OPTIONS])
 
 
 @dataclass(frozen=True, slots=True)
