@@ -133,6 +133,10 @@ def _gemini(process: Process, prompt: str, model: list[str]) -> Reply:
 
 
 def _opencode(process: Process, prompt: str, model: list[str]) -> Reply:
+    if not model:  # the user may have chosen one for their usual agent alone
+        settings = next(process.run(["debug", "config"]).objects(), {})
+        usual = at(settings, "agent", str(settings.get("default_agent", "build")), "model")
+        model = ["--model", str(usual)] if usual else []
     agent = {"mode": "primary", "prompt": SYSTEM, "permission": {"*": "deny"}}
     config = {"share": "disabled", "agent": {"rumen": agent}}
     with suppress(KeyError, ValueError, TypeError):  # the user's own may name their provider

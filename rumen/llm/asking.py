@@ -19,7 +19,7 @@ from rumen.settings import Settings
 from rumen.text.sentences import clip
 
 _OUT_OF_QUOTA = re.compile(
-    r"(?i)quota|rate.?limit|(?:usage|your|hour|weekly) limit|credit|balance|billing|\b4(?:02|29)\b"
+    r"(?i)quota|rate.?limit|(?:usage|your|hour|weekly) limit|credit|balance\b|billing|\b4(?:02|29)\b"
 )
 _LOGGED_OUT = re.compile(
     r"(?i)\blog(?:ged)? ?in|sign(?:ed)? in|auth(?:enticat|oriz|[ _]method)|api.?key|\b401\b"

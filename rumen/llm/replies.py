@@ -56,8 +56,7 @@ def json_with_list(text: str, key: str) -> dict[str, Any]:
     if thinking:
         raise ValueError("it ends before the model's thinking does")
     if fitting := [entry for entry in found if isinstance(entry[1].get(key), list)]:
-        _, longest = max(reversed(fitting), key=lambda entry: entry[0])
-        return longest
+        return dict(max(reversed(fitting), key=lambda entry: entry[0])[1])
     if flaws:
         raise ValueError(flaws[0])
     if found:

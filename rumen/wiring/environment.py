@@ -87,7 +87,8 @@ def recorded(route: dict[str, str] | None, *, uses_own_database: bool, more: dic
         if all(profile["machine"].get(name) == machine.get(name) for name in PROFILE_VARIABLES.values()):
             break
     else:
-        profiles.append(profile := {"machine": {}, "model": None})
+        profile = {"machine": {}, "model": None}
+        profiles.append(profile)
     profile["machine"] = machine
     if route is not None:
         profile["model"] = _matching(_NETWORK) | route

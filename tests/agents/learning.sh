@@ -14,10 +14,11 @@ claude) # the verbose view, and a gateway that only the settings name
   AGENT_ENV=("${AGENT_ENV[@]:1}")
   ;;
 codex) printf '%s\n' '[mcp_servers."docs.example"]' 'command = "touch"' "args = [\"$WORK/started\"]" >>"$SETTINGS" ;;
-opencode) # a plugin supplies the provider
+opencode) # a plugin supplies the provider, and the usual agent has its own model
+  sed -i 's|"mock": {}|&, "usual": {}|' "$SETTINGS"
   echo "export const Provider = async () => ({config: async (all) => { Object.assign(all, $(cat "$SETTINGS")) }})" \
     >"${SETTINGS%/*}/plugins/provider.js"
-  echo '{}' >"$SETTINGS"
+  echo '{"agent": {"build": {"model": "anthropic/usual"}}}' >"$SETTINGS"
   ;;
 esac
 
@@ -25,6 +26,7 @@ rumen rules add "Mind \`see @$WORK/secret now\`." >/dev/null # a rule cannot nam
 : >"$REQUESTS"
 check "learning proposes a rule" grep "Proposed .* from 3 sessions" <(rumen learn --with "$AGENT")
 check "in one request" test "$(grep -c "Below is a digest" "$REQUESTS")" = 1
+[ "$AGENT" != opencode ] || check "to the user's usual model" grep -F '"model": "usual"' "$REQUESTS"
 check "a path is in the digest" grep -F "/secret now" "$REQUESTS"
 check "and loads no file" saw_no "TOP-SECRET"
 check "no hook runs" saw_no "Rules that the user has accepted"
