@@ -94,6 +94,7 @@ _GROUPS = {
     "For agents": (),
 }
 _EPILOG = "Every command also takes --json, --env-file, --database-url, --demo and --local."
+_CHOOSE_THEIR_DATABASE = ("setup", "scan", "demo", "mcp")
 
 
 class _GroupedCommands(TyperGroup):
@@ -152,7 +153,7 @@ def shared_options(
     this = context.obj = Invocation(out, context.with_resource(ExitStack()), env_file, database_url)
     if demo or local:
         this.embedded = "demo" if demo else "local"
-    elif context.invoked_subcommand != "setup" and this.is_local_by_default():  # set-up chooses anew
+    elif context.invoked_subcommand not in _CHOOSE_THEIR_DATABASE and this.is_local_by_default():
         this.embedded = "local"
 
 

@@ -27,6 +27,8 @@ def mcp(
     if auto and not (this.embedded or this.database_url):
         this.settings()  # a wrong one is named here, where the hook would be silent
         this.use_database(HookSettings([f"--env-file={this.env_file or ''}"]).database)
+    elif not this.embedded and this.is_local_by_default():
+        this.embedded = "local"
     if not this.embedded:
         this.settings().database()
     build_server(this.source_settings, this.ledger_settings).run()
