@@ -21,6 +21,7 @@ from rumen.text.words import rough_words, terms
 LONGEST = timedelta(days=1)
 # The hook writes a session's memory just before the session's row.
 _HOOK_DELAY = timedelta(minutes=2)
+_WITHOUT_A_USER = {"sirius"}  # in these sources, a program records what it met by itself
 _COPY_SHARE = 0.8
 _SHINGLE = 3
 _COMPARED_CHARS = 20_000
@@ -173,6 +174,7 @@ def is_continued_work(
     if (
         cross_project(one.project, other.project)
         or not {one.source_type, other.source_type} <= TRANSCRIPT_TYPES
+        or {one.origin.kind, other.origin.kind} & _WITHOUT_A_USER
     ):
         return False
     gap = abs(one.created_at - other.created_at)

@@ -257,18 +257,15 @@ CREATE TABLE policy_events (
 
 
 def write_sirius(repo, *iterations, receipts=()):
-    """An iteration is (issue, symbols, end, outcome), and perhaps the gate's tier."""
+    """An iteration is (issue, symbols, end, outcome). Sirius's loop logs no event of its gate."""
     rows, events = [], []
-    for issue, symbols, end, outcome, *tier in iterations:
+    for issue, symbols, end, outcome in iterations:
         result = {"completed": "pass", "gate_failed": "fail"}.get(outcome)
         row = {"worker_id": "w1", "issue_ref": issue, "entities": json.dumps(symbols), "outcome": outcome}
         row |= {"started_at": iso((end or NOW) - timedelta(minutes=10)), "ended_at": end and iso(end)}
         rows.append(row | {"gate_result": result})
-        if result:
-            detail = json.dumps({"issue": issue, "tier": tier[0] if tier else "safe", "result": result})
-            events.append(
-                {"kind": "gate_tier", "detail": detail, "created_at": iso(end - timedelta(seconds=5))}
-            )
+        event = {"kind": "concurrency", "detail": json.dumps({"decision": "RelyOnGate"})}
+        events += [event | {"iteration_id": len(rows), "created_at": row["started_at"]}]
     path = repo / ".sirius" / "sirius.db"
     return write_tables(path, SIRIUS, iterations=rows, policy_events=events, receipts=receipts)
 

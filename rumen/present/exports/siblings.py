@@ -125,7 +125,8 @@ def _card(insight: Row) -> dict[Path, str]:
     session = text_hash(str(insight.id))[:20]  # AICX shortens a longer one in the file name
     messages = [text, *grounds(insight)]
     lines = ["---", f"project: {project}", f"agent: {WRITER}", f"date: {date}", "schema: card.v2", "---", ""]
-    lines += ["[signals]", "Insight:", f"- {_line(text)}", "[/signals]", ""]
+    # AICX's `intents` passes over the heading `Insight:`.
+    lines += ["[signals]", "Outcome:", f"- {_line(text)}", "[/signals]", ""]
     lines += [f"[{time:%H:%M:%S}] assistant: {_line(message)}" for message in messages]
     card = "\n".join(lines) + "\n"
     sidecar = {
@@ -141,7 +142,7 @@ def _card(insight: Row) -> dict[Path, str]:
         "freshness_contract": "historical",
         "verification_state": "not_verified_by_aicx",
         "content_sha256": text_hash(card),
-        "signals": [{"kind": "insight", "text": text, "extractor_version": f"{WRITER}@{__version__}"}],
+        "signals": [{"kind": "outcome", "text": text, "extractor_version": f"{WRITER}@{__version__}"}],
         "completed_at": timestamp(insight.updated_at),
         "tags": [WRITER, insight.kind],
     }

@@ -158,7 +158,7 @@ class _Rows:
                 self._taken_back.append(range(lines[-1], self._transcript.line))
 
     def _item(self, item: Row) -> Iterator[Event]:
-        kind, role = item.get("type"), str(item.get("role")).strip().lower()
+        kind, role = (str(item.get(name)).strip().lower() for name in ("type", "role"))
         if kind in ("function_call", "custom_tool_call", "local_shell_call"):
             self._has_replied = False
             yield from self._commands.call(item)

@@ -109,6 +109,7 @@ class _Log:
     def __init__(self, path: Path, contents: Contents) -> None:
         self._path, self._contents = path, contents
         self._items: dict[str, _Item] = {}
+        self._made_up_titles: set[tuple[str, str]] = set()  # each after its note's key
         self._last_time: datetime | None = None
         # The log has no projects, but it usually lies in one.
         repository = next((folder for folder in path.parents if (folder / ".git").exists()), None)
@@ -125,13 +126,14 @@ class _Log:
                 self._contents.skips.note(self._path, line, reason)
             own = memory.source == WRITER or any(ref.startswith(f"{WRITER}:") for ref in memory.derived_from)
             trace = memory.body.get("trace") if isinstance(memory.body, dict) else None
+            body = self._without_made_up_title(memory)
             self._items[memory.id] = _Item(
                 kind=memory.kind,
                 key=str(memory.key or ""),
                 agent=memory.source,
                 usable=memory.scope == "shared" and not own,
                 trace=trace if isinstance(trace, str) else None,
-                body=self._contents.spool.put(json.dumps(memory.body)),
+                body=self._contents.spool.put(json.dumps(body)),
                 lsn=record.lsn,
                 logged=record.time,
                 time=self._last_time,
@@ -141,6 +143,15 @@ class _Log:
             item.lsn = record.lsn
             item.state = item.state if record.op == "move" else record.op
             item.tier = record.tier or item.tier
+
+    def _without_made_up_title(self, memory: _Memory) -> Any:
+        """A note without a title gets the start of its first line as one, and an update keeps that."""
+        note = memory.body
+        if not (isinstance(note, dict) and (title := _prose(note.get("title")))):
+            return note
+        if _prose(note.get("text")).strip().lstrip("#").lstrip().startswith(title.removesuffix("…")):
+            self._made_up_titles.add((str(memory.key), title))
+        return note | {"title": ""} if (str(memory.key), title) in self._made_up_titles else note
 
     def add_to_contents(self) -> None:
         first_time = next((item.time for item in self._items.values() if item.time), None)
@@ -229,15 +240,8 @@ class _Log:
         body = self._body(item)
         if isinstance(body, dict):
             skipped = _NOT_PROSE | ({"task"} if body.get("task") == "session" else set())
-            skipped |= {"title"} if _repeats_the_text(body) else set()
             body = {name: value for name, value in body.items() if name not in skipped}
         return _prose(body)
-
-
-def _repeats_the_text(note: dict[str, Any]) -> bool:
-    """A note that is given no title gets the start of its first line as one."""
-    title, text = _prose(note.get("title")), _prose(note.get("text"))
-    return text.strip().lstrip("#").lstrip().startswith(title.removesuffix("…"))
 
 
 def _as_printed(error: str) -> str:

@@ -29,6 +29,7 @@ _LEDGER = ".sirius/sirius.db"
 _FAILURE_WORDS = 8
 _SIGNATURE_GROUPS = 4
 _WORD = re.compile(r"[\w.-]+")
+_GATE_FAILED = "The gate failed"
 _TROUBLE = {"error": "The agent failed", "agent_timeout": "The agent timed out"}
 # With any other plan, `reason` only explains the choice of tests.
 _PLANS_WITHOUT_TESTS = ("blocked", "unconfigured")
@@ -54,10 +55,6 @@ class GateRun:
     reason: str
 
 
-def gate_failed(tier: str = "") -> str:
-    return f"The {tier} gate failed" if tier else "The gate failed"
-
-
 class Gates:
     def __init__(self, path: Path, database: Database, contents: Contents) -> None:
         self._by_iteration: dict[str, GateRun] = {}
@@ -77,23 +74,18 @@ class Gates:
         for runs in self._by_issue.values():
             runs.sort(key=_TIME)
 
-    def claim(self, iteration: str, issue: str, start: datetime, end: datetime) -> str:
-        """Take the runs that belong to an iteration, and return the last one's tier.
-
-        An event seldom names its iteration, so the issue and the time must tell.
-        """
+    def claim(self, iteration: str, issue: str, start: datetime, end: datetime) -> None:
+        """Drop the runs that belong to an iteration. An event seldom names it, so issue and time tell."""
         runs = self._by_issue.get(issue, [])
-        during = slice(bisect_left(runs, start, key=_TIME), bisect_right(runs, end, key=_TIME))
-        last = self._by_iteration.pop(iteration, None) or next(reversed(runs[during]), None)
-        del runs[during]
-        return last.tier if last else ""
+        del runs[bisect_left(runs, start, key=_TIME) : bisect_right(runs, end, key=_TIME)]
+        self._by_iteration.pop(iteration, None)
 
     def note_failure(self, issue: str, problem: _Problem) -> None:
         self._failures.setdefault(issue, problem)
 
     def note_symbols(self, issue: str, symbols: list[str] | None) -> None:
         if symbols:
-            self._symbols.setdefault(issue, _Problem(gate_failed(), sorted(set(symbols))))
+            self._symbols.setdefault(issue, _Problem(_GATE_FAILED, sorted(set(symbols))))
 
     def outside_iterations(self) -> Iterator[tuple[GateRun, _Problem | None]]:
         """Yield each run that no iteration claimed, with its problem if it failed.
@@ -109,10 +101,10 @@ class Gates:
                 since_passing[run.tier].clear()
                 yield run, None
             elif run.result == "fail" and run.plan in _PLANS_WITHOUT_TESTS:
-                yield run, _Problem(gate_failed(), [run.reason])
+                yield run, _Problem(_GATE_FAILED, [run.reason])
             elif run.result == "fail":
                 ongoing = since_passing[run.tier].setdefault(
-                    run.reason, problems.get(run.issue) or _Problem(gate_failed(), [run.issue])
+                    run.reason, problems.get(run.issue) or _Problem(_GATE_FAILED, [run.issue])
                 )
                 yield run, problems.setdefault(run.issue, ongoing)
 
@@ -206,16 +198,16 @@ def _add_iteration(
     # Every ledger counts from 1, so the number alone would collide.
     key = f"sirius:{stable_id(step.id, step.worker_id, step.issue_ref, step.started_at)}"
     issue = str(step.issue_ref)
-    tier = gates.claim(step.id, issue, step.started_at, end)
+    gates.claim(step.id, issue, step.started_at, end)
     symbols = sorted(set(step.entities or ())) or [issue]
     trouble = _TROUBLE.get(step.outcome or "")
     if step.gate_result == "fail" or step.outcome == "gate_failed":
-        trouble = gate_failed(tier)
+        trouble = _GATE_FAILED
         gates.note_failure(issue, _Problem(trouble, symbols))
     gates.note_symbols(issue, step.entities)
     if trouble:
         listed = _listed(symbols, _FAILURE_WORDS)
-        text = f"{trouble} on {end:%Y-%m-%d} for {listed} (#{step.id}, {issue})."
+        text = f"{trouble} in Sirius on {end:%Y-%m-%d} for {listed} (#{step.id}, {issue})."
         contents.add_session(key, _signed(text, _Problem(trouble, symbols)), project, step.started_at, end)
         return key
     # Work that went well is no problem to look up, so only its memory names the symbols.
@@ -229,8 +221,8 @@ def _add_iteration(
 def _add_gate_run(run: GateRun, problem: _Problem | None, project: str | None, contents: Contents) -> None:
     key = f"sirius:{stable_id('gate', run.id, run.issue, run.time)}"
     if problem:
-        details = ", ".join(filter(None, (f"run #{run.id}", run.plan, run.reason)))
-        text = f"{gate_failed(run.tier)} on {run.time:%Y-%m-%d} for {run.issue} ({details})."
+        details = ", ".join(filter(None, (f"run #{run.id}", run.tier, run.plan, run.reason)))
+        text = f"{_GATE_FAILED} in Sirius on {run.time:%Y-%m-%d} for {run.issue} ({details})."
         contents.add_session(key, _signed(text, problem), project, run.time, run.time)
     else:
         contents.add_session(key, f"Gate run {run.id} passed.", project, run.time, run.time, mirror=False)

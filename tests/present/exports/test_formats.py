@@ -59,6 +59,7 @@ def test_cards_meet_the_validators_rules(tmp_path):
         assert yaml.safe_load(header)["project"] == sidecar["project"]
         assert sidecar["content_sha256"] == hashlib.sha256(data).hexdigest()
         assert text.count("[signals]") == text.count("[/signals]") == len(sidecar["signals"]) == 1
+        assert ("[signals]\nOutcome:\n" in text, sidecar["signals"][0]["kind"]) == (True, "outcome")
         assert re.findall(r"^\[\d\d:\d\d:\d\d\] (\w+):", text, re.MULTILINE) == ["assistant"] * 3
         honesty = [sidecar[name] for name in ("claim_scope", "freshness_contract", "verification_state")]
         assert honesty == ["session_close", "historical", "not_verified_by_aicx"]

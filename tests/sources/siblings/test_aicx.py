@@ -43,9 +43,11 @@ def test_signals_become_memories_of_their_session(version, tmp_path):
     )
 
 
-def test_a_signal_lifted_from_a_private_block_is_left_out(tmp_path):
+@pytest.mark.parametrize("next_line", ["", " </private>"])
+def test_a_signal_lifted_from_a_private_block_is_left_out(tmp_path, next_line):
     turn = ("user", "Hello <private>\nWe decided to sell the firm.\n</private>")
-    write_card(tmp_path, uid(1), "shop", NOON, turn, signals=[("decision", "We decided to sell the firm.")])
+    signal = ("decision", f"We decided to sell the firm.{next_line}")
+    write_card(tmp_path, uid(1), "shop", NOON, turn, signals=[signal])
     assert texts(f"aicx:{tmp_path}") == (["Session with 1 messages.\n\n[user] Hello"], [])
 
 

@@ -42,6 +42,14 @@ def test_only_current_rows_are_live_and_a_replaced_decision_leads_to_the_last(tm
         assert pairs == [("Use REST.", "Use gRPC."), ("Use SOAP.", "Use gRPC.")]
 
 
+def test_what_only_the_table_of_transcripts_still_holds_stays_unread(tmp_path):
+    kept = astramem_row(1, "Kept.", ago(1), session_id="s", scope="personal")
+    events = {"session_id": "s", "content": json.dumps([{"type": "fact", "text": "Erased."}])}
+    schema = f"{ASTRAMEM}; CREATE TABLE transcripts (session_id, content)"
+    path = write_tables(tmp_path / "memory.sqlite", schema, memories=[kept], transcripts=[events])
+    assert texts(f"astramem:{path}") == (["Kept."], [])
+
+
 def test_the_first_schema_is_read_too(tmp_path):
     schema = "CREATE TABLE memories (id, type, text, project, created_at)"
     path = write_tables(tmp_path / "old.db", schema, memories=[astramem_row(1, "Kept.", ago(1))])

@@ -115,6 +115,14 @@ def test_a_title_counts_only_if_it_is_not_the_start_of_the_text(write):
     assert texts(write(log)) == ([text, "Pool timeout\nClose it."], [])
 
 
+def test_an_update_does_not_keep_the_old_first_line_as_its_title(write):
+    log, old, new = Log(), "Staging is on the old server.", "Staging has moved to the new server."
+    first = log.put("knowledge", "staging", {"title": old, "text": old}, ago(2))
+    log.put("knowledge", "staging", {"title": old, "text": new}, ago(1))
+    log.apply("stale", first)
+    assert texts(write(log))[0] == [new]
+
+
 def test_a_crash_that_repeats_is_a_snag_even_under_a_written_summary(db, tmp_path):
     log = Log()
     for days in (3, 2, 1):

@@ -13,7 +13,7 @@ def test_iterations_and_receipts_are_put_into_words(tmp_path):
     receipt = {"kind": "decision", "ref": "D-1", "symbols": json.dumps(["tax"]), "created_at": iso(ago(9))}
     path = write_sirius(
         tmp_path / "shop",
-        ("S-1", ["b", "a"], ago(5), FAILED, "full"),
+        ("S-1", ["b", "a"], ago(5), FAILED),
         ("S-1", ["a", "b"], ago(4), "completed"),
         ("S-2", ["c"], ago(3), "agent_timeout"),
         ("S-3", ["d"], None, None),
@@ -21,9 +21,9 @@ def test_iterations_and_receipts_are_put_into_words(tmp_path):
     )
     with opened(f"sirius:{path}") as store:
         assert [memory.content.split("\n")[-1] for memory in store.memories(10)] == [
-            f"The agent timed out on {ago(3):%Y-%m-%d} for c (#3, S-2).",
+            f"The agent timed out in Sirius on {ago(3):%Y-%m-%d} for c (#3, S-2).",
             "S-1 completed, after work on a, b.",
-            f"The full gate failed on {ago(5):%Y-%m-%d} for a, b (#1, S-1).",
+            f"The gate failed in Sirius on {ago(5):%Y-%m-%d} for a, b (#1, S-1).",
             "Receipt for decision D-1: tax.",
         ]
     assert len(sessions(f"sirius:{path}")) == 3
@@ -60,6 +60,14 @@ def test_only_the_same_failure_on_the_same_symbols_recurs(
     assert bool(db.insights()) == bool(recurring)
 
 
+def test_a_gate_that_fails_day_after_day_recurs(db, tmp_path):
+    symbols = ["invoice::apply_discount", "tax::round_half_even"]
+    write_sirius(tmp_path / "shop", *((f"SHOP-{11 + n}", symbols, ago(6 - n), FAILED) for n in range(6)))
+    db.run(sources=[f"sirius:{tmp_path / 'shop'}"], lookback="all")
+    (insight,) = db.insights("recurring")
+    assert len(insight["evidence"]) == 6
+
+
 def gate(
     path, days, issue, result="fail", plan="full-suite", reason="no traces yet, so the selection is in doubt"
 ):
@@ -92,11 +100,19 @@ def test_a_gate_that_keeps_failing_recurs_without_iterations(
     assert bool(db.insights()) == bool(recurring)
 
 
+def test_a_gate_run_within_an_iteration_is_part_of_it(tmp_path):
+    path = write_sirius(tmp_path, ("S-1", ["tax::round"], ago(5), FAILED))
+    gate(path, 5.001, "S-1")
+    assert len(sessions(f"sirius:{path}")) == 1
+
+
 def test_the_gate_and_the_loop_sign_one_issues_failure_alike(tmp_path):
     path = write_sirius(tmp_path, ("S-1", ["tax::round"], ago(5), FAILED))
-    execute(path, "DELETE FROM policy_events")
     gate(path, 9, "S-1")
     gate(path, 1, "S-2", reason="another")
     by_gate, by_loop, other = (session.text.split("\n") for session in sessions(f"sirius:{path}"))
     assert by_gate[0] == by_loop[0] != other[0]
-    assert other[1] == f"The safe gate failed on {ago(1):%Y-%m-%d} for S-2 (run #2, full-suite, another)."
+    assert (
+        other[1]
+        == f"The gate failed in Sirius on {ago(1):%Y-%m-%d} for S-2 (run #3, safe, full-suite, another)."
+    )
