@@ -6,7 +6,9 @@ x-owner-password: &owner-password ${POSTGRES_PASSWORD:-mnestra}
 x-worker-password: &worker-password ${WORKER_PASSWORD:-rumen}
 x-postgres: &postgres pgvector/pgvector:pg17
 x-rumen: &rumen
-  build: .
+  build:
+    context: .
+    args: { EXTRAS: "anthropic,openai" } # so that RUMEN_LLM and RUMEN_LEARN can name either
   init: true
   read_only: true
   tmpfs: [/tmp]
@@ -72,6 +74,15 @@ services:
       RUMEN_TIMEZONE: ${RUMEN_TIMEZONE:-UTC}
       RUMEN_WEBHOOK_URL: ${RUMEN_WEBHOOK_URL:-}
       RUMEN_HEALTHCHECK_URL: ${RUMEN_HEALTHCHECK_URL:-}
+      # Each is passed on only if it is set. A key alone turns no model on.
+      RUMEN_LLM:
+      RUMEN_SYNTH_MODEL:
+      RUMEN_LEARN:
+      RUMEN_LEARN_MODEL:
+      ANTHROPIC_API_KEY:
+      ANTHROPIC_BASE_URL:
+      OPENAI_API_KEY:
+      OPENAI_BASE_URL:
     depends_on:
       role: { condition: service_completed_successfully }
 

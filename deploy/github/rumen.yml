@@ -24,7 +24,7 @@ jobs:
           python-version: "3.12"
           cache: pip
           cache-dependency-path: constraints.txt
-      - run: pip install -c constraints.txt .
+      - run: pip install -c constraints.txt ".[anthropic,openai]"
       # Only the report goes to stdout, and it may quote memories. The logs on stderr never do.
       - run: rumen run --once >/dev/null
         env:
@@ -32,3 +32,10 @@ jobs:
           RUMEN_DATABASE_URL: ${{ secrets.RUMEN_DATABASE_URL }}
           RUMEN_WEBHOOK_URL: ${{ secrets.RUMEN_WEBHOOK_URL }}
           RUMEN_HEALTHCHECK_URL: ${{ secrets.RUMEN_HEALTHCHECK_URL }}
+          # Optional. Each of the two is anthropic or openai. A key alone turns no model on.
+          RUMEN_LLM: ${{ vars.RUMEN_LLM }}
+          RUMEN_LEARN: ${{ vars.RUMEN_LEARN }}
+          RUMEN_SYNTH_MODEL: ${{ vars.RUMEN_SYNTH_MODEL }}
+          RUMEN_LEARN_MODEL: ${{ vars.RUMEN_LEARN_MODEL }}
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}

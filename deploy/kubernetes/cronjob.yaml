@@ -33,7 +33,7 @@ spec:
             - name: rumen
               image: rumen:local # build the Dockerfile, push it to your registry and name it here
               args: [run, --once]
-              envFrom:
+              envFrom: # every setting, also RUMEN_LLM, RUMEN_LEARN and their provider's key
                 - secretRef: { name: rumen }
               resources:
                 requests: { cpu: 500m, memory: 512Mi }

@@ -17,6 +17,7 @@ from rumen.snags.failures import Failure, FailureLog
 from rumen.sources.actions import ActionLog, action_of
 from rumen.sources.files.names import whole_words
 from rumen.sources.typed import prompts, without_document
+from rumen.text import cues
 from rumen.text.turns import is_conversation, marker_of, said, split_lines
 
 MAX_SHORT_CHARS = 8_000
@@ -24,6 +25,7 @@ MAX_SAID_CHARS = 2_000  # of one message
 MAX_SAID = 2_000  # messages of one session
 _MESSAGE_CHARS = 400
 _KEY_MESSAGE_CHARS = 1_200  # the opening request, and the last reply
+_END_CHARS = 2_000
 _ERROR_CHARS = 300
 _PAST_THE_CUT = 1_000  # enough to recognise a secret that lies across the cut
 _LAST_MESSAGES = 30
@@ -78,7 +80,7 @@ class Outline:
 
     def scrubbed(self, hide: Callable[[str], str]) -> "Outline":
         def short(line: OutlineLine, limit: int) -> OutlineLine:
-            return OutlineLine(line.order, line.kind, _shortened(hide(line.text), limit))
+            return OutlineLine(line.order, line.kind, _with_correction(hide(line.text), limit))
 
         return Outline(
             self.messages,
@@ -113,7 +115,9 @@ class Outline:
 
     def _line(self, kind: TurnKind, text: str) -> OutlineLine:
         self.lines += 1
-        return OutlineLine(self.lines, kind, whole_words(text, _KEY_MESSAGE_CHARS + _PAST_THE_CUT))
+        head = whole_words(text, _KEY_MESSAGE_CHARS + _PAST_THE_CUT)
+        found = cues.CORRECTION.search(text[len(head) :][-_END_CHARS:])
+        return OutlineLine(self.lines, kind, f"{head} {found[0]}" if found else head)
 
 
 @dataclass(frozen=True, slots=True)
@@ -286,6 +290,13 @@ def _causes_in(output: str, *, failed: bool | None = False) -> list[Cause]:
 
 def _public(text: str) -> str:
     return strip_own_text(strip_private(plain(text)))
+
+
+def _with_correction(text: str, limit: int) -> str:
+    """Shortened, but with the few words of the rest that take a claim back. Else a fix would stand."""
+    shortened = _shortened(text, limit)
+    found = shortened.endswith("…") and cues.CORRECTION.search(text[max(len(shortened) - 30, 0) :])
+    return f"{shortened} {scrub(found[0])} …" if found else shortened
 
 
 def _shortened(text: str, limit: int) -> str:

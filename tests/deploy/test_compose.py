@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from rumen.embedded.server import temporary_cluster
+from rumen.llm.apis import DEFAULT_MODELS
 from tests.support.command_line import COMMAND, cli
 from tests.support.database import Database
 
@@ -24,6 +25,7 @@ def environment(service, cluster):
     variables = {
         name: re.sub(r"\$\{(\w+):-(.*?)\}", lambda found: PASSWORDS.get(*found.groups()), value)
         for name, value in SERVICES[service]["environment"].items()
+        if value is not None  # passed on from the shell, where it is set
     }
     if "RUMEN_DATABASE_URL" in variables:
         url = urlsplit(variables["RUMEN_DATABASE_URL"])
@@ -87,6 +89,12 @@ def test_the_scheduler_starts_and_stops_when_told_to(stack):
         scheduler.communicate(timeout=120)
     assert "0 3 * * *" in started
     assert scheduler.returncode == 0
+
+
+def test_the_worker_can_be_given_a_model():
+    worker = SERVICES["rumen"]
+    assert {"RUMEN_LLM", "RUMEN_LEARN", "ANTHROPIC_API_KEY", "OPENAI_API_KEY"} <= set(worker["environment"])
+    assert worker["build"]["args"]["EXTRAS"].split(",") == list(DEFAULT_MODELS)
 
 
 def test_postgres_is_published_on_loopback_only():

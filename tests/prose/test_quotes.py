@@ -4,7 +4,9 @@ from hypothesis import strategies as st
 
 from rumen.model.evidence import MAX_QUOTE_CHARS
 from rumen.model.keys import text_hash
+from rumen.model.sessions import Message
 from rumen.prose.quotes import evidence_of, subject_of
+from rumen.sources.conversation import shorten
 from tests.prose.values import FIX, PROBLEM, match, relation, transcript
 
 
@@ -90,6 +92,16 @@ def test_the_whole_reply_to_a_report_may_hold_its_fix(about, between, is_fix):
     work = "[assistant] I will read the query. It joins four tables. One has no index. I will measure it."
     text = f"[user] {PROBLEM}\n{work}\n{between}\n[assistant] Fixed by streaming the rows."
     assert evidence_of(match(text, kind="session_summary", about=about)).is_fix == is_fix
+
+
+@pytest.mark.parametrize("filler", [100, 1_000])
+@pytest.mark.parametrize(
+    ("ending", "stands"), [("All is well.", True), ("That didn't help after all.", False)]
+)
+def test_a_correction_counts_where_its_message_is_cut_off(filler, ending, stands):
+    turns = [Message("user", PROBLEM), Message("agent", f"{FIX} {'Then I read on. ' * filler}{ending}")]
+    text, _ = shorten(turns, list)
+    assert evidence_of(match(text, kind="session_summary")).is_fix == stands
 
 
 def test_markdown_is_left_behind():
