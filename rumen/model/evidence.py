@@ -34,6 +34,7 @@ class Evidence:
     folder: str = ""  # where its session began, so that an exclusion reaches it after it has expired
     typed: bool = False  # the quote is what a person typed, word for word
     neighbour: bool = False  # it shares the topic of a lookup, but no stated problem
+    summarised: bool = False  # a model's sentence rests on more of both texts than their quotes
     # The rest is set where the evidence is a failed command, whose error line is then the quote.
     command: str | None = None
     remedy: str | None = None  # what got that session past it

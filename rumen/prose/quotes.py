@@ -78,6 +78,7 @@ def evidence_with(match: Match, quote: Quote) -> Evidence:
         place=memory.origin.place,
         folder=scrub(memory.folder),
         neighbour=not match.same_problem,
+        summarised=bool(match.summary),
     )
 
 

@@ -216,7 +216,8 @@ def _what_is_left(
         is_backed = evidence and (rule.state != "proposed" or rule.sessions >= MIN_SIGHTINGS)
         return replace(left, rule=rule) if is_backed else row.retraction()
     # A model's sentence may tell any part of its sources, so it goes with any change to them.
-    if left.quotes == row.finding.quotes and not (is_changed and left.summary):
+    is_stale = is_changed and left.summary and any(item.summarised for item in row.evidence)
+    if left.quotes == row.finding.quotes and not is_stale:
         return left
     # A question is never reworded. A dismissed problem stays with fewer sightings, to be recognised.
     if left.kind not in ("prior_art", "recurring") or not evidence:
