@@ -1,5 +1,6 @@
 """The commands of `rumen rules` that keep rules: a backup and its import, and a move to their repository."""
 
+import json
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -33,7 +34,7 @@ def export(
     for rule in left_out:
         mend = f"{this.program} rules edit {short_id(rule.id)}"
         print(f"Rule {short_id(rule.id)} is left out, until `{mend}` gives it a valid line.", file=sys.stderr)
-    text = backup.model_dump_json(indent=2)
+    text = json.dumps(backup.model_dump(mode="json"), indent=2)  # in ASCII, which any shell's `>` keeps whole
     if not output:
         print(text)
         this.out.sent = True

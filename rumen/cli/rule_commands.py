@@ -186,7 +186,8 @@ def _in_scope(
         scope = scope_of(ledger, this.settings(), project=project, all_projects=all_projects)
         found = list_rules(ledger, states=states, projects=scope.names)
     checkout = checkout_of(str(Path.cwd()))
-    if checkout.from_git and not (scope.project or all_projects):  # a repository that Rumen does not know
+    is_unknown = checkout.from_git and not (scope.project or all_projects)
+    if is_unknown and this.embedded != "demo":  # the sample projects are in no folder
         return [rule for rule in found if rule.everywhere], checkout.name
     return found, scope.project
 

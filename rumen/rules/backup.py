@@ -24,8 +24,7 @@ from rumen.checks.shape import checked
 from rumen.errors import UsageError
 from rumen.model.repositories import KnownRepository
 from rumen.model.rules import Rule, RuleKind
-from rumen.privacy.own_text import defused
-from rumen.privacy.scrub import plain, scrub
+from rumen.privacy.scrub import REDACTED, plain, scrub
 from rumen.rules.lines import flaw_of
 
 MAX_BYTES = 16 * 2**20
@@ -34,8 +33,8 @@ _CLOCK_SKEW = timedelta(minutes=5)
 
 
 def _plain_text(text: str) -> str:
-    if not (text.strip() and text.isprintable() and text == defused(plain(scrub(text)))):
-        raise ValueError("it is empty, or holds a credential, a tag or an invisible character")
+    if not text.strip() or re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", text) or REDACTED in scrub(text):
+        raise ValueError("it is empty, or holds a credential or a control character")
     return text
 
 
@@ -95,7 +94,7 @@ class SavedRule(_Strict):
 
 class Backup(_Strict):
     rumen_rules: Literal[1]  # the format
-    repositories: list[SavedRepository] = Field(max_length=MAX_RULES)  # one project may have several
+    repositories: list[SavedRepository] = Field(max_length=1_000)  # one project may have several
     rules: list[SavedRule] = Field(max_length=MAX_RULES)
 
 

@@ -38,12 +38,16 @@ def restore(ledger: Ledger, backup: Backup) -> Restored:
         names[saved.name].append(found.project if found else saved.name)
 
     result, before = Restored(), {rule.id: rule for rule in every_rule(ledger)}
+    related: dict[UUID | str, list[Rule]] = defaultdict(list)  # by id, by line and by key
+    for stored in before.values():
+        for key in (_as_random(stored.id), stored.line, *stored.keys):
+            related[key].append(stored)
     imported: dict[UUID, Rule] = {}
     for decision in sorted(backup.rules, key=lambda rule: rule.decided_at):
         projects = tuple(dict.fromkeys(own for name in decision.projects for own in names.get(name, [name])))
         if not all(map(ledger.privacy.admits, projects)):
             result.hidden += 1
-        elif rule := _decided(decision, projects, before):
+        elif rule := _decided(decision, projects, related):
             carried = (one for one in new if one.project in projects)
             imported[rule.id] = replace(rule, repositories=(*rule.repositories, *carried))
         else:
@@ -63,31 +67,29 @@ def _known_as(saved: SavedRepository, known: Sequence[KnownRepository]) -> Known
     return next(filter(None, map(index.get, keys)), None)
 
 
-def _decided(decision: SavedRule, projects: tuple[str, ...], stored: dict[UUID, Rule]) -> Rule | None:
+def _decided(
+    decision: SavedRule, projects: tuple[str, ...], related: dict[UUID | str, list[Rule]]
+) -> Rule | None:
     """The rule as the decision leaves it. None if it changes nothing."""
-    # Rumen derives ids of version 5 from what it finds, so a new row must not take one of those.
-    ids = [
-        UUID(int=decision.id.int, version=4),
-        UUID(int=uuid5(decision.id, " ".join(projects)).int, version=4),
-    ]
-    there = [
-        rule
-        for rule in stored.values()
-        if rule.everywhere
-        or decision.everywhere
-        or not (rule.projects and projects)
-        or set(projects) & set(rule.projects)
-    ]
-    same = [rule for rule in there if UUID(int=rule.id.int, version=4) in ids]
-    if decision.line and decision.state != "replaced":
-        same += [
-            rule for rule in there if rule.line == decision.line and rule.state not in ("own", "replaced")
+
+    def found(*keys: UUID | str) -> list[Rule]:
+        rules = (rule for key in keys if key for rule in related[key])
+        return [
+            rule for rule in rules if not (rule.projects and projects) or any(map(rule.holds_in, projects))
         ]
-    # Other words for the same failure may have been decided the other way.
-    opposed = [rule for rule in there if rule.state != decision.state and set(rule.keys) & set(decision.keys)]
-    if any(_is_later(rule, decision) for rule in [*same, *(opposed if decision.state == "accepted" else ())]):
+
+    # The second id is for when a namesake's rule has the first.
+    ids = [_as_random(decision.id), _as_random(uuid5(decision.id, " ".join(projects)))]
+    same = found(*ids)
+    if decision.state != "replaced":
+        same += [rule for rule in found(decision.line) if rule.state not in ("own", "replaced")]
+    # The user may have rejected other words for the same failure.
+    opposed = [
+        rule for rule in found(*decision.keys) if (rule.state, decision.state) == ("rejected", "accepted")
+    ]
+    if any(_is_later(rule, decision) for rule in [*same, *opposed]):
         return None
-    free = next((id_ for id_ in ids if id_ not in stored), ids[-1])
+    free = ids[1] if related[ids[0]] else ids[0]
     old = same[0] if same else Rule(free, "", "proposed", decision.kind, decision.author)
     return replace(
         old,
@@ -107,3 +109,8 @@ def _is_later(rule: Rule, decision: SavedRule) -> bool:
     if decision.state == "replaced" and rule.accepted:  # a replaced rule keeps the time of its acceptance
         return rule.decided_at > decision.decided_at
     return rule.decided_at >= decision.decided_at
+
+
+def _as_random(id_: UUID) -> UUID:
+    """A run derives ids of version 5 from what it finds, so an imported row must not take one of those."""
+    return UUID(int=id_.int, version=4)

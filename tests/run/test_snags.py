@@ -283,7 +283,7 @@ def test_commands_stay_text_and_what_rumen_says_of_them_is_no_evidence(sam):
     assert "hunter2" not in sam.db.ledger_text()
     assert "<script>" not in html.render(sam.do(gather_brief, sam.db.settings()))
     sam.answer("yes")
-    block = sam.db.cli("rules").out
+    block = sam.db.cli("rules", "--all-projects").out
     assert (block.count("<!--"), block.count("-->"), block.count("\n")) == (2, 2, 3)
     assert "\x1b" not in block + sam.brief()
     for text in (block, sam.brief(), sam.open()[0].text, sam.db.questions()[0]["question"]):

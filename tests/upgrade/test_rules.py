@@ -37,6 +37,11 @@ def test_each_decision_stands_in_its_words_and_the_block_stays_as_it_is(make_db,
         assert db.rows(ANSWERS, asked) == answers
         assert db.run(sources=[source], lookback="all").insights_retracted == 0
 
+    fresh = make_db()
+    assert fresh.cli("rules", "import", "-", stdin=db.cli("rules", "export").out).code == 0
+    restored = fresh.cli("rules", "--json", "--all-projects").json["rules"]
+    assert {rule["line"]: rule["projects"] for rule in restored} == accepted
+
     (file := tmp_path / "CLAUDE.md").write_text(THEN["block"])
     assert db.cli("rules", "--project", "till", "--output", file).code == 0
     assert file.read_text() == THEN["block"]
