@@ -11,7 +11,7 @@ from rumen.privacy.own_text import defused
 from rumen.snags.shell import steps_of
 from rumen.sources.protocol import SessionRecord
 
-_MOST = {"Commands": 40, "Other calls": 12, "Edited paths": 20, "Branches": 5}
+_MOST = {"Commands": 40, "Other calls": 25, "Edited paths": 20, "Branches": 5}
 _MIN_SESSIONS = 2
 _MAX_CHARS = 60
 _NEWEST_SESSIONS = 300
@@ -38,8 +38,8 @@ def _habits_in(record: SessionRecord) -> Iterator[tuple[str, str]]:
         if step.kind == "edit":
             top, slash, _ = text.partition("/")
             yield "Edited paths", f"{top}/*{posixpath.splitext(text)[1]}" if slash else text
-        elif step.kind == "tool" and not step.failed and len(words := _opening(text.split(), 2)) == 2:
-            yield "Other calls", " ".join(words)
+        elif step.kind == "tool" and not step.failed:
+            yield "Other calls", " ".join(_opening(text.split(), 2))
         elif step.kind == "command" and not step.failed:
             viewers = {part.program for part in steps_of(text) if part.prints_files}
             openings = (_opening(words, 3) for words in commands_in(text) if words[0] not in viewers)
