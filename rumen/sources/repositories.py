@@ -1,5 +1,6 @@
 """Which folders are one repository, and what that repository is called."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -42,6 +43,10 @@ class _Root:
     @property
     def name(self) -> str:
         return folder_name(self.path) or ""
+
+    @property
+    def is_on_disk(self) -> bool:
+        return os.path.isabs(self.path) and os.path.isdir(self.path)  # noqa: PTH112, PTH117 - no error
 
     @property
     def address(self) -> str:
@@ -147,12 +152,12 @@ def _grouped(roots: list[_Root]) -> list[list[_Root]]:
         remotes = [f"remote {folded(remote)}" for remote in root.remotes]
         for key in remotes or filter(None, [local_origin(root.checkout)]):
             join(root, key)
-    certain = [root for root in roots if root.remotes or root.checkout.from_git or root.known_as]
+    certain = {root for root in roots if root.remotes or root.known_as or root.is_on_disk}
     bearers: dict[str, set[str]] = defaultdict(set)
     for root in certain:
         for name in {folded(root.name), *map(_last, root.remotes)}:
             bearers[name].add(leader(node(root)))
-    # Where nothing else tells, a folder's name does, as it does in Mnestra.
+    # Where a folder is gone and nothing else tells, its name does, as it does in Mnestra.
     for root in roots:
         if root not in certain and (name := folded(root.name)) not in COMMON_NAMES:
             join(root, next(iter(bearers[name])) if len(bearers[name]) == 1 else f"name {root.name}")

@@ -97,6 +97,14 @@ def test_another_repository_neither_gets_a_rule_nor_takes_it(ann, tmp_path, remo
     assert LINE not in cli("digest", cwd=theirs, env={"RUMEN_SOURCES": ann.source}).out
 
 
+def test_a_plain_folder_of_the_same_name_is_another_project(ann, tmp_path):
+    ours = with_a_rule(ann, tmp_path / "code/shop", None)
+    (notes := tmp_path / "notes/shop").mkdir(parents=True)
+    ann.meet(PYTHON, notes)
+    ann.run()
+    assert (rules(ours)[0]["sessions"], has_it(notes)) == (3, False)
+
+
 def test_a_rejection_that_lost_its_evidence_silences_no_namesake(ann, tmp_path):
     ours = with_a_rule(ann, tmp_path / "acme/api", ACME)
     cli("rules", "reject", rules(ours)[0]["id"])
