@@ -40,7 +40,8 @@ def restore(ledger: Ledger, backup: Backup) -> Restored:
     result, before = Restored(), {rule.id: rule for rule in every_rule(ledger)}
     related: dict[UUID | str, list[Rule]] = defaultdict(list)  # by id, by line and by key
     for stored in before.values():
-        for key in (_as_random(stored.id), stored.line, *stored.keys):
+        related[_as_random(stored.id)].append(stored)
+        for key in (stored.line, *stored.keys):
             related[key].append(stored)
     imported: dict[UUID, Rule] = {}
     for decision in sorted(backup.rules, key=lambda rule: rule.decided_at):
