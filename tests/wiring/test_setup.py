@@ -277,7 +277,7 @@ def test_one_command_leads_to_proposals_and_plain_commands_follow(history, home,
     assert done.out.splitlines()[-1] == "Rumen proposes 1 rule. Next: `rumen review --all-projects`"
     assert all(str(path) in done.err for path in files(home).keys() - before)
     assert told(failure()) == ""
-    assert cli("rules", "accept", cli("rules", "--json").json["rules"][0]["id"]).code == 0
+    assert cli("rules", "accept", cli("rules", "--all-projects", "--json").json["rules"][0]["id"]).code == 0
     assert TIMEOUT.remedy in told(failure())
     assert told(failure(folder="/code/diary")) == ""
     assert 'RUMEN_LEARN="claude"' in (home / ".config/rumen/rumen.env").read_text()
@@ -290,7 +290,7 @@ def test_one_command_leads_to_proposals_and_plain_commands_follow(history, home,
     assert cli("setup", "--remove", "--yes").code == 0
     assert files(home) == before
     monkeypatch.delenv("DATABASE_URL")
-    assert len(cli("rules", "--json").json["rules"]) == 1
+    assert len(cli("rules", "--all-projects", "--json").json["rules"]) == 1
 
 
 def test_with_mnestra_it_shows_the_migration_and_asks_first(history, home, make_db, monkeypatch):
@@ -309,7 +309,7 @@ def test_with_mnestra_it_shows_the_migration_and_asks_first(history, home, make_
     assert cli("setup", "--yes", "--json").json["changed"] == []
     monkeypatch.delenv("DATABASE_URL")  # as in an agent that a launcher started
     assert told(failure()) == ""
-    assert cli("rules", "accept", cli("rules", "--json").json["rules"][0]["id"]).code == 0
+    assert cli("rules", "accept", cli("rules", "--all-projects", "--json").json["rules"][0]["id"]).code == 0
     assert TIMEOUT.remedy in told(failure())
     (home / ".config/rumen/rumen.env").unlink()
     assert cli("brief").code == 2
