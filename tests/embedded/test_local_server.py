@@ -46,7 +46,9 @@ def test_the_demo_ignores_the_users_settings_and_its_database_stays(home):
     assert demo["ok"]
     assert not _servers(home)
     assert demo["brief"]["insights"][0]["snag"]["remedy"]["command"] == "uv sync"
-    assert any("uv sync" in rule["line"] for rule in _rumen(home, "--demo", "rules").json["rules"])
+    assert any(
+        "uv sync" in rule["line"] for rule in _rumen(home, "--demo", "rules", "--all-projects").json["rules"]
+    )
     (reminder,) = [rule for rule in demo["brief"]["proposals"] if rule["kind"] == "reminder"]
     assert (len(reminder["evidence"]), reminder["cautions"]) == (4, [])
     first = demo["brief"]["insights"][0]["id"]
