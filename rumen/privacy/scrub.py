@@ -7,15 +7,17 @@ Each takes time linear in its input.
 
 import hashlib
 import re
+from collections import defaultdict
 from functools import cache, lru_cache
 from pathlib import Path
 
 from rumen.privacy.secret_names import named_secrets
 from rumen.privacy.secret_shapes import COMMAND_RULES, SHAPE_RULES, card_numbers, random_tokens
+from rumen.privacy.secret_values import Detector
 
 REDACTED = "[redacted]"
 _SHORT_CHARS = 8_000  # a name, a quote or a summary, which is scrubbed at each door that it passes
-_RULES_BY_CLUE = [(clue, rule) for rule in (*SHAPE_RULES, *COMMAND_RULES) for clue in rule.clues]
+_COMMONEST_FIRST = " etsaorinc/ldpm.uh-gfbvw_yk"
 
 # Escaped tags count too, since a quote is unescaped before it is shown. An opening tag needs no
 # `>`: the hook may have cut the message there.
@@ -70,12 +72,23 @@ def strip_private(text: str) -> str:
     return " ".join(part for part in kept if part)
 
 
+@cache
+def _clues_by_rarest_character() -> dict[str, list[tuple[str, Detector]]]:
+    """Each clue with its rule. A short text lacks most of those characters, which is quick to see."""
+    clues = defaultdict(list)
+    for rule in (*SHAPE_RULES, *COMMAND_RULES):
+        for clue in rule.clues:
+            clues[max(clue, key=(_COMMONEST_FIRST + clue).find)].append((clue, rule))
+    return clues
+
+
 def secret_spans(text: str) -> list[tuple[int, int]]:
     """Where keys, tokens and passwords stand. Every rule reads the original, so none can blind another."""
     lowered = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
-    rules = dict.fromkeys(rule for clue, rule in _RULES_BY_CLUE if clue in lowered)
+    possible = (pairs for char, pairs in _clues_by_rarest_character().items() if char in lowered)
+    rules = [rule for pairs in possible for clue, rule in pairs if clue in lowered]
     spans = [*named_secrets(text, lowered), *random_tokens(text), *card_numbers(text)]
-    return sorted(spans + [span for rule in rules for span in rule.spans(text)])
+    return sorted(spans + [span for rule in set(rules) for span in rule.spans(text)])
 
 
 def _redact(text: str) -> str:

@@ -32,7 +32,9 @@ def secrets_in_answer(question: str, answer: str) -> list[str]:
         return []
     values = [word.strip("`'\"“”").rstrip(".,").rstrip("`'\"“”") for word in answer.split()]
     is_bare, question = len(values) == 1, question[-_QUESTION_CHARS:]
-    values = [value for value in values if value not in question]
+    values = [value for value in values if (is_bare or not value.isalpha()) and value not in question]
+    if not (is_bare or any(map(is_odd, values))):  # most messages, and the question takes longer to search
+        return []
     if not _NAMES_A_SECRET.search(question):
         return [value for value in values if is_bare and is_like_a_password(value) and is_random(value, 8)]
     is_asked = bool(_ASKS_FOR_A_PASSWORD.search(question))

@@ -190,7 +190,7 @@ class RecordBuilder:
             in_public = " ".join([public, *(message.text for message in self._said)])
             self._log.credentials.add_words(private_words(typed[:MAX_TEXT_CHARS], in_public))
         secrets = secrets_in_answer(self._question, public)
-        if REDACTED in scrub(head := whole_words(public, MAX_SAID_CHARS + _PAST_THE_CUT)):
+        if REDACTED in scrub(head := whole_words(without_document(public), MAX_SAID_CHARS + _PAST_THE_CUT)):
             secrets += filter(is_odd, (head[start:end] for start, end in secret_spans(head)))
         if unknown := [secret for secret in secrets if scrub(secret) == secret]:
             self.was_told_secrets = True
