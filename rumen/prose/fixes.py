@@ -28,7 +28,7 @@ def find_fix(text: Sequence[Sentence], problem: frozenset[str]) -> slice | None:
     if any(sentence.turn for sentence in text):
         near = sorted({later for at in stated for later in near[at : _end_of_reach(text, at, problem)]})
     for at in reversed(near):
-        if (fix := _fix_at(text, at)) and _is_remedy_for(problem, joined(text[fix])):
+        if (fix := _fix_at(text, at)) and _is_remedy_for(problem, text[fix]):
             is_back = any(later >= fix.stop and _shows_it_is_back(text[later]) for later in stated)
             return None if is_back or any(takes_back(later.text) for later in text[at + 1 :]) else fix
     return None
@@ -93,10 +93,10 @@ def _fix_at(text: Sequence[Sentence], at: int) -> slice | None:
     return None if in_a_plan and not cues.DONE.search(found[0]) else slice(at, at + len(told))
 
 
-def _is_remedy_for(problem: frozenset[str], fix: str) -> bool:
+def _is_remedy_for(problem: frozenset[str], fix: Sequence[Sentence]) -> bool:
     """A fix says more than the problem's name, and does not name another, as "Fixed the typo by …" does."""
-    named, words = cues.FIXED_THING.search(fix), terms(fix)
-    names_another = problem and named and terms(named[1]) and problem.isdisjoint(words)
+    named, words = cues.FIXED_THING.search(fix[0].text), terms(joined(fix))
+    names_another = problem and named and terms(named[1]) and problem.isdisjoint(terms(fix[0].text))
     return bool(words - problem) and not names_another
 
 

@@ -52,6 +52,7 @@ def test_a_recorded_fix_is_the_quote(rest):
         "Option A - Fix: raise the limit. Option B - stream the rows.",
         "The fix is to raise the limit. Want me to apply it?",
         "Fixed the footer typo by editing the locale file.",
+        "Fixed the footer typo:\nexport.ts has the new spelling.",
         "Fixed width columns overflow with long names.",
         "Added logging around the query.",
         "Steps to reproduce: open the page. Set the range to a year.",
