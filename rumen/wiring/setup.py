@@ -119,7 +119,7 @@ def switched_off(agent: "Agent") -> str:
     if agent.NAME not in _OFF_SWITCHES:
         return ""
     key, off, names = _OFF_SWITCHES[agent.NAME]
-    folders = (*reversed(tops_of(str(Path.cwd()))), Path.cwd())
+    folders = [*reversed(tops_of(here := str(Path.cwd()))), here]
     said = ""
     for file in (agent.edits(launcher())[0].path, *(Path(top, name) for top in folders for name in names)):
         with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
