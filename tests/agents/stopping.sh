@@ -35,3 +35,15 @@ check "the history names the other tool as the hook does" tried "{\"before_comma
 check "a stopped edit is not in the history" none tried '{"before_edit": ["src/early.js"]}'
 check "a stop is no evidence" none grep -E "Rumen stopped|hook error|blocked|user enforces" <(rumen digest)
 check "nor a failure" none grep -E "Rumen stopped|hook error|blocked|user enforces" <(rumen brief --json)
+
+if [ "$AGENT" = claude ] || [ "$AGENT" = codex ]; then
+  install_plugin
+  again() { rm -r "$REPO/src" && session "Change the till in $AGENT" && settle; }
+  again
+  check "with the plugin too, each rule stops it once" logged stopped 8
+  check "and each outcome is logged once" logged followed 4
+  rumen setup --remove --yes >/dev/null
+  again
+  check "the plugin alone stops it" logged stopped 12
+  check "and counts as wired" none grep -F "cannot stop" <(enforce "Push nothing." '{"before_command": ["git push"]}')
+fi

@@ -40,6 +40,12 @@ subagent_saw() { grep -vF "Delegate in" "$REQUESTS" | grep -F -- "$1"; }
 saw_no() { [ -s "$REQUESTS" ] && ! grep -F -- "$1" "$REQUESTS"; }
 settle() { for lock in "$AGENT_HOME"/.cache/rumen/databases/local/run.{waiting,running}; do flock "$lock" true; done; }
 agree_to_hooks() { :; }
+install_plugin() {
+  [ "$AGENT" = claude ] && install=install || install=add
+  ln -s "$RUMEN" "$WORK/bin/rumen"
+  { clean "$AGENT" plugin marketplace add "$HERE/../../deploy/claude-code" && clean "$AGENT" plugin $install rumen@rumen; } >>"$WORK/agent.log" 2>&1
+  agree_to_hooks
+}
 
 case $AGENT in
 claude)
@@ -118,10 +124,7 @@ if [ "$AGENT" = claude ]; then
   check "the skill is there" saw_once "Rumen has a digest"
 fi
 if [ "$AGENT" = claude ] || [ "$AGENT" = codex ]; then
-  [ "$AGENT" = claude ] && install=install || install=add
-  ln -s "$RUMEN" "$WORK/bin/rumen"
-  { clean "$AGENT" plugin marketplace add "$HERE/../../deploy/claude-code" && clean "$AGENT" plugin $install rumen@rumen; } >>"$WORK/agent.log" 2>&1
-  agree_to_hooks
+  install_plugin
   session "Run the tests once"
   check "with the plugin too, the rule comes once" saw_once "$AT_START"
   check "and once at its failure" saw_once "$AT_FAILURE"
