@@ -96,7 +96,10 @@ def _fix_at(text: Sequence[Sentence], at: int) -> slice | None:
 def _is_remedy_for(problem: frozenset[str], fix: Sequence[Sentence]) -> bool:
     """A fix says more than the problem's name, and does not name another, as "Fixed the typo by …" does."""
     named, words = cues.FIXED_THING.search(fix[0].text), terms(joined(fix))
-    names_another = problem and named and terms(named[1]) and problem.isdisjoint(terms(fix[0].text))
+    thing = terms(named[1]) if named else frozenset()
+    # One word in common elsewhere in the sentence may be chance.
+    is_about_it = thing & problem or len(problem & terms(fix[0].text)) >= min(2, len(problem))
+    names_another = thing and not is_about_it
     return bool(words - problem) and not names_another
 
 

@@ -5,8 +5,11 @@ from hypothesis import strategies as st
 from rumen.model.evidence import MAX_QUOTE_CHARS
 from rumen.model.keys import text_hash
 from rumen.model.sessions import Message
+from rumen.prose.fixes import find_fix
 from rumen.prose.quotes import evidence_of, subject_of
 from rumen.sources.conversation import shorten
+from rumen.text.sentences import sentences
+from rumen.text.words import terms
 from tests.prose.values import FIX, PROBLEM, match, relation, transcript
 
 
@@ -168,3 +171,12 @@ def test_the_longest_memory_is_read(unit):
     assert len(evidence_of(match("x " + unit * (100_000 // len(unit)))).quote) in range(
         1, MAX_QUOTE_CHARS + 1
     )
+
+
+def test_a_fix_of_something_else_is_not_taken_for_one_word_in_common():
+    def is_fix(claim):
+        text = sentences(f"[user] The export queue stalls on large invoices.\n[assistant] {claim}")
+        return bool(find_fix(text, terms("export queue stalls invoices")))
+
+    assert not is_fix("Resolved two conflicts: kept our version of export.py.")
+    assert is_fix("Resolved the hang: the export queue now has a second worker.")
