@@ -65,7 +65,7 @@ def test_one_topic_is_not_one_problem_and_the_run_says_so(db):
 def test_a_young_history_is_not_blamed_on_the_threshold(make_db):
     db = make_db()
     db.session(chat(PROBLEM))
-    (note,) = db.run().notes
+    note, _about_learning = db.run().notes
     assert "too young" in note
 
 
