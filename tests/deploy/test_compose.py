@@ -30,7 +30,8 @@ def environment(service, cluster):
     if "RUMEN_DATABASE_URL" in variables:
         url = urlsplit(variables["RUMEN_DATABASE_URL"])
         assert url.hostname == "db"
-        variables["RUMEN_DATABASE_URL"] = cluster.url(url.path[1:], url.username)
+        # The host comes from PGHOST. In the URL it would mark the embedded server, which ignores PGPASSWORD.
+        variables["RUMEN_DATABASE_URL"] = f"postgresql://{url.username}@{url.path}"
     return variables | {"PGHOST": str(cluster.socket_folder)}
 
 
