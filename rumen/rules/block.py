@@ -16,6 +16,7 @@ from rumen.instruction_files import CODE_SPAN, FENCED_CODE
 from rumen.model.keys import text_hash
 from rumen.model.rules import Rule
 from rumen.privacy.own_text import RULES_CLOSE, RULES_OPEN, defused
+from rumen.text.markup import line_ending
 
 _OPEN = f"<!-- {RULES_OPEN}. Edit freely: `rumen rules --output` keeps your edits. -->"
 _CLOSE = f"<!-- {RULES_CLOSE} -->"
@@ -67,7 +68,7 @@ class Block:
     @classmethod
     def read(cls, text: str, name: str) -> "Block":
         """With no block in the text, an empty one at its end."""
-        newline = "\r\n" if "\r\n" in text else "\n"
+        newline = line_ending(text)
         markers = [found for found in _MARKER.finditer(text) if found["marker"]]
         if not markers:
             ended = text if text.endswith("\n") or not text else text + newline

@@ -53,3 +53,8 @@ def code(text: str) -> str:
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     padding = " " if len(fence) > 1 else ""
     return f"{fence}{padding}{text}{padding}{fence}"
+
+
+def line_ending(text: str) -> str:
+    """The one to use for lines that are added to this text."""
+    return "\r\n" if "\r\n" in text else "\n"

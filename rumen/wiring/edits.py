@@ -16,6 +16,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from rumen.folders import enforcing_folder
+from rumen.text.markup import line_ending
 from rumen.wiring import json_text
 from rumen.wiring.json_text import JsonPath
 
@@ -234,7 +235,7 @@ class TomlServer:
         if not server:
             return text
         # Appended as text, where tomlkit would place it among the other servers and rewrite their spacing.
-        newline = "\r\n" if "\r\n" in text else "\n"
+        newline = line_ending(text)
         text += (newline if text else "") + self._table(server).replace("\n", newline)
         _toml(text)  # an inline table of servers cannot be added to
         return text
@@ -243,7 +244,7 @@ class TomlServer:
         document = _toml(text)
         if not _is_our_server(server := document.get("mcp_servers", {}).get("rumen")):
             return text
-        newline = "\r\n" if "\r\n" in text else "\n"
+        newline = line_ending(text)
         table = self._table(server.unwrap()).replace("\n", newline)
         if text == table or text.endswith(newline + table):
             return text.removesuffix(table).removesuffix(newline)
@@ -278,7 +279,7 @@ class SettingsLines:
     values: Mapping[str, str]
 
     def added(self, text: str) -> str:
-        newline = "\r\n" if "\r\n" in text else "\n"
+        newline = line_ending(text)
         for name, value in self.values.items():
             quoted = value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
             earlier = self._ours(name).search(text)

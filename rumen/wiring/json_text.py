@@ -7,6 +7,8 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from rumen.text.markup import line_ending
+
 JsonPath = tuple[str | int, ...]
 
 _STRING_OR_COMMENT = re.compile(r'("(?>(?:[^"\\\n]|\\.)*)")|//[^\r\n]*|/\*[\s\S]*?\*/')
@@ -29,7 +31,7 @@ def append(text: str, path: JsonPath, key: str | None, value: object) -> str:
     """Add a member at the end of the object or list at `path`, laid out as its neighbours are."""
     bare = _without_comments(text)
     opening, closing, members = _container(bare, path)
-    newline = "\r\n" if "\r\n" in text else "\n"
+    newline = line_ending(text)
     step = found[1] if (found := re.search(r'\n([ \t]+)"', bare)) else "  "
     label = "" if key is None else f"{json.dumps(key)}: "
     inside = text[opening + 1 : closing]
