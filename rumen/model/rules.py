@@ -7,6 +7,7 @@ from uuid import UUID
 
 from rumen.model.evidence import Evidence
 from rumen.model.repositories import KnownRepository
+from rumen.model.sessions import SessionRef
 
 RuleKind = Literal["snag", "reminder"]
 # `replaced` by a rewording. An `own` line stands in the user's instruction file, and Rumen only watches it.
@@ -91,3 +92,7 @@ class Rule:
 
     def holds_in(self, project: str | None) -> bool:
         return self.everywhere or project in self.projects
+
+    def was_in_force(self, session: SessionRef) -> bool:
+        """An agent reads its rules when a session begins."""
+        return bool(self.decided_at and session.start > self.decided_at) and self.holds_in(session.project)

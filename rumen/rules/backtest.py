@@ -44,15 +44,10 @@ def with_backtests(rules: Sequence[Rule], records: Sequence[SessionRecord]) -> l
 def breaches(rules: Sequence[Rule], records: Sequence[SessionRecord]) -> dict[UUID, tuple[int, int]]:
     """For each decided rule with a check: the sessions since in which it applied, and those that broke it."""
     checked = [rule for rule in rules if rule.check]
-
-    def counts_for(rule: Rule, record: SessionRecord) -> bool:
-        is_later = rule.decided_at and record.ref.start > rule.decided_at
-        return bool(is_later) and rule.holds_in(record.ref.project)
-
-    later = [record for record in records if any(counts_for(rule, record) for rule in checked)]
+    later = [record for record in records if any(rule.was_in_force(record.ref) for rule in checked)]
     counts = {}
     for rule, found in zip(checked, outcomes([rule.check or {} for rule in checked], later), strict=True):
-        applied = [outcome for outcome in found if counts_for(rule, outcome.record)]
+        applied = [outcome for outcome in found if rule.was_in_force(outcome.record.ref)]
         broken = {outcome.record.family for outcome in applied if outcome.first_breach is not None}
         counts[rule.id] = len({outcome.record.family for outcome in applied}), len(broken)
     return counts

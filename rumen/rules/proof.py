@@ -73,7 +73,6 @@ class _Counter:
         return _with_later_quotes(stored, rule, [seen for seen in sightings if seen.project in rule.projects])
 
     def _effect(self, rule: Rule, sightings: Sequence[Sighting]) -> RuleEffect | None:
-        """An agent reads its rules when a session begins, so that is what `since` means."""
         starts: dict[str, datetime] = {}
         for record in self._records():
             could_show_it = record.failures is not None or rule.kind == "reminder"
@@ -82,7 +81,7 @@ class _Counter:
         if not (starts and rule.decided_at):  # its sessions are on another machine, or have all expired
             return rule.effect
         since = {family for family, start in starts.items() if start > rule.decided_at}
-        again = _since(sightings, rule.decided_at)
+        again = [seen for seen in sightings if rule.was_in_force(seen.session)]
         unread = {record.family for record in unread_for(rule, self._records())}
         unread -= {seen.family for seen in again}
         earlier = sessions_of(seen for seen in sightings if seen.family not in since)
@@ -122,10 +121,11 @@ class _Counter:
 
 def _with_later_quotes(stored: Finding, rule: Rule, sightings: Sequence[Sighting]) -> Finding:
     """So that the user can see for themselves what was counted."""
-    assert rule.decided_at
     quotes: dict[object, Evidence] = {item.memory_id: item for item in stored.evidence}
+    later = [seen for seen in sightings if rule.was_in_force(seen.session)]
     # A line of the user's own has no quotes from before, and a row without any is not stored.
-    later = _since(sightings, rule.decided_at) or (sightings if rule.state == "own" and not quotes else [])
+    if rule.state == "own" and not (later or quotes):
+        later = list(sightings)
     for seen in sorted(later, key=lambda seen: seen.time)[-MAX_QUOTES // 2 :]:
         if seen.session.id not in quotes:
             quotes[seen.session.id] = seen.evidence(rule.line)
@@ -134,7 +134,3 @@ def _with_later_quotes(stored: Finding, rule: Rule, sightings: Sequence[Sighting
         first_seen = rule.first_seen or evidence[0].date
         rule = replace(rule, first_seen=first_seen, last_seen=evidence[-1].date)
     return replace(stored, evidence=evidence, rule=rule)
-
-
-def _since(sightings: Sequence[Sighting], moment: datetime) -> list[Sighting]:
-    return [seen for seen in sightings if seen.session.start > moment]

@@ -17,11 +17,10 @@ def read_mark(record: SessionRecord) -> str:
 
 def unread_for(rule: Rule, records: Iterable[SessionRecord]) -> list[SessionRecord]:
     """The sessions that began with this reminder in force, and that no model has read."""
-    if not (rule.kind == "reminder" and rule.state in ("accepted", "own") and rule.decided_at):
+    if not (rule.kind == "reminder" and rule.state in ("accepted", "own")):
         return []
     read = set(rule.read)
-    since = (record for record in records if record.ref.start > rule.decided_at)
-    return [record for record in since if rule.holds_in(record.ref.project) and read_mark(record) not in read]
+    return [record for record in records if rule.was_in_force(record.ref) and read_mark(record) not in read]
 
 
 def having_read(rule: Rule, records: Iterable[SessionRecord], marks: Collection[str]) -> Rule:
