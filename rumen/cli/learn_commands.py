@@ -23,7 +23,7 @@ from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
 from rumen.privacy.scrub import plain
 from rumen.rules.digest import Digest
 from rumen.rules.learning import Material, Proposals, offers_of, scope_to_learn
-from rumen.rules.vetting import SHAPE, offers_in
+from rumen.rules.offers import SHAPE, offers_in
 from rumen.settings import Settings
 from rumen.sources.opening import open_library
 from rumen.text.phrases import count

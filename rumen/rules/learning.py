@@ -17,11 +17,12 @@ from rumen.model.matches import MIN_SIGHTINGS
 from rumen.model.rules import Rule
 from rumen.rules.digest import DEFAULT_CHARS, Digest, make_digest
 from rumen.rules.history import History
+from rumen.rules.offers import Offer, read_offers
 from rumen.rules.own_lines import OwnLine, lines_of_projects, lines_to_send, own_lines
 from rumen.rules.proof import count_effects
 from rumen.rules.scope import ProjectScope, scope_of
 from rumen.rules.unread import having_read, unread_for
-from rumen.rules.vetting import Offer, Refusal, Report, proposal_key, read_offers, vet
+from rumen.rules.vetting import Refusal, Report, proposal_key, vet
 from rumen.settings import Settings
 from rumen.sources.library import Library
 from rumen.sources.protocol import SessionRecord

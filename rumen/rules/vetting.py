@@ -10,16 +10,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from pathlib import PurePath
-from typing import Any
 from uuid import UUID
-
-from pydantic import BaseModel, ConfigDict, ValidationError
 
 from rumen.checks.shape import checked
 from rumen.errors import UsageError
 from rumen.instruction_files import holds_line
 from rumen.ledger.rows import row_id
-from rumen.llm.replies import json_with_list
 from rumen.model.evidence import Evidence
 from rumen.model.keys import fingerprint
 from rumen.model.matches import MIN_SIGHTINGS
@@ -30,28 +26,16 @@ from rumen.rules.backtest import with_backtests
 from rumen.rules.history import MAX_QUOTES, History, Item, Sighting, sessions_of
 from rumen.rules.line_checks import commands_in, foreign_name, was_seen_to_pass
 from rumen.rules.lines import MAX_LINE_CHARS, flaw_of
+from rumen.rules.offers import Offer
 from rumen.rules.own_lines import OwnLine
 from rumen.text.phrases import count
 from rumen.text.sentences import clip
 from rumen.text.words import terms
 
 MAX_RULES = 100  # in one answer
-SHAPE = '{"rules": [{"line": "…", "evidence": ["ID", "ID", "ID"]}]}'
 _SAME_ADVICE = 0.6  # the share of two lines' telling words that both have
 _OF_ONE_OCCASION = re.compile(r"#\d+\b|(?<![\w.])\d{4,}\b|\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,}\b")
 _ADDRESS = re.compile(r"\b(?:\w+://|www\.)[^\s`]*\w")
-
-
-class Offer(BaseModel):
-    """One rule, as a model gives it."""
-
-    model_config = ConfigDict(strict=True)
-
-    line: str
-    evidence: list[str]
-    replaces: str | None = None
-    corrects: str | None = None  # a line of the user's own file that prescribes what fails
-    check: Any = None  # a bad one does not cost the line
 
 
 @dataclass(frozen=True)
@@ -80,32 +64,6 @@ class Vetted:
 
 class _RefusedError(Exception):
     """The argument says why, so that a model can mend it."""
-
-
-def read_offers(answer: str) -> list[Offer | UsageError]:
-    """Each rule of the answer, or what is malformed about it. A fence or words around the JSON may stay."""
-    try:
-        return offers_in(json_with_list(answer, "rules"))
-    except ValueError as error:
-        raise _malformed(str(error)) from None
-
-
-def offers_in(answer: dict[str, Any]) -> list[Offer | UsageError]:
-    """For a model that has gone: one malformed rule does not cost the others."""
-    return [_offer(entry, place) for place, entry in enumerate(answer["rules"])]
-
-
-def _offer(entry: object, place: int) -> Offer | UsageError:
-    try:
-        return Offer.model_validate(entry)
-    except ValidationError as error:
-        first = error.errors()[0]
-        path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in first["loc"])
-        return _malformed(f"rules[{place}]{path}: {first['msg'] if path else 'it should be an object'}")
-
-
-def _malformed(why: str) -> UsageError:
-    return UsageError(f"The answer is malformed: {why}.", f"Expected {SHAPE}.")
 
 
 def vet(
@@ -164,7 +122,7 @@ class _Vetting:
         wrong = self._own_line(offer.corrects, items) if offer.corrects else None
         if items and not old and self._is_a_report(line, items, wrong, check):
             return
-        if flaw := flaw_of(line) or _flaw_of_a_models(line):
+        if flaw := flaw_of(line) or _flaw_in_models_line(line):
             raise _RefusedError(flaw)
         line = " ".join(line.split())
         if old and items:
@@ -237,7 +195,7 @@ class _Vetting:
             self._note(rule, items, check)
             return True
         if rule := rule or next(
-            (rule for rule in decided if not own and _has_the_evidence(rule, items)), None
+            (rule for rule in decided if not own and _rests_on_same_evidence(rule, items)), None
         ):
             name = f"{rule.id.hex[:8]}, in these words or on this evidence"
             advice = ' To reword it, give its id as "replaces".' if rule.accepted else ""
@@ -261,7 +219,7 @@ class _Vetting:
         self.result.counted.append(Report(rule.id, rule.line, sessions_of(_sightings(items))))
 
     def _supersede(self, rule: Rule, items: Sequence[Item]) -> None:
-        """A waiting proposal gives way to one on its evidence. Its id never passes to other words."""
+        """A waiting proposal gives way to one on its evidence. The new one has an id of its own."""
         for waiting in self._rules.values():
             if waiting.state == "proposed" and waiting.id != rule.id and _applies(waiting, items):
                 shares_evidence = any(_shares_keys(waiting, item) for item in items)
@@ -294,7 +252,7 @@ class _Vetting:
         return tuple(cautions)
 
 
-def _flaw_of_a_models(line: str) -> str | None:
+def _flaw_in_models_line(line: str) -> str | None:
     if defused(line) != line:
         return (
             "It holds a tag, or words that pose as Rumen's own. Put a placeholder in its command's backticks."
@@ -385,8 +343,8 @@ def _says_the_same(rule: Rule, line: str, items: Sequence[Item]) -> bool:
     return _is_same_advice(line, rule.line) or (shares_evidence and _likeness(line, rule.line) > 0)
 
 
-def _has_the_evidence(rule: Rule, items: Sequence[Item]) -> bool:
-    """Too little is left without the items that the rule rests on."""
+def _rests_on_same_evidence(rule: Rule, items: Sequence[Item]) -> bool:
+    """Without the items that the rule rests on, too few sessions are left for a new rule."""
     fresh = [item for item in items if not _shares_keys(rule, item)]
     needed = max(MIN_SIGHTINGS, sessions_of(_sightings(items)) / 2)
     return len(fresh) < len(items) and sessions_of(_sightings(fresh)) < needed

@@ -16,8 +16,8 @@ from rumen.model.matches import MIN_SIGHTINGS
 from rumen.model.sessions import known_project
 from rumen.privacy.scrub import scrub
 from rumen.rules.learning import Material
+from rumen.rules.offers import offers_in
 from rumen.rules.scope import ProjectScope
-from rumen.rules.vetting import offers_in
 from rumen.run.model_caps import cap_reached
 from rumen.settings import Settings
 from rumen.snags.signatures import key_of
