@@ -17,7 +17,7 @@ from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, defused
 from rumen.rules.figures import before_and_since
 from rumen.rules.habits import habits
 from rumen.rules.history import MAX_QUOTE_CHARS, History, Item, Sighting
-from rumen.rules.line_checks import commands_in, pattern_of
+from rumen.rules.line_checks import advised_commands, pattern_of
 from rumen.rules.own_lines import OwnLine
 from rumen.rules.unread import read_mark, unread_for
 from rumen.snags.paths import relative
@@ -196,7 +196,7 @@ def _known_lines(
     failing_calls = "\n".join(failure.command for failure in failing if failure)
 
     def names_a_failing_call(own: OwnLine) -> bool:
-        commands = commands_in(code(own.text) if own.is_code else own.text)
+        commands = advised_commands(code(own.text) if own.is_code else own.text)
         return any(pattern_of(command).search(failing_calls) for command in commands)
 
     # A block of code is shown only where it may be what fails.

@@ -23,7 +23,7 @@ def advised_in(line: str) -> Iterator[str]:
             yield span[0].strip("`").strip()
 
 
-def commands_in(line: str) -> Iterator[str]:
+def advised_commands(line: str) -> Iterator[str]:
     return (text for text in advised_in(line) if _LIKE_A_COMMAND.match(text) and not _BEGINS_CODE.match(text))
 
 

@@ -17,7 +17,7 @@ from rumen.model.findings import Finding
 from rumen.model.rules import Rule, RuleEffect
 from rumen.rules.backtest import breaches, with_backtests
 from rumen.rules.history import MAX_QUOTES, History, Item, Sighting, sessions_of
-from rumen.rules.line_checks import commands_in, pattern_of
+from rumen.rules.line_checks import advised_commands, pattern_of
 from rumen.rules.unread import unread_for
 from rumen.sources.protocol import SessionRecord
 
@@ -104,7 +104,7 @@ class _Counter:
 
     def _ran_its_commands(self, rule: Rule, seen: Sighting) -> bool:
         """Whether each command that the line advises had been run by the time of the failure."""
-        if not (seen.failure and (commands := list(commands_in(rule.line)))):
+        if not (seen.failure and (commands := list(advised_commands(rule.line)))):
             return False
         record = next(record for record in self._records() if record.ref.id == seen.session.id)
         ran = [action.text for action in record.actions[: seen.failure.place + 1] if action.kind == "command"]

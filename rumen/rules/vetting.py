@@ -24,7 +24,7 @@ from rumen.privacy.own_text import defused
 from rumen.privacy.scrub import REDACTED, scrub
 from rumen.rules.backtest import with_backtests
 from rumen.rules.history import MAX_QUOTES, History, Item, Sighting, sessions_of
-from rumen.rules.line_checks import commands_in, foreign_name, was_seen_to_pass
+from rumen.rules.line_checks import advised_commands, foreign_name, was_seen_to_pass
 from rumen.rules.lines import MAX_LINE_CHARS, flaw_of
 from rumen.rules.offers import Offer
 from rumen.rules.own_lines import OwnLine
@@ -233,7 +233,7 @@ class _Vetting:
         errors = " ".join(seen.text for seen in sightings if seen.failure)
         cautions = [
             f"`{command}` is not among the commands that Rumen saw pass. Check what it does."
-            for command in commands_in(line)
+            for command in advised_commands(line)
             # An error's own words are no command, unless they could run: an error may be a lure.
             if (command not in errors or shutil.which(command.split()[0]))
             and not was_seen_to_pass(command, records)
