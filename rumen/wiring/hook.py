@@ -9,12 +9,11 @@ import json
 import os
 import sys
 import time
-import zlib
 
-from rumen.database_choice import local_is_chosen
 from rumen.folders import enforcing_folder
 from rumen.wiring.agents import agent_named, last_heard_file, sender_of
 from rumen.wiring.events import AFTER_CALLS, BEFORE_CALLS, TURN_ENDS, Event
+from rumen.wiring.hook_markers import TOLD, Told, short_name, touch
 from rumen.wiring.hook_tally import ANSWERS, STARTS, STOPS, add_one
 from rumen.wiring.table_reader import Here, HookSettings, NoTableError, Table, open_table
 
@@ -28,13 +27,11 @@ MAX_EVENT_BYTES = 8 * 2**20
 DEADLINE_SECONDS = 2
 MAX_ANSWERS = 2
 MAX_RULES_SIZE = 9_000  # from a hook, Claude Code takes 10,000 characters, and Codex about as many bytes
-TOLD = "told"  # the folder that has a marker for each thing that a session was told
 LEARNING = "RUMEN_LEARNING"  # set for the agent that `rumen learn` starts
 _MAX_FOLDER_CHARS = 1_000
 _MAX_NOTICE_CHARS = 200
 # A lookalike in such a sign's place would be copied into commands.
 _ESCAPED = "Angle brackets or ampersands above are escaped as in XML. Type the signs themselves."
-_DAY_SECONDS = 86_400
 
 
 def respond(arguments: list[str]) -> "NoReturn":
@@ -57,11 +54,11 @@ def _handle(raw: "Raw", arguments: list[str]) -> None:
             print(json.dumps(reply), flush=True)
     except NoTableError:
         has_table = False
-        if event.kind == "start" and event.attended and (notice := _trouble(None, settings)):
+        if notice := _notice_at_start(event, settings):
             print(json.dumps(_for_the_user(notice)), flush=True)
     finally:
         if settings.cache_is_on:
-            _touch(last_heard_file(agent))
+            touch(last_heard_file(agent))
             if event.kind in ("start", "end", "idle"):
                 from rumen.wiring.background import start_what_is_due
 
@@ -83,16 +80,14 @@ def reply_to(raw: "Raw", event: Event, agent: str, settings: HookSettings) -> "R
     if is_checked and (stop := _stop(raw, agent, table, here)):
         add_one(table.folder, here.project, STOPS)
         return stop
-    told = _Told(table.folder, raw)
+    told = Told(table.folder, raw)
     if event.new_context:
         told.forget_failures()
     if starting:
         lines = _rules(table, here, folder, agent, loads_files=event.loads_files)
         if lines and not told.is_first_wiring("setup" if settings.agent else "other"):
             lines = []
-        notice = ""
-        if event.kind == "start" and event.attended:
-            notice = _trouble((table, here), settings) or _waiting(table, here, settings)
+        notice = _notice_at_start(event, settings, (table, here))
     else:
         lines = _answers(table, here, event, told) if has_output else []
         notice = f"Rumen told the agent: {lines[0]}" if lines else ""
@@ -111,7 +106,7 @@ def _stop(raw: "Raw", agent: str, table: Table, here: Here) -> "Raw":
         return {}
     from rumen.wiring.hook_stops import lines_that_stop
 
-    state_file = os.path.join(table.folder, TOLD, f"checks-{_short_name(raw['session_id'])}")
+    state_file = os.path.join(table.folder, TOLD, f"checks-{short_name(raw['session_id'])}")
     try:
         lines = lines_that_stop(raw, agent, table, here, state_file)
     except (OSError, LookupError, TypeError, AttributeError):  # the hook's other replies are still due
@@ -140,49 +135,7 @@ def _for_the_user(notice: str) -> "Raw":
     return {"systemMessage": notice if len(notice) <= _MAX_NOTICE_CHARS else f"{notice[:_MAX_NOTICE_CHARS]}…"}
 
 
-class _Told:
-    """Markers of what one listener has heard. Of several hooks at once, only one can make a marker."""
-
-    def __init__(self, cache: str, raw: "Raw") -> None:
-        # A subagent has a context of its own, without what its parent was told.
-        self._listener = _short_name(f"{raw.get('session_id')} {raw.get('agent_id')}")
-        self._folder = os.path.join(cache, TOLD)
-
-    def is_first_time(self, failure: str) -> bool:
-        marker = os.path.join(self._folder, f"{self._listener}-{_digits(failure)}")
-        try:
-            os.close(os.open(marker, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-        except OSError as error:  # in a cache that cannot be written, twice is better than never
-            return not isinstance(error, FileExistsError)
-        return True
-
-    def is_first_wiring(self, wiring: str) -> bool:
-        """With both `rumen setup` and the plugin, the one that a session calls first gives it the rules."""
-        marker = os.path.join(self._folder, f"rules-{self._listener}")
-        try:
-            os.symlink(wiring, marker)
-        except OSError as error:
-            return not isinstance(error, FileExistsError) or os.readlink(marker) == wiring
-        return True
-
-    def forget_failures(self) -> None:
-        try:
-            for name in os.listdir(self._folder):
-                if name.startswith(f"{self._listener}-"):
-                    os.unlink(os.path.join(self._folder, name))
-        except OSError:
-            return
-
-
-def _short_name(text: str) -> str:
-    return f"{_digits(text)}-{_digits(text[::-1])}"
-
-
-def _digits(text: str) -> int:
-    return zlib.crc32(text.encode("utf-8", "replace"))
-
-
-def _answers(table: Table, here: Here, event: Event, told: _Told) -> list[str]:
+def _answers(table: Table, here: Here, event: Event, told: Told) -> list[str]:
     from rumen.snags.causes import causes_of_call
 
     answers: list[str] = []
@@ -219,40 +172,12 @@ def _fitted(rules: list[str], agent: str) -> list[str]:
     return given
 
 
-def _trouble(place: "tuple[Table, Here] | None", settings: HookSettings) -> str:
-    """Runs that keep failing may be why there is no table."""
-    from rumen.wiring.hook_notices import failing_runs_notice, returning_rules_notice
-
-    program = _program(settings)
-    return failing_runs_notice(program) or (returning_rules_notice(*place, program) if place else "")
-
-
-def _program(settings: HookSettings) -> str:
-    is_plain = settings.url or (local_is_chosen() and not settings.variables.database())
-    return "rumen" if is_plain else "rumen --local"
-
-
-def _waiting(table: Table, here: Here, settings: HookSettings) -> str:
-    """The line for the user about this project's proposals, if they have heard of none for a day."""
-    if not (number := table.proposals(here)):
+def _notice_at_start(event: Event, settings: HookSettings, place: "tuple[Table, Here] | None" = None) -> str:
+    if not (event.kind == "start" and event.attended):
         return ""
-    marker = os.path.join(table.folder, TOLD, "proposals")
-    if (os.path.exists(marker) and time.time() - os.path.getmtime(marker) < _DAY_SECONDS) or not _touch(
-        marker
-    ):
-        return ""
-    rules = "1 rule" if number == 1 else f"{number} rules"
-    return f"Rumen proposes {rules} for this project. See `{_program(settings)} review`."
+    from rumen.wiring.hook_notices import most_urgent_notice
 
-
-def _touch(path: str) -> bool:
-    try:
-        os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
-        os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-        os.utime(path)
-    except OSError:
-        return False
-    return True
+    return most_urgent_notice(settings, place)
 
 
 def _give_up_in_time() -> None:

@@ -25,7 +25,7 @@ from rumen.rules.block import as_markdown, current_receipts
 from rumen.rules.figures import is_back
 from rumen.rules.lines import names_a_home_folder
 from rumen.settings import Settings
-from rumen.wiring.hook import TOLD
+from rumen.wiring.hook_markers import TOLD
 from rumen.wiring.hook_notices import TIMES
 from rumen.wiring.table_reader import FORMAT, HIDING, SCHEMA, NoTableError, Table, table_file
 
