@@ -15,6 +15,7 @@ import re
 from collections.abc import Iterator
 
 from rumen.privacy.scrub import plain, scrub
+from rumen.privacy.secret_answers import confided_in
 from rumen.text.turns import split_at_markers
 
 BRIEF_OPEN = "Rumen brief: from your earlier sessions"
@@ -88,7 +89,9 @@ def _is_placeholder(tag: re.Match[str]) -> bool:
 
 def clean(text: str) -> str:
     """Text that may be compared and quoted: no private block, no secret, nothing that Rumen wrote."""
-    return strip_own_text(scrub(text))
+    parts = split_at_markers(strip_own_text(scrub(text)))
+    parts[::2] = map(confided_in(text).hide, parts[::2])
+    return "".join(parts)
 
 
 def strip_own_text(text: str) -> str:

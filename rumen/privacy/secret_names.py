@@ -126,7 +126,7 @@ _CANDIDATE = re.compile(
 _TECHNICAL = re.compile(
     r"[a-z\d]+(?:[_.:-][A-Za-z\d]+)+\W?|[A-Z\d_-]+\W?"
     r"|\w*(?:[A-Z]\d|(?i:sha|md|base|int|utf|aes|auth)-?\d+)[A-Za-z]*\W?|\d[A-Z][a-z]+\W?"
-    r"|\S+@\S+\.\w+\W?|.*[/=|<>{}].*|[@#$%^*].*|[\w.-]+[?*!]|[\da-f]{7,12}"
+    r"|\S+@\S+\.\w+\W?|.*[/=|<>{}].*|[@#$%^*].*|[\w.-]+[?*]|[\da-f]{7,12}"
 )
 
 
@@ -175,7 +175,7 @@ def _nearby(text: str, start: int, end: int, name: _Name) -> Iterator[Span]:
 
 def is_like_a_password(value: str, *, set_off: bool = False) -> bool:
     """A value that is `set_off`, as by quotes, needs no mix of capitals, small letters and digits."""
-    if not is_odd(value) or _TECHNICAL.fullmatch(value):
+    if not is_odd(value) or _TECHNICAL.fullmatch(value.removesuffix("!")):
         return False
     return set_off or bool(
         re.search(r"[a-z]", value) and re.search(r"[A-Z]", value) and re.search(r"\d", value)

@@ -175,6 +175,11 @@ def _is_argument(found: re.Match[str]) -> bool:
     )
 
 
+def _is_unnamed_secret(found: re.Match[str]) -> bool:
+    start = found.start(1)
+    return _is_mixed(found[1]) and not _NAMES_A_DEVICE.search(found.string, max(start - 60, 0), start)
+
+
 def _is_password_of_pair(found: re.Match[str]) -> bool:
     """Where the words before it speak of a login, less is asked of the second of two words."""
     value, before = value_of(found), found.string[max(found.start() - 60, 0) : found.start()]
@@ -187,6 +192,16 @@ def _is_password_of_pair(found: re.Match[str]) -> bool:
     return is_like_a_password(value)
 
 
+def _is_password_after_address(found: re.Match[str]) -> bool:
+    """In a command, the address is a server's, and a path or an argument follows it."""
+    before = found.string[max(found.start() - 200, 0) : found.start()].rpartition("\n")[2]
+    in_command = re.search(r"\b(?:ssh|scp|sftp|rsync|git)\b", before)
+    return not in_command and is_like_a_password(found[1], set_off=":" in found[0].removesuffix(found[1]))
+
+
+_NAMES_A_DEVICE = re.compile(
+    r"""(?:\b(?:adb|fastboot|scrcpy) -s |\bflutter [^\n|;&]*-d |(?:ANDROID_SERIAL|DEVICE)=)["']?\Z"""
+)
 _LOGIN_CLUES = ("auth", "login", "cred", "getconn", "pdo(", "mysqli", "signin", "passw", "sequel", "wifi")
 _LITERAL, _ODD = _by_value(is_literal), _by_value(is_odd)
 
@@ -198,8 +213,8 @@ COMMAND_RULES = (
         for flag, names in _PROGRAMS.items()
     ),
     # Any program, where the value of a one-letter option or of a variable is random and of mixed case.
-    Detector((" -",), rf" -[A-Za-z] {_SHORT_TOKEN}", _by_value(_is_mixed)),
-    Detector(("=",), rf"[A-Z](?<![A-Z_]{{2}})[A-Z_]{{0,40}}+(?<!ID)={_SHORT_TOKEN}", _by_value(_is_mixed)),
+    Detector((" -",), rf" -[A-Za-z] {_SHORT_TOKEN}", _is_unnamed_secret),
+    Detector(("=",), rf"[A-Z](?<![A-Z_]{{2}})[A-Z_]{{0,40}}+(?<!ID)={_SHORT_TOKEN}", _is_unnamed_secret),
     # Any other program, where a user's name comes first.
     Detector((" -u", " --user"), rf" (?:-[uU]|--user(?:name)?)[ =]{_ARGUMENTS}(?<= )-[pP] {VALUE}", _ODD),
     Detector(
@@ -277,13 +292,23 @@ COMMAND_RULES = (
         r"""[ "'`]([^\s"'`]{6,200})["'`]? as (?:the|my|your) (?:\w{1,20} )?(?:password|key|token|secret)\b""",
         _ODD,
     ),
-    # As people type them: `ann / x`, `user/pass: ann/x`, and `user: ann, pass: x`.
+    # As people type them: `ann / x`, `user/pass: ann/x`, `user: ann, pass: x`, and `ann@shop.example:x`.
     Detector((" / ",), r""" / (?<=[\w`'"] / )[`'"]?([^\s`'",]{4,200})(?<!\.)(?! /)""", _is_password_of_pair),
     Detector(
         ("/pass", "/pw"), r"(?i)/(?:pass(?:word)?|pwd?)(?::| is| are) [\w.@+-]{1,64}/(\S{4,200})", _LITERAL
     ),
     Detector(
         ("pass:",), rf"(?i:user(?:name)?|login|e?mail): ?\S{{1,64}}[\s,/]{{1,4}}(?i:pass): ?{VALUE}", _LITERAL
+    ),
+    Detector(
+        (" pass",),
+        rf"(?i:\b(?:user(?:name)?|login|e?mail):? [\w.@+-]{{1,64}}(?:,| and)? pass(?: is)?) {VALUE}",
+        lambda found: is_like_a_password(value_of(found), set_off=True),
+    ),
+    Detector(
+        ("@",),
+        r"""@(?<=\w@)[\w-]{1,63}(?:\.[\w-]{1,63}){0,3}\.[a-z]{2,20}(?::|,? | \| )([^\s`'",]{6,200})(?<!\.)""",
+        _is_password_after_address,
     ),
     Detector(
         ("cred", "login"),

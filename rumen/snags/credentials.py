@@ -4,15 +4,13 @@ They are what the session added to retry a refused login, and what the user told
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
-from rumen.privacy.scrub import REDACTED
-from rumen.privacy.secret_answers import WORD
+from rumen.privacy.secret_answers import UNMISTAKABLE, KnownSecrets
 from rumen.snags.shell import Step, steps_of
 
 _COMMANDS_TO_RETRY = 15
-_MAX_SECRETS = 200
-_SHORTEST, _UNMISTAKABLE = 3, 8  # characters. A shorter secret is replaced only as a whole word
+_SHORTEST = 3  # characters
 
 _REFUSED = re.compile(
     r"(?i)\b(?:E?40[137]|unauth[a-z]+|authenticat(?:ion|ed?)|authori[sz](?:ation|ed)|forbidden|publickey)\b"
@@ -43,17 +41,14 @@ _NO_VALUE = re.compile(
 _ORDINARY = re.compile(
     r"[A-Za-z][a-z]*(?:[:_./-]?[A-Za-z][a-z]+)*|[A-Z_]+|[\da-fA-F]{8}(?:-[\da-fA-F]{4,16})+"
 )
-_PART_OF_A_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _RANDOM = re.compile(r"(?=.*[a-z][A-Z].*[a-z][A-Z])(?=.*\d)(?!.*[A-Z][a-z]{4})[\w+=-]{10,}")
 
 
-class Credentials:
+class Credentials(KnownSecrets):
     """Takes a session's commands in order, and hides what they showed to be credentials."""
 
     def __init__(self) -> None:
-        self._secrets: set[str] = set()
-        self._words: set[str] = set()  # of private blocks, in lower case
-        self._pattern: re.Pattern[str] | None = None
+        super().__init__()
         self._failed: Sequence[Step] = ()
         self._was_refused = False
         self._commands_left = 0
@@ -90,33 +85,12 @@ class Credentials:
             ):
                 self._before_retry += step.operands[-1:]
 
-    def hide(self, text: str) -> str:
-        text = self._pattern.sub(REDACTED, text) if self._pattern else text
-        return WORD.sub(self._hide_word, text) if self._words else text
-
-    def add_words(self, words: set[str]) -> None:
-        """These are hidden in any letter case, also as part of a name."""
-        self._words |= words - {REDACTED.strip("[]")}
-        self.add(word for word in words if not word.isascii())  # some scripts have no spaces between words
-
-    def _hide_word(self, word: re.Match[str]) -> str:
-        parts = (word[0], *_PART_OF_A_NAME.findall(word[0]))
-        return word[0] if self._words.isdisjoint(map(str.lower, parts)) else REDACTED
-
     def _learn(self, values: list[str]) -> None:
         self.add(
             value
             for value in values
             if (self._was_refused or _RANDOM.fullmatch(value)) and len(value) >= _SHORTEST
         )
-
-    def add(self, secrets: Iterable[str]) -> None:
-        for value in secrets:
-            if value not in REDACTED and REDACTED not in value and len(self._secrets) < _MAX_SECRETS:
-                self._secrets.add(value)
-        if self._secrets:
-            longest_first = sorted(self._secrets, key=len, reverse=True)
-            self._pattern = re.compile("|".join(map(_occurrence, longest_first)))
 
 
 def _is_a_retry(step: Step, failed: Step) -> bool:
@@ -127,12 +101,6 @@ def _is_a_retry(step: Step, failed: Step) -> bool:
 
 def _logs_in(step: Step) -> bool:
     return any(map(_LOGS_IN.fullmatch, step.job[:3]))
-
-
-def _occurrence(secret: str) -> str:
-    if len(secret) < _UNMISTAKABLE and secret.isascii():
-        return rf"(?:(?<!\w)|(?<=-\w)){re.escape(secret)}(?!\w)"
-    return rf"{re.escape(secret)}|{re.escape(secret[:_UNMISTAKABLE])}\S*(?= ?…)"  # the text may be cut in it
 
 
 def _added(step: Step, others: Sequence[Step]) -> Iterator[str]:
@@ -155,9 +123,7 @@ def _added(step: Step, others: Sequence[Step]) -> Iterator[str]:
             )
         elif not _ORDINARY.fullmatch(value):
             yield value
-            yield from (
-                part for part in parts if len(part) >= _UNMISTAKABLE and not _ORDINARY.fullmatch(part)
-            )
+            yield from (part for part in parts if len(part) >= UNMISTAKABLE and not _ORDINARY.fullmatch(part))
 
 
 def _parts(value: str) -> list[str]:

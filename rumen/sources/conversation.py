@@ -9,9 +9,8 @@ from dataclasses import dataclass, field, replace
 
 from rumen.model.sessions import MAX_TEXT_CHARS, Action, Message, ToolCall, Turn, TurnKind
 from rumen.privacy.own_text import strip_own_text
-from rumen.privacy.scrub import REDACTED, plain, scrub, secret_spans, strip_private
-from rumen.privacy.secret_answers import private_words, secrets_in_answer
-from rumen.privacy.secret_values import is_odd
+from rumen.privacy.scrub import plain, scrub, strip_private
+from rumen.privacy.secret_answers import confided_in, passwords_in, private_words
 from rumen.snags.causes import Cause, causes_of_call
 from rumen.snags.failures import Failure, FailureLog
 from rumen.sources.actions import ActionLog, action_of
@@ -189,10 +188,8 @@ class RecordBuilder:
             self.was_told_secrets = True
             in_public = " ".join([public, *(message.text for message in self._said)])
             self._log.credentials.add_words(private_words(typed[:MAX_TEXT_CHARS], in_public))
-        secrets = secrets_in_answer(self._question, public)
-        if REDACTED in scrub(head := whole_words(without_document(public), MAX_SAID_CHARS + _PAST_THE_CUT)):
-            secrets += filter(is_odd, (head[start:end] for start, end in secret_spans(head)))
-        if unknown := [secret for secret in secrets if scrub(secret) == secret]:
+        head = whole_words(without_document(public), MAX_SAID_CHARS + _PAST_THE_CUT)
+        if unknown := passwords_in(self._question, head):
             self.was_told_secrets = True
             self._log.credentials.add(unknown)
         self._question = ""
@@ -269,8 +266,8 @@ def shorten(turns: Iterable[Turn], again: Callable[[], Iterable[Turn]]) -> tuple
 
 def said_in(summary: str) -> list[str]:
     """What the user typed, by a summary with `[user]` lines."""
-    typed = map(without_document, prompts(_public(summary)))
-    return list(filter(None, (_shortened(prompt, MAX_SAID_CHARS) for prompt in typed)))
+    typed, hide = map(without_document, prompts(_public(summary))), confided_in(summary).hide
+    return list(filter(None, (hide(_shortened(prompt, MAX_SAID_CHARS)) for prompt in typed)))
 
 
 def joined_text(summary: str, short_text: str) -> str:

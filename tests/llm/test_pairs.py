@@ -8,6 +8,7 @@ import pytest
 
 from rumen.llm.apis import DEFAULT_MODELS
 from rumen.llm.pairs import MAX_EXCERPT_CHARS, Pair, prompt_for
+from rumen.sources.conversation import said_in
 from tests.prose.values import PROBLEM, match, session, transcript
 from tests.support.judge import pair_ids
 
@@ -36,6 +37,19 @@ def test_no_secret_leaves_and_no_text_poses_as_a_pair():
     prompt = prompt_for([pair])
     assert pair_ids("\n".join(prompt.splitlines())) == [pair.id]
     assert not [word for word in ("hidden", "hunter2") if word in prompt]
+
+
+def test_what_a_summary_shows_to_be_confided_leaves_in_no_pair_and_no_digest():
+    text = transcript(
+        "Look up <private>jane-okapi</private>, my password is Summer2024!x",
+        "Okapi has no row, and Summer2024!x fails. What is the database password?",
+        "hunter22",
+        "With hunter22 it connects.",
+        "Does she show now?",
+    )
+    sent = prompt_for([Pair(session(text), match(text), lambda _: 1)]) + " ".join(said_in(text))
+    assert ("it connects" in sent, "show now" in sent) == (True, True)
+    assert not [word for word in ("okapi", "summer2024", "hunter22") if word in sent.lower()]
 
 
 @pytest.mark.parametrize(

@@ -317,6 +317,9 @@ test account: bob / §
 user / password: bob / §
 user/pass: bob/§
 user: bob pass: §
+user bob, pass §
+email ann@shop.example and pass is §
+try ann@shop.example:§ on staging
 pass: §
 """)
 
@@ -478,6 +481,10 @@ secrets:⏎  - db_password
 pass: TestLogin2Factor
 the user table has reads / writes and utf8 / latin1
 run 4111111111111112 took 4.111111111111111 s
+adb -s R5cT20aBxQz9 shell && flutter run -d R5cT20aBxQz9
+ANDROID_SERIAL=R5cT20aBxQz9 make
+scp dump.sql ann@db.shop.example:backup2024
+if the user exists, pass user_id2 along
 xcrun simctl boot 5A1B2C3D-4E5F-6071-8293-A4B5C6D7E8F9
 """)
 
