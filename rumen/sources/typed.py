@@ -23,7 +23,9 @@ _NOTICE = re.compile(
 )
 _REMINDER = re.compile(
     r"<(system-reminder|ide_opened_file|ide_selection|ide_diagnostics|task-notification"
-    r"|hook_context|[a-z-]{1,40}-hook)>.*?(?:</\1>|\Z)",
+    r"|hook_context|[a-z-]{1,40}-hook)>.*?(?:</\1>|\Z)"
+    # A task's notification ends with a line that says where its result is.
+    r"(?:(?<=</task-notification>)\s*(?:Read the|Full transcript)[\w ]{0,40}(?:: \S*|\s*\Z))?",
     re.DOTALL,
 )
 # Programs mark their additions with a tag that has a name of several words, and opens a line or, where
@@ -48,6 +50,7 @@ _RECORD = re.compile(r"\s*<([a-z]\w{0,30})>\s*<[a-z].*</\1>\s*", re.DOTALL)
 _FIELD = re.compile(r"[_-]id>|<[a-z]{1,30}[_-][\w-]{1,60}>\d[^\s<]{0,100}</")
 # A title, after a short introduction at most, and then a heading or a paragraph. Lines may have been joined.
 _DOCUMENT = re.compile(r"(.{0,300}?)(?<!\S)(?:# [^\n#]{1,200}(?:\n\n|\s## )|## [A-Z]{4,}\s)", re.DOTALL)
+_IN_CODE = re.compile(r"(?:(?!```).)*```(?!md|markdown)(?:(?!```).)*", re.DOTALL)
 # What only hands a document over, as in "Implement the following plan:", and a skill's front matter.
 _LEAD_IN = re.compile(r"\s*(?:(?:\w+ ){0,3}\w+:|[\w ]* following \w+[.:]|---\s.*)\s*", re.DOTALL)
 # Nobody addresses their agent with an account of "the user".
@@ -89,7 +92,8 @@ def without_document(prompt: str) -> str:
     """The message, or of one that holds a document, what the user wrote before that."""
     if _ACCOUNT.search(prompt[:800]):
         return ""
-    if "# " in prompt and (found := _DOCUMENT.match(prompt)):
+    # In a block of code, `#` opens a comment.
+    if "# " in prompt and (found := _DOCUMENT.match(prompt)) and not _IN_CODE.fullmatch(found[1]):
         return "" if _LEAD_IN.fullmatch(found[1]) else found[1].strip()
     return prompt
 

@@ -200,6 +200,14 @@ def test_words_before_a_pasted_document_stay(tmp_path, before, stays):
     assert claude(tmp_path, chat)[0] == [ASK, before][: 1 + stays]
 
 
+def test_a_comment_in_code_opens_no_document_and_a_notifications_last_line_is_not_typed(tmp_path):
+    typed = "always run ```sh\n# Install\n\nnpm ci\n``` and never yarn"
+    notice = (
+        "<task-notification>done</task-notification>\nRead the output file to retrieve it: /tmp/b1.output"
+    )
+    assert claude(tmp_path, Chat().user(typed).user(notice))[0] == [" ".join(typed.split())]
+
+
 def test_opencodes_database_is_found_under_its_other_names(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     monkeypatch.delenv("OPENCODE_DB", raising=False)
