@@ -19,6 +19,7 @@ import structlog
 
 from rumen.defects import describe, log_failure
 from rumen.errors import BlockedError, RumenError, UsageError
+from rumen.instruction_files import AGENTS
 from rumen.ledger import claims, stored_jobs, stored_rules
 from rumen.ledger.access import open_ledger
 from rumen.ledger.claims import LeaseLostError, RunStamp, Trigger
@@ -29,6 +30,7 @@ from rumen.ledger.lessons import update_lessons
 from rumen.ledger.places import lasting_repositories, only_a_name, remember_places, renamed_projects
 from rumen.ledger.reconcile import Changes, reconcile
 from rumen.ledger.scrubbing import scrub_ledger
+from rumen.llm.routes import listed, route_variables
 from rumen.logs import configure_logs
 from rumen.model.findings import Finding
 from rumen.model.keys import text_hash
@@ -165,6 +167,9 @@ class _Run:
     def run(self) -> RunReport:
         started = time.monotonic()
         log.info("run_started", run_id=str(self._stamp.id), since=self._window.since, dry_run=self._dry_run)
+        for agent in sorted(AGENTS.keys() & {self._settings.llm, self._settings.learn}):
+            if variables := route_variables(agent):
+                log.warning("agent_may_bill_these_in_place_of_login", agent=agent, set=listed(variables))
         try:
             emptied = self._check_stored_rows()
             inputs = self._update_snags()

@@ -78,6 +78,8 @@ def test_the_user_is_told_of_a_key_or_gateway_that_the_agent_gets(sam, claude):
     told = sam.call("learn", "--with", "claude", **shell).err
     assert "ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL (127.0.0.1)" in told
     assert ("own login" in told, "sesame" in told) == (False, False)
+    for setting in ("RUMEN_LEARN", "RUMEN_LLM"):
+        assert "ANTHROPIC_API_KEY" in sam.call("run", "--once", **{setting: "claude"}, **shell).err
 
 
 def test_a_personal_file_goes_only_to_its_own_agent_and_an_imported_setting_to_none(sam, claude):
