@@ -14,6 +14,7 @@ from rumen.ledger import stored_jobs
 from rumen.ledger.access import check_ledger, protections_missing
 from rumen.ledger.claims import assess
 from rumen.ledger.database import Ledger
+from rumen.ledger.places import lasting_repositories
 from rumen.model.sessions import MNESTRA
 from rumen.postgres import Server
 from rumen.present.run_warnings import failure_warning, rewording_warning, stale_warning
@@ -89,7 +90,8 @@ def examine(settings: Settings | None, ledger_settings: Settings) -> Checks:
         if settings is None:
             checks.add("sources", "", "No source was checked. Pass --source, or set RUMEN_SOURCES.")
         elif _store_is_readable(checks, settings):
-            with checks.trying("sources"), open_library(settings) as library:
+            known = lasting_repositories(ledger) if migrated else []
+            with checks.trying("sources"), open_library(settings, known=known) as library:
                 _sources(checks, settings, library, ledger.now())
                 if migrated:
                     _parked(checks, ledger, library)

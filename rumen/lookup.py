@@ -6,11 +6,15 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from operator import attrgetter
 from threading import Lock
+from typing import Self
 
 from rumen.errors import OutageError, UsageError
 from rumen.known_failures import group_failures
-from rumen.ledger.finding import Row
+from rumen.ledger.database import Ledger
+from rumen.ledger.finding import Row, failure_rows
+from rumen.ledger.places import lasting_repositories
 from rumen.model.evidence import Evidence
+from rumen.model.repositories import KnownRepository
 from rumen.model.sessions import MAX_TEXT_CHARS, Memory
 from rumen.privacy.own_text import clean
 from rumen.privacy.scrub import plain, scrub
@@ -39,13 +43,22 @@ class Related:
     cited: list[Memory]  # as the index holds them
 
 
-def related(
-    settings: Settings, text: str, project: str | None, limit: int, rows: Sequence[Row] = ()
-) -> Related:
-    """From `rows` come the failures of expired transcripts, and which ones were forgotten."""
+@dataclass(frozen=True)
+class Stored:
+    """What the ledger adds to a lookup, which also works with none."""
+
+    rows: Sequence[Row] = ()  # the failures of expired transcripts, and which ones were forgotten
+    repositories: Sequence[KnownRepository] = ()  # so that a project has the name that it has everywhere else
+
+    @classmethod
+    def of(cls, ledger: Ledger) -> Self:
+        return cls(failure_rows(ledger), lasting_repositories(ledger))
+
+
+def related(settings: Settings, text: str, project: str | None, limit: int, stored: Stored) -> Related:
     check_text(text)
-    with open_library(settings) as library:
-        return _look_up(library, Finder(library, settings), text, project, limit, rows)
+    with open_library(settings, known=stored.repositories) as library:
+        return _look_up(library, Finder(library, settings), text, project, limit, stored.rows)
 
 
 def _look_up(
@@ -126,19 +139,20 @@ class LookupCache:
         self._expires = 0.0
 
     def related(
-        self, settings: Settings, text: str, project: str | None, limit: int, rows: Sequence[Row] = ()
+        self, settings: Settings, text: str, project: str | None, limit: int, stored: Stored
     ) -> Related:
         check_text(text)
+        rows, known = stored.rows, stored.repositories
         with self._lock:
             if self._finder and settings == self._settings and time.monotonic() < self._expires:
                 # The index's own connection may have been dropped while it was idle.
-                with suppress(OutageError), open_library(settings) as current:
+                with suppress(OutageError), open_library(settings, known=known) as current:
                     found = _look_up(current, self._finder, text, project, limit, rows)
                     if _are_unchanged(found.cited, current):
                         return found
             self.close()
             self._settings, self._expires = settings, time.monotonic() + MAX_INDEX_SECONDS
-            library = self._cleanup.enter_context(open_library(settings))
+            library = self._cleanup.enter_context(open_library(settings, known=known))
             finder = Finder(library, settings)
             finder.prepare()
             self._finder = finder

@@ -51,6 +51,12 @@ def decide(check: "Check", seen: int, step: Step) -> tuple[str | None, int]:
     return verdict, seen
 
 
+def decide_for_all(check: "Check", pasts: list[int], step: Step) -> tuple[str | None, list[int]]:
+    """For a session whose `seen` is one of `pasts`. There is a verdict only if it is the same for each."""
+    verdicts, after = zip(*[decide(check, seen, step) for seen in pasts], strict=True)
+    return verdicts[0] if len(set(verdicts)) == 1 else None, sorted(set(after))
+
+
 def possible_pasts(check: "Check") -> list[int]:
     """Every value that `seen` may have in a session whose earlier steps are unknown."""
     bits = {"if_edited": _EDITED, "unless_ran": _RAN, "unless_edited": _EDITED_EXCUSE}

@@ -1,13 +1,13 @@
 """Checks applied to recorded sessions: where they would have stopped an agent, and how often they applied."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import product
+from itertools import groupby, product
 
 from rumen.checkouts import path_in_repository, tops_of
-from rumen.checks.deciding import BROKEN, Step, decide
+from rumen.checks.deciding import BROKEN, Step, decide_for_all, possible_pasts
 from rumen.checks.patterns import any_fits, literal_parts, may_fit
 from rumen.checks.shape import OF_COMMANDS, OF_PATHS
 from rumen.model.rules import Check
@@ -28,11 +28,12 @@ def outcomes(checks: Sequence[Check], records: Sequence[SessionRecord]) -> list[
     found: list[list[Outcome]] = [[] for _ in checks]
     index = _ChecksByStep(checks)
     for record in records:
-        seen = dict.fromkeys(range(len(checks)), 0)  # of the checks that are not broken yet
+        # Of the checks that are not broken yet. A fork's record lacks the steps that it began with.
+        seen = dict(enumerate(possible_pasts(check) if record.ref.forked_from else [0] for check in checks))
         breaches: dict[int, int | None] = {}
         for place, step in steps_in(record):
             for number in seen.keys() & index.concerned_by(step):
-                verdict, seen[number] = decide(checks[number], seen[number], step)
+                verdict, seen[number] = decide_for_all(checks[number], seen[number], step)
                 if verdict == BROKEN:
                     breaches[number] = place
                     del seen[number]
@@ -54,14 +55,14 @@ class _ChecksByStep:
         self._by_text = cache(self._concerned_by_text)
 
     def concerned_by(self, step: Step) -> set[int]:
-        return self._at_finish if step.kind == "finish" else self._by_text(step.kind, step.texts[0])
+        return self._at_finish if step.kind == "finish" else self._by_text(step.kind, *step.texts)
 
-    def _concerned_by_text(self, kind: str, text: str) -> set[int]:
+    def _concerned_by_text(self, kind: str, *texts: str) -> set[int]:
         if kind == "edit":
-            found = [numbers for pattern, numbers in self._by_path.items() if any_fits([pattern], [text])]
+            found = [numbers for pattern, numbers in self._by_path.items() if any_fits([pattern], texts)]
         else:
-            named = (entry for entry in self._by_command if entry[0] in text)
-            found = [numbers for _, pattern, numbers in named if may_fit([pattern], text)]
+            named = (entry for entry in self._by_command if entry[0] in texts[0])
+            found = [numbers for _, pattern, numbers in named if may_fit([pattern], texts[0])]
         return set().union(*found)
 
     @staticmethod
@@ -81,15 +82,29 @@ def has_actions(record: SessionRecord) -> bool:
 def steps_in(record: SessionRecord) -> Iterator[tuple[int, Step]]:
     """Each with its place. A command in the background counts where it began."""
     running = set()
-    for place, action in enumerate(record.actions):
+    for (place, action), *more in _calls_in(record):
         if action.still_running:
             running.add(action.text)
         elif action.kind == "command" and action.text in running:
             running.remove(action.text)
             continue
-        text = edited_path(action, record) if action.kind == "edit" else action.text
-        if text or action.kind == "finish":
-            yield place, Step(action.kind, [text or ""], action.branch, bool(action.failed))
+        actions = (action, *(other for _, other in more))
+        texts = (edited_path(one, record) if one.kind == "edit" else one.text for one in actions)
+        step = Step(action.kind, list(filter(None, texts)), action.branch, bool(action.failed))
+        if step.texts or action.kind == "finish":
+            yield place, step
+
+
+def _calls_in(record: SessionRecord) -> Iterator[Iterable[tuple[int, Action]]]:
+    """Each file of a patch is an action, and the hook sees them together. Only Codex times each patch."""
+
+    def call_of(entry: tuple[int, Action]) -> object:
+        place, action = entry
+        return action.time if action.kind == "edit" and action.time else place
+
+    if record.ref.origin.kind != "codex":
+        return zip(enumerate(record.actions))
+    return (entries for _, entries in groupby(enumerate(record.actions), call_of))
 
 
 def edited_path(edit: Action, record: SessionRecord) -> str | None:

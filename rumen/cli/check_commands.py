@@ -58,13 +58,13 @@ def try_(context: typer.Context, project: Project = None, all_projects: AllProje
 
 
 def with_check(this: Invocation, rule: Rule, check: Check | None, enforce: bool | None) -> Rule:
-    """The rule as those flags leave it. A new check is tried on the history at once."""
+    """A new check is tried on the history at once."""
     if check and check != rule.check:
         rule = replace(rule, check=check)
         rule = replace(rule, backtest=backtests([rule], readable_records(this))[0])
     if enforce and not rule.check:
         raise nothing_to_enforce()
-    return rule if enforce is None else replace(rule, enforced=enforce)
+    return rule
 
 
 def nothing_to_enforce() -> UsageError:
@@ -82,12 +82,16 @@ def enforcement_lines(this: Invocation, rule: Rule) -> Iterator[str]:
     command = f"{this.program} rules accept {short_id(rule.id)}"
     if rule.enforced:
         yield f"It is enforced: an agent is stopped there once a session. `{command} --no-enforce` ends that."
-        if not this.ledger_settings().cache_folder():
-            yield "The hook stops no agent while RUMEN_CACHE is off."
-        elif unwired := unwired_for_checks():
-            yield unwired
+        yield from obstacles_to_enforcing(this)
     else:
         yield f"It is counted, and not enforced. `{command} --enforce` would stop an agent there."
+
+
+def obstacles_to_enforcing(this: Invocation) -> Iterator[str]:
+    if not this.ledger_settings().cache_folder():
+        yield "The hook stops no agent while RUMEN_CACHE is off."
+    elif unwired := unwired_for_checks():
+        yield unwired
 
 
 def readable_records(this: Invocation) -> list[SessionRecord]:

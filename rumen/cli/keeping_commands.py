@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from rumen.atomic import replacing
+from rumen.cli.check_commands import obstacles_to_enforcing
 from rumen.cli.invocation import invocation
 from rumen.errors import UsageError
 from rumen.ledger import stored_rules
@@ -30,7 +31,10 @@ def export(
     this = invocation(context)
     with this.ledger() as ledger:
         known = admitted_repositories(ledger, ProjectRules.of(this.settings()))
-        backup, left_out = backup_of(stored_rules.list_rules(ledger), known)
+        backup, left_out = backup_of(shown := stored_rules.list_rules(ledger), known)
+        accepted = sum(rule.accepted for rule in stored_rules.every_rule(ledger))
+    if hidden := accepted - sum(rule.accepted for rule in shown):
+        print(f"Left out {count(hidden, 'accepted rule')} that a privacy setting hides.", file=sys.stderr)
     for rule in left_out:
         mend = f"{this.program} rules edit {short_id(rule.id)}"
         print(f"Rule {short_id(rule.id)} is left out, until `{mend}` gives it a valid line.", file=sys.stderr)
@@ -76,6 +80,8 @@ def import_(
         lines.append(f"  {short_id(rule.id)}  {rule.state} for {place}: {rule.line}".removesuffix(": "))
         if rule.enforced and rule.check:
             lines.append(f"    Enforced: {check_words.when(rule.check)}")
+    if any(rule.enforced for rule in done.imported):
+        lines += obstacles_to_enforcing(this)
     this.out.result(lines, imported=done.imported, unchanged=done.unchanged)
 
 

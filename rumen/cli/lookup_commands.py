@@ -12,7 +12,6 @@ from rumen.cli.invocation import Invocation, MinSimilarity, Sources, invocation
 from rumen.cli.output import listing
 from rumen.errors import BlockedError, UsageError
 from rumen.folders import local_sources_file
-from rumen.ledger.finding import Row, failure_rows
 from rumen.model.sessions import MAX_TEXT_CHARS
 from rumen.present.exports.siblings import retrieval_result
 from rumen.present.listings import evidence_lines
@@ -40,7 +39,7 @@ def related(
     if text == "-" or (not words and not sys.stdin.isatty()):
         text = sys.stdin.buffer.read(4 * MAX_TEXT_CHARS + 1).decode("utf-8-sig", "replace")
     settings = this.source_settings()
-    found = lookup.related(settings, text, project, limit, _failure_rows(this))
+    found = lookup.related(settings, text, project, limit, _stored(this))
     for note in found.notes:
         print(f"Note: {note}", file=sys.stderr)
     if form == "astramem":
@@ -55,10 +54,10 @@ def related(
     this.out.result(listing(entries, nothing), matches=found.matches, near_miss=near_miss, notes=found.notes)
 
 
-def _failure_rows(this: Invocation) -> list[Row]:
+def _stored(this: Invocation) -> lookup.Stored:
     """A lookup also works with no ledger: before the first run, or on files alone."""
     if this.embedded == "local" and not Path(local_sources_file()).exists():
-        return []
+        return lookup.Stored()
     with suppress(UsageError, BlockedError), this.ledger() as ledger:
-        return failure_rows(ledger)
-    return []
+        return lookup.Stored.of(ledger)
+    return lookup.Stored()

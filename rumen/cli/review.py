@@ -3,7 +3,6 @@
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -135,7 +134,7 @@ class _Review:
                 case "a":
                     self._accept(rule)
                 case "f":
-                    self._accept(replace(rule, enforced=True))
+                    self._accept(rule, enforce=True)
                 case "w":
                     self._accept(rule, everywhere=True)
                 case "e":
@@ -153,9 +152,11 @@ class _Review:
                     return False
             return True
 
-    def _accept(self, rule: Rule, line: str | None = None, *, everywhere: bool = False) -> None:
+    def _accept(
+        self, rule: Rule, line: str | None = None, *, everywhere: bool = False, enforce: bool | None = None
+    ) -> None:
         with self._this.ledger(judging=True) as ledger:
-            rule = stored_rules.accept(ledger, rule, line, everywhere=everywhere)
+            rule = stored_rules.accept(ledger, rule, line, everywhere=everywhere, enforce=enforce)
         self._decided["accepted"] += 1
         done = "Accepted for every project." if everywhere else "Accepted."
         self._confirm(done, "green", f"reject {short_id(rule.id)}")

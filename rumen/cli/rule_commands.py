@@ -93,7 +93,7 @@ def accept(
     given = None if check is None else read_check(check)
     with this.ledger(judging=True) as ledger:
         rule = with_check(this, stored_rules.get_rule(ledger, id_), given, enforce)
-        rule = stored_rules.accept(ledger, rule, line, everywhere=everywhere)
+        rule = stored_rules.accept(ledger, rule, line, everywhere=everywhere, enforce=enforce)
     _report(this, rule)
 
 
@@ -134,7 +134,7 @@ def add(
         projects = [project] if project and not everywhere else []
         rule = stored_rules.add(ledger, line, projects, everywhere=everywhere, carried=new)
         if given or enforce is not None:
-            rule = stored_rules.accept(ledger, with_check(this, rule, given, enforce))
+            rule = stored_rules.accept(ledger, with_check(this, rule, given, enforce), enforce=enforce)
     _report(this, rule)
 
 

@@ -99,11 +99,17 @@ def _change(connection: Connection, id_: UUID, change: Callable[[Rule], Rule], a
 
 
 def accept(
-    ledger: Ledger, seen: Rule, line: str | None = None, *, everywhere: bool = False, answer: str = "yes"
+    ledger: Ledger,
+    seen: Rule,
+    line: str | None = None,
+    *,
+    everywhere: bool = False,
+    enforce: bool | None = None,
+    answer: str = "yes",
 ) -> Rule:
     """Accept the rule in the words that the user saw, or in `line`, which has passed `checked_line`.
 
-    It gets the check of `seen`, and is enforced if `seen` is.
+    It gets the check of `seen`. Without `enforce`, it is enforced if `seen` is, or the rule that it rewords.
     """
     words, now = line or seen.line, ledger.now()
     if not words:
@@ -112,11 +118,14 @@ def accept(
     old = old if old and old.accepted else None
 
     if old and seen.check in (None, old.check):  # a rewording keeps the check that the user had chosen
-        seen = replace(seen, check=old.check, backtest=old.backtest, enforced=seen.enforced or old.enforced)
+        seen = replace(seen, check=old.check, backtest=old.backtest, enforced=old.enforced)
 
     def accepted(rule: Rule) -> Rule:
         # With new words, the count of how often it came up since starts anew.
         unchanged = rule.accepted and rule.line == words
+        effect = rule.effect if unchanged else None
+        if effect and rule.check != seen.check:
+            effect = replace(effect, applied_since=None, broken_since=None)
         return replace(
             rule,
             state="accepted",
@@ -125,11 +134,11 @@ def accept(
             everywhere=everywhere or rule.everywhere or bool(old and old.everywhere),
             keys=tuple(dict.fromkeys([*rule.keys, *(old.keys if old else ())])),
             decided_at=rule.decided_at if unchanged else now,
-            effect=rule.effect if unchanged else None,
+            effect=effect,
             replaces=None,
             check=seen.check,
             backtest=seen.backtest,
-            enforced=seen.enforced,
+            enforced=seen.enforced if enforce is None else enforce,
         )
 
     with ledger.locked() as connection:
@@ -168,12 +177,18 @@ def add(
 ) -> Rule:
     """A rule of the user's own, which needs no evidence. Adding it again only accepts it again."""
     for rule in list_rules(ledger):
-        if rule.line == line and (rule.everywhere or set(projects) <= set(rule.projects)):
+        covers = rule.everywhere or set(projects) <= set(rule.projects)
+        if rule.line == line and covers and (rule.accepted or everywhere or is_within(rule, projects)):
             return accept(ledger, rule, everywhere=everywhere)
     rule = Rule(uuid4(), line, "accepted", kind, "user", tuple(projects), everywhere, decided_at=ledger.now())
     rule = replace(rule, repositories=tuple(carried))
     store_decisions(ledger, [rule], {})
     return rule
+
+
+def is_within(rule: Rule, projects: Collection[str]) -> bool:
+    """Whether a decision for those projects is one on all of the rule."""
+    return not rule.everywhere and set(rule.projects) <= set(projects)
 
 
 def move_rules(

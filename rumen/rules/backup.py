@@ -38,6 +38,12 @@ def _plain_text(text: str) -> str:
     return text
 
 
+def _path_inside(path: str) -> str:
+    if ".." in re.split(r"[/\\]", path):
+        raise ValueError("it leads out of the repository")
+    return path
+
+
 def _line(line: str) -> str:
     if line and (flaw := flaw_of(line)):
         raise ValueError(flaw.rstrip("."))
@@ -82,6 +88,7 @@ class SavedRule(_Strict):
     check: Annotated[Any, AfterValidator(_check)] = None
     enforced: StrictBool = False
     written: list[Annotated[str, Field(pattern=r"^[0-9a-f]{10}$")]] = Field([], max_length=1_000)
+    written_to: list[Annotated[_Text, AfterValidator(_path_inside)]] = Field([], max_length=1_000)
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

@@ -32,15 +32,16 @@ def habits(records: Sequence[SessionRecord], max_chars: int) -> str:
 
 def _habits_in(record: SessionRecord) -> Iterator[tuple[str, str]]:
     for _, step in steps_in(record):
-        text = step.texts[0]
         if step.branch:
             yield "Branches", step.branch
         if step.kind == "edit":
-            top, slash, _ = text.partition("/")
-            yield "Edited paths", f"{top}/*{posixpath.splitext(text)[1]}" if slash else text
+            for path in step.texts:
+                top, slash, _ = path.partition("/")
+                yield "Edited paths", f"{top}/*{posixpath.splitext(path)[1]}" if slash else path
         elif step.kind == "tool" and not step.failed:
-            yield "Other calls", " ".join(_opening(text.split(), 2))
+            yield "Other calls", " ".join(_opening(step.texts[0].split(), 2))
         elif step.kind == "command" and not step.failed:
+            (text,) = step.texts
             viewers = {part.program for part in steps_of(text) if part.prints_files}
             openings = (_opening(words, 3) for words in commands_in(text) if words[0] not in viewers)
             yield from (("Commands", " ".join(words)) for words in openings)

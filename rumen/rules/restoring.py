@@ -8,7 +8,7 @@ from uuid import UUID, uuid5
 from rumen.known_repositories import free_names, index_of
 from rumen.ledger.database import Ledger
 from rumen.ledger.places import known_repositories
-from rumen.ledger.stored_rules import every_rule, store_decisions
+from rumen.ledger.stored_rules import every_rule, is_within, store_decisions
 from rumen.model.repositories import KnownRepository
 from rumen.model.rules import Rule
 from rumen.rules.backup import Backup, SavedRepository, SavedRule
@@ -82,22 +82,31 @@ def _decided(
     # The second id is for when a namesake's rule has the first.
     ids = [_as_random(decision.id), _as_random(uuid5(decision.id, " ".join(projects)))]
     same = found(*ids)
-    if decision.state != "replaced":
-        same += [rule for rule in found(decision.line) if rule.state not in ("own", "replaced")]
+    alike = found(decision.line) if decision.state != "replaced" else []
+    alike = [rule for rule in alike if rule.state not in ("own", "replaced")]
+    # The same words may be another rule, for more projects than the decision is about.
+    same += [rule for rule in alike if decision.everywhere or is_within(rule, projects)]
     # The user may have rejected other words for the same failure.
     opposed = [
         rule for rule in found(*decision.keys) if (rule.state, decision.state) == ("rejected", "accepted")
     ]
-    if any(_is_later(rule, decision) for rule in [*same, *opposed]):
+    # It may have been moved to another project since. A namesake shares only an id that a run derived.
+    moved = [
+        rule
+        for rule in related[ids[0]]
+        if rule.id == decision.id == ids[0] or rule.decided_at == decision.decided_at
+    ]
+    if any(_is_later(rule, decision) for rule in [*same, *alike, *opposed, *moved]):
         return None
     free = ids[1] if related[ids[0]] else ids[0]
     old = same[0] if same else Rule(free, "", "proposed", decision.kind, decision.author)
     return replace(
         old,
         **decision.model_dump(include={"state", "line", "decided_at", "everywhere", "check", "enforced"}),
-        projects=tuple(dict.fromkeys([*old.projects, *projects])),
+        projects=tuple(dict.fromkeys([*(old.projects if old.accepted else ()), *projects])),
         keys=tuple(dict.fromkeys([*old.keys, *decision.keys])),
         written=tuple(dict.fromkeys([*old.written, *decision.written])),
+        written_to=tuple(dict.fromkeys([*old.written_to, *decision.written_to])),
         backtest=old.backtest if old.check == decision.check else None,
         effect=None,
         replaces=None,

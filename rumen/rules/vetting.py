@@ -140,8 +140,12 @@ class _Vetting:
             raise _RefusedError("This answer has that rule already.")
         rule, evidence = _proposal(line, items, self._cautions(line, items, unknown))
         rule = replace(rule, check=check)
-        if old and old.enforced and check not in (None, old.check):
-            caution = "The rule that it replaces is enforced, with another check. Accepting this ends that."
+        if old and old.enforced:
+            caution = (
+                "The rule that it replaces is enforced, and so will this be."
+                if check in (None, old.check)
+                else "The rule that it replaces is enforced, with another check. Accepting this ends that."
+            )
             rule = replace(rule, cautions=(caution, *rule.cautions))
         if wrong:
             file = PurePath(wrong.file).name

@@ -8,7 +8,7 @@ import fcntl
 import json
 import os
 
-from rumen.checks.deciding import BROKEN, FOLLOWED, Step, decide, possible_pasts
+from rumen.checks.deciding import BROKEN, FOLLOWED, Step, decide_for_all, possible_pasts
 from rumen.checks.stop_log import STOPPED, log_stop
 from rumen.wiring.events import BEFORE_CALLS, read_end
 from rumen.wiring.hook_steps import step_of
@@ -104,7 +104,4 @@ class _Session:
             self.news.append((rule, verdict))
 
     def _decide(self, rule: "EnforcedRule", step: Step) -> tuple[str | None, list[int]]:
-        """There is a verdict only if it is the same whatever the hook has missed."""
-        pasts = self._pasts.get(rule.period) or possible_pasts(rule.check)
-        verdicts, after = zip(*(decide(rule.check, seen, step) for seen in pasts), strict=True)
-        return verdicts[0] if len(set(verdicts)) == 1 else None, sorted(set(after))
+        return decide_for_all(rule.check, self._pasts.get(rule.period) or possible_pasts(rule.check), step)

@@ -98,13 +98,13 @@ def build_server(
 
         `project` is the one being worked in. No matches means that it was not met before.
         """
-        from rumen.ledger.finding import Row, failure_rows
+        from rumen.lookup import Stored
 
-        rows: list[Row] = []
+        stored = Stored()
         with _as_tool_error():
             with suppress(BlockedError), opened() as (ledger, _):  # it may not be migrated yet
-                rows = failure_rows(ledger)
-            found = lookup_cache().related(source_settings(), text, project, limit, rows)
+                stored = Stored.of(ledger)
+            found = lookup_cache().related(source_settings(), text, project, limit, stored)
         return _historical(matches=found.matches, notes=found.notes)
 
     @server.tool(annotations=_NOTES)

@@ -1,9 +1,14 @@
 """A rule's check from a model or the user: tried on the history, counted, and enforced only on request."""
 
 import json
+from datetime import UTC, datetime, timedelta
+from uuid import uuid4
 
 import pytest
 
+from rumen.checks.replay import outcomes
+from rumen.model.sessions import Action, Origin, SessionRef
+from rumen.sources.protocol import SessionRecord
 from tests.rules.support import Developer
 
 LINE = "Run `make lint` before each commit."
@@ -107,6 +112,8 @@ def test_breaches_are_counted_without_a_model_and_lead_to_an_offer_to_enforce(sa
         said = " ".join(sam.call(command).out.split())
         assert "followed in 2 of 3 sessions where it applied" in said
         assert f"rules accept {rule['id'][:8]} --enforce" in said
+    other = sam.json("rules", "accept", rule["id"], "--check", '{"before_finish": true}')["rule"]
+    assert other["effect"].get("applied_since") is None
 
 
 def test_a_line_of_the_users_own_file_gets_a_models_check_and_can_be_enforced(sam):
@@ -124,3 +131,37 @@ def test_the_digest_lists_what_is_usual(sam):
     sam.run()
     usual = sam.json("digest")["text"].partition("# Usual")[2].partition("\n\n")[0]
     assert usual.splitlines()[1:] == ["Commands: git commit (3), make lint (2)", "Edited paths: src/*.py (2)"]
+
+
+def test_a_rewording_says_that_it_will_be_enforced_and_no_enforce_holds_for_it(sam):
+    (rule,) = proposal(sam)["proposed"]
+    sam.json("rules", "accept", rule["id"], "--enforce")
+    (better,) = sam.propose("Lint, then commit.", sam.ids("lint"), replaces=rule["id"])["proposed"]
+    assert "enforced" in better["cautions"][0]
+    assert not sam.json("rules", "accept", better["id"], "--no-enforce")["rule"]["enforced"]
+
+
+def test_a_fork_is_not_blamed_for_what_may_have_run_before_it(sam):
+    chat = sam.chat().ran("make test")
+    fork = chat.fork(days=8).user("Ship it.").ran("git push")
+    sam.write(chat), sam.write(fork)
+    sam.run()
+    for check, stops in (({}, 1), ({"unless_ran": ["make test"]}, 0)):
+        tried = sam.json("rules", "try", stdin=json.dumps({"before_command": ["git push"]} | check))
+        assert len(tried["stops"]) == stops
+
+
+def test_the_files_of_one_patch_are_edited_together():
+    def is_stopped(seconds_apart):
+        now = datetime.now(UTC)
+        times = (now, now + timedelta(seconds=seconds_apart))
+        paths = ("/code/shop/src/a.py", "/code/shop/tests/a.py")
+        edits = [
+            Action("edit", path, False, time, "/code/shop") for path, time in zip(paths, times, strict=True)
+        ]
+        ref = SessionRef(uuid4(), "key", "shop", "", now, origin=Origin("codex"), folder="/code/shop")
+        check = {"before_edit": ["src/*"], "unless_edited": ["tests/*"]}
+        ((outcome,),) = outcomes([check], [SessionRecord(ref, (), (), str, "key", edits)])
+        return outcome.first_breach is not None
+
+    assert (is_stopped(0), is_stopped(1)) == (False, True)

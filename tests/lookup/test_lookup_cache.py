@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from rumen import lookup
-from rumen.lookup import LookupCache
+from rumen.lookup import LookupCache, Stored
 from rumen.prose.finder import Finder
 from tests.support.cases import CERTIFICATE, IMAGE, POOL, furnish
 from tests.support.transcripts import Chat
@@ -22,7 +22,7 @@ def built(monkeypatch):
 @pytest.fixture
 def find():
     with closing(LookupCache()) as kept:
-        yield lambda settings, text: kept.related(settings, text, None, 5).matches
+        yield lambda settings, text: kept.related(settings, text, None, 5, Stored()).matches
 
 
 @pytest.mark.parametrize(

@@ -81,6 +81,9 @@ def test_a_repository_with_no_remote_is_known_as_a_copy_or_else_named_by_the_use
     assert told(start(repository(shop))) == ""
     assert cli("rules", "move", "shop", cwd=shop).code == 0
     assert RULE["line"] in told(start(shop))
+    assert cli("rules", "import", "-", "--json", stdin=exported).json["imported"] == []
+    cli("rules", "reject", rules(shop)[0]["id"])
+    assert cli("rules", "import", "-", "--json", stdin=exported).json["imported"] == []
 
 
 def _file(*changes):
@@ -102,6 +105,30 @@ def test_the_later_decision_stands(machine):
     assert state_after(id=RULE["id"].replace("0b", "1c")) == "rejected"
 
 
+@pytest.mark.parametrize("state", ["accepted", "rejected"])
+def test_a_decision_for_one_project_leaves_the_same_words_elsewhere_alone(machine, tmp_path, state):
+    shop, blog = (repository(tmp_path / name) for name in ("shop", "blog"))
+    cli("rules", "import", "-", stdin=_file({}))
+    later = {"id": RULE["id"].replace("0b", "1c"), "decided_at": "2026-02-01T10:00:00Z", "state": state}
+    cli("rules", "import", "-", stdin=_file(later | {"everywhere": False, "projects": ["shop"]}))
+    assert RULE["line"] in told(start(blog))
+    cli("rules", "reject", RULE["id"])
+    cli("rules", "add", RULE["line"], cwd=shop)
+    assert (RULE["line"] in told(start(shop)), told(start(blog))) == (True, "")
+
+
+def test_a_line_that_is_deleted_on_the_new_laptop_ends_there(machine, new_laptop, tmp_path):
+    cli("rules", "add", RULE["line"], cwd=(shop := repository(tmp_path / "shop", REMOTE)))
+    cli("rules", "--output", "NOTES.md", cwd=shop)
+    assert "1 accepted rule" in cli("rules", "export", env={"RUMEN_EXCLUDE_PROJECTS": "shop"}).err
+    exported = cli("rules", "export").out
+    new_laptop()
+    cli("rules", "import", "-", stdin=exported)
+    assert RULE["line"] in told(start(shop))
+    (shop / "NOTES.md").write_text((shop / "NOTES.md").read_text().replace("cents", "euros"))
+    assert told(start(shop)) == ""
+
+
 def test_a_bad_file_names_the_place_and_imports_nothing(machine, tmp_path):
     second = {"id": RULE["id"].replace("0b", "1c")}
     for text, place in [
@@ -112,6 +139,7 @@ def test_a_bad_file_names_the_place_and_imports_nothing(machine, tmp_path):
         (_file({}, second | {"decided_at": "2999-01-01T00:00:00Z"}), "rules[1].decided_at"),
         (_file({}, second | {"projects": ["a\x00b"]}), "rules[1].projects[0]"),
         (_file({}, second | {"line": "Half \ud800 a pair."}), "rules[1].line"),
+        (_file({}, second | {"written_to": ["../x.md"]}), "rules[1].written_to[0]"),
         (_file({}, {}), "rules[1].id"),
         (_file({})[:-20], "line"),
         ("[" * 100_000, "nested"),

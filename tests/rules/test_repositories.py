@@ -97,6 +97,12 @@ def test_another_repository_neither_gets_a_rule_nor_takes_it(ann, tmp_path, remo
     assert LINE not in cli("digest", cwd=theirs, env={"RUMEN_SOURCES": ann.source}).out
 
 
+def test_a_lookup_calls_each_repository_by_its_lasting_name(ann, tmp_path):
+    set_url("git@example.com:acme/gateway.git")(with_a_rule(ann, tmp_path / "api", ACME))
+    found = cli("related", PYTHON.error, "--json", env={"RUMEN_SOURCES": ann.source}).json["matches"]
+    assert {match["project"] for match in found} == {"api"}
+
+
 def test_a_plain_folder_of_the_same_name_is_another_project(ann, tmp_path):
     ours = with_a_rule(ann, tmp_path / "code/shop", None)
     (notes := tmp_path / "notes/shop").mkdir(parents=True)
