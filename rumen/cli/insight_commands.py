@@ -18,6 +18,7 @@ from rumen.ledger.stored_insights import (
     with_answers,
 )
 from rumen.ledger.stored_questions import get_question, list_questions, mark_asked
+from rumen.ledger.stored_rules import list_rules
 from rumen.model.findings import InsightKind
 from rumen.present.cards import short_id
 from rumen.present.listings import insight_details, insight_lines, question_details, question_lines
@@ -59,8 +60,8 @@ def show(context: typer.Context, id_: Id) -> None:
     """Show an insight's evidence, and explain each score signal by signal."""
     this = invocation(context)
     with this.ledger() as ledger:
-        insight = get_insight(ledger, id_)
-    this.out.result(listing([insight_details(insight)]), insight=insight)
+        insight, accepted = get_insight(ledger, id_), list_rules(ledger, states=["accepted"])
+    this.out.result(listing([insight_details(insight, accepted)]), insight=insight)
 
 
 @insights.command()

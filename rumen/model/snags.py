@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from rumen.model.rules import RuleEffect
-
 Ending = Literal["remedy", "edited", "retried", "various", "unknown"]
 
 
@@ -31,4 +29,3 @@ class Snag:
     remedy: Remedy | None = None
     lint_rule: str = ""
     came_next: tuple[str, ...] = ()  # the next commands and edits in the session that `error` is from
-    rule_effect: RuleEffect | None = None

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from rumen.ledger.finding import Row
 from rumen.model.evidence import Evidence
+from rumen.model.rules import Rule
 from rumen.model.sessions import MNESTRA
 from rumen.present.cards import short_id
 from rumen.rules.figures import before_and_since
@@ -24,13 +25,16 @@ def insight_lines(insight: Row) -> Iterator[str]:
     yield f"  {insight.text}"
 
 
-def insight_details(insight: Row) -> Iterator[str]:
+def insight_details(insight: Row, accepted: Sequence[Rule]) -> Iterator[str]:
     yield from insight_lines(insight)
     if subject := insight.subject:
         yield f"  Session {subject.session_id} in {subject.project or 'no project'}, {day(subject.date)}"
     if snag := insight.snag:
         yield f"  Failing command: {snag.command}"
-        if effect := snag.rule_effect:
+        rules = (rule for rule in accepted if not set(rule.keys).isdisjoint(insight.signatures))
+        there = (rule for rule in rules if rule.everywhere or any(map(rule.holds_in, insight.projects)))
+        effects = (rule.effect for rule in there if rule.effect)
+        if effect := min(effects, key=lambda effect: effect.accepted_at, default=None):
             yield f"  Rule accepted on {day(effect.accepted_at)}: {before_and_since(effect)}"
         if snag.sessions_hit > len(insight.evidence):
             yield f"  These are {len(insight.evidence)} of the {snag.sessions_hit} sessions that hit it."

@@ -24,7 +24,6 @@ from rumen.ledger.finding import (
 from rumen.model.findings import Finding
 from rumen.model.keys import fingerprint, text_hash
 from rumen.model.matches import MIN_SIGHTINGS
-from rumen.model.rules import RuleEffect
 from rumen.model.sessions import SESSION_TYPE
 from rumen.privacy.scrub import scrub
 from rumen.settings import Settings
@@ -108,7 +107,6 @@ class _SnagFinder:
         self._rows, self._calendar, self._projects = rows, failures.calendar, library.policy
         self._since, self._old_before = since, old_before
         self._insights = BySignature([row for row in rows if row.signatures])
-        self._accepted = BySignature([row for row in rows if row.rule and row.rule.accepted])
         self._used: set[str] = set()  # each key goes to one cause
 
     def snag(self, cause: SharedCause) -> Iterator[Finding]:
@@ -125,7 +123,7 @@ class _SnagFinder:
         row = max(self._free_rows(keys, "recurring"), key=fit, default=None)
         if self._is_dismissed(keys) and not (row and row.verdict):
             return
-        snag = replace(tally(hits, self._calendar), rule_effect=self._effect(keys, projects))
+        snag = tally(hits, self._calendar)
         if row and row.dismissed:
             keys = tuple(sorted({*keys, *row.signatures}))
         key = row.key if row else self._new_key(cause)
@@ -180,13 +178,6 @@ class _SnagFinder:
 
     def _is_dismissed(self, keys: Collection[str]) -> bool:
         return any(row.dismissed for row in self._insights.sharing(keys))
-
-    def _effect(self, keys: Collection[str], projects: set[str | None]) -> RuleEffect | None:
-        """That of the first rule that the user accepted for this failure in one of these projects."""
-        rules = filter(None, (row.rule for row in self._accepted.sharing(keys)))
-        there = (rule for rule in rules if rule.everywhere or not projects.isdisjoint(rule.projects))
-        effects = filter(None, (rule.effect for rule in there))
-        return min(effects, key=lambda effect: effect.accepted_at, default=None)
 
     def _new_key(self, cause: SharedCause) -> str:
         """One error may have a row on each side of an isolated project's border."""

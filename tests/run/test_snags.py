@@ -232,7 +232,7 @@ def test_an_answer_comes_back_with_its_snag(sam, tmp_path):
     (tmp_path / "away").rename(paths[0])
     sam.run()
     assert sam.db.questions() == before
-    assert sam.open()[0].snag.rule_effect
+    assert "Rule accepted on" in sam.db.cli("insights", "show", str(sam.open()[0].id)).out
 
 
 def test_no_snag_crosses_a_border_or_names_an_excluded_project(sam):
