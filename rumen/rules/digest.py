@@ -36,9 +36,7 @@ _EXAMPLES, _FAILURES_SINCE = 3, 2
 # Failures fold by their cause, and wishes in different words do not. So a lone message is the better lead.
 _MESSAGES_SHARE = 7 / 8  # of the room that the recurring failures leave
 _SHARE_OF_KNOWN_LINES = 1 / 5  # of the budget, at most
-_SHARE_OF_UNREAD = (
-    1 / 3
-)  # of the budget: so much goes first to the sessions that a reminder's count waits for
+_SHARE_OF_UNREAD = 1 / 3  # goes first to the sessions that a reminder's count waits for
 _SHARE_OF_HABITS = 1 / 20
 _MAX_RANKED = 6_000  # items. Older ones that never came up again are left out unread
 _NEIGHBOURS, _ALIKE, _ENOUGH_ALIKE = 20, 0.5, 8
@@ -227,13 +225,12 @@ def _known_lines(
 
 def _failures_since(rule: Rule, history: History) -> list[str]:
     """The newest of each failure. What came next tells a wrong rule from an ignored one."""
-    if not (rule.accepted and rule.decided_at):
+    if not rule.accepted:
         return []
     found = []
     for item in history.failed:
         if not set(rule.keys).isdisjoint([*item.keys, *item.wider_keys]):
-            since = (seen for seen in item.sightings if seen.session.start > rule.decided_at)
-            latest = [seen for seen in since if rule.holds_in(seen.project)][-1:]
+            latest = [seen for seen in item.sightings if rule.was_in_force(seen.session)][-1:]
             found += [f" ‖ failed since, as in [{item.id}]: {_failure(seen, recurs=True)}" for seen in latest]
     return found[-_FAILURES_SINCE:]
 
