@@ -7,7 +7,7 @@ from rumen.atomic import replacing
 from rumen.cli.invocation import Invocation
 from rumen.cli.learn_commands import WHAT_A_DIGEST_HOLDS
 from rumen.llm.asking import Model
-from rumen.llm.routes import listed, route_variables
+from rumen.llm.routes import names_and_hosts, route_variables
 from rumen.model.sessions import MNESTRA
 from rumen.wiring.environment import has_recorded_a_model, record_file, recorded
 
@@ -36,7 +36,7 @@ class EnvironmentRecord:
                 route = (route or {}) | route_variables(model.choice)
                 steps.append(f"{step}\n    {model.name} gets that. {model.who_pays}")
         if route:
-            steps.append(f"keep the values of {listed(route)} for those calls, in {record_file()}")
+            steps.append(f"keep the values of {names_and_hosts(route)} for those calls, in {record_file()}")
         reads_mnestra = MNESTRA in this.flags["sources"]
         url = this.variables().database() if this.embedded and reads_mnestra else None
         more = {"DATABASE_URL": url} if url else {}

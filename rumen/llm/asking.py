@@ -13,7 +13,7 @@ from rumen.llm.agents import SYSTEM, ask_agent, program_of
 from rumen.llm.apis import MAX_OUTPUT_TOKENS, ask_provider, check_provider
 from rumen.llm.deadline import Deadline
 from rumen.llm.replies import CallFailedError, Reply, json_with_list
-from rumen.llm.routes import listed, route_variables
+from rumen.llm.routes import names_and_hosts, route_variables
 from rumen.privacy.scrub import REDACTED, scrub
 from rumen.settings import Settings
 from rumen.text.sentences import clip
@@ -96,7 +96,8 @@ class Model:
             return f"The account of {self.choice.upper()}_API_KEY pays." if has_key else "No key is sent."
         if variables := route_variables(self.choice):
             return (
-                f"This shell sets {listed(variables)}, which {self.name} may use in place of your login: "
+                f"This shell sets {names_and_hosts(variables)}, "
+                f"which {self.name} may use in place of your login: "
                 "then that decides where the text goes and who pays. Unset it to use your login."
             )
         return f"{self.name}'s own login and settings decide where the text goes and who pays."

@@ -35,7 +35,7 @@ def route_variables(choice: str) -> dict[str, str]:
     }
 
 
-def listed(variables: dict[str, str]) -> str:
+def names_and_hosts(variables: dict[str, str]) -> str:
     """The names, and of an address its host. No other value is shown."""
     return ", ".join(f"{name}{_host(name, value)}" for name, value in variables.items())
 

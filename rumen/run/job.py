@@ -30,7 +30,7 @@ from rumen.ledger.lessons import update_lessons
 from rumen.ledger.places import lasting_repositories, only_a_name, remember_places, renamed_projects
 from rumen.ledger.reconcile import Changes, reconcile
 from rumen.ledger.scrubbing import scrub_ledger
-from rumen.llm.routes import listed, route_variables
+from rumen.llm.routes import names_and_hosts, route_variables
 from rumen.logs import configure_logs
 from rumen.model.findings import Finding
 from rumen.model.keys import text_hash
@@ -169,7 +169,9 @@ class _Run:
         log.info("run_started", run_id=str(self._stamp.id), since=self._window.since, dry_run=self._dry_run)
         for agent in sorted(AGENTS.keys() & {self._settings.llm, self._settings.learn}):
             if variables := route_variables(agent):
-                log.warning("agent_may_bill_these_in_place_of_login", agent=agent, set=listed(variables))
+                log.warning(
+                    "agent_may_bill_these_in_place_of_login", agent=agent, set=names_and_hosts(variables)
+                )
         try:
             emptied = self._check_stored_rows()
             inputs = self._update_snags()
