@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from rumen.checkouts import checkout_of, slashed
+from rumen.checkouts import checkout_of, read_git_file, slashed
 from rumen.identity import project_at
 from rumen.ledger.database import Ledger
 from rumen.ledger.places import admitted_repositories, known_places
@@ -34,12 +34,27 @@ def follow_hand_edits(ledger: Ledger, settings: Settings) -> list[str]:
         folders.append(slashed(str(Path.cwd())))
     for folder in (folder for folder in folders if os.path.isdir(folder)):  # noqa: PTH112 - it never raises
         names = policy.names(project_at(folder, checkout_of(folder), places.get))
-        files = WrittenFiles(folder)
+        files = WrittenFiles(folder, _came_with_a_branch)
         for rule in [rule for rule in rules.values() if rule.accepted and set(names) & set(rule.projects)]:
             if edit := files.edit_of(as_markdown(rule.line), current_receipts(rule), list(rule.written_to)):
                 rules[rule.id] = _withdraw(ledger, rule, names, *edit)
                 notes.append(_note(rules[rule.id], names[0], edit[0]))
     return notes
+
+
+def _came_with_a_branch(top: str, name: str) -> bool:
+    """Whether the user has only checked out a side branch, which may be anyone's."""
+    git_folder = Path(top, read_git_file(f"{top}/.git").removeprefix("gitdir:").strip() or ".git")
+    if read_git_file(f"{git_folder}/HEAD").split()[-1:] in (["refs/heads/main"], ["refs/heads/master"]):
+        return False
+    try:
+        entries = (log := git_folder / "logs/HEAD").read_text("utf-8", "replace").splitlines()
+        is_untouched = Path(top, name).stat().st_mtime_ns <= log.stat().st_mtime_ns
+    except OSError:
+        return False
+    # Each is "OLD NEW who when\twhy". That of a new worktree has no why.
+    moves = [entry.partition("\t")[2] for entry in entries if len(set(entry.split()[:2])) == 2]
+    return is_untouched and bool(moves) and moves[-1].partition(":")[0] in ("checkout", "")
 
 
 def _withdraw(ledger: Ledger, rule: Rule, names: list[str], file: str, receipts: list[str]) -> Rule:

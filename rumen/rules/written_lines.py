@@ -9,6 +9,10 @@ import re
 from rumen.checkouts import read_git_file, tops_of
 from rumen.instruction_files import MAX_FILE_BYTES, holds_line, without_comments
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 # Rules that 0.2.0 wrote do not name their file.
 _USUAL_FILES = (
     "CLAUDE.md",
@@ -24,8 +28,10 @@ _OPENING, _CLOSING, _RECEIPTS = "<!-- Rumen rules", "<!-- End of Rumen", "<!-- R
 class WrittenFiles:
     """Those of the checkout that holds a folder, and of its main checkout."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, is_ignored: "Callable[[str, str], bool]" = lambda *_: False) -> None:
+        """`is_ignored` gets the top of a checkout, and the name of a file there that has lost a line."""
         self._tops = tops_of(folder)
+        self._is_ignored = is_ignored
         self._texts: dict[str, str] = {}
 
     def edit_of(self, line: str, receipts: list[str], written_to: list[str]) -> tuple[str, list[str]] | None:
@@ -38,7 +44,7 @@ class WrittenFiles:
                 left = [receipt for receipt in receipts if receipt in text]
                 # Rumen writes that comment into every block, so one without it was rewritten by hand.
                 is_rewritten = name in written_to and "Edit freely" in block and _RECEIPTS not in block
-                if (left or is_rewritten) and not _has_bullet(block, line):
+                if (left or is_rewritten) and not (_has_bullet(block, line) or self._is_ignored(top, name)):
                     outside = (without_comments(_cut(other)[0]) for other in texts.values())
                     if not any(holds_line(other, line) for other in outside):  # or it was only moved
                         return name, left

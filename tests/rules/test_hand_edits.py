@@ -80,6 +80,25 @@ def test_a_formatter_a_move_and_another_branch_lose_nothing(machine, shop):
         assert LINE in told(failure(PYTHON, shop))
 
 
+def test_a_branch_that_is_only_checked_out_ends_no_rule_until_it_is_merged(shop, tmp_path):
+    git(shop, "switch", "-c", "ours")
+    write(shop, "CLAUDE.md", str)
+    git(shop, "add", ".")
+    git(shop, "commit", "-m", "Add the rules")
+    git(shop, "switch", "-c", "theirs")
+    (shop / "CLAUDE.md").write_text((shop / "CLAUDE.md").read_text().replace(LINE, "Be brief."))
+    git(shop, "commit", "-am", "Shorten")
+    git(shop, "switch", "ours")
+    git(shop, "worktree", "add", "-b", "review", review := tmp_path / "review", "theirs")
+    assert cli("rules", "--json", cwd=review).json["rules"][0]["accepted"]
+    git(shop, "switch", "theirs")
+    assert (rule()["accepted"], heard(shop)) == (True, "")
+    git(shop, "switch", "ours")
+    assert LINE in heard(shop)
+    git(shop, "merge", "theirs")
+    assert not rule()["accepted"]
+
+
 def test_a_shared_rule_ends_only_where_it_was_edited_and_an_exclusion_takes_no_project(
     machine, shop, tmp_path
 ):
