@@ -17,7 +17,7 @@ from rumen.ledger.places import IS_LASTING
 from rumen.ledger.rows import read_rule, rule_values
 from rumen.ledger.tables import IS_RULE, questions
 from rumen.model.repositories import KnownRepository
-from rumen.model.rules import Rule, RuleKind, RuleState
+from rumen.model.rules import Rule, RuleState
 from rumen.projects import ProjectRules
 
 _STATE = questions.c.rule["state"].astext
@@ -172,7 +172,6 @@ def add(
     projects: Sequence[str],
     *,
     everywhere: bool = False,
-    kind: RuleKind = "reminder",
     carried: Sequence[KnownRepository] = (),
 ) -> Rule:
     """A rule of the user's own, which needs no evidence. Adding it again only accepts it again."""
@@ -180,7 +179,9 @@ def add(
         covers = rule.everywhere or set(projects) <= set(rule.projects)
         if rule.line == line and covers and (rule.accepted or everywhere or is_within(rule, projects)):
             return accept(ledger, rule, everywhere=everywhere)
-    rule = Rule(uuid4(), line, "accepted", kind, "user", tuple(projects), everywhere, decided_at=ledger.now())
+    rule = Rule(
+        uuid4(), line, "accepted", "reminder", "user", tuple(projects), everywhere, decided_at=ledger.now()
+    )
     rule = replace(rule, repositories=tuple(carried))
     store_decisions(ledger, [rule], {})
     return rule
