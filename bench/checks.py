@@ -14,7 +14,7 @@ from uuid import uuid4
 
 from bench.backfill import timed
 from rumen.model.rules import Rule
-from rumen.rules.backtest import backtests
+from rumen.rules.backtest import with_backtests
 from rumen.rules.digest import make_digest
 from rumen.rules.history import History
 from rumen.settings import Settings
@@ -49,7 +49,7 @@ def main() -> None:
     ):
         records = list(library.records())
         actions = sum(len(record.actions) for record in records)
-        trying = timed(lambda: backtests(rules, records))[1]
+        trying = timed(lambda: with_backtests(rules, records))[1]
         digest = timed(lambda: make_digest(History(records), [], []))[1]
     print(f"{len(records):,} sessions, {actions:,} actions")
     print(f"{len(checks)} checks {trying:.2f} s, the digest {digest:.2f} s: {trying / digest:.2f} times")

@@ -20,7 +20,7 @@ from rumen.model.rules import Check, Rule, Stop
 from rumen.present import check_words
 from rumen.present.cards import one_line, short_id
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN
-from rumen.rules.backtest import asked_after, backtests
+from rumen.rules.backtest import asked_after, with_backtests
 from rumen.sources.opening import open_library
 from rumen.sources.protocol import SessionRecord
 from rumen.wiring.setup import unwired_for_checks
@@ -48,8 +48,9 @@ def try_(context: typer.Context, project: Project = None, all_projects: AllProje
         raise UsageError("The check is not UTF-8.", "Save it as UTF-8.") from None
     records = material_of(this, project, all_projects).records
     rule = Rule(UUID(int=0), "", "proposed", "reminder", "user", everywhere=True, check=check)
-    (tried,) = backtests([rule], records)
-    rule = replace(rule, backtest=tried)
+    (rule,) = with_backtests([rule], records)
+    tried = rule.backtest
+    assert tried
     lines = [check_words.described(rule)]
     if tried.stops and not this.out.as_json:
         lines += [BRIEF_OPEN, *moments(rule, records), BRIEF_CLOSE]
@@ -60,8 +61,7 @@ def try_(context: typer.Context, project: Project = None, all_projects: AllProje
 def with_check(this: Invocation, rule: Rule, check: Check | None, enforce: bool | None) -> Rule:
     """A new check is tried on the history at once."""
     if check and check != rule.check:
-        rule = replace(rule, check=check)
-        rule = replace(rule, backtest=backtests([rule], readable_records(this))[0])
+        (rule,) = with_backtests([replace(rule, check=check, backtest=None)], readable_records(this))
     if enforce and not rule.check:
         raise nothing_to_enforce()
     return rule

@@ -15,11 +15,14 @@ _MIN_BORNE_OUT = 2
 _SHARE_BORNE_OUT = {"reminder": (1, 5), "snag": (2, 3)}
 
 
-def backtests(rules: Sequence[Rule], records: Sequence[SessionRecord]) -> list[Backtest]:
-    """For rules that have a check, each on the sessions of its own projects."""
+def with_backtests(rules: Sequence[Rule], records: Sequence[SessionRecord]) -> list[Rule]:
+    """Each check that has not been tried yet is tried now, on the sessions of its rule's projects."""
+    untried = [rule for rule in rules if rule.check and not (rule.backtest and rule.backtest.sessions)]
+    if not untried:
+        return list(rules)
     records = sorted(filter(has_actions, records), key=lambda record: record.ref.start)
-    results = []
-    for rule, applied in zip(rules, outcomes([rule.check or {} for rule in rules], records), strict=True):
+    tried = {}
+    for rule, applied in zip(untried, outcomes([rule.check or {} for rule in untried], records), strict=True):
         stops = tuple(
             _stop(outcome.record, outcome.first_breach, rule.kind, set(rule.keys))
             for outcome in applied
@@ -28,16 +31,7 @@ def backtests(rules: Sequence[Rule], records: Sequence[SessionRecord]) -> list[B
         borne_out, (part, whole) = sum(stop.borne_out for stop in stops), _SHARE_BORNE_OUT[rule.kind]
         recommended = borne_out >= _MIN_BORNE_OUT and borne_out * whole >= len(stops) * part
         sessions = sum(rule.holds_in(record.ref.project) for record in records)
-        results.append(Backtest(sessions, stops, recommended))
-    return results
-
-
-def with_backtests(rules: Sequence[Rule], records: Sequence[SessionRecord]) -> list[Rule]:
-    """Each check that has not been tried yet is tried now."""
-    untried = [rule for rule in rules if rule.check and not (rule.backtest and rule.backtest.sessions)]
-    tried = (
-        dict(zip((rule.id for rule in untried), backtests(untried, records), strict=True)) if untried else {}
-    )
+        tried[rule.id] = Backtest(sessions, stops, recommended)
     return [replace(rule, backtest=tried.get(rule.id, rule.backtest)) for rule in rules]
 
 
