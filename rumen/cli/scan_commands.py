@@ -68,7 +68,10 @@ def _end_with_brief(this: Invocation, report: RunReport, hint: str) -> None:
             brief = terminal.fit(gather_brief(ledger, this.settings(), limit=terminal.MOST_ITEMS))
         mark_shown(ledger, brief)
     values = report.as_dict()
-    this.out.result([*report_lines(values | {"near_miss": None}), hint, ""], **values, brief=brief)
+    notes = [note.replace("`rumen ", f"`{this.program} ") for note in report.notes]
+    this.out.result(
+        [*report_lines(values | {"near_miss": None, "notes": notes}), hint, ""], **values, brief=brief
+    )
     if not this.out.as_json:
         print_brief(brief, this.program)
     raise typer.Exit(0 if report.ok else 1)
