@@ -72,3 +72,17 @@ def test_rows_and_rules_take_the_name_that_their_project_had_been_given(db, tmp_
     assert ["checkout"] in [rule["projects"] for rule in rules if rule["accepted"]]
     assert db.cli("brief", "--project", "checkout", "--json").json["insights"]
     assert not db.rows("""SELECT FROM rumen_insights i WHERE to_jsonb(i)::text LIKE '%"project": "till"%'""")
+
+
+def test_a_stored_question_that_holds_no_rule_takes_its_answer_and_makes_none(db, tmp_path):
+    restore(db, FOLDER / "retractions.json", tmp_path)
+    assert db.cli("migrate").code == 0
+    (id_,) = (row["id"] for row in db.questions() if row["kind"] == "make_rule")
+    db.execute("UPDATE memory_items SET archived = false")
+    assert db.run().ok
+    quotes = "(SELECT evidence FROM rumen_insights WHERE id = insight_id)"
+    db.execute(f"UPDATE rumen_questions SET state = 'open', evidence = {quotes} WHERE id = %s", [id_])
+
+    assert "rumen rules add" in db.cli("questions", "answer", str(id_), "yes").out
+    assert db.value("SELECT answer FROM rumen_questions WHERE id = %s", [id_]) == "yes"
+    assert db.cli("rules", "--json", "--all-projects").json["rules"] == []
