@@ -34,6 +34,7 @@ LANDED = {
     "0009_handover.py": "428956b1f2cd72f3",
     "0010_find_the_handover.py": "c5d4aab0514148e7",
     "0011_repositories.py": "ea0a3aa89bd08ae7",
+    "0012_judgments.py": "f61891adf05b3d2c",
 }
 
 
