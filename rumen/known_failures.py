@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from uuid import UUID
 
-from rumen.ledger.finding import Row
+from rumen.ledger.stored_rows import Row
 from rumen.model.sessions import SESSION_TYPE, Origin, SessionRef
 from rumen.projects import ProjectRules
 from rumen.snags.grouping import Hit, SharedCause, shared_causes

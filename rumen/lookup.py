@@ -11,8 +11,8 @@ from typing import Self
 from rumen.errors import OutageError, UsageError
 from rumen.known_failures import group_failures
 from rumen.ledger.database import Ledger
-from rumen.ledger.finding import Row, failure_rows
 from rumen.ledger.places import lasting_repositories
+from rumen.ledger.stored_rows import Row, failure_rows
 from rumen.model.evidence import Evidence
 from rumen.model.repositories import KnownRepository
 from rumen.model.sessions import MAX_TEXT_CHARS, Memory

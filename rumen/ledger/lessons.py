@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from sqlalchemy import select
 
 from rumen.ledger.database import Ledger
-from rumen.ledger.finding import Rows, Scope
 from rumen.ledger.reconcile import reconcile
+from rumen.ledger.stored_rows import Rows, Scope
 from rumen.ledger.tables import IS_LESSON, LESSON, jobs, questions
 from rumen.model.findings import Finding
 from rumen.model.keys import fingerprint

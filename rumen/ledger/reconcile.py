@@ -17,8 +17,8 @@ from sqlalchemy.exc import IntegrityError
 
 from rumen.errors import OutageError
 from rumen.ledger.database import Ledger
-from rumen.ledger.finding import SNAG, TRACE, Row, Rows, Scope, read_rows
 from rumen.ledger.rows import EVIDENCE, SUBJECT, rule_values
+from rumen.ledger.stored_rows import SNAG, TRACE, Row, Rows, Scope, read_rows
 from rumen.ledger.tables import insights, questions
 from rumen.ledger.traces import Trace
 from rumen.model.findings import Finding

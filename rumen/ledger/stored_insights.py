@@ -12,9 +12,9 @@ from sqlalchemy.dialects.postgresql import JSONPATH
 
 from rumen.errors import UsageError
 from rumen.ledger.database import NOW, Ledger
-from rumen.ledger.finding import Answer, Row, Rows, Scope, read_row
 from rumen.ledger.reconcile import Changes, reconcile
 from rumen.ledger.rows import users_words, utc
+from rumen.ledger.stored_rows import Answer, Row, Rows, Scope, read_row
 from rumen.ledger.tables import FROM_FAILURES, IS_LESSON, IS_RULE, LESSON, insights, questions
 from rumen.ledger.traces import home
 from rumen.model.findings import Finding

@@ -8,8 +8,8 @@ from uuid import UUID
 from sqlalchemy import case, func, select, text, update
 
 from rumen.ledger.database import NOW, Ledger
-from rumen.ledger.finding import Row, read_row
 from rumen.ledger.rows import users_words, utc
+from rumen.ledger.stored_rows import Row, read_row
 from rumen.ledger.tables import questions
 
 # Other programs may store an answer without setting `state`.

@@ -8,10 +8,10 @@ from itertools import chain, zip_longest
 
 from rumen.ledger import stored_jobs
 from rumen.ledger.database import Ledger
-from rumen.ledger.finding import Row
 from rumen.ledger.places import project_rules
 from rumen.ledger.stored_insights import Rename, count_unseen, dismissals, list_insights, with_answers
 from rumen.ledger.stored_questions import list_questions, mark_asked
+from rumen.ledger.stored_rows import Row
 from rumen.ledger.stored_rules import list_rules
 from rumen.model.rules import Rule
 from rumen.model.sessions import cross_project

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
-from rumen.ledger.finding import Row
+from rumen.ledger.stored_rows import Row
 from rumen.model.evidence import Evidence, Subject
 from rumen.model.findings import WITHDRAWN
 from rumen.model.matches import MIN_SIGHTINGS

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import IntEnum
 
-from rumen.ledger.finding import Row
+from rumen.ledger.stored_rows import Row
 from rumen.model.rules import Rule
 
 

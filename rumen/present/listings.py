@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rumen.ledger.finding import Row
+from rumen.ledger.stored_rows import Row
 from rumen.model.evidence import Evidence
 from rumen.model.rules import Rule
 from rumen.model.sessions import MNESTRA

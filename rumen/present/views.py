@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from rumen.ledger.finding import Row
+from rumen.ledger.stored_rows import Row
 from rumen.model.evidence import Evidence
 from rumen.model.rules import Backtest, Rule
 from rumen.model.snags import Snag

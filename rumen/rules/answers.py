@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from rumen.errors import UsageError
 from rumen.ledger import stored_questions, stored_rules
 from rumen.ledger.database import Ledger
-from rumen.ledger.finding import Row
 from rumen.ledger.rows import users_words
+from rumen.ledger.stored_rows import Row
 from rumen.model.rules import Rule
 
 # The whole answer must be made of these. "Yes, but…" and "done with this" decide nothing.

@@ -9,9 +9,9 @@ from typing import Self
 from rumen.errors import UsageError
 from rumen.ledger import stored_rules
 from rumen.ledger.database import Ledger
-from rumen.ledger.finding import RULES, Rows, failure_rows
 from rumen.ledger.lessons import update_lessons
 from rumen.ledger.reconcile import reconcile
+from rumen.ledger.stored_rows import RULES, Rows, failure_rows
 from rumen.model.findings import Finding
 from rumen.model.matches import MIN_SIGHTINGS
 from rumen.model.rules import Rule

@@ -10,8 +10,8 @@ from datetime import datetime
 from functools import cached_property
 
 from rumen.ledger.database import Ledger
-from rumen.ledger.finding import RULES, Row, Rows
 from rumen.ledger.reconcile import reconcile
+from rumen.ledger.stored_rows import RULES, Row, Rows
 from rumen.model.evidence import Evidence
 from rumen.model.findings import Finding
 from rumen.model.rules import Rule, RuleEffect

@@ -17,9 +17,9 @@ from rumen.errors import RumenError, SessionError
 from rumen.ledger import claims
 from rumen.ledger.claims import Job, LeaseLostError, Outcome
 from rumen.ledger.database import Ledger
-from rumen.ledger.finding import Row, Rows, Scope, bearing_on, read_rows, searched_for
 from rumen.ledger.reconcile import Changes, reconcile
 from rumen.ledger.stored_insights import dismissals
+from rumen.ledger.stored_rows import Row, Rows, Scope, bearing_on, read_rows, searched_for
 from rumen.model.findings import Finding
 from rumen.model.sessions import MAX_TEXT_CHARS, Origin, Session, SessionRef
 from rumen.privacy.scrub import scrub

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 from uuid import UUID
 
-from rumen.ledger.finding import Row, Rows, session_names
+from rumen.ledger.stored_rows import Row, Rows, session_names
 from rumen.model.findings import Finding
 from rumen.model.keys import fingerprint
 from rumen.model.matches import Match, Relation

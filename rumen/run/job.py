@@ -24,12 +24,12 @@ from rumen.ledger import claims, stored_jobs, stored_rules
 from rumen.ledger.access import open_ledger
 from rumen.ledger.claims import LeaseLostError, RunStamp, Trigger
 from rumen.ledger.database import Ledger
-from rumen.ledger.finding import SNAGS_AND_RULES, Rows, Scope, questions_about
 from rumen.ledger.handover import Handover, read_handover, write_handover
 from rumen.ledger.lessons import update_lessons
 from rumen.ledger.places import lasting_repositories, only_a_name, remember_places, renamed_projects
 from rumen.ledger.reconcile import Changes, reconcile
 from rumen.ledger.scrubbing import scrub_ledger
+from rumen.ledger.stored_rows import SNAGS_AND_RULES, Rows, Scope, questions_about
 from rumen.llm.routes import names_and_hosts, route_variables
 from rumen.logs import configure_logs
 from rumen.model.findings import Finding

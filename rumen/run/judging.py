@@ -14,7 +14,7 @@ from rumen.instruction_files import AGENTS
 from rumen.ledger import claims, stored_judgments
 from rumen.ledger.claims import Job
 from rumen.ledger.database import Ledger
-from rumen.ledger.finding import Rows
+from rumen.ledger.stored_rows import Rows
 from rumen.llm.asking import Model, UnusableAnswerError, estimated_tokens
 from rumen.llm.pairs import Pair, Rarity, prompt_for
 from rumen.model.matches import Judgment, Match

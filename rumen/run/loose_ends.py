@@ -8,7 +8,7 @@ from uuid import UUID
 
 from rumen.defects import describe, log_failure
 from rumen.errors import RumenError
-from rumen.ledger.finding import Rows
+from rumen.ledger.stored_rows import Rows
 from rumen.model.findings import Finding
 from rumen.model.sessions import Session
 from rumen.prose import questions

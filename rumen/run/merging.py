@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from uuid import UUID
 
-from rumen.ledger.finding import Row, Rows
+from rumen.ledger.stored_rows import Row, Rows
 from rumen.model.findings import Finding
 from rumen.model.keys import fingerprint
 from rumen.model.matches import MAX_CITATIONS

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from rumen.ledger.finding import Row, Rows
+from rumen.ledger.stored_rows import Row, Rows
 from rumen.ledger.traces import Trace, home
 from rumen.model.evidence import Evidence
 from rumen.model.findings import Finding

@@ -15,8 +15,8 @@ from uuid import UUID
 from rumen.ledger import stored_jobs
 from rumen.ledger.claims import assess
 from rumen.ledger.database import Ledger
-from rumen.ledger.finding import DUE, QUOTING, Row, read_rows, session_names, with_ids
 from rumen.ledger.reconcile import clear_due, reconcile
+from rumen.ledger.stored_rows import DUE, QUOTING, Row, read_rows, session_names, with_ids
 from rumen.ledger.tables import insights, questions
 from rumen.model.evidence import Evidence, Subject
 from rumen.model.findings import Finding

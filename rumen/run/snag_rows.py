@@ -12,7 +12,7 @@ from uuid import UUID
 
 from rumen.known_failures import Failures, group_failures, remembered_hits
 from rumen.ledger.database import Ledger
-from rumen.ledger.finding import (
+from rumen.ledger.stored_rows import (
     SNAGS_AND_RULES,
     Row,
     Rows,

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 from uuid import UUID
 
-from rumen.ledger.finding import Row, Rows
+from rumen.ledger.stored_rows import Row, Rows
 from rumen.model.findings import Finding
 from rumen.model.keys import fingerprint
 from rumen.model.matches import MIN_SIGHTINGS

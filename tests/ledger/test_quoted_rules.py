@@ -5,8 +5,8 @@ import os
 import pytest
 
 from rumen.ledger.access import open_ledger
-from rumen.ledger.finding import SNAGS_AND_RULES
 from rumen.ledger.reconcile import reconcile
+from rumen.ledger.stored_rows import SNAGS_AND_RULES
 from rumen.model.evidence import Evidence
 from rumen.model.findings import Finding
 from rumen.model.rules import Rule

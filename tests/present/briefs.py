@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from rich.console import Console
 
-from rumen.ledger.finding import Answer, Row
+from rumen.ledger.stored_rows import Answer, Row
 from rumen.model.evidence import Evidence, Subject
 from rumen.model.rules import Rule
 from rumen.present import terminal

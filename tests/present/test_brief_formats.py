@@ -9,7 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
-from rumen.ledger.finding import Answer
+from rumen.ledger.stored_rows import Answer
 from rumen.present import html, markdown, slack, terminal
 from rumen.privacy.own_text import BRIEF_CLOSE, BRIEF_OPEN, strip_own_text
 from tests.present.briefs import (

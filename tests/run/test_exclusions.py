@@ -6,9 +6,9 @@ from sqlalchemy import select
 from rumen.errors import UsageError
 from rumen.ledger import stored_jobs, stored_rules
 from rumen.ledger.access import open_ledger
-from rumen.ledger.finding import failure_rows
 from rumen.ledger.stored_insights import get_insight, list_insights
 from rumen.ledger.stored_questions import list_questions
+from rumen.ledger.stored_rows import failure_rows
 from rumen.ledger.tables import insights
 from rumen.present.brief import gather_brief
 from rumen.projects import is_near

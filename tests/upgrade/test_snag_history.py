@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from rumen.ledger.finding import HISTORY
+from rumen.ledger.stored_rows import HISTORY
 from rumen.snags.failures import NextCall
 from tests.upgrade.releases import restore
 

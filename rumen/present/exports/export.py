@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rumen.errors import BlockedError, UsageError
-from rumen.ledger.finding import Row
+from rumen.ledger.stored_rows import Row
 from rumen.model.evidence import Evidence, Subject
 from rumen.present.exports import siblings
 from rumen.present.exports.siblings import how_it_worked

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from rumen.errors import UsageError
-from rumen.ledger.finding import Row
+from rumen.ledger.stored_rows import Row
 from rumen.model.evidence import Evidence
 from rumen.model.keys import text_hash
 from rumen.model.matches import Signal

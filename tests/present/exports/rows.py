@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from uuid import UUID
 
-from rumen.ledger.finding import Answer, Row
+from rumen.ledger.stored_rows import Answer, Row
 from rumen.model.evidence import Evidence, Subject
 from rumen.model.matches import Signal
 from rumen.model.snags import Remedy, Snag
