@@ -31,7 +31,8 @@ def test_a_failing_search_fails_the_job_and_leaves_the_session(make_db, fault, r
     plant(db)
     replace_search(db, fault)
 
-    result = db.cli("run", "--once", "--json", env={"RUMEN_DB_QUERY_TIMEOUT_MS": "1500"})
+    limit = {"RUMEN_DB_QUERY_TIMEOUT_MS": "1500"} if reason == "timeout" else {}
+    result = db.cli("run", "--once", "--json", env=limit)
 
     assert (result.code, result.json["ok"], result.json["sessions_processed"]) == (1, False, 0)
     (job,) = db.jobs()

@@ -11,7 +11,7 @@ import pytest
 from rumen.ledger import stored_insights, stored_questions
 from rumen.ledger.access import open_ledger
 from rumen.ledger.stored_rules import list_rules
-from rumen.lookup import related
+from rumen.lookup import Stored, related
 from rumen.present import html, markdown
 from rumen.present.brief import gather_brief
 from rumen.privacy.own_text import clean
@@ -264,13 +264,13 @@ def test_a_remedy_is_a_rule_only_in_its_project(sam):
 )
 def test_a_pasted_error_is_answered_with_its_remedy(sam, pasted):
     sam.sessions(3)
-    first = related(sam.db.settings(**sam.settings), pasted, None, 5).matches[0]
+    first = related(sam.db.settings(**sam.settings), pasted, None, 5, Stored()).matches[0]
     assert (first.remedy, first.times_worked, first.sessions_hit) == ("uv sync", 3, 3)
 
 
 def test_another_missing_name_gets_no_remedy(sam):
     sam.sessions(3)
-    matches = related(sam.db.settings(**sam.settings), "No module named yaml", None, 5).matches
+    matches = related(sam.db.settings(**sam.settings), "No module named yaml", None, 5, Stored()).matches
     assert not any(item.remedy for item in matches)
 
 
